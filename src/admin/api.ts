@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import * as z from 'zod';
 import { explain } from '../config/routes.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import type { Owner } from '../pipeline/owner.js';
+import type { Owner } from '../pipeline/owner/owner.js';
 import { MAX_KEY_BYTES } from '../record/key.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';

@@ -5,7 +5,7 @@ import { createServer as createHttpsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
-import type { Companion, Owner } from '../pipeline/owner.js';
+import type { Companion, Owner } from '../pipeline/owner/owner.js';
 import { secureServer } from '../sources/listener/listener.js';
 import { formatAddress } from '../support/address.js';
 import type { Reporter } from '../support/reporter.js';

@@ -1,9 +1,9 @@
 // How the commands reach a spool.
 import { ConfigError } from '../config/load.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import { SpoolClient, soleAnswer } from '../pipeline/client.js';
-import { askOwner } from '../pipeline/control.js';
-import type { RequestName, Requests } from '../pipeline/requests.js';
+import { SpoolClient, soleAnswer } from '../pipeline/owner/client.js';
+import { askOwner } from '../pipeline/owner/control.js';
+import type { RequestName, Requests } from '../pipeline/owner/requests.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { UsageError } from './exit.js';
 import { report } from './output.js';

@@ -1,10 +1,10 @@
 // `topiclog send`: one record, through an inbox, whether or not a daemon is running.
-import { warnOfOtherConfig } from '../pipeline/app-config.js';
-import { DEFAULT_DRAIN_MS } from '../pipeline/app-options.js';
-import { recordJson } from '../pipeline/given-record.js';
+import { warnOfOtherConfig } from '../pipeline/app/config.js';
+import { recordJson } from '../pipeline/app/given-record.js';
+import { DEFAULT_DRAIN_MS } from '../pipeline/app/options.js';
+import { Standby } from '../pipeline/app/standby.js';
 import { keyedLine } from '../pipeline/inbox/files.js';
 import { InboxWriter } from '../pipeline/inbox/writer.js';
-import { Standby } from '../pipeline/standby.js';
 import { Levels } from '../record/levels.js';
 import { prepareFolder } from '../spool/folder.js';
 import { describeError } from '../support/text.js';

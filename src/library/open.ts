@@ -1,11 +1,11 @@
 // A pipeline inside an app. It behaves the same whether this process owns the spool or another does.
 import type { Config, SourceConfig } from '../config/schema.js';
-import { followConfig, warnOfOtherConfig } from '../pipeline/app-config.js';
-import { CLOSE_GRACE_MS, readAppOptions } from '../pipeline/app-options.js';
-import { recordJson } from '../pipeline/given-record.js';
+import { followConfig, warnOfOtherConfig } from '../pipeline/app/config.js';
+import { recordJson } from '../pipeline/app/given-record.js';
+import { CLOSE_GRACE_MS, readAppOptions } from '../pipeline/app/options.js';
+import { Standby } from '../pipeline/app/standby.js';
 import { InboxWriter } from '../pipeline/inbox/writer.js';
 import type { Pipeline as OwnedPipeline } from '../pipeline/pipeline.js';
-import { Standby } from '../pipeline/standby.js';
 import { keyProblem } from '../record/key.js';
 import { Levels } from '../record/levels.js';
 import { prepareFolder } from '../spool/folder.js';

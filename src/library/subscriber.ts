@@ -1,6 +1,6 @@
 // A subscription that outlives owners: it is fed by this process's pipeline while there is one, and else
 // through the control socket of whichever process owns the spool.
-import { askOwner, OwnerGoneError } from '../pipeline/control.js';
+import { askOwner, OwnerGoneError } from '../pipeline/owner/control.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting, Sightings } from '../pipeline/subscription.js';
 import type { Reporter } from '../support/reporter.js';

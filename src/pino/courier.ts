@@ -4,7 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { gunzipSync } from 'node:zlib';
 import { ConfigError } from '../config/problems.js';
 import type { Config } from '../config/schema.js';
-import { CLOSE_GRACE_MS } from '../pipeline/app-options.js';
+import { CLOSE_GRACE_MS } from '../pipeline/app/options.js';
 import { describeError } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
 import { backoffMs, within } from '../support/wait.js';

@@ -1,6 +1,6 @@
 // A pino destination. On the app's thread it only appends to an inbox, and after its start it never throws.
-import { followConfig, warnOfOtherConfig } from '../pipeline/app-config.js';
-import { readAppOptions } from '../pipeline/app-options.js';
+import { followConfig, warnOfOtherConfig } from '../pipeline/app/config.js';
+import { readAppOptions } from '../pipeline/app/options.js';
 import { InboxWriter, type Refusal } from '../pipeline/inbox/writer.js';
 import { NEWLINE } from '../record/ascii.js';
 import { Levels } from '../record/levels.js';

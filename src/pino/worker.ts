@@ -1,6 +1,6 @@
 // The thread that runs the pipeline for a logging app, whenever that app owns the spool.
 import { parentPort, workerData } from 'node:worker_threads';
-import { Standby } from '../pipeline/standby.js';
+import { Standby } from '../pipeline/app/standby.js';
 import { describeError } from '../support/text.js';
 import { Turns } from '../support/wait.js';
 import { report, writeNow } from './descriptors.js';

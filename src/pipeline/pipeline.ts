@@ -1,4 +1,4 @@
-// Sources, exchange, spool and sinks, put together. The caller holds the spool's lock: see owner.ts.
+// Sources, exchange, spool and sinks, put together. The caller holds the spool's lock: see owner/owner.ts.
 import { sep } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
 import type { Config, SourceConfig } from '../config/schema.js';

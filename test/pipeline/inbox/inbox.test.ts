@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../../src/config/load.js';
 import { fileName, keyedLine, splitKeys } from '../../../src/pipeline/inbox/files.js';
 import { InboxWriter } from '../../../src/pipeline/inbox/writer.js';
-import { Owner } from '../../../src/pipeline/owner.js';
+import { Owner } from '../../../src/pipeline/owner/owner.js';
 import { prepareFolder } from '../../../src/spool/folder.js';
 import { appFolder, TO_FILE, upTo } from '../../support/apps.js';
 import { recordingReporter, until } from '../../support/index.js';

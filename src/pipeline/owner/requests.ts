@@ -1,9 +1,9 @@
 // What can be asked of a spool's owner, and the one place where each request is carried out.
-import { sleep } from '../support/wait.js';
-import type { DeadLetter } from './backlogs.js';
+import { sleep } from '../../support/wait.js';
+import type { DeadLetter } from '../backlogs.js';
+import type { Status } from '../status.js';
+import type { Sightings } from '../subscription.js';
 import type { AdminInfo, Owner, OwnerInfo } from './owner.js';
-import type { Status } from './status.js';
-import type { Sightings } from './subscription.js';
 
 /** A tail's reader is served at most this often, which bounds what a busy one costs the pipeline. */
 const TAIL_PAUSE_MS = 20;

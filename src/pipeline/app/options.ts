@@ -1,9 +1,9 @@
 // What `destination`, the transport, `open` and `send` start from.
 import { fileURLToPath } from 'node:url';
-import { loadConfig } from '../config/load.js';
-import { suggest } from '../config/problems.js';
-import type { Config, ConfigInput } from '../config/schema.js';
-import { parseDuration } from '../support/units.js';
+import { loadConfig } from '../../config/load.js';
+import { suggest } from '../../config/problems.js';
+import type { Config, ConfigInput } from '../../config/schema.js';
+import { parseDuration } from '../../support/units.js';
 
 export const DEFAULT_DRAIN_MS = 5000;
 /** How long past the drain the sinks may take to close. */

@@ -1,11 +1,11 @@
 // A record that a caller hands over with its key, through `publish` or `send`.
-import { compactJson } from '../record/compact.js';
-import { keyProblem } from '../record/key.js';
-import type { Levels } from '../record/levels.js';
-import { wrapText } from '../record/wrap.js';
-import { describeError } from '../support/text.js';
-import { formatSize, KiB } from '../support/units.js';
-import { MAX_RECORD } from './inbox/files.js';
+import { compactJson } from '../../record/compact.js';
+import { keyProblem } from '../../record/key.js';
+import type { Levels } from '../../record/levels.js';
+import { wrapText } from '../../record/wrap.js';
+import { describeError } from '../../support/text.js';
+import { formatSize, KiB } from '../../support/units.js';
+import { MAX_RECORD } from '../inbox/files.js';
 
 /** Text such as "{user} has left" is a message, and not a record that is broken. */
 const MEANT_AS_JSON = /^\s*\{(\s*["']|.*\}\s*$)/s;

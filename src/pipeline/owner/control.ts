@@ -7,8 +7,8 @@ import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { describeError, ignoring } from '../support/text.js';
-import { RequestError } from './backlogs.js';
+import { describeError, ignoring } from '../../support/text.js';
+import { RequestError } from '../backlogs.js';
 
 const SOCKET = 'control.sock';
 /** Systems cut a socket's path at about this length. */

@@ -1,18 +1,18 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
-import { loadConfig } from '../config/load.js';
-import type { Config, SourceConfig } from '../config/schema.js';
-import { watchConfig } from '../config/watch.js';
-import { prepareFolder } from '../spool/folder.js';
-import { acquireLock, type Lock } from '../spool/lock.js';
-import type { Reporter } from '../support/reporter.js';
-import { describeError } from '../support/text.js';
-import { deferred, sleep, Turns } from '../support/wait.js';
-import { latestConfig } from './app-config.js';
+import { loadConfig } from '../../config/load.js';
+import type { Config, SourceConfig } from '../../config/schema.js';
+import { watchConfig } from '../../config/watch.js';
+import { prepareFolder } from '../../spool/folder.js';
+import { acquireLock, type Lock } from '../../spool/lock.js';
+import type { Reporter } from '../../support/reporter.js';
+import { describeError } from '../../support/text.js';
+import { deferred, sleep, Turns } from '../../support/wait.js';
+import { INBOX } from '../inbox/files.js';
+import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
+import { Pipeline } from '../pipeline.js';
+import { daemonLockPath, type OwnerInfo, ownerLockPath, postOwnerCard, type Role } from './card.js';
 import { askOwner, serveControl } from './control.js';
-import { INBOX } from './inbox/files.js';
-import { InboxSource, PLAIN_KEYING } from './inbox/source.js';
-import { daemonLockPath, type OwnerInfo, ownerLockPath, postOwnerCard, type Role } from './owner-card.js';
-import { Pipeline } from './pipeline.js';
+import { latestConfig } from './latest-config.js';
 import { carryOut } from './requests.js';
 
 /** How long a daemon waits for an app to step down, or for a command to finish. */

@@ -1,8 +1,8 @@
 // Who owns a spool, in a file that a process can read without waiting on that owner.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isLocked } from '../spool/lock.js';
-import { PRIVATE_FILE } from '../spool/segment-files.js';
+import { isLocked } from '../../spool/lock.js';
+import { PRIVATE_FILE } from '../../spool/segment-files.js';
 
 /** A daemon takes over from an app. A command delivers nothing, and holds the spool only while it works on it. */
 export type Role = 'daemon' | 'app' | 'command';

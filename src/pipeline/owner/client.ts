@@ -1,16 +1,16 @@
 // Requests to a spool, whether or not something is running on it.
 import { existsSync } from 'node:fs';
-import type { Config } from '../config/schema.js';
-import { inboxFolder, isOurs } from '../spool/folder.js';
-import { Spool } from '../spool/spool.js';
-import { realDisk } from '../support/disk.js';
-import type { Reporter } from '../support/reporter.js';
-import { sleep } from '../support/wait.js';
+import type { Config } from '../../config/schema.js';
+import { inboxFolder, isOurs } from '../../spool/folder.js';
+import { Spool } from '../../spool/spool.js';
+import { realDisk } from '../../support/disk.js';
+import type { Reporter } from '../../support/reporter.js';
+import { sleep } from '../../support/wait.js';
+import { planDeliveries } from '../plans.js';
+import { collectStatus } from '../status.js';
 import { askOwner } from './control.js';
 import { Owner, SpoolInUseError } from './owner.js';
-import { planDeliveries } from './plans.js';
 import { carryOut, type RequestName, type Requests } from './requests.js';
-import { collectStatus } from './status.js';
 
 /** An owner that is starting or stopping holds the lock without listening. */
 const OWNER_PATIENCE_MS = 10_000;

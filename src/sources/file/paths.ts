@@ -49,7 +49,8 @@ function exclusion(glob: string, baseDir: string): (path: string) => boolean {
 
 function whyUnreadable({ path, kind }: Entry): string | undefined {
   if (kind === 'folder') return `it is a folder; name the files in it, as in "${join(path, '*.log')}"`;
-  if (kind === 'other') return 'it is a pipe or a device; send it to the standard input of "topiclog run -"';
+  if (kind === 'other')
+    return 'it is a pipe or a device; "topiclog run" reads a pipe that it is given by name';
   if (OTHER_ARCHIVE.test(path)) return 'it is compressed, and gzip is the only compression that is read';
   return undefined;
 }

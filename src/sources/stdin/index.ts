@@ -1,4 +1,5 @@
-import { createReadStream, fstatSync } from 'node:fs';
+import { constants, createReadStream, fstatSync, openSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { isatty } from 'node:tty';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB } from '../../support/units.js';
@@ -15,19 +16,24 @@ export default async function startStdin(
   context: SourceContext,
 ): Promise<Source> {
   const { report } = context;
-  const stats = fstatSync(0);
+  const { pipe } = options;
+  const origin = pipe ?? 'stdin';
+  // A named pipe may have no writer yet, and a blocking open would wait for one.
+  const fd = pipe ? openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK) : 0;
+  const stats = fstatSync(fd);
   // process.stdin would read a file in small steps, and pass a folder off as empty.
   const file =
     stats.isFile() || stats.isDirectory()
-      ? createReadStream('', { fd: 0, autoClose: false, highWaterMark: 512 * KiB })
+      ? createReadStream('', { fd, autoClose: false, highWaterMark: 512 * KiB })
       : undefined;
-  const terminal = isatty(0);
+  const terminal = isatty(fd);
   if (terminal) report.say('reading lines from the terminal; Ctrl-D ends them');
 
-  const framer = createFramer(options, { origin: 'stdin' }, report);
-  const feed = new StreamFeed(file ?? process.stdin, framer, context);
+  const framer = createFramer(options, { origin }, report);
+  const stream = file ?? (pipe ? new Socket({ fd, writable: false }) : process.stdin);
+  const feed = new StreamFeed(stream, framer, context);
   const ended = feed.closed.then((error) => {
-    if (error) report.say(`cannot read stdin: ${describeError(error)}`);
+    if (error) report.say(`cannot read ${origin}: ${describeError(error)}`);
     return !error;
   });
 

@@ -5,4 +5,7 @@ export const stdinSourceOptions = sourceOptions.extend({
   type: z.literal('stdin'),
 });
 
-export type StdinSourceOptions = z.output<typeof stdinSourceOptions>;
+export type StdinSourceOptions = z.output<typeof stdinSourceOptions> & {
+  /** The path of a pipe to read in its place, such as the shell gives for `<(command)`. Only `run` sets it. */
+  pipe?: string;
+};

@@ -1,5 +1,6 @@
 // Adds or removes one binding in a config's text. Printing a parsed document again would reformat it, so the
 // parser only says where things stand, and all other bytes stay.
+
 import {
   isAlias,
   isMap,
@@ -10,7 +11,7 @@ import {
   parseDocument,
   type YAMLSeq,
 } from 'yaml';
-import { valueAt } from '../config/issues.js';
+import { valueAt } from '../config/data.js';
 import { findPitfalls } from '../config/pitfalls.js';
 import { YamlFile } from '../config/yaml.js';
 import { RequestError } from '../pipeline/backlogs.js';

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseConfig } from '../config/load.js';
 import { quote, unknownName } from '../config/problems.js';
-import { testFailure } from '../config/routes.js';
+import { failedTests } from '../config/routes.js';
 import type { Config } from '../config/schema.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { decode, encodingOfBom } from '../sources/framing/encoding.js';
@@ -85,10 +85,8 @@ export async function saveBinding(
     const sharers = others.join(', ') || 'a source';
     throw new RequestError(`an anchor shares these bindings with ${sharers}; edit ${file} by hand`);
   }
-  for (const [index, test] of after.tests.entries()) {
-    const failure = await testFailure(test, after, report);
-    const name = test.name === undefined ? index + 1 : quote(test.name);
-    if (failure) throw new RequestError(`the config's test ${name} would fail: ${failure.cause}`);
+  for await (const { name, cause } of failedTests(after, report)) {
+    throw new RequestError(`the config's test ${name} would fail: ${cause}`);
   }
   await replace(file, original, restore(edited)).catch((error) => {
     const cause = WRITE_FAULTS[errorCode(error) ?? ''];

@@ -1,6 +1,6 @@
+import { sinksOf } from '../config/endpoints.js';
 import { parseLocated, readConfigText } from '../config/load.js';
-import { quote } from '../config/problems.js';
-import { testFailure } from '../config/routes.js';
+import { failedTests } from '../config/routes.js';
 import { findWarnings } from '../config/warnings.js';
 import { maskUrls, printable } from '../support/text.js';
 import { formatCount } from '../support/units.js';
@@ -21,21 +21,16 @@ export async function check(options: ConfigOption & { strict?: boolean }): Promi
   for (const warning of warnings) complain(warning);
 
   let failed = 0;
-  for (const [index, test] of config.tests.entries()) {
-    const failure = await testFailure(test, config, report);
-    if (!failure) continue;
-    const { cause, explanation } = failure;
-    const details = explanation ? describeRoute(explanation, config) : [];
+  for await (const { name, path, cause, explanation } of failedTests(config, report)) {
     failed++;
-    const message = `test ${test.name === undefined ? index + 1 : quote(test.name)} failed: ${cause}`;
-    for (const line of [locate({ path: ['tests', index], message }), ...details]) complain(line);
+    complain(locate({ path, message: `test ${name} failed: ${cause}` }));
+    for (const line of explanation ? describeRoute(explanation, config) : []) complain(line);
   }
 
-  const queues = Object.values(config.queues);
   const facts = [
     formatCount(Object.keys(config.sources).length, 'source'),
-    formatCount(queues.length, 'queue'),
-    formatCount(queues.flatMap(({ sinks }) => Object.keys(sinks)).length, 'sink'),
+    formatCount(Object.keys(config.queues).length, 'queue'),
+    formatCount(sinksOf(config).length, 'sink'),
   ];
   const tests = formatCount(config.tests.length, 'test');
   if (config.tests.length > 0) facts.push(failed > 0 ? `${failed} of ${tests} failed` : `${tests} passed`);

@@ -1,6 +1,7 @@
 // Which sources a run has: the config's, and those that its arguments and its stdin imply.
 import { existsSync, fstatSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { sinksOf } from '../config/endpoints.js';
 import { readsFile, realPath } from '../config/paths.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { fileSourceOptions } from '../sources/file/options.js';
@@ -53,14 +54,10 @@ export function chooseSources(config: Config, { files, stdin, once }: Inputs): R
   return sources;
 }
 
-function refuseLoop(file: string, { queues, baseDir }: Config): void {
+function refuseLoop(file: string, config: Config): void {
   const reads = readsFile({ paths: [file], exclude: [] }, process.cwd());
-  for (const [queue, { sinks }] of Object.entries(queues)) {
-    for (const [name, sink] of Object.entries(sinks)) {
-      if (sink.type !== 'disk' || !reads(realPath(sink.path, baseDir))) continue;
-      throw new UsageError(
-        `sink ${queue}/${name} writes to ${file}, so records would loop; read a copy of it`,
-      );
-    }
+  for (const { id, sink } of sinksOf(config)) {
+    if (sink.type !== 'disk' || !reads(realPath(sink.path, config.baseDir))) continue;
+    throw new UsageError(`sink ${id} writes to ${file}, so records would loop; read a copy of it`);
   }
 }

@@ -1,5 +1,6 @@
 // One line on the terminal that shows how far a long run has come.
 import { fstatSync } from 'node:fs';
+import { sinksOf } from '../config/endpoints.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatCount, formatSize } from '../support/units.js';
 import { showPassingLine } from './output.js';
@@ -12,14 +13,10 @@ const QUIET_MS = 1000;
 /** Returns the function that ends it. */
 export function showProgress(pipeline: Pipeline): () => void {
   if (!process.stderr.isTTY || process.env.TERM === 'dumb') return () => {};
-  const onScreen = Object.entries(pipeline.config.queues).flatMap(([queue, { sinks }]) =>
-    Object.entries(sinks).flatMap(([name, sink]) =>
-      // A pipe may well lead to the same screen.
-      sink.type === 'console' && (sink.stream === 'stderr' || !fstatSync(1).isFile())
-        ? `${queue}/${name}`
-        : [],
-    ),
-  );
+  const onScreen = sinksOf(pipeline.config)
+    // A pipe may well lead to the same screen.
+    .filter(({ sink }) => sink.type === 'console' && (sink.stream === 'stderr' || !fstatSync(1).isFile()))
+    .map(({ id }) => id);
   const timer = setInterval(() => {
     const { done, total: size } = pipeline.sources.progress;
     const { sources, sinks } = pipeline.status();

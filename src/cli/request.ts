@@ -1,5 +1,5 @@
 // How the commands reach a spool.
-import { ConfigError } from '../config/load.js';
+import { ConfigError } from '../config/problems.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { SpoolClient, soleAnswer } from '../pipeline/owner/client.js';
 import { askOwner } from '../pipeline/owner/control.js';

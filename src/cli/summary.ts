@@ -1,6 +1,7 @@
 // What a run did, as told at its end.
 import { relative, resolve } from 'node:path';
-import type { Config } from '../config/schema.js';
+import { placeOf, sinksOf } from '../config/endpoints.js';
+import type { Config, SinkConfig } from '../config/schema.js';
 import type { SinkStatus, Status } from '../pipeline/status.js';
 import { formatCount, formatDuration } from '../support/units.js';
 import { table } from './output.js';
@@ -10,14 +11,9 @@ export const total = <Count extends string>(
   count: Count,
 ): number => Object.values(parts).reduce((sum, part) => sum + part[count], 0);
 
-/** Where a sink's records can be looked at. Of a URL only the host is shown: its path may be the secret. */
-function placeOf(id: string, { queues, baseDir }: Config): string {
-  const [queue, name] = id.split('/');
-  const sink = queues[queue]?.sinks[name];
-  if (sink?.type === 'http') return `http ${new URL(sink.url).host}`;
-  if (sink?.type === 'amqp')
-    return `amqp ${sink.url.map((url) => new URL(url).host).join(',')}, exchange ${sink.exchange}`;
-  if (sink?.type !== 'disk') return sink?.type ?? '';
+/** Where a sink's records can be looked at. A file is named from the current folder, if it lies below that. */
+function describeSink(sink: SinkConfig, baseDir: string): string {
+  if (sink.type !== 'disk') return `${sink.type} ${placeOf(sink)}`.trimEnd();
   const path = resolve(baseDir, sink.path);
   return relative('.', path).startsWith('..') ? path : relative('.', path);
 }
@@ -47,10 +43,11 @@ export function summarize(before: Status, after: Status, config: Config, readFil
   if (readFiles && received === 0 && total(before.sinks, 'delivered') > 0)
     headline.push('what earlier runs read is not read again');
 
+  const places = new Map(sinksOf(config).map(({ id, sink }) => [id, describeSink(sink, config.baseDir)]));
   const rows = Object.entries(after.sinks).map(([id, sink]) => [
     `  ${id}`,
     `${formatCount(sink.delivered - (before.sinks[id]?.delivered ?? 0))} delivered`,
-    [placeOf(id, config), ...remarksOn(sink, before.sinks[id])].filter(Boolean).join('; '),
+    [places.get(id), ...remarksOn(sink, before.sinks[id])].filter(Boolean).join('; '),
   ]);
   return [headline.join('; '), ...table(rows, [1])];
 }

@@ -1,5 +1,6 @@
 // Faults that lie between options, each of which is valid alone.
 // The parts are parsed one by one, so that a typo in one does not put off the news about the others.
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import { pathProblem } from '../../sinks/disk/paths.js';
@@ -8,9 +9,9 @@ import { keyWordNames } from '../record/key.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { isLoopback } from '../support/address.js';
 import { formatDuration, formatSize, MiB, size } from '../support/units.js';
-import { valueAt } from './issues.js';
+import { formatPath, isMapping, type Path, valueAt } from './data.js';
 import { readsFile, realPath } from './paths.js';
-import { formatPath, type Path, type Problem, quote, unknownName } from './problems.js';
+import { type Problem, quote, unknownName } from './problems.js';
 import {
   type Config,
   configSchema,
@@ -19,7 +20,6 @@ import {
   sinkSchema,
   sourceSchema,
 } from './schema.js';
-import { isMapping } from './variables.js';
 
 const MIN_SPOOL_BYTES = MiB / 16;
 

@@ -1,8 +1,9 @@
 // Reads values as their writer meant them, by what the schema expects in each place: one string for a list,
 // "8080" for a number, `yes` for true, nothing for an empty section. It also finds the unknown options.
+
 import type * as z from 'zod';
-import { formatPath, nearest, type Path, type Problem, quote, suggest } from './problems.js';
-import { isMapping, mapValues } from './variables.js';
+import { formatPath, isMapping, mapValues, type Path } from './data.js';
+import { nearest, type Problem, quote, suggest } from './problems.js';
 
 type Schema = z.core.$ZodType;
 type Definition = z.core.$ZodTypes['_zod']['def'];

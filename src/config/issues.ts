@@ -1,7 +1,8 @@
 // The schema's complaints, in the words of someone who writes YAML.
+
 import type * as z from 'zod';
-import { formatPath, type Path, type Problem, quote, suggest } from './problems.js';
-import { isMapping } from './variables.js';
+import { formatPath, isMapping, type Path, valueAt } from './data.js';
+import { type Problem, quote, suggest } from './problems.js';
 
 const KINDS: Record<string, string> = {
   string: 'text',
@@ -45,9 +46,6 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
       return undefined;
   }
 }
-
-export const valueAt = (data: unknown, path: Path): unknown =>
-  path.reduce((value, step) => (value as Record<PropertyKey, unknown> | undefined)?.[step], data);
 
 export function toProblems(issues: readonly z.core.$ZodIssue[], data: unknown, base: Path = []): Problem[] {
   return issues.flatMap((issue): Problem[] => {

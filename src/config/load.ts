@@ -1,4 +1,5 @@
 // From a file or an object to a checked config, or to one error that tells every problem.
+
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -8,13 +9,12 @@ import { describeError, errorCode } from '../support/text.js';
 import { formatSize, MiB } from '../support/units.js';
 import { findConflicts } from './conflicts.js';
 import { Conformer } from './conform.js';
-import { toProblems, valueAt, wording } from './issues.js';
-import { ConfigError, type Path, type Problem, startsWith } from './problems.js';
+import { isMapping, type Path, startsWith, valueAt } from './data.js';
+import { toProblems, wording } from './issues.js';
+import { ConfigError, type Problem } from './problems.js';
 import { type Config, type ConfigInput, configSchema } from './schema.js';
-import { isMapping, Variables } from './variables.js';
+import { Variables } from './variables.js';
 import { YamlFile } from './yaml.js';
-
-export { ConfigError };
 
 /** Top-level keys for others' use: an editor's schema, and a home for anchors. */
 export const IGNORED_KEY = /^(\$schema$|x-)/;

@@ -1,9 +1,8 @@
 // What is wrong with a config, and the words that say so.
+
 import { distance } from 'fastest-levenshtein';
 import { maskUrls, printable } from '../support/text.js';
-
-/** The keys and list indexes that lead to a value. */
-export type Path = readonly PropertyKey[];
+import type { Path } from './data.js';
 
 export interface Problem {
   path: Path;
@@ -31,15 +30,6 @@ export class ConfigError extends Error {
 }
 
 export const quote = (value: unknown): string => JSON.stringify(value) ?? String(value);
-
-export const formatPath = (path: Path): string =>
-  path
-    .map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`))
-    .join('')
-    .slice(1);
-
-export const startsWith = (path: Path, prefix: Path): boolean =>
-  prefix.every((step, index) => step === path[index]);
 
 /** The name that `wrong` is most likely a slip for, if any is close. */
 export function nearest(wrong: string, names: readonly string[]): string | undefined {

@@ -5,7 +5,8 @@ import { Levels } from '../record/levels.js';
 import { wrapText } from '../record/wrap.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { unknownName } from './problems.js';
+import type { Path } from './data.js';
+import { quote, unknownName } from './problems.js';
 import type { Config, RouteTest } from './schema.js';
 
 /** Unless `isRecord`, text with no blank in it is a key. Throws if the text or the source's name will not do. */
@@ -32,12 +33,28 @@ export async function explain(
   return explainRoute(config, record, source);
 }
 
-/** Why a test fails, with how its record is routed if that is the cause. Undefined if it passes. */
-export async function testFailure(
+interface Failure {
+  cause: string;
+  /** How the test's record is routed, if that is the cause. */
+  explanation?: Explanation;
+}
+
+/** The config's tests that fail. One without a name is called by its number. */
+export async function* failedTests(
+  config: Config,
+  report: Reporter,
+): AsyncGenerator<Failure & { name: string; path: Path }> {
+  for (const [index, test] of config.tests.entries()) {
+    const failure = await failureOf(test, config, report);
+    if (failure) yield { ...failure, name: quote(test.name ?? index + 1), path: ['tests', index] };
+  }
+}
+
+async function failureOf(
   { key, record, source, queues }: RouteTest,
   config: Config,
   report: Reporter,
-): Promise<{ cause: string; explanation?: Explanation } | undefined> {
+): Promise<Failure | undefined> {
   const text = typeof record === 'string' ? record : record ? JSON.stringify(record) : String(key);
   let explanation: Explanation;
   try {

@@ -1,23 +1,13 @@
 // `${VAR}` in values. A variable may hold a secret, so no message shows what it expanded to.
+
 import { homedir } from 'node:os';
-import { type Path, type Problem, quote, startsWith } from './problems.js';
+import { isMapping, mapValues, type Path, startsWith } from './data.js';
+import { type Problem, quote } from './problems.js';
 
 const MAX_DEPTH = 64;
 /** `$${`, a whole reference, or the start of a broken one. */
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?:(:?[-?])((?:[^{}]|\{[^{}]*\})*))?\}|\$\{/g;
 const PATH_OPTIONS: readonly unknown[] = ['dir', 'path', 'paths', 'exclude', 'module', 'ca', 'cert', 'key'];
-
-/** A plain object, from this realm or another. A class's instance, among a sink's options, is left alone. */
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' &&
-  value !== null &&
-  (Object.getPrototypeOf(value)?.constructor?.name ?? 'Object') === 'Object';
-
-export const mapValues = <From, To>(
-  mapping: Record<string, From>,
-  change: (value: From, name: string) => To,
-): Record<string, To> =>
-  Object.fromEntries(Object.entries(mapping).map(([name, value]) => [name, change(value, name)]));
 
 export class Variables {
   readonly problems: Problem[] = [];

@@ -1,4 +1,5 @@
 // What is valid in a config but probably not what its writer meant.
+
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
@@ -9,9 +10,10 @@ import { Levels } from '../record/levels.js';
 import { fillPlaceholders } from '../record/placeholders.js';
 import { describeError } from '../support/text.js';
 import { formatSize } from '../support/units.js';
-import { valueAt } from './issues.js';
-import { nearest, type Path, type Problem, quote, unknownName } from './problems.js';
-import type { Config, SinkConfig } from './schema.js';
+import { type Path, valueAt } from './data.js';
+import { sinksOf } from './endpoints.js';
+import { nearest, type Problem, quote, unknownName } from './problems.js';
+import type { Config } from './schema.js';
 
 export function findWarnings(config: Config): Problem[] {
   return [
@@ -24,16 +26,6 @@ export function findWarnings(config: Config): Problem[] {
     ...overlappingPaths(config),
     ...unreadableFiles(config),
   ];
-}
-
-function sinksOf({ queues }: Config): { id: string; path: Path; sink: SinkConfig }[] {
-  return Object.entries(queues).flatMap(([queue, { sinks }]) =>
-    Object.entries(sinks).map(([name, sink]) => ({
-      id: `${queue}/${name}`,
-      path: ['queues', queue, 'sinks', name],
-      sink,
-    })),
-  );
 }
 
 function matches(patterns: readonly string[], key: string): boolean {

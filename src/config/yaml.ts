@@ -1,4 +1,5 @@
 // From YAML text to plain data that remembers where each value was written.
+
 import {
   type Document,
   isAlias,
@@ -13,9 +14,8 @@ import {
   type YAMLError,
 } from 'yaml';
 import { describeError } from '../support/text.js';
+import { isMapping, type Path } from './data.js';
 import { findPitfalls, type Slip, unshield } from './pitfalls.js';
-import type { Path } from './problems.js';
-import { isMapping } from './variables.js';
 
 /** Far above what sharing options among queues needs, and far below what would exhaust memory. */
 const MAX_ALIASES = 10_000;

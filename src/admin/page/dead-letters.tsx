@@ -21,7 +21,7 @@ export function deadLetterCounts({ status }: Live): [string, number][] {
     ...Object.entries(status.sinks).map(([id, { dead }]): [string, number] => [id, dead]),
     ...Object.entries(status.sources).map(([name, { dead }]): [string, number] => [`source:${name}`, dead]),
   ];
-  return owners.filter(([id, count]) => count > 0 && !id.endsWith(' (former)'));
+  return owners.filter(([, count]) => count > 0);
 }
 
 function Letters({ sink, count }: { sink: string; count: number }): VNode {

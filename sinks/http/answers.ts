@@ -30,7 +30,7 @@ export class Reply {
   get reason(): string {
     const { status } = this;
     const said = this.quote(this.#headers['content-type']?.includes('html') ? titleOf(this.body) : this.body);
-    const answered = `${this.#target.url.host} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
+    const answered = `${this.#target.name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
     return `${answered}${this.#advice()}${said && `: ${said}`}`;
   }
 
@@ -61,6 +61,7 @@ export class Reply {
     const { location } = this.#headers;
     if (this.status === 401 || this.status === 403) return ' (check the credentials)';
     if (this.status === 404 || this.status === 405) return " (check the URL's path)";
+    if (this.status === 407) return ' (check the credentials in HTTP_PROXY)';
     if (this.status === 415) return ' (check "format" and "gzip")';
     if (this.ok || this.status >= 400 || location === undefined) return '';
     return ` (redirects are not followed; it points to ${this.quote(String(location).replace(/[?#].*/, ''))})`;
@@ -99,6 +100,6 @@ export function describeFailure(error: unknown, target: Target): string {
   // OpenSSL's own messages name its source files; the library's reason is the readable part.
   const { library, reason } = error as { library?: string; reason?: string };
   const cause = (library && reason) || describeError(error);
-  const { host } = target.url;
-  return `${cause.includes(host) ? cause : `${host}: ${cause}`}${advice ? ` (${advice})` : ''}`;
+  const { name } = target;
+  return `${cause.includes(name) ? cause : `${name}: ${cause}`}${advice ? ` (${advice})` : ''}`;
 }

@@ -1,11 +1,15 @@
 // One kept-alive connection, carrying one request at a time. Redirects are never followed.
 // Invariant: once `post` settles, nothing reads the body's bytes any more, so their owner may reuse them.
+import { once } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectSecurely } from 'node:tls';
 import Client from 'undici/lib/dispatcher/client.js';
 import { formatDuration } from '../../src/support/units.js';
 import { MAX_TIMER_MS } from '../../src/support/wait.js';
+import { type HttpProxy, openTunnel } from './proxy.js';
+import type { Target } from './target.js';
+import { endpointOf } from './url.js';
 
 export interface Request {
   headers: Record<string, string>;
@@ -23,12 +27,14 @@ export interface Answer {
 
 export class Connection {
   readonly #url: URL;
+  readonly #proxy: HttpProxy | undefined;
   readonly #tls: ConnectionOptions;
   readonly #client: Client;
   #socket: Socket | undefined;
 
-  constructor(url: URL, tls: ConnectionOptions) {
+  constructor({ url, proxy }: Target, tls: ConnectionOptions) {
     this.#url = url;
+    this.#proxy = proxy;
     this.#tls = tls;
     this.#client = new Client(url.origin, {
       // Our one deadline covers the whole request; these would only measure gaps.
@@ -73,27 +79,38 @@ export class Connection {
     await this.#client.destroy();
   }
 
-  #connect(): Promise<Socket> {
-    const secure = this.#url.protocol === 'https:';
-    const host = this.#url.hostname.replace(/^\[|\]$/g, '');
-    const port = Number(this.#url.port || (secure ? 443 : 80));
+  /** A proxy forwards plain requests itself, since many allow a tunnel only to port 443. */
+  async #connect(): Promise<Socket> {
+    if (!this.#proxy) return this.#dial(this.#url, this.#tls);
+    const socket = await this.#dial(this.#proxy.url, {});
+    if (this.#url.protocol === 'http:') return socket;
+    await openTunnel(socket, this.#proxy, this.#url);
+    return this.#dial(this.#url, { ...this.#tls, socket });
+  }
+
+  async #dial(url: URL, tls: ConnectionOptions): Promise<Socket> {
+    const secure = url.protocol === 'https:';
+    const { host, port } = endpointOf(url);
     const socket = secure
-      ? connectSecurely({ host, port, servername: isIP(host) ? undefined : host, ...this.#tls })
+      ? connectSecurely({ host, port, servername: isIP(host) ? undefined : host, ...tls })
       : connect({ host, port });
-    this.#socket = socket.setNoDelay();
-    return new Promise((resolve, reject) => {
-      socket.once(secure ? 'secureConnect' : 'connect', () => resolve(socket)).on('error', reject);
-    });
+    // An error between two steps has no other listener. The next step fails on the closed socket.
+    this.#socket = socket.setNoDelay().on('error', () => {});
+    await once(socket, secure ? 'secureConnect' : 'connect');
+    return socket;
   }
 
   #exchange({ headers, body, maxAnswerBytes }: Request): Promise<Answer> {
+    const { protocol, origin, pathname, search } = this.#url;
+    const forwarder = protocol === 'http:' ? this.#proxy : undefined;
+    const path = (forwarder ? origin : '') + pathname + search;
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let room = maxAnswerBytes;
       let head: Omit<Answer, 'body'>;
       const finish = (): void => resolve({ ...head, body: Buffer.concat(chunks).toString() });
       this.#client.dispatch(
-        { method: 'POST', path: this.#url.pathname + this.#url.search, headers, body },
+        { method: 'POST', path, headers: { ...forwarder?.headers, ...headers }, body },
         {
           // undici tells its two kinds of handler apart by this method.
           onRequestStart() {},

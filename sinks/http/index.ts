@@ -95,7 +95,7 @@ class HttpSink implements Sink {
   }
 
   #addLane(): Lane {
-    const lane = { connection: new Connection(this.#target.url, this.#tls), out: new ByteWriter() };
+    const lane = { connection: new Connection(this.#target, this.#tls), out: new ByteWriter() };
     this.#lanes.push(lane);
     return lane;
   }

@@ -1,7 +1,8 @@
 // Where requests go and what they carry besides a body, and which parts of that must never be shown.
-import { unescape as percentDecode } from 'node:querystring';
 import type { Format } from './formats/format.js';
 import type { HttpSinkOptions } from './options.js';
+import { type HttpProxy, proxyFor } from './proxy.js';
+import { basicAuthOf } from './url.js';
 
 /** Some services put the token in the path. No ordinary path has a word this long. */
 const TOKEN_IN_PATH = /[^/]{20,}/g;
@@ -11,6 +12,9 @@ const PUBLIC_HEADERS = new Set(['accept', 'content-type', 'host', 'user-agent'])
 
 export interface Target {
   url: URL;
+  proxy: HttpProxy | undefined;
+  /** What messages call it. */
+  name: string;
   headers: Record<string, string>;
   /** Hides our credentials in a collector's words, since it may echo them back. */
   conceal(text: string): string;
@@ -21,17 +25,20 @@ export function resolveTarget(options: HttpSinkOptions, format: Format): Target 
   if (url.pathname === '/') url.pathname = format.path;
   const headers: Record<string, string> = { 'content-type': format.contentType, 'user-agent': 'topiclog' };
   if (options.gzip) headers['content-encoding'] = 'gzip';
-  if (url.username || url.password) {
-    headers.authorization = `Basic ${Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64')}`;
-  }
+  const credentials = basicAuthOf(url);
+  if (credentials) headers.authorization = credentials;
   for (const [name, value] of Object.entries(options.headers)) headers[name.toLowerCase()] = value;
 
+  const proxy = proxyFor(url);
   const secrets = matcherOf([
-    ...Object.entries(headers).flatMap(([name, value]) => (PUBLIC_HEADERS.has(name) ? [] : secretsIn(value))),
+    ...Object.entries({ ...headers, ...proxy?.headers }).flatMap(([name, value]) =>
+      PUBLIC_HEADERS.has(name) ? [] : secretsIn(value),
+    ),
     ...url.searchParams.values(),
     ...(url.pathname.match(TOKEN_IN_PATH) ?? []),
   ]);
-  return { url, headers, conceal: (text) => text.replace(secrets, '***') };
+  const name = proxy ? `${url.host} (through the proxy ${proxy.url.host})` : url.host;
+  return { url, proxy, name, headers, conceal: (text) => text.replace(secrets, '***') };
 }
 
 /** A header's whole value, what follows its scheme, and what a Basic one decodes to. */

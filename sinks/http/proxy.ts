@@ -1,0 +1,73 @@
+// The proxy that the environment names for a URL, and the tunnel through it.
+import { once } from 'node:events';
+import { request, STATUS_CODES } from 'node:http';
+import { BlockList, isIP, type Socket } from 'node:net';
+import { basicAuthOf, endpointOf } from './url.js';
+
+/** A proxy would take these for its own machine. */
+const ALWAYS_DIRECT = ['localhost', '127.0.0.0/8', '0.0.0.0', '::1'];
+
+export interface HttpProxy {
+  url: URL;
+  /** For the proxy's eyes only. */
+  headers: Record<string, string>;
+}
+
+export function proxyFor(url: URL, env = process.env): HttpProxy | undefined {
+  const read = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();
+  const variable = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
+  const given = read(variable);
+  if (given === '') return undefined;
+  const exceptions = [
+    ...ALWAYS_DIRECT,
+    ...read('NO_PROXY')
+      .toLowerCase()
+      .split(/[\s,]+/),
+  ];
+  if (exceptions.some((exception) => covers(exception, url))) return undefined;
+
+  const text = given.includes('://') ? given : `http://${given}`;
+  // A "/" in a password may leave a URL that parses, with the start of the password as its port.
+  if (!/^https?:\/\/[^/?#]+\/?$/i.test(text) || !URL.canParse(text)) {
+    throw new Error(
+      `${variable} is not an http:// or https:// address, with any "/", "?" or "#" in a password percent-encoded`,
+    );
+  }
+  const proxy = new URL(text);
+  const credentials = basicAuthOf(proxy);
+  return { url: proxy, headers: credentials ? { 'proxy-authorization': credentials } : {} };
+}
+
+/** An exception is `*`, a domain, an address or a range, and may end in a port. */
+function covers(exception: string, url: URL): boolean {
+  const { host, port } = endpointOf(url);
+  const [, name = exception, onlyPort = port] = isIP(exception)
+    ? []
+    : (/^\[?(.+?)\]?(?::(\d+))?$/.exec(exception) ?? []);
+  if (Number(onlyPort) !== port) return false;
+  if (name === '*') return true;
+  if (!isIP(host)) return `.${host}`.endsWith(name.replace(/^(\*?\.)?/, '.'));
+
+  const [family, allBits] = isIP(host) === 4 ? (['ipv4', 32] as const) : (['ipv6', 128] as const);
+  const [address, bits = allBits] = name.split('/');
+  if (isIP(address) !== isIP(host) || !/^\d+$/.test(String(bits)) || Number(bits) > allBits) return false;
+  const range = new BlockList();
+  range.addSubnet(address, Number(bits), family);
+  return range.check(host, family);
+}
+
+/** Once this resolves, `socket`, which was connected to the proxy, leads to the URL's host. */
+export async function openTunnel(socket: Socket, { headers }: HttpProxy, url: URL): Promise<void> {
+  const path = `${url.hostname}:${endpointOf(url).port}`;
+  const asking = request({
+    method: 'CONNECT',
+    path,
+    headers: { ...headers, host: path, connection: 'keep-alive' },
+    createConnection: () => socket,
+  });
+  const [{ statusCode }] = await once(asking.end(), 'connect');
+  if (statusCode < 300) return;
+  socket.destroy();
+  const advice = statusCode === 407 ? ' (check the credentials in HTTPS_PROXY)' : '';
+  throw new Error(`the tunnel was refused with ${statusCode} ${STATUS_CODES[statusCode] ?? ''}${advice}`);
+}

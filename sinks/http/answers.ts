@@ -27,9 +27,13 @@ export class Reply {
     return this.status < 300;
   }
 
+  get isPage(): boolean {
+    return /^\s*<(!doctype html|html)/i.test(this.body);
+  }
+
   get reason(): string {
     const { status } = this;
-    const said = this.quote(this.#headers['content-type']?.includes('html') ? titleOf(this.body) : this.body);
+    const said = this.quote(this.isPage ? titleOf(this.body) : this.body);
     const answered = `${this.#target.name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trimEnd();
     return `${answered}${this.#advice()}${said && `: ${said}`}`;
   }
@@ -63,7 +67,8 @@ export class Reply {
     if (this.status === 404 || this.status === 405) return " (check the URL's path)";
     if (this.status === 407) return ' (check the credentials in HTTP_PROXY)';
     if (this.status === 415) return ' (check "format" and "gzip")';
-    if (this.ok || this.status >= 400 || location === undefined) return '';
+    if (this.ok) return this.isPage ? ' (a web page; check the URL)' : '';
+    if (this.status >= 400 || location === undefined) return '';
     return ` (redirects are not followed; it points to ${this.quote(String(location).replace(/[?#].*/, ''))})`;
   }
 }
@@ -79,6 +84,8 @@ export function outcomeOf(
 ): Outcome {
   if (lists.on.includes(reply.status)) return reply.retry();
   if (lists.reject.includes(reply.status)) return { kind: 'rejected', reason: reply.reason };
+  // A page where a collector's protocol is due is a sign-in, or a proxy's notice.
+  if (format.read && reply.ok && reply.isPage) return reply.retry();
   const special = format.read?.(reply, batch);
   if (special) return special;
   if (reply.ok) return { kind: 'delivered' };

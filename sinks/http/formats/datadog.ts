@@ -13,11 +13,14 @@ import { fieldLead, finish, Leads, members } from './json.js';
 const MAX_ENTRY_BYTES = 1_000_000;
 const MAX_AGE_MS = 18 * 3_600_000;
 const MAX_LEAD_MS = 2 * 3_600_000;
-/** Datadog would read a record's own `status: 404` as its level. */
-const RESERVED = new Set(['timestamp', 'status', 'message', 'service']);
+/** Datadog would read a record's own `status: 404` as its level, and looks at `@timestamp` before `timestamp`. */
+const RESERVED = new Set(['@timestamp', 'timestamp', 'status', 'message', 'service']);
+/** Datadog goes by a status's first letter, so a level such as `audit` would be an alert. */
 const STATUS_BY_TENS = ['debug', 'debug', 'debug', 'info', 'warn', 'error', 'critical'];
 
+const INFO_RANK = 30;
 const STANDARD_LEVELS = new Levels();
+const [LETTER_Z] = Buffer.from('Z');
 
 const TIMESTAMP = new Literal('{"timestamp":');
 const MESSAGE = fieldLead('message');
@@ -53,9 +56,9 @@ class Datadog implements Format {
       .map((pair) => pair.join(':'))
       .join(',');
     const literal = (object: object): Literal => new Literal(members(object) && `,${members(object)}`);
-    const prepare = ({ key, system, level, rank }: Kind): Prepared => ({
+    const prepare = ({ key, system, rank = INFO_RANK }: Kind): Prepared => ({
       status: literal({
-        status: rank === undefined ? level : (STATUS_BY_TENS[Math.floor(rank / 10)] ?? 'critical'),
+        status: STATUS_BY_TENS[Math.floor(rank / 10)] ?? 'critical',
       }),
       service: literal({ service: system }),
       defaults: [{ ddsource: source }, { ddtags: ddtags || undefined }, { logKey: key }].map(literal),
@@ -103,10 +106,12 @@ class Datadog implements Format {
       const { name, label, start, end } = list[at];
       let lead = start === message ? MESSAGE : label.leads.own;
       if (label.reserved && start !== message) {
-        if (name === 'timestamp' && start === facts.timeSpan()?.start) continue;
+        const isTime = start === facts.timeSpan()?.start;
+        if (isTime && name === 'timestamp') continue;
         if (name === 'service' && bytes[start] === QUOTE) ownService = true;
         else if (name === 'status' && this.#isOnlyLevel(bytes, list[at])) ownStatus = true;
-        else lead = label.leads.renamed(typeAt(bytes, start));
+        // A time in UTC means the same to Datadog. One in seconds it would discard as too old.
+        else if (!isTime || bytes[end - 2] !== LETTER_Z) lead = label.leads.renamed(typeAt(bytes, start));
       }
       out.literal(lead);
       out.copy(bytes, start, end);

@@ -19,7 +19,7 @@ const CONTESTED = ['level', 'time', 'timestamp', 'ts', 'service', 'event', 'log'
 const FIELD_AT_FAULT = /(?:failed to parse field|mapping for|non object mapping) \[(\w+)\]/;
 /** These come as an item's 400, but no record is to blame. */
 const SET_UP_FAULT =
-  /^(invalid_index_name|index_closed|validation_exception|\w+: (no write index|pipeline with id))/;
+  /^(invalid_index_name|index_closed|validation_exception|\w+: (no write index|pipeline with id|Document ID is not supported))/;
 
 const LOG_LEVEL = 0;
 const LOG_KEY = 1;

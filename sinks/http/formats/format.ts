@@ -14,7 +14,7 @@ export interface Format {
   encode(batch: Batch, out: ByteWriter): Buffer;
   /** For a collector whose answer grows with the batch. */
   maxAnswerBytes?(batch: Batch): number;
-  /** Undefined leaves the answer to the rules that all formats share. */
+  /** For a collector with a protocol of its own. Undefined leaves the answer to the rules that all formats share. */
   read?(reply: Reply, batch: Batch): Outcome | undefined;
 }
 

@@ -78,7 +78,8 @@ class Otlp implements Format {
   }
 
   read(reply: Reply, batch: Batch): Outcome | undefined {
-    if (reply.status >= 500 && !RETRYABLE_SERVER_ERRORS.includes(reply.status)) {
+    // An OTLP server answers JSON with JSON. Any other failure is a gateway's, and says nothing of the records.
+    if (reply.status >= 500 && !RETRYABLE_SERVER_ERRORS.includes(reply.status) && reply.json()) {
       return { kind: 'rejected', reason: reply.reason };
     }
     if (!reply.ok) return undefined;
@@ -89,10 +90,8 @@ class Otlp implements Format {
     // The protocol forbids sending again and does not say which were rejected, so all are kept.
     const said = reply.quote(String(partial?.errorMessage ?? 'no reason given'));
     const share = `${formatCount(rejected)} of ${formatCount(batch.count, 'record')}`;
-    return {
-      kind: 'rejected',
-      reason: `the collector rejected ${share} sent together, and took any others: ${said}`,
-    };
+    const others = rejected < batch.count ? ' and took the others, which a replay repeats' : '';
+    return { kind: 'rejected', reason: `the collector rejected ${share}${others}: ${said}` };
   }
 
   #writeRecord(batch: Batch, index: number, out: ByteWriter, values: ValueWriter): void {

@@ -10,6 +10,8 @@ import { fieldLead, finish, members, writeAsString } from './json.js';
 
 /** Invalid data format, event required, event blank, and bad indexed fields. Other codes blame the set-up. */
 const EVENT_FAULTS = [6, 12, 13, 15];
+/** The events were taken, and a queue is nearly full. */
+const WARNINGS = [24, 25];
 
 const TIME = new Literal('{"time":');
 const HOST = fieldLead('host');
@@ -70,7 +72,7 @@ export const splunk: FormatFactory = (
 function read(reply: Reply, batch: Batch): Outcome | undefined {
   const { code, 'invalid-event-number': culprit } =
     reply.json<{ code: number; 'invalid-event-number': number }>() ?? {};
-  if (!code || (!reply.ok && reply.status !== 400)) return undefined;
+  if (!code || WARNINGS.includes(code) || (!reply.ok && reply.status !== 400)) return undefined;
   if (!EVENT_FAULTS.includes(code)) return reply.retry();
   const { reason } = reply;
   if (!Number.isInteger(culprit) || Number(culprit) < 0 || Number(culprit) >= batch.count)

@@ -21,8 +21,19 @@ test("retry.on and retry.reject come before all other rules, a format's too", as
   const retry = { on: [400, 500], reject: [503] };
   expect((await outcomeFor(400, { retry })).kind).toBe('retry');
   expect((await outcomeFor(503, { retry })).kind).toBe('rejected');
-  expect((await outcomeFor(500, { retry, format: 'otlp' })).kind).toBe('retry');
+  expect((await outcomeFor({ status: 500, body: {} }, { retry, format: 'otlp' })).kind).toBe('retry');
 });
+
+test.each(['loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])(
+  'a web page is no success for %s, though its status is 200',
+  async (format) => {
+    const body = '\n<!DOCTYPE html><html><title>Sign in</title>';
+    expect(await outcomeFor({ status: 200, body }, { format })).toEqual({
+      kind: 'retry',
+      reason: expect.stringMatching(/200 OK \(a web page; check the URL\): Sign in$/),
+    });
+  },
+);
 
 test('Retry-After is read as seconds or as a date, and otherwise ignored', async () => {
   const after = (value: string) => outcomeFor({ status: 429, headers: { 'retry-after': value } });

@@ -84,3 +84,24 @@ test('a full batch fits in a request', async () => {
   const batch = Array(records).fill({ time, msg: 'x'.repeat(bytes / records - 32) });
   expect(await send(batch, { key: `${'s'.repeat(240)}.info.common` })).toEqual(DELIVERED);
 });
+
+test('a level that has no rank is info, and stays in the record', async () => {
+  const { datadog, send } = await open();
+  await send([{ time, level: 'audit' }], { key: 'shop.audit.common' });
+  expect(datadog.stored).toMatchObject([{ status: 'info', level: 'audit' }]);
+});
+
+test('@timestamp, which Datadog reads first, stays only where it is the time in UTC', async () => {
+  const { datadog, send } = await open();
+  const iso = new Date(time).toISOString();
+  await send([
+    { '@timestamp': iso },
+    { '@timestamp': time / 1000 },
+    { time, '@timestamp': '2001-02-03T04:05:06Z' },
+  ]);
+  expect(datadog.stored).toMatchObject([
+    { timestamp: time, '@timestamp': iso },
+    { timestamp: time, '@timestamp_number': time / 1000 },
+    { timestamp: time, '@timestamp_string': '2001-02-03T04:05:06Z' },
+  ]);
+});

@@ -63,6 +63,10 @@ test('each item has its own outcome', async () => {
       ),
       'rejected',
     ],
+    [
+      refusal('illegal_argument_exception', 'Document ID is not supported in create/index operation request'),
+      'retry',
+    ],
     [{}, 'retry'],
   ] as const;
   answerWith(...items.map(([item]) => item));

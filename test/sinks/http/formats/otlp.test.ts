@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { startCollector } from '../../../support/collector.js';
 import { ACCEPTED_AT, type BatchOptions } from '../../batches.js';
-import { openHttpSink } from '../open.js';
+import { openHttpSink, reasonOf } from '../open.js';
 
 const { ExportLogsServiceRequest: schema } = createRequire(import.meta.url)(
   '@opentelemetry/otlp-transformer/build/src/generated/root.js',
@@ -144,11 +144,23 @@ test.each([
   [200, { partialSuccess: {} }, 'delivered'],
   [200, { partialSuccess: { rejectedLogRecords: '0', errorMessage: 'a warning' } }, 'delivered'],
   [200, { partialSuccess: { rejectedLogRecords: '1', errorMessage: 'too old' } }, 'rejected'],
-  [500, {}, 'rejected'],
+  [500, { code: 13, message: 'Permanent error' }, 'rejected'],
+  [500, 'Unable to connect', 'retry'],
+  [521, '', 'retry'],
   [400, {}, 'refused'],
   ...[401, 429, 502, 503, 504].map((status) => [status, {}, 'retry'] as const),
 ])('%i with %j is %s', async (status, body, kind) => {
   const { collector, send } = await open();
   collector.respond = () => ({ status, body });
   expect((await send([{}, {}])).kind).toBe(kind);
+});
+
+test('the reason for a partial rejection says whether a replay repeats records', async () => {
+  const { collector, send } = await open();
+  const partialSuccess = { rejectedLogRecords: 2, errorMessage: 'too old' };
+  collector.respond = () => ({ status: 200, body: { partialSuccess } });
+  expect([await send([{}, {}]), await send([{}, {}, {}])].map(reasonOf)).toEqual([
+    'the collector rejected 2 of 2 records: too old',
+    'the collector rejected 2 of 3 records and took the others, which a replay repeats: too old',
+  ]);
 });

@@ -45,7 +45,10 @@ test.each([
   [400, { code: 6, 'invalid-event-number': 3 }, 'refused'],
   [400, { code: 6 }, 'refused'],
   [400, { code: 10 }, 'retry'],
-  [200, { code: 9 }, 'retry'],
+  [200, { code: 17 }, 'retry'],
+  [200, { code: 24 }, 'delivered'],
+  [200, { code: 25 }, 'delivered'],
+  [429, { code: 26 }, 'retry'],
   [503, { code: 9 }, 'retry'],
   [413, { code: 6 }, 'too-large'],
 ])('%i with %j gives %j', async (status, body, kinds) => {

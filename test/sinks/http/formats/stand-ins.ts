@@ -97,7 +97,7 @@ export async function startDatadog(key = 'the-key') {
     const logs = JSON.parse(text);
     if (bytes.length > 5e6 || logs.length > 1000) return 413;
     for (const log of logs) {
-      const age = Date.now() - log.timestamp;
+      const age = Date.now() - new Date(log['@timestamp'] ?? log.timestamp).getTime();
       if (age < 18 * HOUR_MS && age > -2 * HOUR_MS) stored.push(log);
     }
     return { status: 202, body: {} };

@@ -1,5 +1,5 @@
 // Wakes the source when something happens in a folder. Events may be missed: the periodic scan is the truth.
-import { basename, join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
 
 interface WatchListener {
@@ -32,7 +32,8 @@ export class FolderWatcher {
   }
 
   #onEvent(folder: string, event: string, name: string | null): void {
-    if (!name) this.#listener.renamed();
+    // Under CHOKIDAR_USEPOLLING an event has the folder's own path, and does not say what changed in it.
+    if (!name || isAbsolute(name)) this.#listener.renamed();
     else if (event === 'change') this.#listener.written(join(folder, name));
     else if (name !== basename(folder)) this.#listener.renamed(join(folder, name));
     // The folder itself may have gone, and its watch with it. The scan watches whatever has its name by then.
@@ -42,7 +43,9 @@ export class FolderWatcher {
   // chokidar's own events cost a stat each and come 50 ms apart, so it ignores every file and we take the raw ones.
   #watch(folder: string): FSWatcher {
     const listener = this.#listener;
-    return watch(folder, { depth: 0, ignoreInitial: true, ignored: (path) => path !== folder })
+    // `ignored` is shown paths with forward slashes, and `atomic` would skip a folder that is named like a backup.
+    const shown = folder.replaceAll('\\', '/');
+    return watch(folder, { depth: 0, ignoreInitial: true, atomic: false, ignored: (path) => path !== shown })
       .on('raw', (event, name) => this.#onEvent(folder, event, name))
       .on('ready', () => listener.renamed())
       .on('error', (error) => listener.failed(folder, error));

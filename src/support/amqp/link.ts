@@ -18,7 +18,7 @@ function login({ username, password, searchParams }: URL): SocketOptions['creden
 
 /**
  * amqplib makes a system call for each message; one for each tick takes less of the processor at both ends.
- * Its socket is not public, so a version that hides it only loses this gain.
+ * It has no public way to its socket. A version that hides it only loses this gain, and fails a test.
  */
 function coalesceWrites({ connection }: ChannelModel): void {
   const { stream } = connection as { stream?: Socket };

@@ -1,48 +1,62 @@
 // Which sources a run has: the config's, and those that its arguments and its stdin imply.
-import { existsSync, fstatSync } from 'node:fs';
+import { existsSync, fstatSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { sinksOf } from '../config/endpoints.js';
 import { readsFile, realPath } from '../config/paths.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { fileSourceOptions } from '../sources/file/options.js';
-import { stdinSourceOptions } from '../sources/stdin/options.js';
+import { type StdinSourceOptions, stdinSourceOptions } from '../sources/stdin/options.js';
 import { UsageError } from './exit.js';
 import { report } from './output.js';
 
 // No config can give a source these names.
 const FILES_SOURCE = '(arguments)';
 const STDIN_SOURCE = '(stdin)';
+const pipeSource = (index: number): string => `(pipe${index + 1})`;
 
 interface Inputs {
   files: string[];
+  /** They have no position to go on from, so they are read as stdin is. */
+  pipes: string[];
   stdin: boolean;
   once: boolean;
 }
 
 const namesStdin = (argument: string): boolean => argument === '-' || argument === '/dev/stdin';
+const namesPipe = (argument: string): boolean => existsSync(argument) && statSync(argument).isFIFO();
 
 /** A terminal is not, nor is the /dev/null that a service manager gives. */
 export const isStdinPiped = (): boolean => !fstatSync(0).isCharacterDevice();
 
 /** Decided once, at the start: a reload does not cut a pipe off. */
 export function inputsOf(args: string[], config: Config, once: boolean): Inputs {
-  if (args.length > 0)
-    return { files: args.filter((each) => !namesStdin(each)), stdin: args.some(namesStdin), once };
+  if (args.length > 0) {
+    const paths = [...new Set(args)].filter((each) => !namesStdin(each));
+    const files = paths.filter((each) => !namesPipe(each));
+    return { files, pipes: paths.filter(namesPipe), stdin: args.some(namesStdin), once };
+  }
   const types = Object.values(config.sources).map(({ type }) => type);
   if (types.length > 0 && !types.includes('stdin') && fstatSync(0).isFIFO()) {
     report.say('stdin is not read, since the config has sources; "topiclog run -" reads it too');
   }
-  return { files: [], stdin: types.length === 0 && isStdinPiped(), once };
+  return { files: [], pipes: [], stdin: types.length === 0 && isStdinPiped(), once };
 }
 
-export function chooseSources(config: Config, { files, stdin, once }: Inputs): Record<string, SourceConfig> {
+const streamOf = (pipe?: string): StdinSourceOptions => ({
+  ...stdinSourceOptions.parse({ type: 'stdin' }),
+  pipe,
+});
+
+export function chooseSources(
+  config: Config,
+  { files, pipes, stdin, once }: Inputs,
+): Record<string, SourceConfig> {
   const configured = Object.entries(config.sources).filter(([, source]) => !(once && 'listen' in source));
   const sources = Object.fromEntries(configured);
-  if (stdin && !configured.some(([, { type }]) => type === 'stdin')) {
-    sources[STDIN_SOURCE] = stdinSourceOptions.parse({ type: 'stdin' });
-  }
+  if (stdin && !configured.some(([, { type }]) => type === 'stdin')) sources[STDIN_SOURCE] = streamOf();
+  for (const [index, pipe] of pipes.entries()) sources[pipeSource(index)] = streamOf(pipe);
 
-  for (const file of files) refuseLoop(file, config);
+  for (const file of [...files, ...pipes]) refuseLoop(file, config);
   // A file that a configured source reads anyway must not be read twice.
   const readers = configured.flatMap(([, each]) =>
     each.type === 'file' ? readsFile(each, config.baseDir) : [],

@@ -73,7 +73,7 @@ function addRun(program: Command): void {
       .description(
         "Routes the records of the config's sources and of the given files. A config with no sources reads a piped stdin. SIGTERM or Ctrl-C stops it, and SIGHUP or a change to the file reloads the config.",
       )
-      .argument('[file...]', 'more files or quoted globs to read; - is stdin')
+      .argument('[file...]', 'more files, pipes or quoted globs to read; - is stdin')
       .option('--once', 'read what the files hold now, deliver it, and exit; starts no listeners')
       .addOption(
         new Option('--drain <duration>', 'how long a run that ends by itself waits without progress')

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startCollector } from '../support/collector.js';
 import {
+  BIN,
   freePort,
   linesOf,
   ndjson,
@@ -10,6 +11,7 @@ import {
   scratch,
   startCli,
   startDaemon,
+  startProcess,
   textOf,
   until,
 } from '../support/index.js';
@@ -73,6 +75,14 @@ test('a piped stdin is read when the config has no sources, and its end ends the
   const cwd = scratch({ 'topiclog.yaml': configOf() });
   expect(await runCli(['run'], { cwd, input: CORE + INFO })).toMatchObject({ code: 0 });
   expect(textOf(cwd, 'out.log')).toBe(CORE + INFO);
+});
+
+test('pipes among the arguments are read to their ends, beside files', async () => {
+  const cwd = scratch({ 'topiclog.yaml': configOf(), core: CORE, info: INFO, warn: WARN });
+  const script = 'mkfifo named; "$@" run --once <(cat core) <(true) named warn & cat info > named; wait $!';
+  const { exited } = startProcess('bash', ['-c', script, 'bash', process.execPath, BIN], { cwd });
+  expect(await exited).toMatchObject({ code: 0 });
+  expect(linesOf(cwd, 'out.log').sort()).toEqual((CORE + INFO + WARN).trim().split('\n').sort());
 });
 
 test('--once starts no listener', async () => {

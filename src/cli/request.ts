@@ -4,6 +4,7 @@ import { RequestError } from '../pipeline/backlogs.js';
 import { SpoolClient, soleAnswer } from '../pipeline/owner/client.js';
 import { askOwner } from '../pipeline/owner/control.js';
 import type { RequestName, Requests } from '../pipeline/owner/requests.js';
+import { describeError, errorCode } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { UsageError } from './exit.js';
 import { report } from './output.js';
@@ -43,6 +44,11 @@ export async function* request<Name extends RequestName>(
   try {
     yield* (await answersTo(options, name, args as never)) as AsyncIterable<Requests[Name]['item']>;
   } catch (error) {
+    if (errorCode(error) === 'EACCES') {
+      throw new Error(
+        `this user may not give this command; run it as the spool's owner (${describeError(error)})`,
+      );
+    }
     throw error instanceof RequestError ? new UsageError(error.message) : error;
   }
 }

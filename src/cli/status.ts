@@ -44,7 +44,7 @@ function overview({ running, owner, admin, spool, inbox, unrouted, keys }: Statu
 }
 
 function notesOn(id: string, { state, lastError, dropped, droppedBy }: SinkStatus): string[] {
-  const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} by ${reason}`);
+  const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
   return [
     lastError !== null && `${id}: ${state === 'failing' ? '' : 'last error: '}${lastError}`,
     state === 'removed' && `${id}: no longer in the config; see "topiclog backlog --help"`,

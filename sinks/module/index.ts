@@ -1,11 +1,10 @@
 // A sink that the user wrote.
-
-import { existsSync } from 'node:fs';
-import Module, { createRequire } from 'node:module';
-import { isAbsolute, join, resolve } from 'node:path';
+import Module from 'node:module';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
+import { moduleFile } from './file.js';
 import type { ModuleSinkOptions } from './options.js';
 
 type Exported = Sink | SinkFactory | undefined;
@@ -29,17 +28,14 @@ export default async function openModuleSink(
   return sink;
 }
 
-/** Imports as a file beside the config would. A path needs no "./", as elsewhere in a config. */
-async function load(name: string, baseDir: string): Promise<{ default?: Exported }> {
+/**
+ * Imports as a file beside the config would. No documented call does that: `require` takes neither top-level await
+ * nor a package that exports only for `import`, and the loader of `node:vm` prints a warning in the user's app.
+ */
+async function load(module: string, baseDir: string): Promise<{ default?: Exported }> {
   const parent = join(baseDir, 'topiclog.yaml');
-  const isPath =
-    name.startsWith('.') ||
-    isAbsolute(name) ||
-    (/\.[cm]?[jt]s$/.test(name) && existsSync(join(baseDir, name)));
-  // Only a module that is compiled in that folder can import from it: import.meta.resolve takes no parent.
   const importer = new Module(parent) as Module & { _compile(code: string, file: string): void };
   importer._compile('module.exports = (name) => import(name)', parent);
-  return importer.exports(
-    isPath ? pathToFileURL(createRequire(parent).resolve(resolve(baseDir, name))).href : name,
-  );
+  const file = moduleFile(module, baseDir);
+  return importer.exports(file ? pathToFileURL(file).href : module);
 }

@@ -3,6 +3,7 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
+import { moduleFile } from '../../sinks/module/file.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
 import { parseWhere, testsIn } from '../exchange/where.js';
 import { keyWordNames, wordRules } from '../record/key.js';
@@ -25,6 +26,7 @@ export function findWarnings(config: Config): Problem[] {
     ...unfilledPlaceholders(config),
     ...overlappingPaths(config),
     ...unreadableFiles(config),
+    ...missingModules(config),
   ];
 }
 
@@ -193,6 +195,18 @@ function* unreadableFiles(config: Config): Generator<Problem> {
           message: `tls.${String(path.at(-1))} must name a readable file: ${describeError(error).split(',')[0]}`,
         };
       }
+    }
+  }
+}
+
+function* missingModules(config: Config): Generator<Problem> {
+  for (const { path, sink } of sinksOf(config)) {
+    if (sink.type !== 'module') continue;
+    try {
+      moduleFile(sink.module, config.baseDir);
+    } catch {
+      const message = `there is no file ${quote(sink.module)}; a path starts at the config's folder`;
+      yield { path: [...path, 'module'], message };
     }
   }
 }

@@ -45,6 +45,7 @@ test.each([
     catchAll('sinks: { a: { type: http, url: "https://a.test", tls: { ca: no.pem } } }'),
     /tls.ca must name a readable/,
   ],
+  [catchAll('sinks: { a: { type: module, module: ./no.mjs } }'), /there is no file ".\/no.mjs"/],
   [
     `levels: { audit: 35 }\nqueues: { q: { bindings: ["core.#", "*.info.*", "biz.error.*"], ${SINKS} } }`,
     /nothing binds the levels trace, debug, audit, warn, fatal, so a record such as app.fatal.common is/,
@@ -57,6 +58,7 @@ test.each([
   binding('#.important'),
   catchAll(`where: { level: { gte: WARNING, lt: 60 } }, ${SINKS}`),
   binding('*.audit.*'),
+  catchAll('sinks: { a: { type: module, module: a-package }, b: { type: module, module: ./build.js } }'),
   binding('core.info.common.#'),
   `levels: { notice: 35 }\n${binding('*.notice.*')}`,
   `${binding('orders.created')}tests: [{ key: orders.created, queues: [q] }]`,

@@ -1,8 +1,9 @@
-// The manual is held against the product: its options against the schema, and its links against the files.
+// The manual is held against the product: its options and examples against the schema, and its links against the files.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
+import { parseConfig } from '../src/config/load.js';
 import { configSchema } from '../src/config/schema.js';
 import { ROOT } from './support/index.js';
 
@@ -56,6 +57,28 @@ test('every option in those tables is in the schema', () => {
     (name) => !/^(\$|x-)/.test(name),
   );
   expect(listed.filter((name) => !options.some((path) => endsWith(path, name)))).toEqual([]);
+});
+
+/** Puts a part of a config where it belongs in a whole one. */
+function completed(example: string) {
+  if (/^queues:/m.test(example)) return example;
+  const sinks = 'sinks: { out: { type: console } }\n';
+  const inQueue = (text: string) => `queues:\n  q:\n${text.replace(/^/gm, '    ')}`;
+  if (/^sinks:/m.test(example)) return inQueue(example);
+  return /^where:/m.test(example) ? inQueue(example + sinks) : example + inQueue(sinks);
+}
+
+test('every config in the manual loads', () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const examples = pages
+    .flatMap((page) => Array.from(textOf(page).matchAll(/```yaml\n([^`]*)```/g), ([, text]) => [page, text]))
+    // That one is Prometheus's.
+    .filter(([, text]) => !text.includes('scrape_configs'));
+  for (const [page, text] of examples) {
+    for (const [, name] of text.matchAll(/\$\{(\w+)\}/g)) vi.stubEnv(name, 'sample');
+    expect(() => parseConfig(completed(text), page), text).not.toThrow();
+  }
+  expect(examples.length).toBeGreaterThan(30);
 });
 
 test('every link leads to a file, and to a heading if it names one', () => {

@@ -1,7 +1,9 @@
-# A Kubernetes DaemonSet that ships every container's log to an HTTP collector. Build an image from
+# A Kubernetes DaemonSet that ships every container's log to an HTTP collector. Build an image from the file
+# that `npm pack` makes in a clone,
 #
 #   FROM node:22-slim
-#   RUN npm install --global topiclog
+#   COPY topiclog-*.tgz /tmp/topiclog.tgz
+#   RUN npm install --global /tmp/topiclog.tgz
 #
 # then set `image` and COLLECTOR_URL below. An edit to the ConfigMap is applied without a restart.
 apiVersion: v1

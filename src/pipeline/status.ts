@@ -11,9 +11,10 @@ import {
 } from '../delivery/destinations.js';
 import type { Outlet } from '../delivery/outlet.js';
 import type { Counts } from '../spool/frame.js';
-import { type Amount, addCounts, type Ledger } from '../spool/ledger.js';
+import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Deliveries } from './deliveries.js';
+import { findHandovers } from './handover.js';
 import { INBOX } from './inbox/files.js';
 import { type InboxStatus, inboxStatus } from './inbox/status.js';
 import type { Intake } from './intake.js';
@@ -84,10 +85,13 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
   const traffic = live?.intake.traffic;
   const sinks = new Map<string, SinkStatus>();
   const queues = new Set<string>();
+  const handovers = findHandovers(plans, ledger);
   for (const { queue, destination, sinks: members } of plans) {
     const delivery = live?.deliveries.get(destination);
+    const inherited = [...handovers].flatMap(([from, to]) => (to.includes(destination) ? from : []));
     for (const { id } of members) {
-      sinks.set(id, sinkStatus(ledger, { id, destination, delivery, queue, isFirst: !queues.has(queue) }));
+      const isFirst = !queues.has(queue);
+      sinks.set(id, sinkStatus(ledger, { id, destination, delivery, queue, isFirst, inherited }));
       queues.add(queue);
     }
   }
@@ -97,21 +101,15 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
       { received: traffic?.received.get(name) ?? 0, dead: 0 },
     ]),
   );
-  const planned = new Set(plans.map(({ destination }) => destination));
   for (const destination of ledger.destinations) {
-    const { kind, owner } = parseDestination(destination);
+    const { owner } = parseDestination(destination);
     const { records } = ledger.backlog(destination);
-    if (records === 0) continue;
+    if (records === 0 || sinks.has(owner) || handovers.has(destination)) continue;
     if (isSourceOwner(owner)) {
       const name = owner.slice(owner.indexOf(':') + 1);
       sources.set(name, { received: sources.get(name)?.received ?? 0, dead: records });
-    } else if (kind === 'dead' ? !planFor(plans, owner) : !planned.has(owner)) {
-      // A sink that has joined a shared queue keeps its id, and its own old backlog is shown beside it.
-      const shownAs = planFor(plans, owner) ? `${owner} (former)` : owner;
-      sinks.set(shownAs, {
-        ...sinkStatus(ledger, { id: owner, destination: owner }),
-        state: 'removed',
-      });
+    } else if (!planFor(plans, owner)) {
+      sinks.set(owner, { ...sinkStatus(ledger, { id: owner, destination: owner }), state: 'removed' });
     }
   }
   const fullReason = whyFull(spool, live?.intake.blockedBy);
@@ -154,12 +152,16 @@ interface SinkPlace {
   queue?: string;
   /** A queue's own drops are shown under its first sink. */
   isFirst?: boolean;
+  /** The former destinations whose backlogs are yet to be handed over to this one. */
+  inherited?: readonly string[];
 }
 
-function sinkStatus(ledger: Ledger, { id, destination, delivery, queue, isFirst }: SinkPlace): SinkStatus {
+function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
+  const { id, destination, delivery, queue, isFirst, inherited = [] } = place;
   const outlet = delivery?.outlets.find((each) => each.id === id);
   const postponed = ledger.backlog(waitingRoomOf(destination));
-  const inLine: Amount = delivery?.backlog ?? ledger.backlog(destination);
+  const inLine = delivery?.backlog ?? ledger.backlog(destination);
+  const owed = [inLine, postponed, ...inherited.map((from) => ledger.backlog(from))];
   // A queue's `delivery` may have changed, so what is counted under either name is the sink's.
   const [own, common] = [id, queue].map((name) =>
     name === undefined ? {} : countsOf(ledger, name, name === destination ? delivery : undefined),
@@ -173,8 +175,8 @@ function sinkStatus(ledger: Ledger, { id, destination, delivery, queue, isFirst 
   return {
     state: stateOf(outlet, postponedFor !== undefined),
     delivered: counts[COUNTED.delivered(id)] ?? 0,
-    backlog: inLine.records + postponed.records,
-    backlogBytes: inLine.bytes + postponed.bytes,
+    backlog: owed.reduce((sum, { records }) => sum + records, 0),
+    backlogBytes: owed.reduce((sum, { bytes }) => sum + bytes, 0),
     postponed: postponed.records,
     oldestAgeMs: oldest === undefined ? null : Math.max(0, Date.now() - oldest),
     dead: ledger.backlog(deadLettersOf(id)).records,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { SpoolClient } from '../../src/pipeline/owner/client.js';
 import { startServer } from '../support/collector.js';
-import { ndjson, scratch, until } from '../support/index.js';
+import { ndjson, recordingReporter, scratch, until } from '../support/index.js';
 import { configIn, DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';
 
 describe("a change of a queue's delivery", () => {
@@ -32,6 +33,23 @@ describe("a change of a queue's delivery", () => {
     }
     expect(a.numbers()).toEqual([0, 1, 2]);
   });
+
+  test.each([
+    ['each', 'shared', 200],
+    ['shared', 'each', 100],
+  ])(
+    "from %s to %s shows the backlog as its sinks' before any run has moved it",
+    async (from, to, backlog) => {
+      const dir = scratch();
+      const down = testSink(() => DOWN);
+      const { send, close } = await openPipeline(dir, config(from), { 'q/a': down, 'q/b': down });
+      await send(range(0, 100));
+      await close();
+      const { sinks } = await new SpoolClient(configIn(dir, config(to)), recordingReporter().report).status();
+      const owed = expect.objectContaining({ state: 'stopped', backlog });
+      expect(sinks).toEqual({ 'q/a': owed, 'q/b': owed });
+    },
+  );
 
   test('gives a shared backlog to every sink, also across a restart', async () => {
     const dir = scratch();

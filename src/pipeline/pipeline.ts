@@ -33,6 +33,8 @@ export interface PipelineOptions {
   /** With false no sink is opened: for commands that only work on what is stored. */
   deliver?: boolean;
   disk?: Disk;
+  /** The disk for the spool's own files, if that is not `disk`. */
+  spoolDisk?: Disk;
   openSink?: typeof openSink;
 }
 
@@ -62,7 +64,11 @@ export class Pipeline {
 
   /** Opens the spool and starts delivering. No source runs until `sources.follow` or `sources.attach`. */
   static async open(config: Config, options: PipelineOptions): Promise<Pipeline> {
-    const spool = await Spool.open(config.spool, options.disk ?? realDisk, options.report);
+    const spool = await Spool.open(
+      config.spool,
+      options.spoolDisk ?? options.disk ?? realDisk,
+      options.report,
+    );
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
@@ -176,6 +182,11 @@ export class Pipeline {
       if (this.#plans.length > 100) await sleep(this.#plans.length / 100);
     }
     return inLine && !this.#deliveries.all.some((delivery) => this.#owes(delivery));
+  }
+
+  /** Syncs the cursors and checkpoints now. */
+  saveState(): Promise<void> {
+    return this.spool.save();
   }
 
   /** Stops the sources, and tells whether all that they had read is synced. */

@@ -59,9 +59,10 @@ function makeFolder(path: string, mode?: number): void {
   }
 }
 
-function isEmpty(dir: string): boolean {
+/** A full disk may have left an empty .gitignore, and nothing else. */
+function isUnused(dir: string): boolean {
   try {
-    return readdirSync(dir).length === 0;
+    return readdirSync(dir).every((name) => name === '.gitignore' && statSync(join(dir, name)).size === 0);
   } catch (error) {
     if (errorCode(error) !== 'EACCES') throw error;
     throw new Error(
@@ -75,7 +76,7 @@ export function prepareFolder({ dir, group }: { dir: string; group?: string | nu
   makeFolder(dirname(dir));
   makeFolder(dir, PRIVATE_FOLDER);
   const inbox = inboxFolder(dir);
-  if (!existsSync(inbox) && isEmpty(dir)) {
+  if (!existsSync(inbox) && isUnused(dir)) {
     writeFileSync(join(dir, '.gitignore'), '*\n');
     if (isOurs(dir)) chmodSync(dir, PRIVATE_FOLDER);
   }
@@ -90,6 +91,13 @@ export function prepareFolder({ dir, group }: { dir: string; group?: string | nu
     chmodSync(path, mode);
   }
 }
+
+/** Undefined if nothing is at the path. No other file gets the number of one that is still open. */
+export const inodeAt = (path: string): bigint | undefined =>
+  statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+
+/** Whether the spool is there already, and belongs to another user than this process's. */
+export const isAnothers = (dir: string): boolean => existsSync(inboxFolder(dir)) && !isOurs(inboxFolder(dir));
 
 /** Whether this process's user owns the folder. */
 export const isOurs = (dir: string): boolean =>

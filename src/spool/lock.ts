@@ -1,7 +1,8 @@
 // File locks that the system frees when their process dies. They exclude other threads too.
-import { closeSync, constants, openSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errorCode, ignoring } from '../support/text.js';
+import { inodeAt } from './folder.js';
 import { type LockAddon, loadLockAddon } from './lock-addon.js';
 
 /** Windows lets no one read what is locked, so there the lock is on a byte far past the end. */
@@ -10,6 +11,8 @@ const [OFFSET, LENGTH] = process.platform === 'win32' ? [2 ** 52, 1] : [0, 0];
 let addon: LockAddon | undefined;
 
 export interface Lock {
+  /** False once its file is deleted or replaced, when it keeps no one out. */
+  isInPlace(): boolean;
   release(): void;
 }
 
@@ -33,7 +36,9 @@ export function acquireLock(path: string): Lock | undefined {
   } finally {
     if (!locked) closeSync(descriptor);
   }
-  return locked ? { release: () => closeSync(descriptor) } : undefined;
+  if (!locked) return undefined;
+  const { ino } = fstatSync(descriptor, { bigint: true });
+  return { isInPlace: () => inodeAt(path) === ino, release: () => closeSync(descriptor) };
 }
 
 /** False for a file that is not there. One that this user may not open counts as locked. */

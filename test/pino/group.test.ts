@@ -1,4 +1,4 @@
-import { chmodSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { appFolder, TO_FILE, withDestination } from '../support/apps.js';
@@ -42,11 +42,16 @@ describe.runIf(process.getuid?.() === 0)('between users', () => {
     const app = withGroup(GROUP);
     chmodSync(app.cwd, 0o777);
     await app.run(logAs(OWNER, [GROUP]));
-    expect(await runCli(['dead', 'replay'], app)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('run this command as that user'),
-    });
+    for (const command of ['dead replay', 'run --once']) {
+      expect(await runCli(command.split(' '), app)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('run this command as that user'),
+      });
+    }
     expect(await runCli(['status'], app)).toMatchObject({ code: 0 });
+    const spool = join(app.cwd, 'spool');
+    const names = readdirSync(spool, { recursive: true, encoding: 'utf8' });
+    expect(names.filter((name) => statSync(join(spool, name)).uid !== OWNER)).toEqual([]);
   });
 
   test("a member's and root's records wait for the owner, and a stranger is told what is missing", async () => {

@@ -5,7 +5,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { Config } from '../../config/schema.js';
-import { inboxFolder, isOurs } from '../../spool/folder.js';
+import { inboxFolder, isAnothers } from '../../spool/folder.js';
 import { isLocked } from '../../spool/lock.js';
 import { describeError } from '../../support/text.js';
 import { formatCount } from '../../support/units.js';
@@ -37,11 +37,13 @@ export class Standby {
   async tryToOwn(): Promise<void> {
     const { report, sources } = this.options;
     const { dir } = this.config.spool;
+    // A spool that was deleted is left for its owner, or the next record, to make anew.
+    if (!existsSync(inboxFolder(dir))) return;
     const other = currentOwner(dir);
     if (other && other.pid !== this.#seenOwner) warnOfOtherConfig(this.config, report);
     this.#seenOwner = other?.pid;
     // What this user wrote into another's spool, its own user could not use.
-    if (!isOurs(inboxFolder(dir))) {
+    if (isAnothers(dir)) {
       if (!other)
         report.once(
           'not ours',
@@ -104,7 +106,7 @@ export class Standby {
       try {
         if (!this.owner) await this.tryToOwn();
         const { owner } = this;
-        if (owner) await Promise.race([closing, owner.askedToStepDown]);
+        if (owner) await Promise.race([closing, owner.displaced]);
         if (owner && !signal.aborted) await this.#letGo(owner);
         failures = 0;
       } catch (error) {
@@ -125,7 +127,7 @@ export class Standby {
     for (;;) {
       await this.tryToOwn();
       const other = currentOwner(dir);
-      if (this.owner || !isOurs(folder) || other?.role === 'daemon' || other?.halted) return;
+      if (this.owner || isAnothers(dir) || other?.role === 'daemon' || other?.halted) return;
       if (Date.now() >= deadline || !sealed.some((path) => existsSync(path))) return;
       await sleep(CLOSING_POLL_MS);
     }

@@ -1,5 +1,6 @@
 // Appends lines to this process's inbox files. What `write` has taken survives any death of the process, and
 // what `sync` has covered survives power loss. A file that this writer closes ends in a whole line.
+// A file may be deleted while it is open, with the whole spool: what it got since then is written again.
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../../config/schema.js';
@@ -20,6 +21,8 @@ const fileBytes = (inboxMaxSize: number): number => Math.min(8 * MiB, inboxMaxSi
 const PASSING_BYTES = 32 * MiB;
 const SCRATCH_BYTES = 192 * KiB;
 const GROUP_READABLE = 0o640;
+/** How soon after a write its file is looked for. What was written so long before a deletion may come twice. */
+const LOOK_MS = 100;
 /** How long lines are refused, after a failure, without another try. */
 export const RETRY_MS = 100;
 
@@ -33,6 +36,8 @@ interface OpenFile {
   path: string;
   descriptor: number;
   size: number;
+  /** Its size when it was last seen to have its name. */
+  seenSize: number;
   /** No write begins at or past this size. */
   limit: number;
 }
@@ -55,6 +60,7 @@ export class InboxWriter {
   #redactor: Redactor | undefined;
   #nextSync: Promise<void> | undefined;
   #file: OpenFile | undefined;
+  #look: NodeJS.Timeout | undefined;
   #files = 0;
   #filesWithSyncedNames = 0;
   #failure: { reason: string; at: number } | undefined;
@@ -73,6 +79,7 @@ export class InboxWriter {
 
   /** Later lines are keyed by these levels. */
   useLevels(levels: Header['levels']): void {
+    this.#rescue();
     this.#header.levels = levels;
     this.#closeFile();
   }
@@ -95,6 +102,45 @@ export class InboxWriter {
     if (size > MAX_RECORD) return { lines, reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
     if (this.#failure && performance.now() - this.#failure.at < RETRY_MS)
       return { lines: lines.subarray(0, size), reason: this.#failure.reason };
+    if (this.#file && this.#file.size >= this.#file.limit) this.#rescue();
+    const refusal = this.#append(lines, size);
+    if (this.#fsync) return refusal ?? this.#rescue();
+    this.#look ??= setTimeout(() => this.#rescue(), LOOK_MS).unref();
+    return refusal;
+  }
+
+  /** Resolves when all that was written is synced, here or in the spool. Callers at one time share a sync. */
+  sync(): Promise<void> {
+    this.#nextSync ??= this.#syncs.take(async () => {
+      this.#nextSync = undefined;
+      const refusal = this.#rescue();
+      if (refusal) throw new Error(`the inbox was deleted, and no other can be written: ${refusal.reason}`);
+      const paths = [...this.#unsynced];
+      const files = this.#files;
+      this.#unsynced.clear();
+      // The owner removes a file only once its records are synced in the spool.
+      for (const path of paths)
+        await withFile(realDisk.open(path, 'r+'), (file) => file.sync()).catch(ignoring('ENOENT'));
+      if (files > this.#filesWithSyncedNames) await realDisk.syncDirectory(this.#folder);
+      this.#filesWithSyncedNames = files;
+    });
+    return this.#nextSync;
+  }
+
+  /** Lets the owner finish with all that was written. A later write starts a new file. */
+  seal(): void {
+    this.#rescue();
+    this.#closeFile();
+    if (this.#header.overflowed === 0) return;
+    try {
+      this.#create(0);
+      this.#closeFile();
+    } catch {
+      // The disk has no room even for the count, which the app has been told.
+    }
+  }
+
+  #append(lines: Buffer, size: number): Refusal | undefined {
     let done = 0;
     try {
       const file = this.#file && this.#file.size < this.#file.limit ? this.#file : this.#roll();
@@ -110,32 +156,23 @@ export class InboxWriter {
     }
   }
 
-  /** Resolves when all that was written is synced, here or in the spool. Callers at one time share a sync. */
-  sync(): Promise<void> {
-    this.#nextSync ??= this.#syncs.take(async () => {
-      const paths = [...this.#unsynced];
-      const files = this.#files;
-      this.#nextSync = undefined;
-      this.#unsynced.clear();
-      // The owner removes a file only once its records are synced in the spool.
-      for (const path of paths)
-        await withFile(realDisk.open(path, 'r+'), (file) => file.sync()).catch(ignoring('ENOENT'));
-      if (files > this.#filesWithSyncedNames) await realDisk.syncDirectory(this.#folder);
-      this.#filesWithSyncedNames = files;
-    });
-    return this.#nextSync;
-  }
-
-  /** Lets the owner finish with all that was written. A later write starts a new file. */
-  seal(): void {
-    this.#closeFile();
-    if (this.#header.overflowed === 0) return;
+  /** If the open file has been deleted, moves what it got since it was last seen into a new one. */
+  #rescue(): Refusal | undefined {
+    clearTimeout(this.#look);
+    this.#look = undefined;
+    const file = this.#file;
+    if (!file) return undefined;
+    const { path, descriptor, size, seenSize } = file;
+    file.seenSize = size;
+    if (size === seenSize || fs.existsSync(path)) return undefined;
+    const lines = Buffer.allocUnsafe(size - seenSize);
     try {
-      this.#create(0);
-      this.#closeFile();
-    } catch {
-      // The disk has no room even for the count, which the app has been told.
+      fs.readSync(descriptor, lines, 0, lines.length, seenSize);
+    } catch (error) {
+      return this.#refuse(lines.subarray(0, 0), 0, describeError(error));
     }
+    this.#closeFile();
+    return this.#append(lines, lines.length);
   }
 
   #roll(): OpenFile {
@@ -156,7 +193,7 @@ export class InboxWriter {
   #create(limit: number): OpenFile {
     const path = join(this.#folder, fileName(this.#name, this.#files));
     const header = headerLine(this.#header);
-    const descriptor = fs.openSync(path + UNBORN, 'w', PRIVATE_FILE);
+    const descriptor = fs.openSync(path + UNBORN, 'w+', PRIVATE_FILE);
     try {
       if (!tryLock(descriptor, path, 'exclusive')) throw new Error(`${path + UNBORN} is locked`);
       if (!isOurs(this.#folder)) this.#handOver(descriptor);
@@ -169,7 +206,8 @@ export class InboxWriter {
     }
     this.#files++;
     this.#header.overflowed = 0;
-    this.#file = { path, descriptor, size: Buffer.byteLength(header), limit };
+    const size = Buffer.byteLength(header);
+    this.#file = { path, descriptor, size, seenSize: size, limit };
     if (this.#fsync) syncFolder(this.#folder);
     return this.#file;
   }

@@ -1,7 +1,5 @@
 // Requests to a spool, whether or not something is running on it.
-import { existsSync } from 'node:fs';
 import type { Config } from '../../config/schema.js';
-import { inboxFolder, isOurs } from '../../spool/folder.js';
 import { Spool } from '../../spool/spool.js';
 import { realDisk } from '../../support/disk.js';
 import type { Reporter } from '../../support/reporter.js';
@@ -37,7 +35,6 @@ export class SpoolClient {
     for (const deadline = Date.now() + OWNER_PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
       const answers = await this.askRunning(name, args);
       if (answers) return yield* answers;
-      refuseOthersSpool(this.config.spool.dir);
       const owner = await Owner.tryTake(this.config, { role: 'command', report: this.report });
       if (!owner) continue;
       try {
@@ -62,14 +59,6 @@ export class SpoolClient {
       sourceNames: Object.keys(sources),
     });
   }
-}
-
-/** Root could work on it, but would leave files that its owner cannot open. */
-function refuseOthersSpool(dir: string): void {
-  if (existsSync(inboxFolder(dir)) && !isOurs(inboxFolder(dir)))
-    throw new Error(
-      `the spool in ${dir} belongs to another user, and nothing runs on it; run this command as that user`,
-    );
 }
 
 /** For a request that has one answer. */

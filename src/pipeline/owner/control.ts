@@ -2,15 +2,18 @@
 // A client sends one line, {name, args}, and gets lines back: any number of {item}, then {done} or {error}.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { chmod, mkdtemp, rm, symlink } from 'node:fs/promises';
+import { chmod, mkdtemp, rename, rm, symlink } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { inodeAt } from '../../spool/folder.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { RequestError } from '../backlogs.js';
 
 const SOCKET = 'control.sock';
+/** A server removes the name that it listened on when it closes, and by then SOCKET may be another owner's. */
+const NEW_SOCKET = 'control.new';
 /** Systems cut a socket's path at about this length. */
 const MAX_SOCKET_PATH = 100;
 
@@ -22,14 +25,14 @@ type Reply = { item: unknown } | { done: true } | { error: string; request: bool
 /** The owner went away before it had answered in full. */
 export class OwnerGoneError extends Error {}
 
-async function withSocketPath<T>(dir: string, use: (path: string) => Promise<T>): Promise<T> {
+async function withSocketPath<T>(dir: string, name: string, use: (path: string) => Promise<T>): Promise<T> {
   if (process.platform === 'win32')
     return use(`\\\\.\\pipe\\topiclog-${createHash('sha256').update(dir).digest('hex')}`);
-  if (Buffer.byteLength(join(dir, SOCKET)) <= MAX_SOCKET_PATH) return use(join(dir, SOCKET));
+  if (Buffer.byteLength(join(dir, name)) <= MAX_SOCKET_PATH) return use(join(dir, name));
   const shortcut = await mkdtemp(join(tmpdir(), 'topiclog-'));
   try {
     await symlink(dir, join(shortcut, 'spool'));
-    return await use(join(shortcut, 'spool', SOCKET));
+    return await use(join(shortcut, 'spool', name));
   } finally {
     await rm(shortcut, { recursive: true });
   }
@@ -45,15 +48,22 @@ export async function serveControl(dir: string, handle: Handler): Promise<{ clos
       .on('error', () => {})
       .once('line', (line) => void answer(socket, line, handle));
   }).unref();
-  await rm(join(dir, SOCKET), { force: true });
+  const [draft, path] = [NEW_SOCKET, SOCKET].map((name) => join(dir, name));
+  await rm(draft, { force: true });
   // Without `exclusive`, a cluster's primary would hold the socket for its worker, and unlink it under a later owner.
-  await withSocketPath(dir, (path) => once(server.listen({ path, exclusive: true }), 'listening'));
-  await chmod(join(dir, SOCKET), 0o600).catch(ignoring('ENOENT'));
+  await withSocketPath(dir, NEW_SOCKET, (path) =>
+    once(server.listen({ path, exclusive: true }), 'listening'),
+  );
+  // A pipe on Windows is no file.
+  await chmod(draft, 0o600)
+    .then(() => rename(draft, path))
+    .catch(ignoring('ENOENT'));
+  const inode = inodeAt(path);
   return {
     async close() {
+      if (inodeAt(path) === inode) await rm(path, { force: true });
       server.close();
       for (const socket of clients) socket.destroy();
-      await rm(join(dir, SOCKET), { force: true });
     },
   };
 }
@@ -83,7 +93,7 @@ export async function askOwner(
   args: unknown[],
   signal?: AbortSignal,
 ): Promise<AsyncGenerator<unknown> | undefined> {
-  const socket = await withSocketPath(dir, async (path) => {
+  const socket = await withSocketPath(dir, SOCKET, async (path) => {
     const opening = connect(path);
     await once(opening, 'connect');
     return opening;

@@ -2,10 +2,10 @@
 import { loadConfig } from '../../config/load.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
-import { prepareFolder } from '../../spool/folder.js';
+import { isAnothers, prepareFolder } from '../../spool/folder.js';
 import { acquireLock, type Lock } from '../../spool/lock.js';
 import type { Reporter } from '../../support/reporter.js';
-import { describeError } from '../../support/text.js';
+import { describeError, errorCode } from '../../support/text.js';
 import { deferred, sleep, Turns } from '../../support/wait.js';
 import { INBOX } from '../inbox/files.js';
 import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
@@ -14,13 +14,12 @@ import { daemonLockPath, type OwnerInfo, ownerLockPath, postOwnerCard, type Role
 import { askOwner, serveControl } from './control.js';
 import { latestConfig } from './latest-config.js';
 import { carryOut } from './requests.js';
+import { Tenure } from './tenure.js';
 
 /** How long a daemon waits for an app to step down, or for a command to finish. */
 const TAKEOVER_MS = 20_000;
 /** How long it waits for another daemon's claim, which an app that is only looking holds for an instant. */
 const CLAIM_MS = 500;
-
-export type { OwnerInfo };
 
 export interface AdminInfo {
   url: string;
@@ -57,45 +56,45 @@ export class Owner {
   admin: AdminInfo | undefined;
   readonly #companions: Companion[] = [];
   readonly #reloads = new Turns();
-  readonly #askedToStepDown = deferred();
+  readonly #displaced = deferred();
   #control: Companion | undefined;
   #inbox: InboxSource | undefined;
   #closed: Promise<void> | undefined;
 
   /** For an app or a command. Undefined when another process owns the spool, or a daemon is about to. */
   static async tryTake(config: Config, options: OwnerOptions): Promise<Owner | undefined> {
-    prepareFolder(config.spool);
-    const claim = acquireLock(daemonLockPath(config.spool.dir));
-    const lock = claim && acquireLock(ownerLockPath(config.spool.dir));
+    const { spool } = config;
+    prepareToOwn(spool);
+    const claim = acquireLock(daemonLockPath(spool.dir));
+    const lock = claim && acquireLock(ownerLockPath(spool.dir));
     claim?.release();
-    return lock && Owner.#start(config, options, [lock]);
+    return lock && Owner.#start(config, options, new Tenure(spool, lock));
   }
 
   /** Takes the spool, from an app if need be. Throws SpoolInUseError if a daemon has it. */
   static async take(config: Config, options: OwnerOptions): Promise<Owner> {
-    const { dir } = config.spool;
-    prepareFolder(config.spool);
-    const claim = await waitForLock(daemonLockPath(dir), CLAIM_MS);
+    const { spool } = config;
+    prepareToOwn(spool);
+    const claim = await waitForLock(daemonLockPath(spool.dir), CLAIM_MS);
     const askToStepDown = async (): Promise<void> => {
-      for await (const _ of (await askOwner(dir, 'stepDown', [])) ?? []);
+      for await (const _ of (await askOwner(spool.dir, 'stepDown', [])) ?? []);
     };
-    const lock = claim && (await waitForLock(ownerLockPath(dir), TAKEOVER_MS, askToStepDown));
-    if (claim && lock && options.role === 'daemon') return Owner.#start(config, options, [lock, claim]);
-    claim?.release();
-    if (lock) return Owner.#start(config, options, [lock]);
-    throw new SpoolInUseError(dir);
+    const lock = claim && (await waitForLock(ownerLockPath(spool.dir), TAKEOVER_MS, askToStepDown));
+    const keepsClaim = lock && options.role === 'daemon';
+    if (!keepsClaim) claim?.release();
+    if (!lock) throw new SpoolInUseError(spool.dir);
+    return Owner.#start(config, options, new Tenure(spool, lock, keepsClaim ? claim : undefined));
   }
 
-  static async #start(config: Config, options: OwnerOptions, locks: Lock[]): Promise<Owner> {
+  static async #start(config: Config, options: OwnerOptions, tenure: Tenure): Promise<Owner> {
     const { report, once, role } = options;
-    postOwnerCard(config.spool.dir, describe(config, options));
-    const pipeline = await Pipeline.open(config, { report, once, deliver: role !== 'command' }).catch(
-      (error) => {
-        for (const lock of locks) lock.release();
-        throw error;
-      },
-    );
-    const owner = new Owner(pipeline, options, locks);
+    postOwnerCard(config.spool.dir, ownerInfo(config, options));
+    const settings = { report, once, deliver: role !== 'command', spoolDisk: tenure.disk };
+    const pipeline = await Pipeline.open(config, settings).catch((error) => {
+      tenure.release();
+      throw namingSpool(error, config.spool.dir);
+    });
+    const owner = new Owner(pipeline, options, tenure);
     try {
       await owner.#begin();
       return owner;
@@ -108,11 +107,11 @@ export class Owner {
   private constructor(
     readonly pipeline: Pipeline,
     private readonly options: OwnerOptions,
-    private readonly locks: Lock[],
+    private readonly tenure: Tenure,
   ) {}
 
   get info(): OwnerInfo {
-    return describe(this.pipeline.config, this.options);
+    return ownerInfo(this.pipeline.config, this.options);
   }
 
   /** Resolves once all that the inboxes hold now is accepted, or input has stopped. */
@@ -120,13 +119,13 @@ export class Owner {
     await this.#inbox?.catchUp();
   }
 
-  /** Resolves when a daemon wants the spool. An app then calls `close`. */
-  get askedToStepDown(): Promise<void> {
-    return this.#askedToStepDown.promise;
+  /** Resolves when a daemon wants this app's spool, or another process has the folder now. `close` is then due. */
+  get displaced(): Promise<void> {
+    return this.#displaced.promise;
   }
 
   stepDown(): boolean {
-    if (this.options.role === 'app') this.#askedToStepDown.resolve();
+    if (this.options.role === 'app') this.#displaced.resolve();
     return this.options.role === 'app';
   }
 
@@ -146,7 +145,8 @@ export class Owner {
         if (config.fingerprint !== fingerprint) {
           prepareFolder({ ...config.spool, dir: this.pipeline.config.spool.dir });
           await this.pipeline.reload(config, sources?.(config) ?? {});
-          postOwnerCard(config.spool.dir, this.info);
+          this.tenure.spool = config.spool;
+          if (this.tenure.state === 'held') postOwnerCard(config.spool.dir, this.info);
         }
         for (const companion of this.#companions)
           await companion.follow?.(config).catch((error) => report.say(describeError(error)));
@@ -166,9 +166,12 @@ export class Owner {
       try {
         await Promise.all(this.#companions.map((companion) => companion.close()));
         await this.pipeline.close();
+      } catch (error) {
+        // A spool that is another's now has no place for the last cursors.
+        if (this.tenure.state !== 'lost') throw error;
       } finally {
         await this.#control?.close();
-        for (const lock of this.locks) lock.release();
+        this.tenure.release();
       }
     });
     return this.#closed;
@@ -179,9 +182,8 @@ export class Owner {
     const { config } = this.pipeline;
     if (role === 'command') return;
     await opened?.(this.pipeline);
-    this.#control = await serveControl(config.spool.dir, (name, args, signal) =>
-      carryOut(this, name, args, signal),
-    );
+    await this.#serve();
+    void this.#followTenure();
     if (config.file !== undefined && !once)
       this.accompany(watchConfig(config.file, () => void this.reload()));
     await this.pipeline.sources.attach(INBOX, PLAIN_KEYING, async (context) => {
@@ -192,9 +194,56 @@ export class Owner {
     // The file may have been edited while the spool was recovered, before it was watched.
     if (!once && latestConfig(config).fingerprint !== config.fingerprint) void this.reload();
   }
+
+  async #serve(): Promise<void> {
+    await this.#control?.close();
+    this.#control = await serveControl(this.tenure.spool.dir, (...request) => carryOut(this, ...request));
+  }
+
+  async #followTenure(): Promise<void> {
+    const { tenure, options } = this;
+    const deleted = `the spool in ${tenure.spool.dir} was deleted, with any records that waited in it`;
+    for (let seen = 0; ; ) {
+      await tenure.changed.until(() => tenure.renewals > seen || tenure.state !== 'held');
+      if (tenure.state !== 'held') break;
+      seen = tenure.renewals;
+      options.report.say(`${deleted}; it is made anew`);
+      await this.#reloads
+        .take(() => this.#moveIn())
+        .catch((error) => options.report.say(describeError(error)));
+    }
+    if (tenure.state === 'released') return;
+    options.report.say(`${deleted}; another topiclog has made it anew, and this one accepts no more`);
+    this.#displaced.resolve();
+  }
+
+  /** Puts into a new folder what the deleted one held of this owner. */
+  async #moveIn(): Promise<void> {
+    if (this.#closed) return;
+    postOwnerCard(this.tenure.spool.dir, this.info);
+    await this.#serve();
+    await this.pipeline.saveState();
+  }
 }
 
-function describe(config: Config, { role, sources }: OwnerOptions): OwnerInfo {
+function prepareToOwn(spool: Config['spool']): void {
+  // Root could work on it, but would leave files that its user cannot open.
+  if (isAnothers(spool.dir))
+    throw new Error(`the spool in ${spool.dir} belongs to another user; run this command as that user`);
+  try {
+    prepareFolder(spool);
+  } catch (error) {
+    throw namingSpool(error, spool.dir);
+  }
+}
+
+/** The system's own message may name no path, as that for a full disk does not. */
+const namingSpool = (error: unknown, dir: string): unknown =>
+  errorCode(error)
+    ? new Error(`cannot use the spool in ${dir}: ${describeError(error)}`, { cause: error })
+    : error;
+
+function ownerInfo(config: Config, { role, sources }: OwnerOptions): OwnerInfo {
   const { file = null, fingerprint } = config;
   return { role, pid: process.pid, configFile: file, fingerprint, runsSources: sources !== undefined };
 }

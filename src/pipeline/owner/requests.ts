@@ -3,7 +3,8 @@ import { sleep } from '../../support/wait.js';
 import type { DeadLetter } from '../backlogs.js';
 import type { Status } from '../status.js';
 import type { Sightings } from '../subscription.js';
-import type { AdminInfo, Owner, OwnerInfo } from './owner.js';
+import type { OwnerInfo } from './card.js';
+import type { AdminInfo, Owner } from './owner.js';
 
 /** A tail's reader is served at most this often, which bounds what a busy one costs the pipeline. */
 const TAIL_PAUSE_MS = 20;

@@ -3,7 +3,7 @@ import * as z from 'zod';
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
-export const GiB = 1024 * MiB;
+const GiB = 1024 * MiB;
 
 type Units = ReadonlyMap<string, number>;
 

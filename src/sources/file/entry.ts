@@ -10,7 +10,7 @@ import {
   statSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode } from '../../support/text.js';
+import { ignoring } from '../../support/text.js';
 
 /** A name, and the file that it led to at one moment. */
 export interface Entry {
@@ -41,8 +41,7 @@ export function unlessMissing<T>(action: () => T): T | undefined {
   try {
     return action();
   } catch (error) {
-    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
-    throw error;
+    return ignoring('ENOENT', 'ENOTDIR')(error);
   }
 }
 
@@ -63,10 +62,9 @@ export const realPath = (path: string): string => unlessMissing(() => realpathSy
 /** A folder that is gone, or that we may not list, has nothing to offer in a search. */
 function itemsIn(folder: string): Dirent[] {
   try {
-    return unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    return readdirSync(folder, { withFileTypes: true });
   } catch (error) {
-    if (errorCode(error) === 'EACCES') return [];
-    throw error;
+    return ignoring('ENOENT', 'ENOTDIR', 'EACCES')(error) ?? [];
   }
 }
 

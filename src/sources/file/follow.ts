@@ -8,7 +8,7 @@ import type { KnownFile } from './known-files.js';
 import { Logs } from './logs.js';
 import type { FileSourceOptions } from './options.js';
 import type { Listing } from './paths.js';
-import type { FolderWatcher } from './watcher.js';
+import { FolderWatcher } from './watcher.js';
 
 const SCAN_EVERY_MS = 1000;
 /** Scans are spaced so that they take at most these shares of the time: unasked, and when events ask for them. */
@@ -22,15 +22,12 @@ const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
 
 export async function follow(options: FileSourceOptions, context: SourceContext): Promise<Source> {
-  const { FolderWatcher } = await import('./watcher.js');
-  const follower = new Follower(new Logs(options, context), context, FolderWatcher);
+  const follower = new Follower(new Logs(options, context), context);
   await follower.start();
   return follower;
 }
 
 class Follower implements Source {
-  readonly #logs: Logs;
-  readonly #context: SourceContext;
   readonly #watcher: FolderWatcher;
   readonly #bell = new Bell();
   /** The files that may have news, in the order in which they get their turns. */
@@ -38,7 +35,8 @@ class Follower implements Source {
   /** The files that hold an unfinished record, or are gone and not yet forgotten. */
   readonly #unsettled = new Set<KnownFile>();
   #byPath = new Map<string, KnownFile>();
-  #unknown = new Set<string>();
+  /** The paths that the last scan listed, whether or not it took up their files. */
+  #listed = new Set<string>();
   /** How long after the last scan the next one is wanted. */
   #scanWantedMs = Infinity;
   #scannedAt = 0;
@@ -48,10 +46,11 @@ class Follower implements Source {
   #running: Promise<void> | undefined;
   #room: Promise<void> | undefined;
 
-  constructor(logs: Logs, context: SourceContext, Watcher: typeof FolderWatcher) {
-    this.#logs = logs;
-    this.#context = context;
-    this.#watcher = new Watcher({
+  constructor(
+    private readonly logs: Logs,
+    private readonly context: SourceContext,
+  ) {
+    this.#watcher = new FolderWatcher({
       written: (path) => this.#onWritten(path),
       renamed: (path) => this.#wantScan(path && !this.#isLog(path) ? STRANGER_SCAN_EVERY_MS : 0),
       failed: (folder, error) =>
@@ -64,9 +63,9 @@ class Follower implements Source {
 
   async start(): Promise<void> {
     const { missing, unmatched } = await this.#scan();
-    for (const path of [...missing, ...unmatched]) this.#context.report.say(`waiting for ${path} to appear`);
+    for (const path of [...missing, ...unmatched]) this.context.report.say(`waiting for ${path} to appear`);
     // Where `startAt: end` stood must outlast a crash that comes right after the start.
-    if (!this.#context.full) await this.#logs.reader.synced;
+    if (!this.context.full) await this.logs.reader.synced;
     this.#running = this.#run();
   }
 
@@ -75,16 +74,16 @@ class Follower implements Source {
     this.#bell.ring();
     await this.#running;
     await this.#watcher.watchOnly(new Set());
-    await this.#logs.scan();
-    for (const file of this.#logs.files) if (file.gone) await this.#rescue(file);
-    this.#logs.close();
+    await this.logs.scan();
+    for (const file of this.logs.files) if (file.gone) await this.#rescue(file);
+    this.logs.close();
   }
 
   /** Finishes a deleted file, which no later start could read. */
   async #rescue(file: KnownFile): Promise<void> {
-    const { reader } = this.#logs;
-    while (!this.#context.full) {
-      if ((await this.#logs.advance(file, () => true)) !== 'paused') return reader.forget(file);
+    const { reader } = this.logs;
+    while (!this.context.full) {
+      if ((await this.logs.advance(file, () => true)) !== 'paused') return reader.forget(file);
       await reader.synced;
     }
   }
@@ -94,11 +93,11 @@ class Follower implements Source {
     if (file) {
       if (this.#due.size === 0) this.#bell.ring();
       this.#due.add(file);
-    } else if (this.#unknown.has(path)) this.#wantScan();
+    } else if (this.#listed.has(path)) this.#wantScan();
   }
 
   #isLog(path: string): boolean {
-    return this.#byPath.has(path) || this.#logs.inScope(path);
+    return this.#byPath.has(path) || this.logs.inScope(path);
   }
 
   #wantScan(afterMs = 0): void {
@@ -118,14 +117,14 @@ class Follower implements Source {
       if (performance.now() >= this.#settleAt) this.#revisit();
       const [file] = this.#due;
       // While nothing can be accepted the scans go on, so that files are opened before they are deleted.
-      const readAt = file && !this.#context.full ? this.#logs.reader.pace.readAt : Infinity;
+      const readAt = file && !this.context.full ? this.logs.reader.pace.readAt : Infinity;
       await (performance.now() >= readAt ? this.#turn(file) : this.#wait(readAt));
     }
   }
 
   async #wait(readAt: number): Promise<void> {
-    if (this.#context.full) {
-      this.#room ??= this.#context.ready().then(() => {
+    if (this.context.full) {
+      this.#room ??= this.context.ready().then(() => {
         this.#room = undefined;
         this.#bell.ring();
       });
@@ -137,16 +136,17 @@ class Follower implements Source {
   async #scan(): Promise<Listing> {
     const startedAt = performance.now();
     this.#scanWantedMs = Infinity;
-    const listing = await this.#logs.scan();
+    const listing = await this.logs.scan();
     const folders = new Set([...listing.folders].map(realPath));
     this.#byPath = new Map();
-    this.#unknown = new Set(listing.files.keys());
-    for (const file of this.#logs.files) {
+    this.#listed = new Set(listing.files.keys());
+    for (const file of this.logs.files) {
       if (file.hasUnread) this.#due.add(file);
       if (file.gone) this.#unsettled.add(file);
-      if (file.gone) continue;
-      this.#byPath.set(file.saved.path, file);
-      folders.add(dirname(file.saved.path));
+      else {
+        this.#byPath.set(file.saved.path, file);
+        folders.add(dirname(file.saved.path));
+      }
     }
     this.#revisit();
     await this.#watcher.watchOnly(folders);
@@ -161,12 +161,12 @@ class Follower implements Source {
   }
 
   async #turn(file: KnownFile): Promise<void> {
-    const { files, reader } = this.#logs;
+    const { files, reader } = this.logs;
     this.#due.delete(file);
     this.#unsettled.delete(file);
     if (!files.has(file)) return;
     const { position } = file;
-    const outcome = await this.#logs.advance(file, () => this.#shouldPause());
+    const outcome = await this.logs.advance(file, () => this.#shouldPause());
     if (outcome === 'paused') this.#due.add(file);
     else if (outcome === 'changed') this.#wantScan();
     else {
@@ -183,6 +183,6 @@ class Follower implements Source {
   }
 
   #shouldPause(): boolean {
-    return this.#isStopping || this.#context.full || this.#due.size > 0 || performance.now() >= this.#scanAt;
+    return this.#isStopping || this.context.full || this.#due.size > 0 || performance.now() >= this.#scanAt;
   }
 }

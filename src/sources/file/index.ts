@@ -1,9 +1,9 @@
 import type { SourceFactory } from '../source.js';
-import { follow } from './follow.js';
 import { readOnce } from './once.js';
 import type { FileSourceOptions } from './options.js';
 
-const startFileSource: SourceFactory<FileSourceOptions> = (options, context) =>
-  (context.once ? readOnce : follow)(options, context);
+/** `--once` is spared loading the watcher. */
+const startFileSource: SourceFactory<FileSourceOptions> = async (options, context) =>
+  context.once ? readOnce(options, context) : (await import('./follow.js')).follow(options, context);
 
 export default startFileSource;

@@ -8,8 +8,6 @@ import { isGzip } from './names.js';
 const MAX_OPEN_FILES = 256;
 
 export class KnownFile {
-  readonly key: string;
-  saved: Checkpoint;
   /** The next byte to read. The framer holds those from `saved.offset` to here. */
   position: number;
   framer: Framer | undefined;
@@ -24,9 +22,10 @@ export class KnownFile {
   /** When it last gave bytes, or was rotated. */
   activeAt = performance.now();
 
-  constructor(key: string, saved: Checkpoint) {
-    this.key = key;
-    this.saved = saved;
+  constructor(
+    readonly key: string,
+    public saved: Checkpoint,
+  ) {
     this.position = saved.offset;
   }
 

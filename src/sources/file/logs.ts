@@ -1,10 +1,12 @@
 // The logs that a source's `paths` name, and the order in which their files are read.
+// A log is a name, such as app.log, with all the files that have had it. A scan lists the paths, finds where each
+// known file is now (relocation.ts), then takes up the others (discovery.ts). follow.ts or once.ts drives it.
 import { describeError } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import type { SourceContext } from '../source.js';
-import { Admission } from './admission.js';
 import { type Checkpoint, loadCheckpoints, STARTED } from './checkpoints.js';
 import { type Content, isDamage } from './content.js';
+import { Discovery } from './discovery.js';
 import { takeFingerprint } from './fingerprint.js';
 import { type KnownFile, KnownFiles } from './known-files.js';
 import { isGzip } from './names.js';
@@ -77,10 +79,10 @@ export class Logs {
     for (const [path, problem] of listing.problems) this.fail(path, problem);
     const survey = new Survey(this.files, this.#context, listing, (path, error) => this.fail(path, error));
     await new Relocation(survey).run(this.#isFirstScan);
-    await new Admission(survey, this.#dormant).run();
+    await new Discovery(survey, this.#dormant).run();
     if (survey.overtaken.size > 0 && triesLeft > 1) return this.scan(triesLeft - 1);
-    for (const file of this.#isFirstScan && this.#startsAtEnd ? this.files : []) {
-      await survey.attempt(file.name, () => this.#skip(file));
+    if (this.#isFirstScan && this.#startsAtEnd) {
+      for (const file of this.files) await survey.attempt(file.name, () => this.#skip(file));
     }
     this.#isFirstScan = false;
     this.reader.commit();

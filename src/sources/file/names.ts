@@ -41,8 +41,6 @@ export const isNamedAfter = (path: string, original: string): boolean =>
 /** The same for all files that one scheme of rotation has named. */
 export const schemeOf = (path: string): string => withoutGzip(path).replace(/\d+/g, '0');
 
-export const byName = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
-
 /** A higher counter is older, as logrotate has it, and a higher date is newer. */
 function byStamp(a: Entry, b: Entry): number {
   const [first, second] = [a, b].map(({ path }) => basename(path).match(/\d+/g) ?? []);

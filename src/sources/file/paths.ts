@@ -5,7 +5,6 @@ import picomatch from 'picomatch';
 import { convertPathToPattern, globSync } from 'tinyglobby';
 import { describeError } from '../../support/text.js';
 import { type Entry, entryAt, unlessMissing } from './entry.js';
-import { byName } from './names.js';
 import type { FileSourceOptions } from './options.js';
 
 export interface Listing {
@@ -130,6 +129,6 @@ function expand(root: string, pattern: string, { folders, problems }: Listing): 
   };
   const fs = { readdirSync: readFolder as typeof readdirSync };
   return globSync(pattern, { cwd: root, expandDirectories: false, fs })
-    .sort(byName)
+    .sort()
     .map((match) => join(root, match));
 }

@@ -11,49 +11,46 @@ const isSame = (a: Entry, b: Entry | undefined): boolean =>
   a.inode === b?.inode && a.size === b.size && a.modifiedMs === b.modifiedMs;
 
 export class Relocation {
-  readonly #survey: Survey;
   #unclaimed: Entry[] | undefined;
 
-  constructor(survey: Survey) {
-    this.#survey = survey;
-  }
+  constructor(private readonly survey: Survey) {}
 
   /** At the first scan, nothing is known of what was written since the checkpoints. */
   async run(isFirstScan: boolean): Promise<void> {
-    const changed = [...this.#survey.files].filter((file) => !this.#isUnchanged(file));
+    const changed = [...this.survey.files].filter((file) => !this.#isUnchanged(file));
     // In passes, so that a file which is found by its inode is never taken for the copy of another.
     const moved = await this.#failing(changed, (file) => this.#confirm(file));
     const lost = await this.#failing(moved, (file) => this.#findByInode(file));
     const gone = await this.#failing(lost, async (file) => file.gone || this.#findByContent(file));
-    for (const file of gone) await this.#survey.attempt(file.name, () => this.#giveUp(file, isFirstScan));
+    for (const file of gone) await this.survey.attempt(file.name, () => this.#giveUp(file, isFirstScan));
   }
 
   /** The files for which `step` gives false. One for which it throws is left as it is until the next scan. */
   async #failing(files: KnownFile[], step: (file: KnownFile) => Promise<boolean>): Promise<KnownFile[]> {
     const failing: KnownFile[] = [];
     for (const file of files) {
-      const outcome = await this.#survey.attempt(file.name, () => step(file));
+      const outcome = await this.survey.attempt(file.name, () => step(file));
       if (outcome === false) failing.push(file);
-      else if (outcome === undefined) this.#survey.defer(file.saved.inode);
+      else if (outcome === undefined) this.survey.defer(file.saved.inode);
     }
     return failing;
   }
 
   /** The quick test, which is all that an idle file costs. */
   #isUnchanged(file: KnownFile): boolean {
-    const entry = file.checked && this.#survey.listed.get(file.checked.path);
+    const entry = file.checked && this.survey.listed.get(file.checked.path);
     if (!entry || !isSame(entry, file.checked)) return false;
-    this.#survey.claim(file, entry);
+    this.survey.claim(file, entry);
     return true;
   }
 
   async #holdsOwnContent(file: KnownFile, entry: Entry): Promise<boolean> {
-    return isSame(entry, file.checked) || this.#survey.likeness.continues(entry, file.saved);
+    return isSame(entry, file.checked) || this.survey.likeness.continues(entry, file.saved);
   }
 
   /** Whether the file is still where it was. */
   async #confirm(file: KnownFile): Promise<boolean> {
-    const survey = this.#survey;
+    const { survey } = this;
     const { log, path, inode, rotated, fingerprint } = file.saved;
     const entry = rotated ? entryAt(path) : (survey.listed.get(log) ?? entryAt(log));
     if (file.gone || entry?.inode !== inode || !survey.isFree(entry)) return false;
@@ -72,12 +69,12 @@ export class Relocation {
   /** Where rotation may have put a file: beside it, or in a folder below, as logrotate's `olddir` does. */
   *#foldersNear({ saved }: KnownFile): Generator<string> {
     yield dirname(saved.path);
-    if (!saved.rotated) yield* this.#survey.subfoldersOf(dirname(saved.path));
+    if (!saved.rotated) yield* this.survey.subfoldersOf(dirname(saved.path));
   }
 
   /** Looks for a file that was renamed. */
   async #findByInode(file: KnownFile): Promise<boolean> {
-    const survey = this.#survey;
+    const { survey } = this;
     const { log, home, path, inode, rotated, fingerprint } = file.saved;
     if (!rotated) survey.noteGap(log);
     let entry: Entry | undefined;
@@ -103,7 +100,7 @@ export class Relocation {
 
   /** Looks for a copy: one made before a truncation, a compressed one, or one that has replaced the file. */
   async #findByContent(file: KnownFile): Promise<boolean> {
-    const survey = this.#survey;
+    const { survey } = this;
     const { home, path, inode, fingerprint } = file.saved;
     if (fingerprint.length === 0) return false;
     const wasTruncated = entryAt(path)?.inode === inode;
@@ -139,16 +136,16 @@ export class Relocation {
   ): Promise<boolean> {
     const distance = (entry: Entry): number => Math.abs(entry.modifiedMs - file.saved.modifiedMs);
     const candidates = entries
-      .filter((entry) => entry.inode !== file.saved.inode && this.#survey.isFree(entry))
+      .filter((entry) => entry.inode !== file.saved.inode && this.survey.isFree(entry))
       .sort((a, b) => Number(isGzip(a.path)) - Number(isGzip(b.path)) || distance(a) - distance(b));
     for (const entry of candidates) {
-      if (await this.#survey.attempt(entry.path, () => move(entry))) return true;
+      if (await this.survey.attempt(entry.path, () => move(entry))) return true;
     }
     return false;
   }
 
   async #moveToCopy(file: KnownFile, entry: Entry): Promise<boolean> {
-    const { files, likeness } = this.#survey;
+    const { files, likeness } = this.survey;
     if (!(await likeness.continues(entry, file.saved))) return false;
     const isAllKnown = await likeness.unpacksTo(entry, file.saved.fingerprint.length);
     files.close(file);
@@ -159,7 +156,7 @@ export class Relocation {
 
   /** What is written between the copy and the truncation is in no copy, but it may have been read. */
   async #moveToShorterCopy(file: KnownFile, entry: Entry): Promise<boolean> {
-    const { files, likeness } = this.#survey;
+    const { files, likeness } = this.survey;
     const fingerprint = await likeness.shorterCopy(entry, file.saved.fingerprint);
     if (!fingerprint) return false;
     files.close(file);
@@ -170,7 +167,7 @@ export class Relocation {
   }
 
   #move(file: KnownFile, entry: Entry): void {
-    const { files, listed, matched } = this.#survey;
+    const { files, listed, matched } = this.survey;
     const path = realPath(entry.path);
     const name = matched.get(entry.inode)?.path;
     // With no successor and a name that says nothing of rotation, the log itself was renamed.
@@ -185,12 +182,12 @@ export class Relocation {
     if (rotated && !file.saved.rotated) file.activeAt = performance.now();
     file.gone = false;
     files.update(file, { path, inode: entry.inode, size: entry.size, rotated });
-    this.#survey.claim(file, entry);
+    this.survey.claim(file, entry);
   }
 
   /** Leaves the file to the reader, which finishes it if it is open, and then forgets it. */
   async #giveUp(file: KnownFile, isFirstScan: boolean): Promise<void> {
-    const { files, context } = this.#survey;
+    const { files, context } = this.survey;
     const { path, inode, rotated, fingerprint } = file.saved;
     const content = files.contentOf(file);
     if (!content || !(isGzip(path) || (await holds(content, fingerprint)))) {

@@ -31,8 +31,6 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
 }
 
 export class Survey {
-  readonly files: KnownFiles;
-  readonly context: SourceContext;
   /** The files that match `paths`, by path. */
   readonly listed: ReadonlyMap<string, Entry>;
   /** The same by inode, each under the first of its names. */
@@ -41,16 +39,17 @@ export class Survey {
   /** The logs that were rotated under this scan. To keep their order, their later files wait for the next. */
   readonly overtaken = new Set<string>();
   readonly likeness = new Likeness();
-  readonly #fail: Fail;
   /** An inode without an owner is left for a later scan. */
   readonly #owners = new Map<string, KnownFile | undefined>();
   readonly #folders = new Map<string, Folder>();
   readonly #subfolders = new Map<string, string[]>();
 
-  constructor(files: KnownFiles, context: SourceContext, listing: Listing, fail: Fail) {
-    this.files = files;
-    this.context = context;
-    this.#fail = fail;
+  constructor(
+    readonly files: KnownFiles,
+    readonly context: SourceContext,
+    listing: Listing,
+    private readonly fail: Fail,
+  ) {
     this.listed = listing.files;
     for (const entry of listing.files.values()) {
       if (!this.matched.has(entry.inode)) this.matched.set(entry.inode, entry);
@@ -62,7 +61,7 @@ export class Survey {
     try {
       return await step();
     } catch (error) {
-      this.#fail(path, error);
+      this.fail(path, error);
       return undefined;
     }
   }

@@ -24,26 +24,25 @@ const COPY_SETTLES_MS = 2000;
 
 const isSettled = (entry: Entry): boolean => Math.abs(Date.now() - entry.modifiedMs) > COPY_SETTLES_MS;
 
-export class Admission {
-  readonly #survey: Survey;
-  readonly #dormant: Map<string, Checkpoint>;
+export class Discovery {
   /** The keys of the dormant checkpoints, by inode and by path. */
   readonly #dormantKeys = new Map<string, string[]>();
   /** The files that a new one could be a copy of, by their log's home. */
   readonly #originals = new Map<string, KnownFile[]>();
 
-  constructor(survey: Survey, dormant: Map<string, Checkpoint>) {
-    this.#survey = survey;
-    this.#dormant = dormant;
-  }
+  /** `dormant` has the checkpoints of files that were read under other `paths`. */
+  constructor(
+    private readonly survey: Survey,
+    private readonly dormant: Map<string, Checkpoint>,
+  ) {}
 
   async run(): Promise<void> {
-    const survey = this.#survey;
+    const { survey } = this;
     const fresh = survey.unclaimed();
     if (fresh.length === 0 && survey.gaps.size === 0) return;
     for (const file of survey.files) addTo(this.#originals, file.saved.home, file);
-    for (const [key, { inode, path }] of this.#dormant) {
-      for (const place of [inode, path]) addTo(this.#dormantKeys, place, key);
+    for (const [key, { inode, path }] of this.dormant) {
+      for (const trace of [inode, path]) addTo(this.#dormantKeys, trace, key);
     }
     for (const { path } of fresh) survey.noteGap(path);
     for (const [log, gap] of survey.gaps) await this.#admitAll(this.#missedIn(log, gap), log, gap.home);
@@ -68,26 +67,26 @@ export class Admission {
 
   /** The files that were the log and were rotated before any scan saw them. */
   #missedIn(log: string, { home, sinceMs, hint }: Gap): Entry[] {
-    const paths = this.#survey.files.ofLog(log).map(({ saved }) => saved.path);
+    const paths = this.survey.files.ofLog(log).map(({ saved }) => saved.path);
     const seen = [...paths, hint ?? home].filter((path) => path !== home);
     // app-1.log may be another log altogether, unless app.log has been seen to rotate to such a name.
     const schemes = new Set(seen.map(schemeOf));
     return [...new Set([home, ...seen].map((path) => dirname(path)))]
-      .flatMap((folder) => this.#survey.namedAfter(folder, home))
+      .flatMap((folder) => this.survey.namedAfter(folder, home))
       .filter(({ path }) => hasStampAfter(path, home) || schemes.has(schemeOf(path)))
       .filter(({ path, modifiedMs }) => path !== home && modifiedMs >= sinceMs);
   }
 
   async #admitAll(entries: Entry[], log: string, home: string): Promise<void> {
     for (const entry of oldestFirst(entries)) {
-      if (this.#survey.isFree(entry))
-        await this.#survey.attempt(entry.path, () => this.#admit(entry, log, home));
+      if (this.survey.isFree(entry))
+        await this.survey.attempt(entry.path, () => this.#admit(entry, log, home));
     }
   }
 
   /** Makes `entry` the newest file of `log`. */
   async #admit(entry: Entry, log: string, home: string): Promise<void> {
-    const survey = this.#survey;
+    const { survey } = this;
     const { inode, size, modifiedMs } = entry;
     const place = {
       log,
@@ -104,12 +103,11 @@ export class Admission {
     // An empty file under a rotated name may be a copy that has only just begun.
     if (size === 0 && (place.rotated || unstamped(log).some((path) => survey.listed.has(path)))) return;
 
-    for (const key of [inode, place.path, withoutGzip(place.path)].flatMap(
-      (at) => this.#dormantKeys.get(at) ?? [],
-    )) {
-      const saved = this.#dormant.get(key);
+    const traces = [inode, place.path, withoutGzip(place.path)];
+    for (const key of traces.flatMap((trace) => this.#dormantKeys.get(trace) ?? [])) {
+      const saved = this.dormant.get(key);
       if (!saved?.fingerprint.length || !(await survey.likeness.continues(entry, saved))) continue;
-      this.#dormant.delete(key);
+      this.dormant.delete(key);
       return survey.claim(survey.files.add({ ...saved, ...place }, key), entry);
     }
 
@@ -135,7 +133,7 @@ export class Admission {
 
   /** The file that `entry` is a copy of, complete or not. */
   async #originalOf(entry: Entry, log: string): Promise<Entry | undefined> {
-    const { likeness, listed } = this.#survey;
+    const { likeness, listed } = this.survey;
     const suspects = [listed.get(log), isGzip(entry.path) ? entryAt(withoutGzip(entry.path)) : undefined];
     const known = await this.#suspectsFor(entry);
     for (const suspect of [...suspects, ...known.map(({ checked }) => checked)]) {
@@ -150,7 +148,7 @@ export class Admission {
 
   /** The known files that start as `entry` does, and whose copy it could be. */
   async #suspectsFor(entry: Entry): Promise<KnownFile[]> {
-    const { context, likeness } = this.#survey;
+    const { context, likeness } = this.survey;
     const namesakes = possibleOriginals(entry.path).flatMap(
       (name) => this.#originals.get(join(dirname(entry.path), name)) ?? [],
     );

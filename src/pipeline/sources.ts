@@ -54,11 +54,13 @@ export class Sources {
 
   /** The sum over the sources that know their total. */
   get progress(): { done: number; total: number } {
-    const known = [...this.#running.values()].flatMap(({ source }) => source?.progress?.() ?? []);
-    return known.reduce((sum, each) => ({ done: sum.done + each.done, total: sum.total + each.total }), {
-      done: 0,
-      total: 0,
-    });
+    const sum = { done: 0, total: 0 };
+    for (const { source } of this.#running.values()) {
+      const { done = 0, total = 0 } = source?.progress?.() ?? {};
+      sum.done += done;
+      sum.total += total;
+    }
+    return sum;
   }
 
   /**
@@ -120,7 +122,7 @@ export class Sources {
   async #change(configs: Readonly<Record<string, SourceConfig>>): Promise<void> {
     const outdated = Object.entries(this.#configured).filter(
       ([name, old]) =>
-        !isDeepStrictEqual(ownOptions(old), Object.hasOwn(configs, name) && ownOptions(configs[name])),
+        !Object.hasOwn(configs, name) || !isDeepStrictEqual(ownOptions(old), ownOptions(configs[name])),
     );
     await Promise.all(outdated.map(([name]) => this.#stop(name)));
     this.#configured = configs;

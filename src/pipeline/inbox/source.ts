@@ -241,9 +241,9 @@ export class InboxSource implements Source {
 
   #clearLeftovers(): void {
     const names = new Set(namesIn(this.#folder));
-    for (const path of [...names]
-      .filter((name) => name.endsWith(UNBORN))
-      .map((name) => join(this.#folder, name))) {
+    for (const name of names) {
+      if (!name.endsWith(UNBORN)) continue;
+      const path = join(this.#folder, name);
       const madeAt = lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
       if (Date.now() - madeAt > UNBORN_MS) rmSync(path, { force: true });
     }

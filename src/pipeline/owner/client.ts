@@ -7,8 +7,9 @@ import { sleep } from '../../support/wait.js';
 import { planDeliveries } from '../plans.js';
 import { collectStatus } from '../status.js';
 import { askOwner } from './control.js';
-import { Owner, SpoolInUseError } from './owner.js';
+import { Owner } from './owner.js';
 import { carryOut, type RequestName, type Requests } from './requests.js';
+import { SpoolInUseError } from './taking.js';
 
 /** An owner that is starting or stopping holds the lock without listening. */
 const OWNER_PATIENCE_MS = 10_000;

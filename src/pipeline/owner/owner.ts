@@ -2,24 +2,19 @@
 import { loadConfig } from '../../config/load.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
-import { isAnothers, prepareFolder } from '../../spool/folder.js';
-import { acquireLock, type Lock } from '../../spool/lock.js';
+import { prepareFolder } from '../../spool/folder.js';
 import type { Reporter } from '../../support/reporter.js';
-import { describeError, errorCode } from '../../support/text.js';
-import { deferred, sleep, Turns } from '../../support/wait.js';
+import { describeError } from '../../support/text.js';
+import { deferred, Turns } from '../../support/wait.js';
 import { INBOX } from '../inbox/files.js';
 import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
 import { Pipeline } from '../pipeline.js';
-import { daemonLockPath, type OwnerInfo, ownerLockPath, postOwnerCard, type Role } from './card.js';
-import { askOwner, serveControl } from './control.js';
+import { type OwnerInfo, postOwnerCard, type Role } from './card.js';
+import { serveControl } from './control.js';
 import { latestConfig } from './latest-config.js';
 import { carryOut } from './requests.js';
-import { Tenure } from './tenure.js';
-
-/** How long a daemon waits for an app to step down, or for a command to finish. */
-const TAKEOVER_MS = 20_000;
-/** How long it waits for another daemon's claim, which an app that is only looking holds for an instant. */
-const CLAIM_MS = 500;
+import { namingSpool, takeIfFree, takeOver } from './taking.js';
+import type { Tenure } from './tenure.js';
 
 export interface AdminInfo {
   url: string;
@@ -45,12 +40,6 @@ export interface OwnerOptions {
   opened?(pipeline: Pipeline): Promise<void>;
 }
 
-export class SpoolInUseError extends Error {
-  constructor(dir: string) {
-    super(`another topiclog is using the spool in ${dir}; stop it, or give this config its own spool.dir`);
-  }
-}
-
 export class Owner {
   /** Set by the admin listener while it runs, for `status`. */
   admin: AdminInfo | undefined;
@@ -63,27 +52,13 @@ export class Owner {
 
   /** For an app or a command. Undefined when another process owns the spool, or a daemon is about to. */
   static async tryTake(config: Config, options: OwnerOptions): Promise<Owner | undefined> {
-    const { spool } = config;
-    prepareToOwn(spool);
-    const claim = acquireLock(daemonLockPath(spool.dir));
-    const lock = claim && acquireLock(ownerLockPath(spool.dir));
-    claim?.release();
-    return lock && Owner.#start(config, options, new Tenure(spool, lock));
+    const tenure = takeIfFree(config.spool);
+    return tenure && Owner.#start(config, options, tenure);
   }
 
   /** Takes the spool, from an app if need be. Throws SpoolInUseError if a daemon has it. */
   static async take(config: Config, options: OwnerOptions): Promise<Owner> {
-    const { spool } = config;
-    prepareToOwn(spool);
-    const claim = await waitForLock(daemonLockPath(spool.dir), CLAIM_MS);
-    const askToStepDown = async (): Promise<void> => {
-      for await (const _ of (await askOwner(spool.dir, 'stepDown', [])) ?? []);
-    };
-    const lock = claim && (await waitForLock(ownerLockPath(spool.dir), TAKEOVER_MS, askToStepDown));
-    const keepsClaim = lock && options.role === 'daemon';
-    if (!keepsClaim) claim?.release();
-    if (!lock) throw new SpoolInUseError(spool.dir);
-    return Owner.#start(config, options, new Tenure(spool, lock, keepsClaim ? claim : undefined));
+    return Owner.#start(config, options, await takeOver(config.spool, options.role));
   }
 
   static async #start(config: Config, options: OwnerOptions, tenure: Tenure): Promise<Owner> {
@@ -153,7 +128,7 @@ export class Owner {
         report.say(`reloaded ${file}${config.fingerprint === fingerprint ? ', which has not changed' : ''}`);
         return undefined;
       } catch (error) {
-        report.say(`the reload failed, and the old config runs on:`);
+        report.say('the reload failed, and the old config runs on:');
         for (const line of describeError(error).split('\n')) report.say(line);
         return describeError(error);
       }
@@ -226,36 +201,7 @@ export class Owner {
   }
 }
 
-function prepareToOwn(spool: Config['spool']): void {
-  // Root could work on it, but would leave files that its user cannot open.
-  if (isAnothers(spool.dir))
-    throw new Error(`the spool in ${spool.dir} belongs to another user; run this command as that user`);
-  try {
-    prepareFolder(spool);
-  } catch (error) {
-    throw namingSpool(error, spool.dir);
-  }
-}
-
-/** The system's own message may name no path, as that for a full disk does not. */
-const namingSpool = (error: unknown, dir: string): unknown =>
-  errorCode(error)
-    ? new Error(`cannot use the spool in ${dir}: ${describeError(error)}`, { cause: error })
-    : error;
-
 function ownerInfo(config: Config, { role, sources }: OwnerOptions): OwnerInfo {
   const { file = null, fingerprint } = config;
   return { role, pid: process.pid, configFile: file, fingerprint, runsSources: sources !== undefined };
-}
-
-async function waitForLock(
-  path: string,
-  patienceMs: number,
-  meanwhile?: () => Promise<void>,
-): Promise<Lock | undefined> {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(25)) {
-    const lock = acquireLock(path);
-    if (lock || Date.now() >= deadline) return lock;
-    await meanwhile?.().catch(() => {}); // The owner may be on its way out already.
-  }
 }

@@ -1,16 +1,16 @@
 // Records are alike: one program writes the same names and brackets, line after line, around other values.
-// A layout is that fixed text, cut into the leads that stand before each string, number or literal:
+// A layout is that fixed text, cut into the leads that stand before each value:
 //
-//   {"level":   30   ,"req":{"url":   "/"   }}
+//   {"level":   30   ,"req":{"url":   "/"   },"ids":   [1,2]   }
 //
 // Text that has a valid record's leads, with a valid value between each two, is valid too and has the same
 // fields. So comparing leads checks a record and finds its fields, with no grammar to follow.
-import { COLON, MINUS, NINE, QUOTE } from './ascii.js';
+import { INVALID } from './ascii.js';
+import { skipContainer } from './containers.js';
+import { type Lead, MAX_LEADS } from './leads.js';
 import type { Hit } from './scanner.js';
-import { INVALID, isDigit, skipBlanks, skipLiteral, skipNumber, skipString } from './tokens.js';
+import { skipScalar } from './tokens.js';
 
-const MAX_LEADS = 256;
-const MAX_LEAD_BYTES = 512;
 const MAX_ALTERNATIVES = 64;
 const MAX_STEPS = 16_384;
 /** After a record that could not be learnt, so many more are not tried. */
@@ -31,11 +31,15 @@ export interface Mark {
 /** One lead, in a tree of all the layouts that start alike. */
 class Step {
   readonly length: number = 0;
-  /** The lead in words of eight bytes, the last overlapping. Doubles are the widest that cost no allocation. */
-  readonly words: number[] = [];
+  /** Its first and last eight bytes, which may overlap. Doubles are the widest words that cost no allocation. */
+  readonly first: number = 0.5;
+  readonly last: number = 0.5;
+  /** The words between those. */
+  readonly middle: number[] = [];
   /** A lead of fewer than eight bytes: its first and last half. */
   readonly head: number = 0;
   readonly tail: number = 0;
+  readonly opener: number = 0;
   /** What follows its value. */
   next: Step | undefined = undefined;
   /** What else may stand in its place. */
@@ -46,13 +50,14 @@ class Step {
   constructor(
     readonly text: string,
     view: DataView,
-    start: number,
-    end: number,
+    { start, end, opener }: Lead,
   ) {
     this.length = end - start;
+    this.opener = opener;
     if (this.length >= 8) {
-      for (let at = start; at < end - 8; at += 8) this.words.push(view.getFloat64(at, true));
-      this.words.push(view.getFloat64(end - 8, true));
+      this.first = view.getFloat64(start, true);
+      this.last = view.getFloat64(end - 8, true);
+      for (let at = start + 8; at < end - 8; at += 8) this.middle.push(view.getFloat64(at, true));
     } else if (this.length >= 4) {
       this.head = view.getInt32(start, true);
       this.tail = view.getInt32(end - 4, true);
@@ -72,6 +77,8 @@ export class Layouts {
   #resting = 0;
   #refusals = 0;
 
+  constructor(private readonly multiline: boolean) {}
+
   /** The offset after the object at `at`, or INVALID if it has no known layout or is not valid. */
   match(bytes: Buffer, view: DataView, at: number): number {
     const { leadStarts } = this;
@@ -81,14 +88,13 @@ export class Layouts {
     // caller, which then has no budget left to take in the rest, and the scan is much slower.
     for (let lead = 0; step !== undefined; ) {
       const { length } = step;
-      let end = at + length;
+      let end = (at + length) | 0;
       let stands = end <= size;
       if (stands && length >= 8) {
-        const { words } = step;
-        const last = words.length - 1;
-        stands = view.getFloat64(end - 8, true) === words[last];
-        for (let index = 0; stands && index < last; index++)
-          stands = view.getFloat64(at + index * 8, true) === words[index];
+        stands =
+          view.getFloat64(at, true) === step.first && view.getFloat64((end - 8) | 0, true) === step.last;
+        for (let from = 8; stands && from < length - 8; from += 8)
+          stands = view.getFloat64((at + from) | 0, true) === step.middle[(from >> 3) - 1];
       } else if (stands && length >= 4) {
         stands = view.getInt32(at, true) === step.head && view.getInt32(end - 4, true) === step.tail;
       } else if (stands) {
@@ -100,12 +106,11 @@ export class Layouts {
           this.marks = step.marks;
           return end;
         }
-        const byte = bytes[end];
-        if (byte === QUOTE) end = skipString(bytes, view, end);
-        else end = byte <= NINE ? skipNumber(bytes, end) : skipLiteral(bytes, end);
+        if (step.opener === 0) end = skipScalar(bytes, view, end);
+        else end = bytes[end] === step.opener ? skipContainer(bytes, view, end, this.multiline) : INVALID;
         if (end !== INVALID) {
           at = end;
-          lead++;
+          lead = (lead + 1) | 0;
           step = step.next;
           continue;
         }
@@ -115,21 +120,18 @@ export class Layouts {
     return INVALID;
   }
 
-  /** Remembers the layout of the valid object at `bytes[start, end)`, whose wanted values are the first `hitCount` hits. */
-  learn(
-    bytes: Buffer,
-    view: DataView,
-    start: number,
-    end: number,
-    hits: readonly Hit[],
-    hitCount: number,
-  ): void {
-    if (this.#resting-- > 0) return;
-    this.#resting = 0;
-    const leads = findLeads(bytes, view, start, end);
+  /** Whether the record that has just failed to match is worth learning. */
+  wantsMore(): boolean {
+    if (this.#resting === 0) return true;
+    this.#resting--;
+    return false;
+  }
+
+  /** Remembers the layout of a valid record, whose wanted values are `hits`. */
+  learn(bytes: Buffer, view: DataView, leads: readonly Lead[] | undefined, hits: readonly Hit[]): void {
     const last = leads && this.#steps < MAX_STEPS ? this.#insert(bytes, view, leads) : undefined;
     if (leads && last) {
-      last.marks = hits.slice(0, hitCount).map((hit) => markOf(hit, leads));
+      last.marks = hits.map((hit) => markOf(hit, leads));
       return;
     }
     this.#resting = REST;
@@ -141,16 +143,16 @@ export class Layouts {
   /** Gives the last lead's step, or undefined where too many layouts part at one place. */
   #insert(bytes: Buffer, view: DataView, leads: readonly Lead[]): Step | undefined {
     let previous: Step | undefined;
-    for (const { start, end } of leads) {
+    for (const lead of leads) {
       let step = previous ? previous.next : this.#first;
       let before: Step | undefined;
-      const text = bytes.toString('latin1', start, end);
-      for (let tried = 0; step && step.text !== text; step = step.other) {
+      const text = bytes.toString('latin1', lead.start, lead.end);
+      for (let tried = 0; step && (step.text !== text || step.opener !== lead.opener); step = step.other) {
         if (++tried === MAX_ALTERNATIVES) return undefined;
         before = step;
       }
       if (!step) {
-        step = new Step(text, view, start, end);
+        step = new Step(text, view, lead);
         this.#steps++;
         if (before) before.other = step;
         else if (previous) previous.next = step;
@@ -160,34 +162,6 @@ export class Layouts {
     }
     return previous;
   }
-}
-
-interface Lead {
-  start: number;
-  end: number;
-}
-
-/** Undefined for a record with too many leads, or too long a one. */
-function findLeads(bytes: Buffer, view: DataView, start: number, end: number): Lead[] | undefined {
-  const leads: Lead[] = [];
-  let leadStart = start;
-  for (let at = start; at < end; ) {
-    const byte = bytes[at];
-    const isNumber = byte === MINUS || isDigit(byte);
-    const after =
-      byte === QUOTE
-        ? skipString(bytes, view, at)
-        : isNumber
-          ? skipNumber(bytes, at)
-          : skipLiteral(bytes, at);
-    if (after !== INVALID && bytes[skipBlanks(bytes, after, true)] !== COLON) {
-      leads.push({ start: leadStart, end: at });
-      leadStart = after;
-    }
-    at = after === INVALID ? at + 1 : after;
-    if (leads.length === MAX_LEADS || at - leadStart > MAX_LEAD_BYTES) return undefined;
-  }
-  return [...leads, { start: leadStart, end }];
 }
 
 function markOf({ slot, name, start, end }: Hit, leads: readonly Lead[]): Mark {

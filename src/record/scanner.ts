@@ -2,31 +2,13 @@
 // Invariant: it accepts exactly the objects that JSON.parse accepts, at any depth.
 //
 // Only the first record of each layout is parsed by the grammar. The rest are matched against it: see layouts.ts.
-import {
-  CLOSE_BRACE,
-  CLOSE_BRACKET,
-  COLON,
-  COMMA,
-  NEWLINE,
-  NINE,
-  OPEN_BRACE,
-  OPEN_BRACKET,
-  QUOTE,
-  SPACE,
-} from './ascii.js';
+import { CLOSE_BRACE, COMMA, INVALID, NEWLINE, OPEN_BRACE } from './ascii.js';
 import { ByteCache } from './byte-cache.js';
+import { closerOf, opensContainer, skipContainer, skipName } from './containers.js';
 import { Layouts } from './layouts.js';
-import { MAX_PATH_STEPS, NO_SLOT, type Path, Place } from './paths.js';
-import {
-  INVALID,
-  type Span,
-  skipBlanks,
-  skipLiteral,
-  skipNumber,
-  skipString,
-  textOf,
-  viewOf,
-} from './tokens.js';
+import { findLeads } from './leads.js';
+import { NO_SLOT, type Path, Place } from './paths.js';
+import { type Span, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
 /** A value at one of the paths. Its `end` is INVALID when the record broke off inside it. */
 export interface Hit extends Span {
@@ -34,6 +16,9 @@ export interface Hit extends Span {
   /** The name of the field that holds it. */
   name: string;
 }
+
+/** The scope of a member that no path leads into. */
+const DEAD_END = 0;
 
 /** A field or an array element, as it was met before. */
 class Member {
@@ -52,21 +37,11 @@ class Member {
   }
 }
 
-/** An object or array that is open. */
-interface Frame {
-  owner: Member;
-  hit: Hit | undefined;
-  index: number;
-}
-
-/** No path is longer, so all that is deeper can share the last frame. */
-const LAST_FRAME = MAX_PATH_STEPS + 2;
-
 export class Scanner {
   /** The values found in the last record, in the order of their starts. Only the first `hitCount` are its own. */
   readonly hits: Hit[] = [];
   hitCount = 0;
-  /** After INVALID: an offset past the object's start, up to which it was valid. */
+  /** After INVALID: an offset in the object, between two tokens, up to which it was valid. */
   brokeAt = 0;
   /** The buffer that was last scanned, and a view of it. */
   bytes: Buffer = Buffer.alloc(0);
@@ -75,24 +50,17 @@ export class Scanner {
   readonly #top: Place;
   readonly #multiline: boolean;
   readonly #members = new ByteCache<Member>();
-  readonly #layouts = new Layouts();
-  readonly #frames: Frame[];
-  /** The byte that closes each open object or array. */
-  #closers = new Uint8Array(64);
+  readonly #layouts: Layouts;
+  /** The start and end of each object or array in the last parse that no path leads into. */
+  #deadEnds: number[] = [];
   #scopes = 0;
   #root: Member;
-  /** Where the value of the field last read by `#readField` starts. */
-  #valueStart = 0;
 
   constructor(paths: readonly Path[], { multiline = false } = {}) {
     this.#top = new Place(paths);
     this.#multiline = multiline;
+    this.#layouts = new Layouts(multiline);
     this.#root = this.#member('', this.#top);
-    this.#frames = Array.from({ length: LAST_FRAME + 1 }, () => ({
-      owner: this.#root,
-      hit: undefined,
-      index: 0,
-    }));
   }
 
   /** Scans the object at `at`. Gives the offset after it and the blanks that follow, or INVALID. */
@@ -106,11 +74,8 @@ export class Scanner {
     }
     let end = this.#layouts.match(bytes, this.view, at);
     if (end !== INVALID) this.#hitMarks();
-    else {
-      end = this.#parse(bytes, this.view, at);
-      if (end === INVALID) return INVALID;
-      this.#layouts.learn(bytes, this.view, at, end, this.hits, this.hitCount);
-    }
+    else end = this.#parse(at);
+    if (end === INVALID) return INVALID;
     return bytes[end] === NEWLINE && !this.#multiline ? end : this.#skipBlanks(end);
   }
 
@@ -127,87 +92,48 @@ export class Scanner {
     }
   }
 
-  #parse(bytes: Buffer, view: DataView, at: number): number {
+  #parse(start: number): number {
     if (this.#members.full) this.#forget();
-    let member = this.#root;
-    let frame = this.#frames[0];
-    let closer = 0;
-    let depth = 0;
-
-    for (;;) {
-      // The value of `member` starts here.
-      const start = at;
-      let byte = bytes[at];
-      let opensFields = false;
-      if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
-        closer = byte === OPEN_BRACE ? CLOSE_BRACE : CLOSE_BRACKET;
-        frame = this.#open(++depth, closer, member, at);
-        at = bytes[at + 1] === QUOTE ? at + 1 : this.#skipBlanks(at + 1);
-        if (bytes[at] !== closer) {
-          if (closer === CLOSE_BRACKET) {
-            member = this.#element(frame);
-            continue;
-          }
-          opensFields = true;
-          at = start;
-        }
-      } else {
-        if (byte === QUOTE) at = skipString(bytes, view, at);
-        else if (byte <= SPACE) {
-          at = this.#skipBlanks(at);
-          if (at > start) continue;
-          at = INVALID;
-        } else at = byte <= NINE ? skipNumber(bytes, at) : skipLiteral(bytes, at);
-        if (member.slot !== NO_SLOT) this.#hit(member.slot, member.name, start, at);
-        if (at === INVALID) return this.#broke(start);
-      }
-
-      // Up to the next comma, objects and arrays may end.
-      for (byte = bytes[at]; byte !== COMMA && !opensFields; byte = bytes[at]) {
-        if (byte === closer) {
-          at++;
-          if (frame.hit !== undefined) frame.hit.end = at;
-          if (--depth === 0) return at;
-          frame = this.#frames[Math.min(depth, LAST_FRAME)];
-          closer = this.#closers[depth];
-        } else {
-          const after = this.#skipBlanks(at);
-          if (after === at) return this.#broke(at);
-          at = after;
-        }
-      }
-
-      if (closer === CLOSE_BRACKET) {
-        member = this.#element(frame);
-        at++;
-        continue;
-      }
-      const field = this.#readField(frame.owner, at);
-      if (field === undefined) return this.#broke(Math.max(at, start + 1));
-      member = field;
-      at = this.#valueStart;
+    this.#deadEnds = [];
+    const end = this.#readValue(this.#root, start);
+    if (end !== INVALID && this.#layouts.wantsMore()) {
+      const leads = findLeads(this.bytes, this.view, { start, end }, this.#deadEnds);
+      this.#layouts.learn(this.bytes, this.view, leads, this.hits.slice(0, this.hitCount));
     }
+    return end;
   }
 
-  #broke(at: number): number {
+  /** It recurses only as deep as the paths are long. */
+  #readValue(member: Member, at: number): number {
+    const { bytes, view } = this;
+    const hit = member.slot === NO_SLOT ? undefined : this.#hit(member.slot, member.name, at, INVALID);
+    let end: number;
     this.brokeAt = at;
-    return INVALID;
+    if (!opensContainer(bytes[at])) end = skipScalar(bytes, view, at);
+    else if (member.scope !== DEAD_END) end = this.#readContainer(member, at);
+    else {
+      end = skipContainer(bytes, view, at, this.#multiline);
+      this.#deadEnds.push(at, end);
+    }
+    if (hit !== undefined) hit.end = end;
+    return end;
   }
 
-  #open(depth: number, closer: number, owner: Member, at: number): Frame {
-    if (depth === this.#closers.length) {
-      const closers = new Uint8Array(depth * 2);
-      closers.set(this.#closers);
-      this.#closers = closers;
+  #readContainer(owner: Member, opening: number): number {
+    const { bytes, view } = this;
+    const closer = closerOf(bytes[opening]);
+    let at = this.#skipBlanks(opening + 1);
+    if (bytes[at] === closer) return at + 1;
+    for (let index = 0; ; index++) {
+      const value = closer === CLOSE_BRACE ? skipName(bytes, view, at, this.#multiline) : at;
+      if (value === INVALID) return INVALID;
+      const member = closer === CLOSE_BRACE ? this.#field(owner, at, value) : this.#element(owner, index);
+      at = this.#readValue(member, value);
+      if (at === INVALID) return INVALID;
+      at = this.brokeAt = this.#skipBlanks(at);
+      if (bytes[at] !== COMMA) return bytes[at] === closer ? at + 1 : INVALID;
+      at = this.#skipBlanks(at + 1);
     }
-    this.#closers[depth] = closer;
-    const frame = this.#frames[Math.min(depth, LAST_FRAME)];
-    if (depth <= LAST_FRAME) {
-      frame.owner = owner;
-      frame.index = 0;
-      frame.hit = owner.slot === NO_SLOT ? undefined : this.#hit(owner.slot, owner.name, at, INVALID);
-    }
-    return frame;
   }
 
   #hit(slot: number, name: string, start: number, end: number): Hit {
@@ -220,36 +146,27 @@ export class Scanner {
     return hit;
   }
 
-  #element(frame: Frame): Member {
-    const { owner } = frame;
-    const index = Math.min(frame.index++, owner.place.alikeFrom);
+  #element(owner: Member, position: number): Member {
+    const index = Math.min(position, owner.place.alikeFrom);
     owner.elements ??= [];
     owner.elements[index] ??= this.#member('', owner.place.enter(String(index)));
     return owner.elements[index];
   }
 
-  /** Reads a field's name and colon, from the `{` or `,` at `at`. */
-  #readField(owner: Member, at: number): Member | undefined {
+  /** The field whose name and colon stand from `start` to `value`. */
+  #field(owner: Member, start: number, value: number): Member {
     const { bytes, view } = this;
-    const start = this.#skipBlanks(at + 1);
-    const end = bytes[start] === QUOTE ? skipString(bytes, view, start) : INVALID;
-    if (end === INVALID) return undefined;
-    const colon = this.#skipBlanks(end);
-    if (bytes[colon] !== COLON) return undefined;
-    this.#valueStart = this.#skipBlanks(colon + 1);
-
-    let field = this.#members.get(owner.scope, view, at, this.#valueStart);
+    let field = this.#members.get(owner.scope, view, start, value);
     if (field === undefined) {
-      const name = owner.place.isDeadEnd ? '' : textOf(bytes, { start, end });
+      const name = textOf(bytes, { start, end: skipString(bytes, view, start) });
       field = this.#member(name, owner.place.enter(name));
-      this.#members.add(owner.scope, view, at, this.#valueStart, field);
+      this.#members.add(owner.scope, view, start, value, field);
     }
     return field;
   }
 
-  /** All dead ends share scope 0, since the fields inside them are alike. */
   #member(name: string, place: Place): Member {
-    return new Member(name, place, place.isDeadEnd ? 0 : ++this.#scopes);
+    return new Member(name, place, place.isDeadEnd ? DEAD_END : ++this.#scopes);
   }
 
   #forget(): void {

@@ -1,4 +1,5 @@
 // JSON's tokens, as bytes. Each `skip` gives the offset after the token at `at`, or INVALID.
+// In the innermost loops, `| 0` spares each sum its test for overflow.
 import {
   BACKSLASH,
   COMMA,
@@ -53,6 +54,10 @@ export function endOfLine(bytes: Buffer, at: number): number {
 
 /** A newline is a blank only in `multiline` JSON. Elsewhere it ends the record. */
 export function skipBlanks(bytes: Buffer, at: number, multiline = false): number {
+  return bytes[at] > SPACE ? at : skipSomeBlanks(bytes, at, multiline);
+}
+
+function skipSomeBlanks(bytes: Buffer, at: number, multiline: boolean): number {
   for (; at < bytes.length; at++) {
     const byte = bytes[at];
     if (byte !== SPACE && byte !== TAB && byte !== RETURN && !(multiline && byte === NEWLINE)) break;
@@ -74,11 +79,11 @@ function firstByteOf(flags: number): number {
 
 /** The first byte from `at` on that is not plain text in a string. Within 8 bytes of `size`, it may stop sooner. */
 function skipPlain(view: DataView, at: number, size: number): number {
-  for (; at + 8 <= size; at += 8) {
+  for (const last = size - 8; at <= last; at = (at + 8) | 0) {
     const low = stopsIn(view.getInt32(at, true));
-    if (low !== 0) return at + firstByteOf(low);
-    const high = stopsIn(view.getInt32(at + 4, true));
-    if (high !== 0) return at + 4 + firstByteOf(high);
+    if (low !== 0) return (at + firstByteOf(low)) | 0;
+    const high = stopsIn(view.getInt32((at + 4) | 0, true));
+    if (high !== 0) return (at + 4 + firstByteOf(high)) | 0;
   }
   return at;
 }
@@ -107,7 +112,7 @@ function skipEscape(bytes: Buffer, at: number): number {
 
 function skipDigits(bytes: Buffer, at: number): number {
   if (!isDigit(bytes[at])) return INVALID;
-  do at++;
+  do at = (at + 1) | 0;
   while (isDigit(bytes[at]));
   return at;
 }
@@ -131,6 +136,13 @@ export function skipLiteral(bytes: Buffer, at: number): number {
     if (length === literal.length) return at + length;
   }
   return INVALID;
+}
+
+/** A string, a number, `true`, `false` or `null`. */
+export function skipScalar(bytes: Buffer, view: DataView, at: number): number {
+  const byte = bytes[at];
+  if (byte === QUOTE) return skipString(bytes, view, at);
+  return byte <= NINE ? skipNumber(bytes, at) : skipLiteral(bytes, at);
 }
 
 /** Whether a valid value is a string, a number or a boolean. */

@@ -1,7 +1,12 @@
 // Topic routing as RabbitMQ does it. The patterns form a trie of words, and a key walks all its live branches
 // at once, so a match costs at most words × nodes however many `#` there are.
+// Each step of a walk is remembered, so a new key that ends in a new id costs a lookup for each word.
 
-const MAX_CACHED = 10_000;
+const MAX_KEYS = 10_000;
+/** A full cache keeps its keys through so many misses. Else keys that never repeat would keep replacing it. */
+const MAX_MISSES = 20 * MAX_KEYS;
+/** For all positions together. Each counts as its nodes and ten more. */
+const MAX_REMEMBERED_NODES = 100_000;
 
 export interface Binding<T> {
   readonly pattern: string;
@@ -12,13 +17,15 @@ class Node<T> {
   readonly children = new Map<string, Node<T>>();
   /** The targets of the pattern that ends here, each with its place in the order of binding. */
   readonly bound = new Map<T, Binding<T> & { order: number }>();
-  /** The last step of a walk that reached it. */
-  reachedAt = 0;
 
-  constructor(
-    readonly id: number,
-    readonly isHash: boolean,
-  ) {}
+  constructor(readonly isHash: boolean) {}
+}
+
+/** Where a walk stands after some words. */
+interface Position<T> {
+  readonly live: readonly Node<T>[];
+  readonly byWord: Map<string, Position<T>>;
+  targets: readonly T[] | undefined;
 }
 
 /** The empty key has no words, rather than one empty word. */
@@ -28,17 +35,18 @@ const bindingsAt = <T>(nodes: readonly Node<T>[]): Binding<T>[] =>
   nodes.flatMap(({ bound }) => [...bound.values()]).sort((a, b) => a.order - b.order);
 
 export class TopicExchange<T> {
-  readonly #root = new Node<T>(0, false);
+  readonly #root = new Node<T>(false);
   readonly #routes = new Map<string, readonly T[]>();
-  readonly #lists = new Map<string, readonly T[]>();
-  #serial = 1;
-  #steps = 0;
+  #misses = 0;
+  #start: Position<T> | undefined;
+  #rememberedNodes = 0;
+  #serial = 0;
 
   /** In a pattern, `*` is one word and `#` is zero or more. Binding the same pair again changes nothing. */
   bind(pattern: string, target: T): void {
     let node = this.#root;
     for (const word of wordsOf(pattern)) {
-      const child = node.children.get(word) ?? new Node<T>(this.#serial++, word === '#');
+      const child = node.children.get(word) ?? new Node<T>(word === '#');
       node.children.set(word, child);
       node = child;
     }
@@ -69,65 +77,61 @@ export class TopicExchange<T> {
 
   /** The targets that `key` reaches, each once, in the order in which their matching patterns were bound. */
   route(key: string): readonly T[] {
-    let targets = this.#routes.get(key);
-    if (targets === undefined) {
-      targets = this.#targetsAt(this.#walk(key));
-      if (this.#routes.size >= MAX_CACHED) this.#routes.clear();
-      this.#routes.set(key, targets);
-    }
-    return targets;
+    const targets = this.#routes.get(key);
+    if (targets !== undefined) return targets;
+    const end = this.#walk(key);
+    end.targets ??= Object.freeze([...new Set(bindingsAt(end.live).map(({ target }) => target))]);
+    if (this.#routes.size < MAX_KEYS) this.#routes.set(key, end.targets);
+    else if (++this.#misses % MAX_MISSES === 0) this.#routes.clear();
+    return end.targets;
   }
 
   /** The bindings that match `key`, in the order in which they were made. */
   matches(key: string): Binding<T>[] {
-    return bindingsAt(this.#walk(key)).map(({ pattern, target }) => ({ pattern, target }));
-  }
-
-  /** Many keys end at the same nodes, and then share one list. */
-  #targetsAt(ends: readonly Node<T>[]): readonly T[] {
-    let id = '';
-    for (const node of ends) if (node.bound.size > 0) id += `${node.id},`;
-    let targets = this.#lists.get(id);
-    if (targets === undefined) {
-      targets = Object.freeze([...new Set(bindingsAt(ends).map(({ target }) => target))]);
-      if (this.#lists.size >= MAX_CACHED) this.#lists.clear();
-      this.#lists.set(id, targets);
-    }
-    return targets;
+    return bindingsAt(this.#walk(key).live).map(({ pattern, target }) => ({ pattern, target }));
   }
 
   #forget(): void {
     this.#routes.clear();
-    this.#lists.clear();
+    this.#start = undefined;
   }
 
-  /** The nodes at which the key's words end. */
-  #walk(key: string): Node<T>[] {
-    let live: Node<T>[] = [];
-    this.#steps++;
-    this.#reach(this.#root, live);
-    for (const word of wordsOf(key)) {
-      const next: Node<T>[] = [];
-      this.#steps++;
-      for (const node of live) {
-        if (node.isHash) this.#reach(node, next);
-        this.#reach(node.children.get(word), next);
-        this.#reach(node.children.get('*'), next);
-      }
-      live = next;
+  #walk(key: string): Position<T> {
+    if (this.#start === undefined || this.#rememberedNodes > MAX_REMEMBERED_NODES) {
+      this.#rememberedNodes = 0;
+      this.#start = this.#positionAt([this.#root]);
     }
-    return live;
+    let position = this.#start;
+    for (let start = 0, end = 0; end < key.length; start = end + 1) {
+      end = key.indexOf('.', start);
+      if (end === -1) end = key.length;
+      position = this.#after(position, key.slice(start, end));
+    }
+    return position;
+  }
+
+  #after(position: Position<T>, word: string): Position<T> {
+    const { live, byWord } = position;
+    let next = byWord.get(word);
+    if (next !== undefined) return next;
+    // All words that no pattern names here lead where `*` does, and share its entry.
+    if (word !== '*' && !live.some(({ children }) => children.has(word))) return this.#after(position, '*');
+    next = this.#positionAt(
+      live.flatMap((node) => [
+        node.isHash ? node : undefined,
+        node.children.get(word),
+        node.children.get('*'),
+      ]),
+    );
+    byWord.set(word, next);
+    return next;
   }
 
   /** Reaching a node reaches the `#` under it too, which may match no word. */
-  #reach(from: Node<T> | undefined, live: Node<T>[]): void {
-    for (
-      let node = from;
-      node !== undefined && node.reachedAt !== this.#steps;
-      node = node.children.get('#')
-    ) {
-      node.reachedAt = this.#steps;
-      live.push(node);
-    }
+  #positionAt(reached: readonly (Node<T> | undefined)[]): Position<T> {
+    const live = new Set<Node<T>>();
+    for (let node of reached) for (; node && !live.has(node); node = node.children.get('#')) live.add(node);
+    this.#rememberedNodes += 10 + live.size;
+    return { live: [...live], byWord: new Map(), targets: undefined };
   }
 }

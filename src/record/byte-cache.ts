@@ -32,6 +32,9 @@ interface Entry<T> {
 export class ByteCache<T> {
   readonly #buckets = new Array<Entry<T> | undefined>(1 << BUCKET_BITS).fill(undefined);
   #size = 0;
+  /** The view last read, and the last offset in it that has a whole head. Asking a view its length is a call. */
+  #view: DataView = padded;
+  #lastHead = 0;
 
   get full(): boolean {
     return this.#size >= 1 << BUCKET_BITS;
@@ -55,7 +58,11 @@ export class ByteCache<T> {
   #find(scope: number, view: DataView, start: number, end: number, value: T | undefined): T | undefined {
     const length = end - start;
     if (length > MAX_RUN_BYTES) return undefined;
-    const source = start + HEAD_BYTES <= view.byteLength ? view : pad(view, start, end);
+    if (view !== this.#view) {
+      this.#view = view;
+      this.#lastHead = view.byteLength - HEAD_BYTES;
+    }
+    const source = start <= this.#lastHead ? view : pad(view, start, end);
     const at = source === view ? start : 0;
     const mask = 4 * Math.min(length, HEAD_BYTES);
     const a = source.getInt32(at, true) & MASKS[mask];
@@ -63,15 +70,14 @@ export class ByteCache<T> {
     const c = source.getInt32(at + 8, true) & MASKS[mask + 2];
     const d = source.getInt32(at + 12, true) & MASKS[mask + 3];
     let hash =
-      (Math.imul(scope, 0x27d4eb2f) +
-        Math.imul(a, 0x85ebca6b) +
-        Math.imul(b, 0xc2b2ae35) +
-        Math.imul(c, 0x165667b1) +
-        Math.imul(d, 0x9e3779b1)) |
-      0;
+      Math.imul(a, 0x85ebca6b) ^
+      Math.imul(b, 0xc2b2ae35) ^
+      Math.imul(c, 0x165667b1) ^
+      Math.imul(d, 0x9e3779b1);
     for (let after = end; after > start + HEAD_BYTES; after -= 4)
       hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(after - 4, true), 0x85ebca6b);
-    const bucket = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) >>> (32 - BUCKET_BITS);
+    // The scope comes in last, since it is often the answer to the lookup before this one.
+    const bucket = ((hash >>> (32 - BUCKET_BITS)) + scope) & ((1 << BUCKET_BITS) - 1);
 
     for (let entry = this.#buckets[bucket]; entry !== undefined; entry = entry.next) {
       const differs =

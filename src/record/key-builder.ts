@@ -9,9 +9,10 @@ import { isScalar, textOf } from './tokens.js';
 
 export const KEY_FIELD = 'logKey';
 
-/** The first words of a key. */
+/** The first words of a key: those before, and one more. The root has none. */
 interface Prefix {
-  readonly words: readonly string[];
+  readonly before: Prefix | undefined;
+  readonly word: string;
   /** The cache scope of the words that follow it. */
   readonly scope: number;
   /** What follows it when no field gives the next word. */
@@ -34,6 +35,8 @@ interface Word {
 }
 
 const GIVEN_KEYS = -1;
+/** Far more than the cache holds: else words that never repeat would keep replacing what is in it. */
+const FORGET_AFTER_PREFIXES = 100_000;
 
 export class KeyBuilder {
   /** The field that gave the last key its level, if one did. */
@@ -45,7 +48,7 @@ export class KeyBuilder {
   /** null stands for a value that gives no word. */
   readonly #prefixes = new ByteCache<Prefix | null>();
   #scopes = 0;
-  #root = this.#prefix([]);
+  #root = this.#prefix(undefined, '');
 
   constructor(rules: readonly WordRule[], finder: FieldFinder, levels: Levels) {
     this.#finder = finder;
@@ -71,11 +74,11 @@ export class KeyBuilder {
   }
 
   build(): BuiltKey {
-    if (this.#prefixes.full) this.#forget();
+    if (this.#scopes > FORGET_AFTER_PREFIXES) this.#forget();
     let prefix = this.#root;
     const words = this.#words;
     for (let index = 0; index < words.length; index++) prefix = this.#extend(prefix, words[index]);
-    prefix.key ??= { text: joinWords(prefix.words), batch: -1, index: 0 };
+    prefix.key ??= { text: joinWords(wordsOf(prefix)), batch: -1, index: 0 };
     return prefix.key;
   }
 
@@ -86,7 +89,7 @@ export class KeyBuilder {
     if (prefix === undefined) {
       const text = textOf(bytes, field);
       const valid = bytes[field.start] === QUOTE && text !== '' && keyProblem(text) === undefined;
-      prefix = this.#prefix([]);
+      prefix = this.#prefix(undefined, '');
       if (valid) prefix.key = { text, batch: -1, index: 0 };
       this.#prefixes.add(GIVEN_KEYS, view, field.start, field.end, prefix);
     }
@@ -106,7 +109,7 @@ export class KeyBuilder {
       return longer;
     }
     if (word.isLevel) this.levelField = undefined;
-    prefix.byDefault ??= this.#prefix([...prefix.words, word.fallback]);
+    prefix.byDefault ??= this.#prefix(prefix, word.fallback);
     return prefix.byDefault;
   }
 
@@ -114,7 +117,7 @@ export class KeyBuilder {
     const { bytes, view } = this.#finder.scanner;
     if (!isScalar(bytes, field)) return null;
     const text = this.#wordOf(word, textOf(bytes, field));
-    const longer = text === undefined ? null : this.#prefix([...prefix.words, text]);
+    const longer = text === undefined ? null : this.#prefix(prefix, text);
     this.#prefixes.add(prefix.scope, view, field.start, field.end, longer);
     return longer;
   }
@@ -125,13 +128,20 @@ export class KeyBuilder {
     return word.isLevel ? this.#levels.name(text) : text || undefined;
   }
 
-  #prefix(words: readonly string[]): Prefix {
-    return { words, scope: this.#scopes++, byDefault: undefined, key: undefined };
+  #prefix(before: Prefix | undefined, word: string): Prefix {
+    return { before, word, scope: this.#scopes++, byDefault: undefined, key: undefined };
   }
 
   #forget(): void {
     this.#prefixes.clear();
     this.#scopes = 0;
-    this.#root = this.#prefix([]);
+    this.#root = this.#prefix(undefined, '');
   }
+}
+
+function wordsOf({ before, word }: Prefix): string[] {
+  if (before === undefined) return [];
+  const words = wordsOf(before);
+  words.push(word);
+  return words;
 }

@@ -42,7 +42,7 @@ export class RecordTable {
   indexOfBuilt(key: BuiltKey): number {
     if (key.batch !== this.#batch) {
       key.batch = this.#batch;
-      key.index = this.indexOf(key.text);
+      key.index = this.#keys.push(key.text) - 1;
     }
     return key.index;
   }

@@ -29,7 +29,7 @@ export interface Records {
   count: number;
   /** Record i runs from `ends[i - 1]` (0 for the first) to `ends[i]`, its newline included. */
   ends: Uint32Array;
-  /** The keys in this batch. Record i has `keys[keyOf[i]]`. */
+  /** The keys in this batch, where one may stand twice. Record i has `keys[keyOf[i]]`. */
   keys: readonly string[];
   keyOf: Uint32Array;
   /** For each record, the start and end in `bytes` of each of the router's fields; 0 and 0 for one that it lacks. */

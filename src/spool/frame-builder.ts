@@ -24,22 +24,22 @@ const emptyManifest = (): Manifest => ({ keys: [], routeOf: [], routes: [], note
 export class FrameBuilder {
   count = 0;
   bodyLength = 0;
+  manifest = emptyManifest();
   #buffer = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
   /** The body starts here, with room before it for the head, whose size is known only at the end. */
   #bodyStart = 0;
   readonly #ends: number[] = [];
   readonly #labels: number[] = [];
-  #manifest = emptyManifest();
   readonly #known = new Map<Route, { index: number; labelByKey: Map<string, number> }>();
 
   get empty(): boolean {
-    return this.count === 0 && this.#manifest.changes.length === 0;
+    return this.count === 0 && this.manifest.changes.length === 0;
   }
 
   /** The number that stands, in this frame, for a key and route. Routes are told apart by identity. */
   label(key: string, route: Route, note?: Note): number {
     if (route.length === 0) return NOWHERE;
-    const { keys, routeOf, routes, notes } = this.#manifest;
+    const { keys, routeOf, routes, notes } = this.manifest;
     let known = this.#known.get(route);
     if (!known) {
       known = { index: routes.push(route) - 1, labelByKey: new Map() };
@@ -94,7 +94,7 @@ export class FrameBuilder {
   }
 
   change(change: Change): void {
-    this.#manifest.changes.push(change);
+    this.manifest.changes.push(change);
   }
 
   /**
@@ -108,7 +108,7 @@ export class FrameBuilder {
     sequences?: readonly number[],
   ): Buffer {
     const { count, bodyLength } = this;
-    const manifest = JSON.stringify(this.#manifest);
+    const manifest = JSON.stringify(this.manifest);
     const row = rowBytes(count, next - first);
     const headLength = AT.table + count * row + Buffer.byteLength(manifest);
     if (headLength > this.#bodyStart) this.#relocate(2 * headLength, this.#buffer.length - this.#bodyStart);
@@ -137,7 +137,7 @@ export class FrameBuilder {
   reset(): void {
     this.count = 0;
     this.bodyLength = 0;
-    this.#manifest = emptyManifest();
+    this.manifest = emptyManifest();
     this.#known.clear();
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
   }

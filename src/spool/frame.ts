@@ -131,7 +131,8 @@ export class Frame {
     }
   }
 
-  constructor(bytes: Buffer) {
+  /** The frame's writer has its `manifest` at hand, and spares it being parsed. */
+  constructor(bytes: Buffer, manifest?: Manifest) {
     const headLength = bytes.readUInt32LE(AT.headLength);
     let count = bytes.readUInt32LE(AT.count);
     this.bytes = bytes;
@@ -142,7 +143,7 @@ export class Frame {
     this.cut = this.body.length < bytes.readUInt32LE(AT.bodyLength);
     this.#row = rowBytes(count, this.next - this.first);
     this.#table = new DataView(bytes.buffer, bytes.byteOffset + AT.table, count * this.#row);
-    this.manifest = JSON.parse(bytes.toString('utf8', AT.table + count * this.#row, headLength));
+    this.manifest = manifest ?? JSON.parse(bytes.toString('utf8', AT.table + count * this.#row, headLength));
     while (count > 0 && this.offset(count) > this.body.length) count--;
     this.count = count;
     this.#tallyShares();

@@ -155,7 +155,7 @@ export class Writer {
     if (this.failure) report.sparingly('spool write again', 'the spool can be written again');
     this.failure = undefined;
     if (written.size === 0) this.ledger.segments.push(written);
-    this.events.synced(new Frame(bytes), written, written.size);
+    this.events.synced(new Frame(bytes, builder.manifest), written, written.size);
     if (written.size >= this.events.segmentBytes()) await this.endSegment();
     return true;
   }

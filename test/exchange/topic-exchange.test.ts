@@ -39,6 +39,28 @@ test('agrees with a naive matcher, also after unbinding', () => {
   );
 });
 
+test('one exchange answers many keys as a naive matcher does, whatever it was asked before', () => {
+  const words = fc.array(fc.constantFrom('a', 'b', 'c', '', '*', '#'), { minLength: 2, maxLength: 4 });
+  fc.assert(
+    fc.property(fc.array(words), fc.array(words, { size: 'medium' }), (patterns, keys) => {
+      const exchange = exchangeOf(patterns.map((pattern) => pattern.join('.')));
+      for (const key of keys)
+        expect(exchange.route(key.join('.'))).toEqual(
+          [...patterns.keys()].filter((index) => naiveMatch(patterns[index], key)),
+        );
+    }),
+    SEEDED,
+  );
+});
+
+test('answers stay right through more keys and patterns than it remembers', () => {
+  const exchange = exchangeOf(Array.from({ length: 15_000 }, (_, index) => `svc${index}.*`));
+  const wrong = Array.from({ length: 250_000 }, (_, n) => n).filter(
+    (n) => String(exchange.route(`svc${n % 15_000}.order${n}`)) !== String(n % 15_000),
+  );
+  expect(wrong).toEqual([]);
+});
+
 test('a target comes once, with each binding that matched', () => {
   const exchange = new TopicExchange<string>();
   expect(exchange.route('core.error')).toEqual([]);

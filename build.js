@@ -65,6 +65,7 @@ async function buildCommand() {
   const rehearsal = `const [, bin, cache] = process.argv;
     process.argv = [process.execPath, bin, 'run', '--once', 'in.log'];
     process.execArgv = [];
+    v8.setFlagsFromString = () => {}; // V8 would refuse bytecode that was saved under other flags.
     const script = require(bin);
     process.on('exit', () => fs.writeFileSync(cache, script.createCachedData()));`;
   const env = { ...process.env, TOPICLOG_CONFIG: undefined };

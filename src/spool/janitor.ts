@@ -168,6 +168,7 @@ export class Janitor {
       ? this.#compactor.choose(sealed, 0.6, space.diskIsLow ? space.reserveBytes / 2 : space.segmentBytes)
       : this.#compactor.choose(fresh < 0 ? sealed : sealed.slice(0, fresh), 0.125, space.segmentBytes);
     if (run.length === 0) return false;
+    if (await this.#forgetMissing(run)) return true;
 
     const cursors = await this.save();
     if (space.diskIsLow) await this.#releaseReserve();
@@ -187,6 +188,19 @@ export class Janitor {
     this.#unchangedSince.set(compacted, { size: compacted.size, time: -Infinity });
     await this.#saveAndDelete();
     return true;
+  }
+
+  /** A segment that someone has deleted would be chosen again in every round, and none behind it ever. */
+  async #forgetMissing(run: readonly Segment[]): Promise<boolean> {
+    const { files, ledger, fileTurns } = this.parts;
+    for (const segment of run) {
+      const path = files.path(segment.name);
+      if (await files.disk.stat(path)) continue;
+      files.report.once(segment.name, `${path} is missing; its records are lost`);
+      await fileTurns.take(async () => ledger.replace([segment]));
+      return true;
+    }
+    return false;
   }
 
   async #deleteReplaced(): Promise<void> {

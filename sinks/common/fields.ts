@@ -19,6 +19,8 @@ export class Fields<Label> {
   /** The first `count` are the fields of the object last read. */
   readonly list: Field<Label>[] = [];
   count = 0;
+  /** Whether that object has a name more than once. */
+  repeats = false;
   readonly #scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }]);
   readonly #known = new Map<string, Field<Label>>();
   readonly #labelOf: (name: string) => Label;
@@ -32,20 +34,29 @@ export class Fields<Label> {
   read(bytes: Buffer, at: number): this {
     if (this.#known.size > MAX_KNOWN_NAMES || this.#characters > MAX_KNOWN_CHARACTERS) {
       this.#known.clear();
+      this.list.length = 0;
       this.#characters = 0;
     }
     const scanner = this.#scanner;
     const read = ++this.#reads;
     scanner.scan(bytes, at);
-    this.count = 0;
-    for (let index = 0; index < scanner.hitCount; index++) {
-      const { name, start, end } = scanner.hits[index];
-      const field = this.#known.get(name) ?? this.#meet(name);
-      if (field.metIn !== read) this.list[this.count++] = field;
+    const { list } = this;
+    const { hits, hitCount } = scanner;
+    let count = 0;
+    for (let index = 0; index < hitCount; index++) {
+      const { name, start, end } = hits[index];
+      // Mostly the object before had the same field in this place.
+      const field =
+        count < list.length && list[count].name === name
+          ? list[count]
+          : (this.#known.get(name) ?? this.#meet(name));
+      if (field.metIn !== read) list[count++] = field;
       field.metIn = read;
       field.start = start;
       field.end = end;
     }
+    this.count = count;
+    this.repeats = count < hitCount;
     return this;
   }
 

@@ -1,7 +1,7 @@
 // OTLP/HTTP with JSON bodies: a resource for each system, the message as the body, other fields as attributes.
 import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/record/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
-import type { Span } from '../../../src/record/tokens.js';
+import { byteSet, type Span, wholeNumberOf } from '../../../src/record/tokens.js';
 import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
 import { formatCount } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
@@ -20,14 +20,14 @@ const SPAN_ID = { first: 4, digits: 16, lead: new Literal(',"spanId":') };
 const NAMES_PER_ID = 4;
 const LOG_KEY = 8;
 
-const HEX_DIGITS = Uint8Array.from({ length: 256 }, (_, byte) =>
-  Number(/[\da-f]/i.test(String.fromCharCode(byte))),
-);
+const HEX_DIGITS = byteSet(/[\da-f]/i);
 const TIME = new Literal('{"timeUnixNano":"');
 const OBSERVED = new Literal('","observedTimeUnixNano":"');
 const BODY = new Literal(',"body":');
-const ATTRIBUTES = new Literal(',"attributes":[');
+const FIRST_ATTRIBUTE = ',"attributes":[{"key":"logKey","value":';
+const OWN_KEY = new Literal(FIRST_ATTRIBUTE);
 const END_OF_TEXT = new Literal('}}');
+const END_OF_INTEGER = new Literal('"}}');
 const END = new Literal(']}');
 
 const attribute = (key: string, stringValue: string): object => ({ key, value: { stringValue } });
@@ -43,8 +43,9 @@ class Otlp implements Format {
   readonly limits = { records: 5000, bytes: 1_000_000 };
   readonly #entries: EntryReader<{ resource: string; severity: Literal; key: Literal }>;
   readonly #fields = new Fields((key) => ({
-    any: new Literal(`{${members({ key })},"value":`),
-    text: new Literal(`{${members({ key })},"value":{"stringValue":`),
+    any: new Literal(`,{${members({ key })},"value":`),
+    text: new Literal(`,{${members({ key })},"value":{"stringValue":`),
+    integer: new Literal(`,{${members({ key })},"value":{"intValue":"`),
   }));
 
   constructor(labels: Record<string, string>, context: SinkContext) {
@@ -54,7 +55,7 @@ class Otlp implements Format {
       ),
       // It follows the milliseconds of the observed time, and makes them nanoseconds.
       severity: new Literal(`000000",${members({ severityNumber: severityOf(rank), severityText: level })}`),
-      key: new Literal(JSON.stringify(attribute('logKey', key))),
+      key: new Literal(FIRST_ATTRIBUTE + JSON.stringify({ stringValue: key })),
     });
     this.#entries = new EntryReader(context, prepare, WANTED);
   }
@@ -110,20 +111,25 @@ class Otlp implements Format {
       values.write(message);
     }
 
-    out.literal(ATTRIBUTES);
-    const first = out.length;
-    if (!facts.span(LOG_KEY)) out.literal(key);
-    const [time, level] = [facts.timeSpan()?.start, facts.levelSpan()?.start];
-    const { list, count } = this.#fields.read(batch.bytes, batch.offset(index));
+    const ownKey = facts.span(LOG_KEY)?.start;
+    out.literal(ownKey === undefined ? key : OWN_KEY);
+    if (ownKey !== undefined) values.write(ownKey);
+    out.byte(CLOSE_BRACE);
+
+    const { bytes } = batch;
+    const time = facts.timeSpan()?.start;
+    const level = facts.levelSpan()?.start;
+    const { list, count } = this.#fields.read(bytes, batch.offset(index));
     for (let at = 0; at < count; at++) {
-      const { start, end, label } = list[at];
-      if (start === message || start === time || start === level) continue;
-      if (out.length > first) out.byte(COMMA);
-      // Most values are strings, and here their end is already known.
-      if (batch.bytes[start] === QUOTE) {
-        out.literal(label.text);
-        out.copy(batch.bytes, start, end);
-        out.literal(END_OF_TEXT);
+      const field = list[at];
+      const { start, label } = field;
+      if (start === message || start === time || start === level || start === ownKey) continue;
+      // Most values are strings or small integers, and here their end is already known.
+      const isText = bytes[start] === QUOTE;
+      if (isText || wholeNumberOf(bytes, field) !== undefined) {
+        out.literal(isText ? label.text : label.integer);
+        out.copy(bytes, start, field.end);
+        out.literal(isText ? END_OF_TEXT : END_OF_INTEGER);
       } else {
         out.literal(label.any);
         values.write(start);

@@ -94,9 +94,9 @@ test('only well-formed trace and span ids are set, and attribute keys are unique
   const odd = await logOf(`{"traceId":"${'z'.repeat(32)}","spanId":"abc","spanId":"def","logKey":"own"}`);
   expect(Object.keys(odd)).not.toContain('traceId');
   expect(odd.attributes).toEqual([
+    text('logKey', 'own'),
     text('traceId', 'z'.repeat(32)),
     text('spanId', 'def'),
-    text('logKey', 'own'),
   ]);
 });
 

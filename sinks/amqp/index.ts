@@ -11,6 +11,24 @@ import { type Answer, Publisher } from './publisher.js';
 
 const DELIVERED = { kind: 'delivered' } as const;
 
+/** Rejects the messages that are over the limit, and gives the rest. */
+function* fitting(
+  messages: Iterable<Message>,
+  sizeLimit: number,
+  settle: (message: Message, outcome: RecordOutcome) => void,
+): Generator<Message> {
+  for (const message of messages) {
+    if (message.body.length <= sizeLimit) yield message;
+    else {
+      const [bytes, limit] = [message.body.length, sizeLimit].map((each) => formatCount(each, 'byte'));
+      settle(message, {
+        kind: 'rejected',
+        reason: `${bytes} is over the broker's max_message_size of ${limit}`,
+      });
+    }
+  }
+}
+
 class AmqpSink implements Sink {
   readonly limits: Sink['limits'];
   readonly #options: AmqpSinkOptions;
@@ -61,16 +79,8 @@ class AmqpSink implements Sink {
     for (let sizeLimit = Infinity; outcomes.includes(undefined); ) {
       const publisher = await this.#connect(signal);
       const unsettled = Array.from(outcomes, (_, index) => index).filter((index) => !outcomes[index]);
-      const fitting = (await this.#compose(batch, unsettled, sizeLimit)).filter((message) => {
-        if (message.body.length <= sizeLimit) return true;
-        const [bytes, limit] = [message.body.length, sizeLimit].map((each) => formatCount(each, 'byte'));
-        settle(message, {
-          kind: 'rejected',
-          reason: `${bytes} is over the broker's max_message_size of ${limit}`,
-        });
-        return false;
-      });
-      await publisher.publish(fitting, (message, answer) =>
+      const messages = await this.#compose(batch, unsettled, sizeLimit);
+      await publisher.publish(fitting(messages, sizeLimit, settle), (message, answer) =>
         settle(message, this.#outcomeOf(message, answer)),
       );
 
@@ -82,7 +92,7 @@ class AmqpSink implements Sink {
     if (outcomes.some((outcome) => outcome?.kind === 'retry')) await this.close();
   }
 
-  async #compose(batch: Batch, records: number[], sizeLimit: number): Promise<Message[]> {
+  async #compose(batch: Batch, records: number[], sizeLimit: number): Promise<Iterable<Message>> {
     const { pack } = this.#options;
     // Half the limit leaves room for records that gzip makes larger.
     return pack

@@ -13,14 +13,13 @@ export interface Message {
 
 const ONE_RECORD = { contentType: 'application/json' };
 
-export const singleMessages = (batch: Batch, records: readonly number[]): Message[] =>
-  records.map((index) => ({
-    key: batch.key(index),
-    id: batch.recordId(index),
-    body: batch.record(index),
-    content: ONE_RECORD,
-    records: [index],
-  }));
+/** Each is made when its turn comes, so that no more are alive than are unconfirmed. */
+export function* singleMessages(batch: Batch, records: readonly number[]): Generator<Message> {
+  for (const index of records) {
+    const [key, id, body] = [batch.key(index), batch.recordId(index), batch.record(index)];
+    yield { key, id, body, content: ONE_RECORD, records: [index] };
+  }
+}
 
 interface Group {
   key: string;

@@ -49,7 +49,7 @@ export class Publisher {
 
   /** Resolves when every message is settled, or the link has failed. */
   async publish(
-    messages: readonly Message[],
+    messages: Iterable<Message>,
     settle: (message: Message, answer: Answer) => void,
   ): Promise<void> {
     const { link } = this;

@@ -28,7 +28,7 @@ export class Reply {
   }
 
   get isPage(): boolean {
-    return /^\s*<(!doctype html|html)/i.test(this.body);
+    return /^\s*</.test(this.body);
   }
 
   get reason(): string {

@@ -5,11 +5,14 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectSecurely } from 'node:tls';
 import Client from 'undici/lib/dispatcher/client.js';
+import { errorCode } from '../../src/support/text.js';
 import { formatDuration } from '../../src/support/units.js';
 import { MAX_TIMER_MS } from '../../src/support/wait.js';
 import { type HttpProxy, openTunnel } from './proxy.js';
 import type { Target } from './target.js';
 import { endpointOf } from './url.js';
+
+const CLOSED_BY_PEER = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
 export interface Request {
   headers: Record<string, string>;
@@ -66,7 +69,7 @@ export class Connection {
     );
     signal.addEventListener('abort', stop);
     try {
-      const answer = await Promise.race([this.#exchange(request), givenUp]);
+      const answer = await Promise.race([this.#exchangeOrRedial(request), givenUp]);
       if (this.#socket?.writableLength) await Promise.race([this.#finishSending(answer), givenUp]);
       return answer;
     } finally {
@@ -98,6 +101,15 @@ export class Connection {
     this.#socket = socket.setNoDelay().on('error', () => {});
     await once(socket, secure ? 'secureConnect' : 'connect');
     return socket;
+  }
+
+  /** A server or proxy may close an idle connection just as we use it again, which is no failure of theirs. */
+  #exchangeOrRedial(request: Request): Promise<Answer> {
+    const wasOpen = this.#socket?.destroyed === false;
+    return this.#exchange(request).catch((error) => {
+      if (!wasOpen || !CLOSED_BY_PEER.includes(errorCode(error) ?? '')) throw error;
+      return this.#exchange(request);
+    });
   }
 
   #exchange({ headers, body, maxAnswerBytes }: Request): Promise<Answer> {

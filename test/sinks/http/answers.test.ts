@@ -27,7 +27,7 @@ test("retry.on and retry.reject come before all other rules, a format's too", as
 test.each(['loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])(
   'a web page is no success for %s, though its status is 200',
   async (format) => {
-    const body = '\n<!DOCTYPE html><html><title>Sign in</title>';
+    const body = '\n<?xml version="1.0"?><html><title>Sign in</title>';
     expect(await outcomeFor({ status: 200, body }, { format })).toEqual({
       kind: 'retry',
       reason: expect.stringMatching(/200 OK \(a web page; check the URL\): Sign in$/),

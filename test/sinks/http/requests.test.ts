@@ -104,6 +104,15 @@ describe('a collector that fails to answer', () => {
     await until(async () => (await send()).kind === 'delivered');
   });
 
+  test('is asked once more at once if the connection was an old one', async () => {
+    const replies = [200, 'reset', 200, 'reset', 'reset'] as const;
+    const { url, requests } = await startCollector((_, index) => replies[index]);
+    const { send } = await openHttpSink({ url });
+    const kinds = [await send(), await send(), await send()].map(({ kind }) => kind);
+    expect(kinds).toEqual(['delivered', 'delivered', 'retry']);
+    expect(requests).toHaveLength(replies.length);
+  });
+
   test('cannot outlast the deadline by trickling', async () => {
     const url = await startServer((_, response) => {
       const trickle = setInterval(() => response.write('.'), 10);

@@ -22,7 +22,7 @@ export const serverTls = z.strictObject({
   ca: pem('the authorities that sign client certificates; with it, clients must show one').optional(),
 });
 
-export type ClientTls = z.output<typeof clientTls>;
+type ClientTls = z.output<typeof clientTls>;
 export type ServerTls = z.output<typeof serverTls>;
 
 interface Credentials {

@@ -1,8 +1,6 @@
 // The formats that send records byte for byte.
+import { CLOSE_BRACKET, COMMA } from '../../../src/record/ascii.js';
 import { type FormatFactory, USUAL_LIMITS } from './format.js';
-
-const COMMA = 0x2c;
-const CLOSE_ARRAY = 0x5d;
 
 export const ndjson: FormatFactory = () => ({
   contentType: 'application/x-ndjson',
@@ -21,7 +19,7 @@ export const json: FormatFactory = () => ({
     const body = out.written();
     // Moved along by the bracket, each record's newline now stands at the next record's offset.
     for (let index = 1; index < batch.count; index++) body[batch.offset(index)] = COMMA;
-    body[body.length - 1] = CLOSE_ARRAY;
+    body[body.length - 1] = CLOSE_BRACKET;
     return body;
   },
 });

@@ -1,5 +1,5 @@
 // Tells of each finished change to a config file's content. Events only prompt a look: the content decides.
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { FSWatcher } from 'chokidar';
 import { readConfigText } from './load.js';
@@ -21,7 +21,8 @@ function contentOf(file: string): string {
 async function watchEvents(path: string, onEvent: () => void): Promise<FSWatcher> {
   const { watch } = await import('chokidar');
   // Kubernetes updates a ConfigMap by repointing the link ..data.
-  const paths = [path, realpathSync(path), join(dirname(path), '..data')];
+  // For a path that is missing, chokidar would list its folder again at each write to any file there.
+  const paths = [path, realpathSync(path), join(dirname(path), '..data')].filter(existsSync);
   return watch(paths, { persistent: false, followSymlinks: false, depth: 0, ignoreInitial: true })
     .on('all', onEvent)
     .on('ready', onEvent)

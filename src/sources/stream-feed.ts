@@ -12,15 +12,20 @@ const LAST_WORDS_BYTES = MiB;
 
 export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
 
+/** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
+const MAX_GATHERED_BYTES = 512 * KiB;
+let gatheredByAll = 0;
+
 const ROOM_BYTES = 64 * KiB;
 /** Shared by all streams, since the pipeline takes lines at once. */
-const staging = Buffer.allocUnsafeSlow(4 * ROOM_BYTES);
+const staging = Buffer.allocUnsafeSlow(2 * MAX_GATHERED_BYTES);
 
-/** A copy into warm memory costs less than the new buffer that the framer would need for its held bytes. */
-function pushWithRoom(framer: StreamFramer, chunk: Buffer): Lines {
-  if (framer.held === 0 || ROOM_BYTES + chunk.length > staging.length) return framer.push(chunk);
-  staging.set(chunk, ROOM_BYTES);
-  return framer.push(staging.subarray(ROOM_BYTES, ROOM_BYTES + chunk.length), ROOM_BYTES);
+/** A copy into warm memory costs less than a new buffer would, here and for the framer's held bytes. */
+function pushAll(framer: StreamFramer, chunks: readonly Buffer[], size: number): Lines {
+  if (ROOM_BYTES + size > staging.length) return framer.push(Buffer.concat(chunks));
+  let end = ROOM_BYTES;
+  for (const chunk of chunks) end += chunk.copy(staging, end);
+  return framer.push(staging.subarray(ROOM_BYTES, end), ROOM_BYTES);
 }
 
 export class StreamFeed {
@@ -28,23 +33,30 @@ export class StreamFeed {
   readonly #framer: StreamFramer;
   readonly #context: SourceContext;
   readonly #closed = deferred<Error | undefined>();
+  readonly #gathered: Buffer[] = [];
   #state: 'open' | 'finishing' | 'closed' = 'open';
   #bytesSinceStop = 0;
   #synced: Promise<void> = Promise.resolve();
   #ticker: NodeJS.Timeout | undefined;
 
-  /** After each chunk, reading waits for `pace` as well as for the pipeline. */
+  /** After each batch, reading waits for `pace` as well as for the pipeline. */
   constructor(stream: Readable, framer: StreamFramer, context: SourceContext, pace?: () => Promise<void>) {
     this.#stream = stream;
     this.#framer = framer;
     this.#context = context;
-    stream.pause().on('data', async (chunk: Buffer) => {
-      stream.pause();
+    stream.pause().on('data', (chunk: Buffer) => {
       clearInterval(this.#ticker);
-      this.#accept(pushWithRoom(framer, chunk));
-      await pace?.();
-      await this.#room(chunk.length);
-      this.#listen();
+      gatheredByAll += chunk.length;
+      if (gatheredByAll >= MAX_GATHERED_BYTES) stream.pause();
+      if (this.#gathered.push(chunk) > 1) return;
+      setImmediate(async () => {
+        if (this.#state === 'closed') return;
+        stream.pause();
+        const size = this.#handOver();
+        await pace?.();
+        await this.#room(size);
+        this.#listen();
+      });
     });
     for (const event of ['end', 'error', 'close']) stream.on(event, () => this.#close());
     void context.ready().then(() => this.#listen());
@@ -64,10 +76,20 @@ export class StreamFeed {
 
   /** Stops at once, and leaves an unfinished line out: for input that is still there afterwards. */
   abandon(): void {
+    this.#handOver();
     this.#state = 'closed';
     clearInterval(this.#ticker);
     this.#stream.removeAllListeners('data').destroy();
     this.#closed.resolve(this.#stream.errored ?? undefined);
+  }
+
+  /** Gives the number of bytes that were gathered. */
+  #handOver(): number {
+    const chunks = this.#gathered.splice(0);
+    const size = chunks.reduce((sum, { length }) => sum + length, 0);
+    gatheredByAll -= size;
+    if (size > 0) this.#accept(pushAll(this.#framer, chunks, size));
+    return size;
   }
 
   #accept(lines: Lines): void {
@@ -96,6 +118,7 @@ export class StreamFeed {
 
   #close(): void {
     if (this.#state === 'closed') return;
+    this.#handOver();
     const buffered: Buffer | null = this.#stream.removeAllListeners('data').read();
     if (buffered) this.#accept(this.#framer.push(buffered));
     this.#accept(this.#framer.end());

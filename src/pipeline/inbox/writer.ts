@@ -11,7 +11,7 @@ import { tryLock } from '../../spool/lock.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile } from '../../support/disk.js';
 import { describeError, ignoring } from '../../support/text.js';
-import { formatSize, KiB, MiB } from '../../support/units.js';
+import { formatSize, MiB } from '../../support/units.js';
 import { Turns } from '../../support/wait.js';
 import { fileName, type Header, headerLine, listInbox, MAX_RECORD, newWriterName, UNBORN } from './files.js';
 
@@ -19,14 +19,13 @@ import { fileName, type Header, headerLine, listInbox, MAX_RECORD, newWriterName
 const fileBytes = (inboxMaxSize: number): number => Math.min(8 * MiB, inboxMaxSize / 64);
 /** Inboxes may hold this much on a disk that is below `minFree`, so that records still pass through. */
 const PASSING_BYTES = 32 * MiB;
-const SCRATCH_BYTES = 192 * KiB;
 const GROUP_READABLE = 0o640;
 /** How soon after a write its file is looked for. What was written so long before a deletion may come twice. */
 const LOOK_MS = 100;
 /** How long lines are refused, after a failure, without another try. */
 export const RETRY_MS = 100;
 
-/** Whole lines, redacted, that the inbox did not take. The bytes last until the next write. */
+/** Whole lines, redacted, that the inbox did not take. */
 export interface Refusal {
   lines: Buffer;
   reason: string;
@@ -55,7 +54,6 @@ export class InboxWriter {
   readonly #header: Header;
   readonly #syncs = new Turns();
   readonly #unsynced = new Set<string>();
-  readonly #scratch: Buffer = Buffer.allocUnsafe(SCRATCH_BYTES);
   #limits!: Config['spool'];
   #redactor: Redactor | undefined;
   #nextSync: Promise<void> | undefined;
@@ -91,17 +89,12 @@ export class InboxWriter {
 
   /** Takes whole lines. It never throws. */
   write(text: string): Refusal | undefined {
-    // A character takes at most three bytes. `lines` may go on past `size`.
-    const fits = text.length * 3 <= SCRATCH_BYTES;
-    let lines = fits ? this.#scratch : Buffer.from(text);
-    let size = fits ? lines.write(text) : lines.length;
-    if (this.#redactor) {
-      lines = this.#redactor.redact(lines.subarray(0, size));
-      size = lines.length;
-    }
-    if (size > MAX_RECORD) return { lines, reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
+    const lines = this.#redactor?.redact(Buffer.from(text)) ?? text;
+    const size = Buffer.byteLength(lines);
+    if (size > MAX_RECORD)
+      return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
     if (this.#failure && performance.now() - this.#failure.at < RETRY_MS)
-      return { lines: lines.subarray(0, size), reason: this.#failure.reason };
+      return { lines: Buffer.from(lines), reason: this.#failure.reason };
     if (this.#file && this.#file.size >= this.#file.limit) this.#rescue();
     const refusal = this.#append(lines, size);
     if (this.#fsync) return refusal ?? this.#rescue();
@@ -140,11 +133,13 @@ export class InboxWriter {
     }
   }
 
-  #append(lines: Buffer, size: number): Refusal | undefined {
+  #append(lines: string | Buffer, size: number): Refusal | undefined {
     let done = 0;
     try {
       const file = this.#file && this.#file.size < this.#file.limit ? this.#file : this.#roll();
-      while (done < size) done += fs.writeSync(file.descriptor, lines, done, size - done, file.size + done);
+      if (typeof lines === 'string') done = fs.writeSync(file.descriptor, lines, file.size);
+      while (done < size)
+        done += fs.writeSync(file.descriptor, Buffer.from(lines), done, size - done, file.size + done);
       if (this.#fsync) fs.fdatasyncSync(file.descriptor);
       else this.#unsynced.add(file.path);
       file.size += size;
@@ -152,7 +147,7 @@ export class InboxWriter {
       return undefined;
     } catch (error) {
       // When it was the sync that failed, none of the lines can be counted on.
-      return this.#refuse(lines.subarray(0, size), done < size ? done : 0, describeError(error));
+      return this.#refuse(Buffer.from(lines), done < size ? done : 0, describeError(error));
     }
   }
 

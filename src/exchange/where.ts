@@ -3,7 +3,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import { MAX_PATH_STEPS } from '../record/paths.js';
 
 export type Operand = string | number | boolean | null;
-export type Operator = (typeof OPERATORS)[number];
+type Operator = (typeof OPERATORS)[number];
 
 export interface FieldTest {
   kind: 'test';

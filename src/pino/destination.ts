@@ -2,8 +2,8 @@
 import { followConfig, warnOfOtherConfig } from '../pipeline/app/config.js';
 import { readAppOptions } from '../pipeline/app/options.js';
 import { InboxWriter, type Refusal } from '../pipeline/inbox/writer.js';
-import { NEWLINE } from '../record/ascii.js';
 import { Levels } from '../record/levels.js';
+import { countNewlines } from '../record/tokens.js';
 import { prepareFolder } from '../spool/folder.js';
 import { ignoring } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
@@ -142,8 +142,7 @@ export class InboxDestination implements Destination, Member {
   }
 
   #overflow({ lines, reason }: Refusal): void {
-    let records = 0;
-    for (let at = lines.indexOf(NEWLINE); at !== -1; at = lines.indexOf(NEWLINE, at + 1)) records++;
+    const records = countNewlines(lines);
     this.overflowed += records;
     this.#overflowSinceFlush = reason;
     this.#inbox.countOverflow(records);

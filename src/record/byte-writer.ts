@@ -12,14 +12,17 @@ const LONG_COPY = 200;
 
 /** Text that is written again and again, encoded once and padded so that it can be copied by whole words. */
 export class Literal {
-  readonly words: Int32Array;
+  /** Doubles are the widest that cost no allocation. No UTF-8 reads as a NaN, whose bits might change. */
+  readonly words: Float64Array;
   readonly length: number;
 
   constructor(text: string) {
     this.length = Buffer.byteLength(text);
-    const padded = Buffer.alloc(this.length + 3);
+    const padded = Buffer.alloc(this.length + 7);
     padded.write(text);
-    this.words = Int32Array.from({ length: padded.length >> 2 }, (_, index) => padded.readInt32LE(index * 4));
+    this.words = Float64Array.from({ length: padded.length >> 3 }, (_, index) =>
+      padded.readDoubleLE(index * 8),
+    );
   }
 }
 
@@ -57,16 +60,16 @@ export class ByteWriter {
   }
 
   literal({ words, length }: Literal): void {
-    this.reserve(length + 3);
+    this.reserve(length + 7);
     const view = this.#view;
-    for (let index = 0, at = this.length; index < words.length; index++, at += 4)
-      view.setInt32(at, words[index], true);
+    for (let index = 0, at = this.length; index < words.length; index++, at += 8)
+      view.setFloat64(at, words[index], true);
     this.length += length;
   }
 
-  text(text: string): void {
-    this.reserve(text.length * 3);
-    this.length += this.bytes.write(text, this.length);
+  text(text: string, encoding?: 'utf8' | 'latin1'): void {
+    this.reserve(encoding === 'latin1' ? text.length : text.length * 3);
+    this.length += this.bytes.write(text, this.length, encoding);
   }
 
   copy(source: Buffer, start = 0, end = source.length): void {

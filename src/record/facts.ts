@@ -30,6 +30,8 @@ export class RecordFacts {
   readonly #message: Field[];
   readonly #level: Field[];
   readonly #wanted: Field[];
+  /** Where `instant` found the time of the record last read. */
+  #timeField: Field | undefined;
 
   constructor({ levels, fields = [] }: FactSettings = {}) {
     const groups = [TIME_FIELDS, SPLIT_TIME_FIELDS, MESSAGE_FIELDS, LEVEL_FIELDS, fields];
@@ -42,6 +44,7 @@ export class RecordFacts {
 
   read(bytes: Buffer, start = 0): this {
     this.#finder.scan(bytes, start);
+    this.#timeField = undefined;
     return this;
   }
 
@@ -49,13 +52,16 @@ export class RecordFacts {
   instant(): Instant | undefined {
     for (const field of this.#time) {
       const time = this.#instantIn(field);
-      if (time !== undefined) return time;
+      if (time === undefined) continue;
+      this.#timeField = field;
+      return time;
     }
     return undefined;
   }
 
   timeSpan(): Span | undefined {
-    return this.#time.find((field) => this.#instantIn(field) !== undefined);
+    if (!this.#timeField) this.instant();
+    return this.#timeField;
   }
 
   level(): string | undefined {

@@ -14,6 +14,8 @@ export interface Lines {
   oversized?: readonly Oversized[];
 }
 
+export const NO_LINES: Lines = { bytes: Buffer.alloc(0) };
+
 /** What a sender says about its lines, besides their bytes. */
 export interface Envelope {
   /** The key given outright: one for all, or one for each line (blank ones too), undefined to build it. */

@@ -119,10 +119,11 @@ export class TextLevels {
 }
 
 const readers = new WeakMap<Levels, TextLevels>();
+/** With room for a word that starts within the head to end. */
+const head = Buffer.alloc(2 * HEAD_BYTES);
+const headView = viewOf(head);
 
 export function levelShownIn(text: string, levels: Levels): string | undefined {
-  const reader = readers.get(levels) ?? new TextLevels(levels);
-  readers.set(levels, reader);
-  const head = Buffer.from(text.slice(0, HEAD_BYTES * 2));
-  return reader.shownIn(head, viewOf(head), 0, head.length);
+  if (!readers.has(levels)) readers.set(levels, new TextLevels(levels));
+  return readers.get(levels)?.shownIn(head, headView, 0, head.write(text));
 }

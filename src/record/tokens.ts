@@ -52,6 +52,12 @@ export function endOfLine(bytes: Buffer, at: number): number {
   return newline === -1 ? bytes.length : newline;
 }
 
+export function countNewlines(bytes: Buffer): number {
+  let count = 0;
+  for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) count++;
+  return count;
+}
+
 /** A newline is a blank only in `multiline` JSON. Elsewhere it ends the record. */
 export function skipBlanks(bytes: Buffer, at: number, multiline = false): number {
   return bytes[at] > SPACE ? at : skipSomeBlanks(bytes, at, multiline);
@@ -78,7 +84,7 @@ function firstByteOf(flags: number): number {
 }
 
 /** The first byte from `at` on that is not plain text in a string. Within 8 bytes of `size`, it may stop sooner. */
-function skipPlain(view: DataView, at: number, size: number): number {
+export function skipPlain(view: DataView, at: number, size: number): number {
   for (const last = size - 8; at <= last; at = (at + 8) | 0) {
     const low = stopsIn(view.getInt32(at, true));
     if (low !== 0) return (at + firstByteOf(low)) | 0;

@@ -4,7 +4,7 @@ import { BACKSLASH, CLOSE_BRACE, QUOTE, SPACE } from './ascii.js';
 import { type ByteWriter, Literal } from './byte-writer.js';
 import type { Levels } from './levels.js';
 import { levelShownIn, TextLevels } from './text-level.js';
-import { viewOf } from './tokens.js';
+import { skipPlain, viewOf } from './tokens.js';
 
 /** JSON's escape for each byte that needs one. */
 const ESCAPES = Array.from(
@@ -13,19 +13,16 @@ const ESCAPES = Array.from(
 );
 
 /** Writes UTF-8 text as the inside of a JSON string. */
-function writeEscaped(output: ByteWriter, source: Buffer, start = 0, end = source.length): void {
-  for (let from = start; from < end; from++) {
-    output.reserve(end - from);
-    const { bytes } = output;
-    let at = output.length;
-    for (; from < end; from++) {
-      const byte = source[from];
-      if (byte < SPACE || byte === QUOTE || byte === BACKSLASH) break;
-      bytes[at++] = byte;
-    }
-    output.length = at;
-    if (from < end) output.literal(ESCAPES[source[from]]);
+function writeEscaped(output: ByteWriter, source: Buffer, view: DataView, start: number, end: number): void {
+  let copied = start;
+  for (let at = skipPlain(view, start, end); at < end; at = skipPlain(view, at + 1, end)) {
+    const byte = source[at];
+    if (byte >= SPACE && byte !== QUOTE && byte !== BACKSLASH) continue;
+    output.copy(source, copied, at);
+    output.literal(ESCAPES[byte]);
+    copied = at + 1;
   }
+  output.copy(source, copied, end);
 }
 
 /** The shape of a wrapped line. `level` and `message` are JSON strings, and `facts` is JSON fields. */
@@ -68,9 +65,10 @@ export class Wrapper {
     const bytes = this.#bytes;
     this.#view ??= viewOf(bytes);
     output.literal(this.#head(this.#textLevels.shownIn(bytes, this.#view, start, end) ?? defaultLevel));
-    if (this.#isText || isUtf8(bytes.subarray(start, end))) writeEscaped(output, bytes, start, end);
+    if (this.#isText || isUtf8(bytes.subarray(start, end)))
+      writeEscaped(output, bytes, this.#view, start, end);
     else {
-      writeEscaped(output, Buffer.from(bytes.toString('utf8', start, end)));
+      output.text(JSON.stringify(bytes.toString('utf8', start, end)).slice(1, -1));
       output.text(`","rawBase64":"${bytes.toString('base64', start, end)}`);
     }
     output.byte(QUOTE);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { NEWLINE } from '../../record/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
-import type { Lines } from '../../record/records.js';
+import { type Lines, NO_LINES } from '../../record/records.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder } from '../../spool/folder.js';
 import { tryLock } from '../../spool/lock.js';
@@ -40,7 +40,6 @@ const CHUNK_BYTES = MiB;
 const HEAD_BYTES = 64 * KiB;
 /** A file that has waited this long for its name was left by a writer that died while making it. */
 const UNBORN_MS = 60_000;
-const NO_LINES: Lines = { bytes: Buffer.alloc(0) };
 
 const readInto = promisify(read);
 

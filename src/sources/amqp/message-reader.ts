@@ -7,6 +7,7 @@ import { CLOSE_BRACE, NEWLINE, OPEN_BRACE } from '../../record/ascii.js';
 import { compactJson, isJsonObject } from '../../record/compact.js';
 import { keyProblem } from '../../record/key.js';
 import type { Lines, Oversized } from '../../record/records.js';
+import { countNewlines } from '../../record/tokens.js';
 import { wrapLine } from '../../record/wrap.js';
 import { MAX_PACK_BYTES } from '../../support/amqp/options.js';
 import { PACKED } from '../../support/amqp/pack.js';
@@ -36,12 +37,6 @@ const keyOf = ({ fields: { exchange, routingKey } }: Message): string | undefine
 
 const looksLikeRecord = (body: Buffer): boolean =>
   body[0] === OPEN_BRACE && body[body.length - 1] === CLOSE_BRACE && !body.includes(NEWLINE);
-
-function countNewlines(bytes: Buffer): number {
-  let count = 0;
-  for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) count++;
-  return count;
-}
 
 export class MessageReader {
   readonly #options: SourceOptions;

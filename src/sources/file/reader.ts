@@ -1,6 +1,6 @@
 // Turns the bytes of known files into accepted lines. One file is read at a time, so all share two buffers.
 // Invariant: a file's checkpoint moves in the same `accept` as the lines that it passes.
-import type { Lines } from '../../record/records.js';
+import { type Lines, NO_LINES } from '../../record/records.js';
 import { KiB } from '../../support/units.js';
 import type { Framer } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';
@@ -17,7 +17,6 @@ const CHUNK_BYTES = 512 * KiB;
 const ROOM_BYTES = 64 * KiB;
 /** How long a rotated or deleted file must be quiet before its writer is taken to be done with it. */
 const RETIRE_AFTER_MS = 5000;
-const NO_LINES: Lines = { bytes: Buffer.alloc(0) };
 
 /** `paused`: more is left. `changed`: the file is not what it was, and a scan must say what became of it. */
 export type Outcome = 'done' | 'paused' | 'changed';

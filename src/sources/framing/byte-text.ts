@@ -4,6 +4,9 @@
 /** UTF-8 bytes, one a character. */
 export type ByteText = string;
 
+/** How much is made into one string. A much longer one gets pages of its own, which are slow to get and to free. */
+export const TEXT_PIECE_BYTES = 64 * 1024;
+
 export const toByteText = (bytes: Buffer): ByteText => bytes.toString('latin1');
 export const toBytes = (text: ByteText): Buffer => Buffer.from(text, 'latin1');
 

@@ -2,8 +2,8 @@ import type { Lines } from '../../record/records.js';
 
 /**
  * Cuts one stream of bytes into lines, whatever its format and encoding. The result does not depend on
- * where the chunks were cut. Returned bytes may borrow the chunk or the framer's own buffer: they last
- * until the next call.
+ * where the chunks were cut. Returned bytes may borrow the chunk or memory that framers share: they last
+ * until any framer is called again.
  */
 export interface Framer {
   /**

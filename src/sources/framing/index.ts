@@ -4,7 +4,7 @@ import type { Lines } from '../../record/records.js';
 import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
 import type { FramingOptions } from '../options.js';
-import { type ByteText, encodeText, toByteText, withoutBom } from './byte-text.js';
+import { type ByteText, encodeText, TEXT_PIECE_BYTES, toByteText, withoutBom } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
 import { BOM_BYTES, decode, decodeStrictly, encodingOfBom, newlineOf } from './encoding.js';
 import type { Framer, StreamStart } from './framer.js';
@@ -126,9 +126,18 @@ class StreamFramer implements Framer {
       this.#output.checkFormat(firstLine);
       mayOpenArray = firstLine.startsWith('[');
     }
-    const utf8 = this.#toUtf8(block);
-    if (utf8 && !mayOpenArray && this.#needNoWork(utf8)) this.#output.lines(utf8);
-    else this.#visitLines(block, utf8, position);
+    if (this.#encoding === 'utf-8' && !mayOpenArray && this.#needNoWork(block)) {
+      this.#output.lines(block);
+      return;
+    }
+    for (let at = 0; at < block.length; ) {
+      const end = this.#cutter.newline.firstEnd(block, at + TEXT_PIECE_BYTES) || block.length;
+      const piece = block.subarray(at, end);
+      const utf8 = this.#toUtf8(piece);
+      if (utf8 && !mayOpenArray && this.#needNoWork(utf8)) this.#output.lines(utf8);
+      else this.#visitLines(piece, utf8, position + at);
+      at = end;
+    }
   }
 
   /** Without `utf8`, some line in `block` cannot be decoded, and each is tried alone. */

@@ -21,7 +21,7 @@ export function isDue(text: ByteText, idleMs: number): boolean {
 }
 
 /** Printable ASCII without the quote and the backslash. */
-const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+export const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
 /** As JSON.stringify, which is several times slower on text that needs no escape. */
 export const quote = (text: string): string =>

@@ -1,5 +1,6 @@
 // logfmt has no standard. This reads what Go's slog, logrus and go-logfmt, and Heroku, write.
 import { BACKSLASH, CLOSE_BRACE, COLON, COMMA, OPEN_BRACE, QUOTE, SPACE } from '../../record/ascii.js';
+import { byteSet } from '../../record/tokens.js';
 import { KiB } from '../../support/units.js';
 import type { ByteText } from './byte-text.js';
 
@@ -7,9 +8,7 @@ const EQUALS = 0x3d;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 /** Only what reads the same as a number: not 007, 1.10, 12e4 or a long id. */
 const LITERAL = /(?:true|false|0|-?[1-9]\d{0,14}|-?(?:0|[1-9]\d{0,9})\.\d{0,8}[1-9])(?![^\0- ])/y;
-const STARTS_LITERAL = new Uint8Array(256).map((_, byte) =>
-  Number(/[-\dtf]/.test(String.fromCharCode(byte))),
-);
+const STARTS_LITERAL = byteSet(/[-\dtf]/);
 /** A control character takes six bytes in JSON, and nothing takes more. */
 const MAX_GROWTH = 6;
 

@@ -4,15 +4,16 @@ import type { Lines, Oversized } from '../../record/records.js';
 import { levelShownIn } from '../../record/text-level.js';
 import { textRecord, wrapText } from '../../record/wrap.js';
 import type { Reporter } from '../../support/reporter.js';
-import { formatSize, KiB, MiB } from '../../support/units.js';
+import { formatSize, KiB } from '../../support/units.js';
 import type { FramingOptions } from '../options.js';
 import { type TextRules, textRules } from '../text-rules.js';
 import { type ByteText, decodeText, encodeText, toBytes, toByteText } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
 import { decode } from './encoding.js';
 import type { StreamStart } from './framer.js';
-import { jsonLines, looksLikeObject, quote } from './json.js';
+import { jsonLines, looksLikeObject, NEEDS_NO_ESCAPE, quote } from './json.js';
 import type { Line } from './line.js';
+import { LineBuffer } from './line-buffer.js';
 import { logfmtToJson } from './logfmt.js';
 
 /** How much of a refused record is kept, as a dead letter. */
@@ -48,9 +49,7 @@ export class Output {
   readonly #options: FramingOptions;
   readonly #report: Reporter;
   readonly #rules: TextRules;
-  readonly #blocks: Buffer[] = [];
-  /** The lines that come after the blocks. */
-  #text: ByteText = '';
+  readonly #lines = new LineBuffer('latin1');
   readonly #refused: Oversized[] = [];
 
   constructor(options: FramingOptions, { origin, subject }: StreamStart, report: Reporter) {
@@ -63,13 +62,11 @@ export class Output {
 
   /** Whole lines that go out as they are. */
   lines(block: Buffer): void {
-    this.#sealText();
-    this.#blocks.push(block);
+    this.#lines.addBytes(block);
   }
 
   record(line: Line): void {
-    this.#text += `${this.#oneLine(line)}\n`;
-    if (this.#text.length > MiB) this.#sealText();
+    this.#lines.addText(`${this.#oneLine(line)}\n`);
   }
 
   refuse({ text, position }: Line): void {
@@ -78,9 +75,7 @@ export class Output {
   }
 
   take(): Lines {
-    this.#sealText();
-    const blocks = this.#blocks.splice(0);
-    const bytes = blocks.length === 1 ? blocks[0] : Buffer.concat(blocks);
+    const bytes = this.#lines.take();
     return this.#refused.length > 0 ? { bytes, oversized: this.#refused.splice(0) } : { bytes };
   }
 
@@ -136,17 +131,14 @@ export class Output {
   #wrap({ text: given, container }: Line): ByteText {
     const { levels, redactor } = this.#rules;
     const text = redactor && given.includes('{') ? toByteText(redactor.redact(toBytes(given))) : given;
-    const message = decodeText(text);
+    const isPlain = NEEDS_NO_ESCAPE.test(text);
+    const message = isPlain ? text : decodeText(text);
     const level = levelShownIn(message, levels);
     const shown = level && encodeText(quote(level));
     const facts = container && factsOf(container);
-    if (message === text || isUtf8(toBytes(text))) return textRecord(shown, quote(text), undefined, facts);
+    if (message === text || isUtf8(toBytes(text)))
+      return textRecord(shown, isPlain ? `"${text}"` : JSON.stringify(text), undefined, facts);
     this.advise('undecodable', 'utf-8');
     return textRecord(shown, encodeText(quote(message)), toBytes(text), facts);
-  }
-
-  #sealText(): void {
-    if (this.#text !== '') this.#blocks.push(toBytes(this.#text));
-    this.#text = '';
   }
 }

@@ -77,8 +77,9 @@ export function frameBody(body: Buffer, contentType: string | undefined, framer:
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
   let lines = bytesOf(framer.push(asLines(body)));
-  // The copy is made first, since the framer may reuse its memory.
-  if (framer.held > 0) lines = Buffer.concat([Buffer.from(lines), bytesOf(framer.end())]);
+  // They may have to wait for room, and meanwhile framers reuse their memory.
+  if (lines.buffer !== body.buffer) lines = Buffer.from(lines);
+  if (framer.held > 0) lines = Buffer.concat([lines, bytesOf(framer.end())]);
 
   const head = lines.toString('latin1', 0, KiB);
   const meantAsJson = /^application\/json *(;|$)/i.test(contentType ?? '') || /^\s*\[\s*\{\s*"/.test(head);

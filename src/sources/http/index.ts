@@ -34,23 +34,23 @@ const PREFLIGHT = {
 const tryLater = (why: string): Refusal => new Refusal(503, why, { 'retry-after': '1' });
 
 export default async function startHttp(options: HttpSourceOptions, context: SourceContext): Promise<Source> {
-  const intake = new Intake(options, context);
+  const requests = new Requests(options, context);
   const server: Server = options.tls
     ? secureServer((tls) => createHttpsServer({ ...tls, ...TIMEOUTS }), options.tls, context.baseDir)
     : createServer(TIMEOUTS);
-  server.on('request', (request, response) => intake.answer(request, response, false));
-  server.on('checkContinue', (request, response) => intake.answer(request, response, true));
+  server.on('request', (request, response) => requests.answer(request, response, false));
+  server.on('checkContinue', (request, response) => requests.answer(request, response, true));
   const listener = await startListener(server, options.tls ? 'https' : 'http', options, context);
   return {
     async stop() {
       listener.refuseNew();
-      await within(STOP_GRACE_MS, intake.finish());
+      await within(STOP_GRACE_MS, requests.finish());
       listener.close();
     },
   };
 }
 
-class Intake {
+class Requests {
   readonly #options: HttpSourceOptions;
   readonly #context: SourceContext;
   readonly #budget: MemoryBudget;

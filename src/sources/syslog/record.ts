@@ -1,14 +1,13 @@
 // Writes a syslog message as a JSON record. `app` and `severity` are among the fields that give a key its words.
 import { isUtf8 } from 'node:buffer';
 import type { Redactor } from '../../record/redactor.js';
-import { decodeText, encodeText } from '../framing/byte-text.js';
 import { decode, decodeStrictly } from '../framing/encoding.js';
 import { quote } from '../framing/json.js';
-import { logfmtToJson } from '../framing/logfmt.js';
 import type { SourceContext } from '../source.js';
 import { textRules } from '../text-rules.js';
 import { MessageParser } from './message.js';
 import type { SyslogSourceOptions } from './options.js';
+import { type HeaderName, payloadOf } from './payload.js';
 
 const SEVERITY_FIELDS = 'emerg alert crit err warning notice info debug'
   .split(' ')
@@ -20,8 +19,6 @@ const FACILITY_FIELDS =
     .map((name) => `"facility":"${name}"`);
 /** What RFC 3164 gives a message that has no priority. */
 const USER_NOTICE = 13;
-/** `@cee:` is rsyslog's mark for JSON. */
-const JSON_OPENING = /^ *(?:@cee: *)?(?=\{\s*")/;
 
 export class RecordWriter {
   readonly #parser = new MessageParser();
@@ -58,13 +55,13 @@ export class RecordWriter {
     if (line === '') return '';
     const message = this.#parser.parse(line) ?? { priority: USER_NOTICE, text: line };
     const { priority, time, hostname, app, pid, msgid, structuredData, text } = message;
-    const payload = this.#payloadOf(text);
+    const payload = payloadOf(text, this.#options.format === 'logfmt');
 
     // Header fields that the payload has too move under `syslog`.
     let fields = '';
     let moved = '';
-    const add = (name: string, field: string): void => {
-      if (payload && name in payload.values) moved += `,${field}`;
+    const add = (name: HeaderName, field: string): void => {
+      if (payload?.names.includes(name)) moved += `,${field}`;
       else fields += `${field},`;
     };
     add('time', `"time":"${time ?? this.#currentTime()}"`);
@@ -79,20 +76,6 @@ export class RecordWriter {
     if (moved) fields += `"syslog":{${moved.slice(1)}},`;
     if (payload) return `{${fields}${payload.json.slice(1)}\n`;
     return `{${fields}"msg":${quote(this.#redactor?.redact(Buffer.from(text)).toString() ?? text)}}\n`;
-  }
-
-  /** The object that the text is, on one line, unless it is empty or has a `syslog` field of its own. */
-  #payloadOf(text: string): { json: string; values: object } | undefined {
-    const opening = JSON_OPENING.exec(text);
-    if (!opening && this.#options.format !== 'logfmt') return undefined;
-    const json = opening ? text.slice(opening[0].length) : decodeText(logfmtToJson(encodeText(text)) ?? '');
-    if (!json.trimEnd().endsWith('}')) return undefined;
-    try {
-      const values = JSON.parse(json);
-      return 'syslog' in values ? undefined : { json: json.replace(/[\r\n]/g, ''), values };
-    } catch {
-      return undefined;
-    }
   }
 
   #currentTime(): string {

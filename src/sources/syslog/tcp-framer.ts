@@ -2,8 +2,10 @@
 // Each message says which by how it starts, so one connection may mix them.
 import { isAscii } from 'node:buffer';
 import type { Lines, Oversized } from '../../record/records.js';
+import { TEXT_PIECE_BYTES } from '../framing/byte-text.js';
 import { HeldBytes } from '../framing/held-bytes.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
+import { LineBuffer } from '../framing/line-buffer.js';
 import { oversized } from '../framing/output.js';
 import type { StreamFramer } from '../stream-feed.js';
 import type { RecordWriter } from './record.js';
@@ -23,7 +25,7 @@ export class SyslogFramer implements StreamFramer {
   #expected = 0;
   /** What is left of a refused message. */
   #skip: number | 'line' = 0;
-  #records = '';
+  readonly #records = new LineBuffer('utf8');
   #refused: Oversized[] = [];
 
   constructor(writer: RecordWriter, maxRecord: number, sender: string) {
@@ -36,11 +38,14 @@ export class SyslogFramer implements StreamFramer {
     return this.#held.length;
   }
 
-  push(chunk: Buffer, room?: number): Lines {
-    const data = this.#held.join(chunk, room);
-    const used = this.#staysUnfinished(chunk, data.length) ? 0 : this.#cut(data);
-    this.#held.keep(data, used);
-    this.#position += used;
+  push(chunk: Buffer, room = 0): Lines {
+    for (let at = 0; at < chunk.length; at += TEXT_PIECE_BYTES) {
+      const piece = chunk.subarray(at, at + TEXT_PIECE_BYTES);
+      const data = this.#held.join(piece, room);
+      const used = this.#staysUnfinished(piece, data.length) ? 0 : this.#cut(data);
+      this.#held.keep(data, used);
+      this.#position += used;
+    }
     return this.#take();
   }
 
@@ -52,7 +57,7 @@ export class SyslogFramer implements StreamFramer {
     const { bytes } = this.#held;
     const start = this.#expected > 0 ? bytes.indexOf(' ') + 1 : 0;
     if (bytes.length > this.#maxRecord + start) this.#refuse(bytes, start);
-    else this.#records += this.#writer.fromBytes(bytes.subarray(start), this.#sender);
+    else this.#records.addText(this.#writer.fromBytes(bytes.subarray(start), this.#sender));
     this.#position += bytes.length;
     this.#held.clear();
     return this.#take();
@@ -98,8 +103,8 @@ export class SyslogFramer implements StreamFramer {
       } else if (!whole) {
         if (count) this.#expected = end - at;
         return at;
-      } else if (ascii) this.#records += this.#writer.fromText(text.slice(start, end), this.#sender);
-      else this.#records += this.#writer.fromBytes(data.subarray(start, end), this.#sender);
+      } else if (ascii) this.#records.addText(this.#writer.fromText(text.slice(start, end), this.#sender));
+      else this.#records.addText(this.#writer.fromBytes(data.subarray(start, end), this.#sender));
       at = count ? end : end + 1;
     }
     return text.length;
@@ -111,8 +116,7 @@ export class SyslogFramer implements StreamFramer {
   }
 
   #take(): Lines {
-    const bytes = Buffer.from(this.#records);
-    this.#records = '';
+    const bytes = this.#records.take();
     return this.#refused.length > 0 ? { bytes, oversized: this.#refused.splice(0) } : { bytes };
   }
 }

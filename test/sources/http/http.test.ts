@@ -171,6 +171,15 @@ describe('a request', () => {
     expect(source.lines()).toEqual(['{"b":2}']);
   });
 
+  test('keeps its converted records while others are converted beside it', async () => {
+    const source = await http({ format: 'logfmt' });
+    const senders = ['a', 'b', 'c', 'd'];
+    await Promise.all(senders.map((sender) => post(source, `from=${sender}\n`.repeat(200_000))));
+    const lines = source.lines();
+    for (const sender of senders)
+      expect(lines.filter((line) => line === `{"from":"${sender}"}`).length).toBe(200_000);
+  });
+
   test('gets 503 while the spool is full', async () => {
     const source = await http();
     source.set({ full: true });

@@ -18,7 +18,8 @@ function read(chunks: (string | Buffer)[], input = {}) {
     options.maxRecord,
     '10.0.0.9',
   );
-  const results: Lines[] = [...chunks.map((chunk) => framer.push(Buffer.from(chunk))), framer.end()];
+  const kept = (lines: Lines) => ({ ...lines, bytes: Buffer.from(lines.bytes) });
+  const results = [...chunks.map((chunk) => kept(framer.push(Buffer.from(chunk)))), kept(framer.end())];
   const lines = results
     .map(({ bytes }) => bytes)
     .join('')

@@ -3,7 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Reporter } from '../support/reporter.js';
 import { Additions } from './additions.js';
-import { NEWLINE, RETURN } from './ascii.js';
+import { NEWLINE, OPEN_BRACE, QUOTE, RETURN } from './ascii.js';
 import { ByteWriter } from './byte-writer.js';
 import { type Field, FieldFinder } from './field-finder.js';
 import { MAX_KEY_BYTES, wordRules } from './key.js';
@@ -29,6 +29,8 @@ export interface ReaderSettings {
 
 const NOT_UTF8 =
   "some bytes are not UTF-8 and were kept as they are (a text line's in rawBase64); set the source's `encoding` option, such as latin1 or utf-16le";
+const NEARLY_JSON =
+  'some lines start like JSON but are not valid (NaN, a trailing comma, a cut end); they are kept as text, and their fields give no key';
 const BAD_KEY = `a ${KEY_FIELD} is not a string of 1 to ${MAX_KEY_BYTES} bytes; such records are keyed by their fields`;
 
 const withoutReturn = (lines: Buffer, end: number): number => (lines[end - 1] === RETURN ? end - 1 : end);
@@ -118,6 +120,7 @@ export class RecordReader {
     if (start > lineStart && this.#finder.scan(lines, start) === end)
       return this.#amend(lines, start, end, givenKey);
 
+    if (lines[start] === OPEN_BRACE && lines[start + 1] === QUOTE) this.#warn('json', NEARLY_JSON);
     const output = this.#output;
     const at = output.length;
     this.#wrapper.wrap(output, start, withoutReturn(lines, end), this.#keys.defaultLevel);
@@ -143,12 +146,14 @@ export class RecordReader {
   /** Notes the record last scanned, which ends at `end`. `shift` turns its offsets into those of the batch. */
   #take(givenKey: string | undefined, shift: number, end: number): void {
     const table = this.#table;
-    const built = this.#keys.build();
-    table.add(
-      end + shift,
-      givenKey === undefined ? table.indexOfBuilt(this.#trustedKey() ?? built) : table.indexOf(givenKey),
-    );
     const fields = this.#routerFields;
+    if (givenKey === undefined) {
+      const built = this.#keys.build();
+      table.add(end + shift, table.indexOfBuilt(this.#trustedKey() ?? built));
+    } else {
+      if (fields.length > 0) this.#keys.build(); // It finds the field that holds the level.
+      table.add(end + shift, table.indexOf(givenKey));
+    }
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index].name === 'level' ? this.#keys.levelField : fields[index];
       if (field !== undefined && this.#finder.has(field))

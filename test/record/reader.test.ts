@@ -172,6 +172,16 @@ describe('lines', () => {
     expect(messages).toEqual([expect.stringMatching(/old\.log.*`encoding`/)]);
   });
 
+  test('a line that is nearly JSON is kept as text, with one message', () => {
+    const { read, messages } = readerWith();
+    const input = ['{user} has left', '{"level":50,"n":NaN}', '{"a":1,}'];
+    expect(read(`${input[0]}\n`).lines).toHaveLength(1);
+    expect(messages).toEqual([]);
+    const { lines } = read(`${input.join('\n')}\n`, { file: 'py.log' });
+    expect(lines.map((line) => JSON.parse(line).msg)).toEqual(input);
+    expect(messages).toEqual([expect.stringMatching(/py\.log.*start like JSON/)]);
+  });
+
   test('addFields adds what a record lacks, and the key sees it', () => {
     const { read } = readerWith({
       source: { addFields: { system: 'shop', from: { host: '{hostname}', file: '{file}' } } },

@@ -1,5 +1,6 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
 import { setFlagsFromString } from 'node:v8';
+import { sinksOf } from '../config/endpoints.js';
 import { Owner } from '../pipeline/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatDuration } from '../support/units.js';
@@ -17,6 +18,7 @@ const LAST_DRAIN = { totalMs: 5000, idleMs: 2000, healthyOnly: true };
 /** npm passes on the Ctrl-C that the terminal has sent us already: that is not a second request. */
 const SIGNAL_ECHO_MS = 1000;
 const EXIT_GRACE_MS = 500;
+const DISPLACED = 'another process has the spool';
 
 export interface RunOptions extends ConfigOption {
   once?: boolean;
@@ -28,13 +30,13 @@ export interface RunOptions extends ConfigOption {
 type Ending = 'read' | 'unreadable' | 'stalled' | 'stopped';
 
 export async function run(args: string[], { once = false, drain, ...options }: RunOptions): Promise<number> {
-  const stop = stopOnSignals();
+  const stopping = stopOnSignals();
+  const stop = stopping.signal;
   const config = configOrStarter(options, args.length > 0 || isStdinPiped());
   const inputs = inputsOf(args, config, once);
   // Optimising the HTTP client's WebAssembly parser takes V8 tens of MiB, and gains nothing on short answers.
   // Others are spared the flag, since after any change of flags Node compiles its own modules afresh.
-  const sinks = Object.values(config.queues).flatMap((queue) => Object.values(queue.sinks));
-  if (sinks.some(({ type }) => type === 'http')) setFlagsFromString('--liftoff-only');
+  if (sinksOf(config).some(({ sink }) => sink.type === 'http')) setFlagsFromString('--liftoff-only');
 
   const taking = Owner.take(config, {
     role: 'daemon',
@@ -44,6 +46,7 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   });
   if (!once) process.on('SIGHUP', () => taking.then((owner) => owner.reload()).catch(() => {}));
   const owner = await taking;
+  void owner.displaced.then(() => stopping.abort(DISPLACED));
   // Each hot loop is entered anew for every batch, so compiling it a second time in mid-run is wasted work.
   setFlagsFromString('--no-use-osr');
   // Little that is allocated lives long. Left to grow, the young generation would hold 48 MiB for nothing.
@@ -78,7 +81,7 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   }
   const readFiles = hasFiles && ending === 'read';
   for (const line of summarize(pipeline.statusAtOpen, after, pipeline.config, readFiles)) report.say(line);
-  if (ending === 'unreadable' || !synced) return EXIT.failed;
+  if (ending === 'unreadable' || !synced || stop.reason === DISPLACED) return EXIT.failed;
   if (ending === 'stopped') return EXIT.done;
   const isOwed = Object.values(after.sinks).some(
     ({ state, backlog }) => backlog > 0 && !/ended|removed/.test(state),
@@ -86,7 +89,7 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   return isOwed || ending === 'stalled' ? EXIT.recordsLeft : EXIT.done;
 }
 
-function stopOnSignals(): AbortSignal {
+function stopOnSignals(): AbortController {
   const stop = new AbortController();
   let askedAt = Infinity;
   for (const signal of ['SIGTERM', 'SIGINT']) {
@@ -96,7 +99,7 @@ function stopOnSignals(): AbortSignal {
       stop.abort();
     });
   }
-  return stop.signal;
+  return stop;
 }
 
 /** Lets the sources run. `patienceMs` is given under `--once`: how long a full spool may hold them up. */

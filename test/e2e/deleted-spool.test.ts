@@ -111,3 +111,14 @@ test('an app whose deleted spool another has made anew leaves that one alone', a
   expect((await app.status()).owner).toMatchObject({ pid: daemon.child.pid });
   expect(numbers(app).filter((n) => n === 1)).toEqual([1]);
 });
+
+test('a daemon whose deleted spool another has made anew fails, and leaves that one alone', async () => {
+  const app = appFolder();
+  const first = await startDaemon(app);
+  first.child.kill('SIGSTOP');
+  deleteSpool(app);
+  const second = await startDaemon(app);
+  first.child.kill('SIGCONT');
+  expect(await first.exited).toMatchObject({ code: 1, stderr: expect.stringContaining('another topiclog') });
+  expect((await app.status()).owner).toMatchObject({ pid: second.child.pid });
+});

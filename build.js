@@ -110,7 +110,10 @@ async function buildLibrary() {
     banner: { js: "'use strict'; const { origin: __origin } = require('node:worker_threads').workerData;" },
     define: { PACKED_LOCK_ADDONS, 'import.meta.url': '__origin' },
   });
-  const define = { PACKED_LOCK_ADDONS, PACKED_WORKER: JSON.stringify(pack(worker.contents)) };
+  // It unpacks itself: that spares the app's thread, and Node would parse a plain script twice to tell its format.
+  const code = `require('node:zlib').gunzipSync(Buffer.from('${pack(worker.contents)}', 'base64')).toString()`;
+  const script = `require('node:vm').compileFunction(${code}, ['require'], { filename: 'topiclog' })(require);`;
+  const define = { PACKED_LOCK_ADDONS, PACKED_WORKER: JSON.stringify(script) };
   await Promise.all([
     bundle({
       ...ESM,

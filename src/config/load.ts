@@ -21,6 +21,8 @@ export const IGNORED_KEY = /^(\$schema$|x-)/;
 
 const MAX_CONFIG_SIZE = 4 * MiB;
 
+const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex');
+
 interface LocatedConfig {
   config: Config;
   /** A later finding about the config, as `file:line:column: message`. */
@@ -44,7 +46,20 @@ export function parseLocated(text: string, file: string): LocatedConfig {
     const problems = yaml.slips.map(({ offset, message }) => `${yaml.place(offset)}: ${message}`);
     throw new ConfigError(problems, spoolDirOf(yaml.glimpse(['spool', 'dir']), file));
   }
-  return check(yaml.data, yaml, resolve(file));
+  const { config, locate } = check(yaml.data, yaml, resolve(file));
+  return { config: { ...config, textHash: hashOf(text) }, locate };
+}
+
+/** What the config's file says now, or `config` itself if that is the same or of no use. The owner reports why. */
+export function latestConfig(config: Config): Config {
+  if (config.file === undefined) return config;
+  try {
+    const text = readConfigText(config.file);
+    const latest = hashOf(text) === config.textHash ? config : parseConfig(text, config.file);
+    return latest.spool.dir === config.spool.dir ? latest : config;
+  } catch {
+    return config;
+  }
 }
 
 export function readConfigText(file: string): string {
@@ -137,8 +152,6 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
     spool: { ...parsed.data.spool, dir },
     baseDir,
   };
-  const fingerprint = createHash('sha256')
-    .update(JSON.stringify({ ...meaning, tests: undefined }))
-    .digest('hex');
+  const fingerprint = hashOf(JSON.stringify({ ...meaning, tests: undefined }));
   return { config: { ...meaning, file, fingerprint }, locate: (problem) => format(toSlip(problem)) };
 }

@@ -114,6 +114,8 @@ export type Config = z.output<typeof configSchema> & {
   spool: { dir: string };
   /** The absolute path of the file that it came from, if any. */
   file: string | undefined;
+  /** A hash of what that file said. */
+  textHash?: string;
   /** Where its relative paths start. */
   baseDir: string;
   /** Equal for two configs that mean the same. */

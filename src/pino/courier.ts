@@ -1,7 +1,6 @@
 // The app's handle on its delivery thread. The thread keeps no app alive, and is started again if it dies.
 /// <reference lib="es2024.sharedmemory" />
 import { Worker } from 'node:worker_threads';
-import { gunzipSync } from 'node:zlib';
 import { ConfigError } from '../config/problems.js';
 import type { Config } from '../config/schema.js';
 import { CLOSE_GRACE_MS } from '../pipeline/app/options.js';
@@ -11,7 +10,7 @@ import { backoffMs, within } from '../support/wait.js';
 import { report } from './descriptors.js';
 import { DEAD, type Request, type WorkerData } from './worker-protocol.js';
 
-/** Set by build.js: worker.ts as one script, gzipped, in base64. So no bundler has a file to find. */
+/** Set by build.js: worker.ts as one packed script. So no bundler has a file to find. */
 declare const PACKED_WORKER: string;
 
 /** Little of what the thread allocates lives long, and by default V8 would let this part grow to 48 MiB. */
@@ -91,8 +90,7 @@ export class Courier {
     const { NODE_OPTIONS: _, ...env } = process.env;
     const startedAt = performance.now();
     try {
-      const code = gunzipSync(Buffer.from(PACKED_WORKER, 'base64')).toString();
-      const worker = new Worker(code, {
+      const worker = new Worker(PACKED_WORKER, {
         eval: true,
         name: 'topiclog',
         execArgv: [],

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { latestConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
 import { inboxFolder, isAnothers } from '../../spool/folder.js';
 import { isLocked } from '../../spool/lock.js';
@@ -12,7 +13,6 @@ import { formatCount } from '../../support/units.js';
 import { backoffMs, sleep, within } from '../../support/wait.js';
 import { listInbox } from '../inbox/files.js';
 import { currentOwner, postOwnerCard } from '../owner/card.js';
-import { latestConfig } from '../owner/latest-config.js';
 import { Owner, type OwnerOptions } from '../owner/owner.js';
 import { warnOfOtherConfig } from './config.js';
 

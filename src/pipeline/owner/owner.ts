@@ -1,5 +1,5 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
-import { loadConfig } from '../../config/load.js';
+import { latestConfig, loadConfig } from '../../config/load.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
 import { prepareFolder } from '../../spool/folder.js';
@@ -11,7 +11,6 @@ import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
 import { Pipeline } from '../pipeline.js';
 import { type OwnerInfo, postOwnerCard, type Role } from './card.js';
 import { serveControl } from './control.js';
-import { latestConfig } from './latest-config.js';
 import { carryOut } from './requests.js';
 import { namingSpool, takeIfFree, takeOver } from './taking.js';
 import type { Tenure } from './tenure.js';

@@ -1,9 +1,9 @@
 // Each input and output format, against the routing job. Speeds are in bytes of input, unpacked.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { topiclogPosting } from './collector.js';
-import { type Contender, newFolder, ROOT, scaled, topiclog, writeConfig } from './harness.js';
+import { type Contender, newFolder, ROOT, scaled, sized, topiclog, writeConfig } from './harness.js';
 import {
   ALL,
   againstRoutingJob,
@@ -31,6 +31,8 @@ import {
   IN_TEXT,
   inAnyOrder,
   numbersIn,
+  piecesOf,
+  sizeOf,
   tallyOf,
   verifyNumbers,
   verifyOutputs,
@@ -46,7 +48,7 @@ const reading = (name: string, input: Input, options: object, verify = verifyOut
 
 /** Text names no system or type, so it is routed by its level alone. */
 function text(name: string, shape: Shape, options: object = {}) {
-  const input = writeInput(scaled(RECORDS), shape, (entry) =>
+  const input = writeInput(sized(RECORDS), shape, (entry) =>
     outputsOf({ ...entry, system: 'app', type: 'common' }),
   );
   return reading(name, input, options, byNumbers(IN_TEXT));
@@ -66,15 +68,16 @@ function packed(format: string, pack: (line: string, entry: Entry) => string) {
   };
   return reading(
     format,
-    writeInput(scaled(RECORDS), shape, outputsOf, () => line),
+    writeInput(sized(RECORDS), shape, outputsOf, () => line),
     { format },
   );
 }
 
-function converted(file: string, convert: (bytes: Buffer) => Buffer) {
-  const [path, bytes] = [join(newFolder(), file), convert(readFileSync(records().path))];
-  writeFileSync(path, bytes, { flush: true });
-  return { ...records(), path, bytes: Math.max(bytes.length, records().bytes) };
+function converted(file: string, convert: (bytes: Buffer) => Buffer, start = Buffer.alloc(0)) {
+  const path = join(newFolder(), file);
+  appendFileSync(path, start);
+  for (const piece of piecesOf(records().path)) appendFileSync(path, convert(piece));
+  return { ...records(), path, bytes: Math.max(sizeOf(path), records().bytes) };
 }
 
 const INPUTS: Variants = {
@@ -100,7 +103,7 @@ const INPUTS: Variants = {
   'utf-16': (name) =>
     reading(
       name,
-      converted('in.ndjson', (bytes) => Buffer.from(`\ufeff${bytes}`, 'utf16le')),
+      converted('in.ndjson', (bytes) => Buffer.from(String(bytes), 'utf16le'), Buffer.of(0xff, 0xfe)),
       {},
     ),
   gzip: (name) =>
@@ -129,7 +132,7 @@ function printing(name: string, format: 'json' | 'pretty'): Contender {
       writeConfig(dir, { sources: fileSource(input), queues });
       const running = topiclog(['run', '--once'], dir, ['ignore', 'pipe']);
       const [measured, chunks] = await Promise.all([running.finish(), running.child.stdout?.toArray()]);
-      writeFileSync(join(dir, ALL), Buffer.concat(chunks ?? []));
+      for (const chunk of chunks ?? []) appendFileSync(join(dir, ALL), chunk);
       (format === 'json' ? verifyOutputs : byNumbers(IN_TEXT))(dir, input);
       return measured;
     },
@@ -174,7 +177,7 @@ const OUTPUTS: Variants = {
       (queue) => ({ type: 'disk', path: `${queue}.log`, includeKey: true }),
       verifyOutputs,
       writeInput(
-        scaled(RECORDS),
+        sized(RECORDS),
         standard,
         outputsOf,
         (line, entry) => `${line.slice(0, -1)},"logKey":"${keyOf(entry)}"}`,

@@ -15,6 +15,7 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
     scale: { type: 'string', default: '1' },
+    records: { type: 'string' },
     only: { type: 'string' },
     warm: { type: 'boolean' },
   },
@@ -24,6 +25,7 @@ export const settings = {
   suites: positionals,
   rounds: Number(values.rounds),
   scale: Number(values.scale),
+  records: values.records === undefined ? undefined : Number(values.records),
   only: values.only,
 };
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -66,6 +68,9 @@ export async function cleanUp() {
 }
 
 export const scaled = (count: number) => Math.max(1, Math.round(count * settings.scale));
+
+/** How many records an input has. `--records` gives all the same number. */
+export const sized = (count: number) => settings.records ?? scaled(count);
 
 /** Whether a comparison's title passes `--only`. */
 export const wanted = (title: string) => title.includes(settings.only ?? '');

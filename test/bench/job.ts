@@ -4,16 +4,19 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import {
   type Contender,
+  cleanUp,
   compare,
   figure,
   lastingFolder,
   newFolder,
-  scaled,
+  type Result,
+  settings,
+  sized,
   topiclog,
   wanted,
   writeConfig,
 } from './harness.js';
-import { type Expected, verifyOutputs } from './verify.js';
+import { type Expected, piecesOf, tallyOf, verifyOutputs } from './verify.js';
 
 export { outputsComplete, verifyOutputs } from './verify.js';
 
@@ -139,9 +142,9 @@ const standardInputs = new Map<number, Input>();
 /** The routing job's input, or its first records. It is written once for all suites. */
 export function standardInput(records = 1_000_000) {
   const input =
-    standardInputs.get(records) ??
-    writeInput(scaled(records), standard, outputsOf, undefined, lastingFolder());
-  standardInputs.set(records, input);
+    standardInputs.get(sized(records)) ??
+    writeInput(sized(records), standard, outputsOf, undefined, lastingFolder());
+  standardInputs.set(sized(records), input);
   return input;
 }
 
@@ -178,7 +181,7 @@ export function unsplit(input: Input): Input {
   const numbers = Array.from({ length: records }, (_, n) => n);
   return {
     ...input,
-    expected: new Map([[ALL, { records, bytes, numbers, crc: crc32(readFileSync(path)) }]]),
+    expected: new Map([[ALL, { records, bytes, numbers, crc: tallyOf(piecesOf(path)).crc }]]),
   };
 }
 
@@ -222,6 +225,23 @@ export const topiclogOn = (
 /** Each makes a contender of its name, and is called only if `--only` wants that. */
 export type Variants = Record<string, (name: string) => Contender>;
 
+const interleaved = (title: string, variants: Variants) =>
+  compare(
+    title,
+    { records: 0, rounds: 3 },
+    Object.entries(variants).map(([name, make]) => make(name)),
+  );
+
+/** For inputs too large to lie side by side. */
+async function oneByOne(title: string, variants: Variants) {
+  const results: Record<string, Result> = {};
+  for (const [name, make] of Object.entries(variants)) {
+    Object.assign(results, await interleaved(title, { [name]: make }));
+    await cleanUp();
+  }
+  return results;
+}
+
 /** Prints each variant's speed as a share of the routing job's, the slowest first. */
 export async function againstRoutingJob(
   title: string,
@@ -231,10 +251,14 @@ export async function againstRoutingJob(
 ) {
   const chosen = Object.entries(variants).filter(([name]) => wanted(`${title}: ${name}`));
   if (chosen.length === 0) return;
-  const { 'the routing job': job, ...results } = await compare(title, { records: 0, rounds: 3 }, [
-    topiclogOn(standardInput(), 'the routing job'),
-    ...chosen.map(([name, make]) => make(name)),
-  ]);
+  const all: Variants = {
+    'the routing job': (name) => topiclogOn(standardInput(), name),
+    ...Object.fromEntries(chosen),
+  };
+  const { 'the routing job': job, ...results } = await (settings.records ? oneByOne : interleaved)(
+    title,
+    all,
+  );
   const speed = unit === 'bytes' ? 'byteRate' : 'rate';
   for (const [name, result] of Object.entries(results).sort(([, a], [, b]) => a[speed] - b[speed])) {
     const atLeast = target(name);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { Pool } from 'undici';
 import { startCollector, topiclogPosting } from './collector.js';
 import {
@@ -10,7 +11,7 @@ import {
   compare,
   figure,
   type Running,
-  scaled,
+  sized,
   startDaemon,
   wanted,
   writeConfig,
@@ -20,7 +21,6 @@ import {
   type Entry,
   EPOCH,
   type Input,
-  linesOf,
   outputsOf,
   routingQueues,
   standard,
@@ -41,6 +41,7 @@ import {
   inAnyOrder,
   numbersIn,
   outputsComplete,
+  piecesOf,
   sizeOf,
   verifyNumbers,
   verifyOutputs,
@@ -50,17 +51,16 @@ import {
 type Send = (port: number) => Promise<unknown>;
 
 function streaming({ path }: Input): Send {
-  const bytes = readFileSync(path);
-  return (port) => once(connect(port, '127.0.0.1').end(bytes).resume(), 'close');
+  const pieces = [...piecesOf(path)];
+  return (port) => once(Readable.from(pieces).pipe(connect(port, '127.0.0.1')).resume(), 'close');
 }
 
 /** Four connections, each with one request of about 1 MB under way. */
 function posting(input: Input): Send {
-  const [lines, each] = [linesOf(input), 4000];
+  const bodies = [...piecesOf(input.path, 1e6)];
   return async (port) => {
     const pool = new Pool(`http://127.0.0.1:${port}`, { connections: 4 });
-    const requests = Array.from({ length: Math.ceil(input.records / each) }, async (_, index) => {
-      const body = lines(index * each, Math.min((index + 1) * each, input.records));
+    const requests = bodies.map(async (body) => {
       const { statusCode } = await pool.request({ method: 'POST', path: '/logs', body });
       if (statusCode !== 204) throw new Error(`the http source answered ${statusCode}`);
     });
@@ -159,7 +159,7 @@ function syslog(name: string, json: boolean) {
     return `${header.slice(0, -1)},${text.slice(1)}`;
   };
   const outputs = (entry: Entry) => outputsOf(json ? entry : { ...entry, type: 'common' });
-  const input = writeInput(scaled(300_000), message, outputs, record);
+  const input = writeInput(sized(300_000), message, outputs, record);
   return receiver(name, input, source('syslog'), streaming(input));
 }
 

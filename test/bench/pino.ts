@@ -13,6 +13,7 @@ import {
   newFolder,
   ROOT,
   scaled,
+  settings,
   wanted,
   writeConfig,
 } from './harness.js';
@@ -64,7 +65,7 @@ export function publishing(name: string, records: number): Contender {
 }
 
 async function setUps(title: string) {
-  const records = scaled(500) * 1000;
+  const records = settings.records ?? scaled(500) * 1000;
   const [syncFile, syncFiles, targets] = [
     'one sync file',
     'multistream to sync files',
@@ -118,7 +119,9 @@ async function outage(title: string) {
 
 export default async function pino() {
   if (wanted('pino set-ups')) await setUps('pino set-ups');
-  const callers = { '1,000 callers': (name: string) => publishing(name, scaled(500) * 1000) };
+  const callers = {
+    '1,000 callers': (name: string) => publishing(name, settings.records ?? scaled(500) * 1000),
+  };
   await againstRoutingJob('publish', callers, () => 0.25, 'records');
   if (wanted('collector down')) await outage('collector down');
 }

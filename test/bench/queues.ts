@@ -1,5 +1,5 @@
 // The routing job with each queue option.
-import { scaled } from './harness.js';
+import { sized } from './harness.js';
 import {
   againstRoutingJob,
   type Input,
@@ -45,9 +45,8 @@ const withOptions =
   });
 
 export default async function queues() {
-  let redacted: Input | undefined;
   const redacting = (config: object) => (name: string) => {
-    redacted ??= writeInput(scaled(1_000_000), standard, outputsOf, (line) =>
+    const redacted = writeInput(sized(1_000_000), standard, outputsOf, (line) =>
       line.replace(SECRET_VALUES, '$1"[Redacted]"'),
     );
     return topiclogOn(redacted, name, config);

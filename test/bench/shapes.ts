@@ -1,5 +1,5 @@
 // The routing job on records that nothing was tuned to, about 125 MB of each.
-import { scaled } from './harness.js';
+import { sized } from './harness.js';
 import {
   againstRoutingJob,
   type Entry,
@@ -79,7 +79,7 @@ const ownType = (entry: Entry) => ({ ...entry, type: `order${entry.n}` });
 const job =
   (records: number, shape: Shape, outputs = outputsOf) =>
   (name: string) =>
-    topiclogOn(writeInput(scaled(records), shape, outputs), name);
+    topiclogOn(writeInput(sized(records), shape, outputs), name);
 
 export default async function shapes() {
   const variants = {
@@ -101,7 +101,8 @@ export default async function shapes() {
     ),
     '500 shapes mixed': job(500_000, mixed),
     'arrays of varying length': job(400_000, arrays),
-    '64 KiB records': job(2000, pinoShape(65_536)),
+    '64 KiB records': (name: string) =>
+      topiclogOn(writeInput(Math.min(sized(2000), 40_000), pinoShape(65_536)), name),
     'a new key on each record': job(
       500_000,
       (entry) => standard(ownType(entry)),

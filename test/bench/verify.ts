@@ -42,10 +42,17 @@ export function verifyTally(
   if (crc !== expected.crc) throw new Error(`${name} is not what the job must give`);
 }
 
-function* piecesOf(path: string) {
-  const [file, buffer] = [openSync(path, 'r'), Buffer.allocUnsafe(1 << 18)];
-  for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer))
-    yield buffer.subarray(0, size);
+/** A file of any size, in pieces that end where a line does. */
+export function* piecesOf(path: string, size = 1 << 22) {
+  const file = openSync(path, 'r');
+  for (let position = 0; ; ) {
+    const buffer = Buffer.allocUnsafe(size);
+    const read = buffer.subarray(0, readSync(file, buffer, { position }));
+    if (read.length === 0) break;
+    const piece = read.subarray(0, read.lastIndexOf(10) + 1 || read.length);
+    position += piece.length;
+    yield piece;
+  }
   closeSync(file);
 }
 
@@ -53,19 +60,20 @@ export function verifyOutputs(dir: string, { expected }: Job) {
   for (const [name, output] of expected) verifyTally(name, tallyOf(piecesOf(join(dir, name))), output);
 }
 
-/** The contents of `q1.log` and of the files like `q1.*.log` and `q1.*.log.gz`, in the order of their names. */
-export function filesOf(dir: string, output: string) {
+/** The pieces of `q1.log` and of the files like `q1.*.log` and `q1.*.log.gz`, in the order of their names. */
+export function* filesOf(dir: string, output: string) {
   const names = readdirSync(dir).filter((name) => name.startsWith(output.replace(/log$/, '')));
-  return names.sort().map((name) => {
-    const content = readFileSync(join(dir, name));
-    return name.endsWith('.gz') ? gunzipSync(content) : content;
-  });
+  for (const name of names.sort()) {
+    if (name.endsWith('.gz')) yield gunzipSync(readFileSync(join(dir, name)));
+    else yield* piecesOf(join(dir, name));
+  }
 }
 
 /** The number after each `mark`, in pieces that hold whole records. */
-export function numbersIn(pieces: Buffer[], mark = IN_JSON) {
+export function numbersIn(pieces: Iterable<Buffer>, mark = IN_JSON) {
   const numbers: number[] = [];
-  for (const text of pieces.map((piece) => piece.toString('latin1'))) {
+  for (const piece of pieces) {
+    const text = piece.toString('latin1');
     for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at)) {
       at += mark.length;
       numbers.push(Number.parseInt(text.slice(at, at + 12), 10));

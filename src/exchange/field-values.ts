@@ -1,9 +1,27 @@
 // The values of the router's fields in one record of a batch, read from the spans that the reader noted.
-import { BACKSLASH, QUOTE } from '../record/ascii.js';
+import { BACKSLASH, DOT, QUOTE, ZERO } from '../record/ascii.js';
 import { ByteCache } from '../record/byte-cache.js';
 import type { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
-import { isScalar, numberIn, type Span, textOf, viewOf, wholeNumberOf } from '../record/tokens.js';
+import { isDigit, isScalar, numberIn, type Span, textOf, viewOf } from '../record/tokens.js';
+
+const POWERS_OF_TEN = Array.from({ length: 15 }, (_, exponent) => Number(`1e${exponent}`));
+
+/**
+ * A value such as `503` or `12.5`, read without a string. So few digits are exact, and so is their scale:
+ * one division then rounds as Number does.
+ */
+function shortDecimalOf(bytes: Buffer, { start, end }: Span): number | undefined {
+  if (end - start > POWERS_OF_TEN.length) return undefined;
+  let digits = 0;
+  let decimals = 0;
+  for (let at = start; at < end; at++) {
+    if (isDigit(bytes[at])) digits = digits * 10 + (bytes[at] - ZERO);
+    else if (bytes[at] === DOT) decimals = end - at - 1;
+    else return undefined;
+  }
+  return digits / POWERS_OF_TEN[decimals];
+}
 
 /** Its span is that of the field last selected, and the methods that follow `select` speak of that field. */
 export class FieldValues implements Span {
@@ -66,7 +84,7 @@ export class FieldValues implements Span {
 
   /** A number, or a string that spells one. NaN for anything else. */
   number(): number {
-    return wholeNumberOf(this.bytes, this) ?? numberIn(this.text());
+    return shortDecimalOf(this.bytes, this) ?? numberIn(this.text());
   }
 
   /** The level's name: the record's own, or else the second word of its key. */

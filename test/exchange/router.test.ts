@@ -25,6 +25,18 @@ function route(config: ReturnType<typeof configOf>, records: unknown[], settings
 const passes = (where: object, record: unknown, settings?: object, envelope?: object) =>
   !route(configOf({ only: { where } }), [record], settings, envelope)[0].unmatched;
 
+test('a decimal equals the number that JSON.parse reads, and no neighbour of it', () => {
+  const decimal = fc.stringMatching(/^-?(0|[1-9]\d{0,8})(\.\d{1,12})?$/);
+  fc.assert(
+    fc.property(decimal, (text) => {
+      const [record, value] = [`{"ms":${text}}`, JSON.parse(text)];
+      expect(passes({ ms: { gte: value, lte: value } }, record)).toBe(true);
+      expect(passes({ any: [{ ms: { gt: value } }, { ms: { lt: value } }] }, record)).toBe(false);
+    }),
+    SEEDED,
+  );
+});
+
 test('a record goes once to each bound queue, else to unrouted, and equal lists are one array', () => {
   const config = configOf(
     {

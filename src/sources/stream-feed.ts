@@ -47,7 +47,8 @@ export class StreamFeed {
     stream.pause().on('data', (chunk: Buffer) => {
       clearInterval(this.#ticker);
       gatheredByAll += chunk.length;
-      if (gatheredByAll >= MAX_GATHERED_BYTES) stream.pause();
+      // A stream that was idle as the spool filled is still flowing, and thousands may be.
+      if (gatheredByAll >= MAX_GATHERED_BYTES || context.full) stream.pause();
       if (this.#gathered.push(chunk) > 1) return;
       setImmediate(async () => {
         if (this.#state === 'closed') return;

@@ -42,11 +42,11 @@ export default async function startStdin(
     ended,
     progress: () => ({ done: file.bytesRead, total: stats.size }),
     async stop() {
+      feed.abandon(); // It hands over what it has gathered, which changes what the framer holds.
       const unread = stats.size - file.bytesRead + file.readableLength + framer.held;
       if (!file.readableEnded && !file.errored && unread > 0) {
         report.say(`stopped with ${formatSize(unread)} of stdin unread`);
       }
-      feed.abandon();
     },
   };
 }

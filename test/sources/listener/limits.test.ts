@@ -20,7 +20,7 @@ test('a full pipeline pauses a sender, and loses nothing', async () => {
   await until(() => source.size() > line.length);
   // A sender that is answered shows that the listener has had the chance to read on.
   await send(source.port, 'GET / HTTP/1.1\r\nHost: x\r\n\r\n');
-  expect(source.size()).toBeLessThan(640 * KiB);
+  expect(source.size()).toBeLessThan(128 * KiB);
   expect(source.lines()).not.toContain('{"b":2}');
   source.set({ full: false });
   await Promise.all([closed(socket), closed(latecomer)]);

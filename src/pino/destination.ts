@@ -51,7 +51,7 @@ export class InboxDestination implements Destination, Member {
     if (!deliver) warnOfOtherConfig(config, report);
     this.drainMs = drainMs;
     this.#gathers = !sync;
-    this.#inbox = new InboxWriter(config, { fsync });
+    this.#inbox = new InboxWriter(config, { fsync, refusedLate: (refusal) => this.#overflow(refusal) });
     this.#following = followConfig(config, (latest) => this.#inbox.follow(latest));
     join(this, config, deliver);
   }

@@ -56,6 +56,16 @@ test.each([
   expect(numbers(app)).toContain(1);
 });
 
+test.each([
+  ['exits at once', ''],
+  ['runs on', 'setInterval(() => stream.overflowed > 0 && process.kill(process.pid, 9), 10);'],
+])('an app that can make no new inbox, and %s, writes the record to stderr', async (_, end) => {
+  const { stderr } = await appFolder().run(`${withDestination({ deliver: false })}
+    import { rmSync, writeFileSync } from 'node:fs';
+    log.info('before'); rmSync('spool', { recursive: true }); writeFileSync('spool', ''); log.info('after'); ${end}`);
+  expect(stderr).toContain('"msg":"after"');
+});
+
 test('a daemon makes its spool anew, keeps its place in files, and answers commands', async () => {
   const app = appFolder({
     'topiclog.yaml': `${TO_FILE}sources: { in: { type: file, paths: [in.log] } }`,

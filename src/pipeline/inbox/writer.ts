@@ -45,12 +45,15 @@ export interface WriterOptions {
   keyed?: boolean;
   /** Syncs each write before it returns. */
   fsync?: boolean;
+  /** Gets lines that `write` took, if their file was deleted and no other takes them. The next `sync` fails too. */
+  refusedLate?: (refusal: Refusal) => void;
 }
 
 export class InboxWriter {
   readonly #name = newWriterName();
   readonly #folder: string;
   readonly #fsync: boolean;
+  readonly #refusedLate: WriterOptions['refusedLate'];
   readonly #header: Header;
   readonly #syncs = new Turns();
   readonly #unsynced = new Set<string>();
@@ -62,10 +65,13 @@ export class InboxWriter {
   #files = 0;
   #filesWithSyncedNames = 0;
   #failure: { reason: string; at: number } | undefined;
+  /** Why lines were refused late since the last sync, if any were. */
+  #lateReason: string | undefined;
 
-  constructor(config: Config, { keyed = false, fsync = false }: WriterOptions = {}) {
+  constructor(config: Config, { keyed = false, fsync = false, refusedLate }: WriterOptions = {}) {
     this.#folder = inboxFolder(config.spool.dir);
     this.#fsync = fsync;
+    this.#refusedLate = refusedLate;
     this.#header = { keyed, levels: {}, overflowed: 0 };
     this.follow(config);
   }
@@ -77,7 +83,7 @@ export class InboxWriter {
 
   /** Later lines are keyed by these levels. */
   useLevels(levels: Header['levels']): void {
-    this.#rescue();
+    this.#rescueLate();
     this.#header.levels = levels;
     this.#closeFile();
   }
@@ -95,10 +101,10 @@ export class InboxWriter {
       return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
     if (this.#failure && performance.now() - this.#failure.at < RETRY_MS)
       return { lines: Buffer.from(lines), reason: this.#failure.reason };
-    if (this.#file && this.#file.size >= this.#file.limit) this.#rescue();
+    if (this.#file && this.#file.size >= this.#file.limit) this.#rescueLate();
     const refusal = this.#append(lines, size);
     if (this.#fsync) return refusal ?? this.#rescue();
-    this.#look ??= setTimeout(() => this.#rescue(), LOOK_MS).unref();
+    this.#look ??= setTimeout(() => this.#rescueLate(), LOOK_MS).unref();
     return refusal;
   }
 
@@ -106,8 +112,10 @@ export class InboxWriter {
   sync(): Promise<void> {
     this.#nextSync ??= this.#syncs.take(async () => {
       this.#nextSync = undefined;
-      const refusal = this.#rescue();
-      if (refusal) throw new Error(`the inbox was deleted, and no other can be written: ${refusal.reason}`);
+      this.#rescueLate();
+      const reason = this.#lateReason;
+      this.#lateReason = undefined;
+      if (reason) throw new Error(`the inbox was deleted, and no other can be written: ${reason}`);
       const paths = [...this.#unsynced];
       const files = this.#files;
       this.#unsynced.clear();
@@ -122,7 +130,7 @@ export class InboxWriter {
 
   /** Lets the owner finish with all that was written. A later write starts a new file. */
   seal(): void {
-    this.#rescue();
+    this.#rescueLate();
     this.#closeFile();
     if (this.#header.overflowed === 0) return;
     try {
@@ -168,6 +176,14 @@ export class InboxWriter {
     }
     this.#closeFile();
     return this.#append(lines, lines.length);
+  }
+
+  /** For lines whose `write` has returned. */
+  #rescueLate(): void {
+    const refusal = this.#rescue();
+    if (!refusal) return;
+    this.#lateReason = refusal.reason;
+    this.#refusedLate?.(refusal);
   }
 
   #roll(): OpenFile {

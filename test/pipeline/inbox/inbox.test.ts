@@ -1,12 +1,13 @@
-import { appendFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../../src/config/load.js';
-import { fileName, keyedLine, splitKeys } from '../../../src/pipeline/inbox/files.js';
+import { fileName, keyedLine, newWriterName, splitKeys } from '../../../src/pipeline/inbox/files.js';
 import { InboxWriter } from '../../../src/pipeline/inbox/writer.js';
 import { Owner } from '../../../src/pipeline/owner/owner.js';
 import { prepareFolder } from '../../../src/spool/folder.js';
+import { KiB } from '../../../src/support/units.js';
 import { appFolder, TO_FILE, upTo } from '../../support/apps.js';
 import { recordingReporter, until } from '../../support/index.js';
 
@@ -46,6 +47,16 @@ test("a writer's order is kept across its files", async () => {
   expect(inboxes().length).toBeGreaterThan(10);
   expect((await cli('run', '--once')).code).toBe(0);
   expect(records().map(({ n }) => n)).toEqual(upTo(2000));
+});
+
+test('a sync fails for lines that were deleted with their file and could go nowhere else', async () => {
+  const { writer, folder, inboxes } = setUp(TO_FILE.replace('dir: spool', 'dir: spool, inboxMaxSize: 64KiB'));
+  writer.write('{"n":0}\n');
+  rmSync(join(folder, inboxes()[0]));
+  writeFileSync(join(folder, fileName(newWriterName(), 0)), Buffer.alloc(64 * KiB));
+  writer.seal();
+  await expect(writer.sync()).rejects.toThrow('the inbox was deleted');
+  await expect(writer.sync()).resolves.toBeUndefined();
 });
 
 test('half a line waits while its writer lives, and becomes a dead letter once it is gone', async () => {

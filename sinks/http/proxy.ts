@@ -27,16 +27,19 @@ export function proxyFor(url: URL, env = process.env): HttpProxy | undefined {
   if (exceptions.some((exception) => covers(exception, url))) return undefined;
 
   const text = given.includes('://') ? given : `http://${given}`;
-  // A "/" in a password may leave a URL that parses, with the start of the password as its port.
-  if (!/^https?:\/\/[^/?#]+\/?$/i.test(text) || !URL.canParse(text)) {
+  // A slash of either kind in a login may leave a URL that parses, with the user's name as its host.
+  if (!/^https?:\/\/[^/\\?#]+\/?$/i.test(text) || !URL.canParse(text)) {
     throw new Error(
-      `${variable} is not an http:// or https:// address, with any "/", "?" or "#" in a password percent-encoded`,
+      `${variable} is not an http:// or https:// address, with any "/", "\\", "?" or "#" in its login percent-encoded`,
     );
   }
   const proxy = new URL(text);
   const credentials = basicAuthOf(proxy);
   return { url: proxy, headers: credentials ? { 'proxy-authorization': credentials } : {} };
 }
+
+/** A domain with a dot before it and none after it. */
+const asSuffix = (domain: string): string => `.${domain.replace(/^\*?\.|\.$/g, '')}`;
 
 /** An exception is `*`, a domain, an address or a range, and may end in a port. */
 function covers(exception: string, url: URL): boolean {
@@ -46,7 +49,7 @@ function covers(exception: string, url: URL): boolean {
     : (/^\[?(.+?)\]?(?::(\d+))?$/.exec(exception) ?? []);
   if (Number(onlyPort) !== port) return false;
   if (name === '*') return true;
-  if (!isIP(host)) return `.${host}`.endsWith(name.replace(/^(\*?\.)?/, '.'));
+  if (!isIP(host)) return asSuffix(host).endsWith(asSuffix(name));
 
   const [family, allBits] = isIP(host) === 4 ? (['ipv4', 32] as const) : (['ipv6', 128] as const);
   const [address, bits = allBits] = name.split('/');

@@ -123,6 +123,9 @@ test.each([
   ['http://127.0.0.2', '', false],
   ['http://[::1]:3100', '', false],
   ['http://logs.test', '', true],
+  ['http://logs.test.', '', true],
+  ['http://logs.test.', 'logs.test', false],
+  ['http://logs.test', 'logs.test.', false],
   ['http://logs.test', '*', false],
   ['http://logs.test', 'other.test, LOGS.test', false],
   ['http://eu.logs.test', 'logs.test', false],
@@ -144,6 +147,10 @@ test.each([
 test('a lower-case variable comes first, and one that is no address is refused without being shown', () => {
   const proxyOf = (env: NodeJS.ProcessEnv) => proxyFor(new URL('http://logs.test'), env)?.url.host;
   expect(proxyOf({ http_proxy: 'lower.test', HTTP_PROXY: 'upper.test' })).toBe('lower.test');
-  for (const HTTP_PROXY of ['socks5://ann:secret@proxy.test', 'http://ann:12/secret@proxy.test'])
+  for (const HTTP_PROXY of [
+    'socks5://ann:secret@proxy.test',
+    'http://ann:12/secret@proxy.test',
+    'http://CORP\\ann:secret@proxy.test',
+  ])
     expect(() => proxyOf({ HTTP_PROXY })).toThrow(/^HTTP_PROXY is not (?!.*secret)/);
 });

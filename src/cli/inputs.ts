@@ -33,7 +33,9 @@ export function inputsOf(args: string[], config: Config, once: boolean): Inputs 
   if (args.length > 0) {
     const paths = [...new Set(args)].filter((each) => !namesStdin(each));
     const files = paths.filter((each) => !namesPipe(each));
-    return { files, pipes: paths.filter(namesPipe), stdin: args.some(namesStdin), once };
+    // Two readers of one pipe would each get parts of its lines.
+    const pipes = new Map(paths.filter(namesPipe).map((pipe) => [realPath(pipe, process.cwd()), pipe]));
+    return { files, pipes: [...pipes.values()], stdin: args.some(namesStdin), once };
   }
   const types = Object.values(config.sources).map(({ type }) => type);
   if (types.length > 0 && !types.includes('stdin') && fstatSync(0).isFIFO()) {

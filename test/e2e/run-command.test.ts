@@ -85,6 +85,14 @@ test('pipes among the arguments are read to their ends, beside files', async () 
   expect(linesOf(cwd, 'out.log').sort()).toEqual((CORE + INFO + WARN).trim().split('\n').sort());
 });
 
+test('a pipe that is named twice has one reader', async () => {
+  const cwd = scratch({ 'topiclog.yaml': configOf(), core: CORE });
+  const script = 'mkfifo named; "$@" run --once named ./named & cat core > named; wait $!';
+  const { exited } = startProcess('bash', ['-c', script, 'bash', process.execPath, BIN], { cwd });
+  expect(await exited).toMatchObject({ code: 0, stderr: expect.stringContaining('with sources (pipe1)\n') });
+  expect(textOf(cwd, 'out.log')).toBe(CORE);
+});
+
 test('--once starts no listener', async () => {
   const taken = new URL((await startCollector(() => 200)).url).port;
   const cwd = scratch({

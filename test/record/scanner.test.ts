@@ -6,6 +6,10 @@ import { Scanner } from '../../src/record/scanner.js';
 import { isObject, objectTexts, parsesAsObject, SEEDED } from './support.js';
 
 const accepts = (scanner: Scanner, bytes: Buffer) => scanner.scan(bytes, 0) === bytes.length;
+const found = (scanner: Scanner, bytes: Buffer) => {
+  const end = scanner.scan(bytes, 0);
+  return { end, hits: scanner.hits.slice(0, scanner.hitCount).map((hit) => ({ ...hit })) };
+};
 
 test('agrees with JSON.parse on objects with a few bytes changed, whatever it scanned before', () => {
   const scanner = new Scanner([{ steps: ['a', 'b'], slot: 0 }]);
@@ -47,10 +51,6 @@ test('agrees with JSON.parse on every byte at every place of a record, and on ev
 
 test('a learnt layout finds what the grammar finds, in its own record and in any edit of it', () => {
   const paths = [['a'], ['a', 'b'], ['b', '0'], [ANY, 'a']].map((steps, slot) => ({ steps, slot }));
-  const found = (scanner: Scanner, bytes: Buffer) => {
-    const end = scanner.scan(bytes, 0);
-    return { end, hits: scanner.hits.slice(0, scanner.hitCount).map((hit) => ({ ...hit })) };
-  };
   const edit = fc.tuple(
     fc.nat(),
     fc.nat(2),
@@ -70,6 +70,36 @@ test('a learnt layout finds what the grammar finds, in its own record and in any
       },
     ),
     { ...SEEDED, numRuns: 3000 },
+  );
+});
+
+test('a learnt layout takes any value, at any depth, as the grammar does', () => {
+  const step = fc.constantFrom('a', 'a', '0', '1', ANY);
+  const paths = fc.array(fc.array(step, { minLength: 1, maxLength: 7, size: 'max' }), { maxLength: 3 });
+  const wrappers = fc.array(fc.constantFrom('{"a":_}', '{"a":_}', '{"b":[1],"a":_}', '[_]', '[[],_]'), {
+    maxLength: 6,
+    size: 'max',
+  });
+  const valid = ['1', '[]', '[1]', '[[2],[3]]', '[{"a":1}]', '{}', '{"a":1}', '{"b":2,"a":[3]}', '[1,\n2]'];
+  const value = fc.constantFrom(...valid, '[1,]', '[1}', '{"a"}', '1,[2]', '1,2]');
+  const records = fc.array(fc.tuple(fc.nat(1), value), { minLength: 8 });
+  fc.assert(
+    fc.property(
+      paths,
+      fc.tuple(wrappers, wrappers),
+      records,
+      fc.boolean(),
+      (steps, shapes, each, multiline) => {
+        const wanted = steps.map((steps, slot) => ({ steps, slot }));
+        const learnt = new Scanner(wanted, { multiline });
+        for (const [shape, inner] of each) {
+          const text = shapes[shape].reduce((outer, next) => outer.replace('_', next), '{"a":_}');
+          const bytes = Buffer.from(text.replace('_', inner));
+          expect(found(learnt, bytes)).toEqual(found(new Scanner(wanted, { multiline }), bytes));
+        }
+      },
+    ),
+    SEEDED,
   );
 });
 

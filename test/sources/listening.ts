@@ -46,8 +46,10 @@ export async function sourceAlone<Options>(
 ) {
   const { messages, report } = recordingReporter();
   const changed = new Bell();
-  const state = { full: false, syncing: true, stopping: false };
+  // A busy pipeline has room, but takes no input for the moment.
+  const state = { full: false, busy: false, syncing: true, stopping: false };
   const blocks: Buffer[] = [];
+  let waits = 0;
   const context: SourceContext = {
     name: 'in',
     baseDir: '.',
@@ -59,7 +61,10 @@ export async function sourceAlone<Options>(
     get full() {
       return state.full;
     },
-    ready: () => changed.until(() => !state.full || state.stopping),
+    ready() {
+      waits++;
+      return changed.until(() => !(state.full || state.busy) || state.stopping);
+    },
     accept({ bytes }) {
       blocks.push(Buffer.from(bytes));
       return changed.until(() => state.syncing);
@@ -82,6 +87,7 @@ export async function sourceAlone<Options>(
     messages,
     set,
     stop,
+    waits: () => waits,
     size: () => blocks.reduce((sum, { length }) => sum + length, 0),
     lines: () => Buffer.concat(blocks).toString().split('\n').slice(0, -1),
   };

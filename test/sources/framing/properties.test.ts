@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { TEXT_PIECE_BYTES } from '../../../src/sources/framing/byte-text.js';
 import { cri, docker, frame, framing, type Options, TIME } from './support.js';
 
 // Wrapped text is stamped with the time.
@@ -91,6 +92,26 @@ test.each(['auto', 'logfmt', 'docker', 'cri'] as const)(
       }),
       { seed: 1, numRuns: 1000 },
     );
+  },
+);
+
+test.each(['auto', 'logfmt', 'docker', 'cri'] as const)(
+  '%s gives the same records and checkpoint for a chunk of several pieces as for small chunks',
+  (format) => {
+    const lines = fc.sample(LINES[format], { seed: 1, numRuns: 500 }).join('');
+    const text = lines.repeat(Math.ceil((2 * TEXT_PIECE_BYTES) / lines.length));
+    for (const [encoding, save] of SAVED_AS) {
+      for (const multiline of [undefined, { start: '^\\S' }]) {
+        const input = save(text);
+        const [whole, cut] = [input.length, 999].map((size) => {
+          const reading = framing({ format, encoding, multiline });
+          for (let at = 0; at < input.length; at += size) reading.push(input.subarray(at, at + size));
+          const { held, state } = reading.framer;
+          return { held, state, lines: reading.end().lines('latin1') };
+        });
+        expect(whole).toEqual(cut);
+      }
+    }
   },
 );
 

@@ -173,11 +173,13 @@ describe('a request', () => {
 
   test('keeps its converted records while others are converted beside it', async () => {
     const source = await http({ format: 'logfmt' });
-    const senders = ['a', 'b', 'c', 'd'];
-    await Promise.all(senders.map((sender) => post(source, `from=${sender}\n`.repeat(200_000))));
-    const lines = source.lines();
-    for (const sender of senders)
-      expect(lines.filter((line) => line === `{"from":"${sender}"}`).length).toBe(200_000);
+    source.set({ busy: true });
+    const senders = ['a', 'b'];
+    const answers = Promise.all(senders.map((sender) => post(source, `from=${sender}\n`)));
+    await until(() => source.waits() >= senders.length);
+    source.set({ busy: false });
+    await answers;
+    expect(source.lines().sort()).toEqual(['{"from":"a"}', '{"from":"b"}']);
   });
 
   test('gets 503 while the spool is full', async () => {

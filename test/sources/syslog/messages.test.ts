@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Lines } from '../../../src/record/records.js';
+import { TEXT_PIECE_BYTES } from '../../../src/sources/framing/byte-text.js';
 import { syslogSourceOptions } from '../../../src/sources/syslog/options.js';
 import { RecordWriter } from '../../../src/sources/syslog/record.js';
 import { SyslogFramer } from '../../../src/sources/syslog/tcp-framer.js';
@@ -10,7 +11,7 @@ const NOW = new Date(2027, 0, 1, 0, 0, 30);
 beforeEach(() => void vi.useFakeTimers({ toFake: ['Date'], now: NOW }));
 afterEach(() => void vi.useRealTimers());
 
-function read(chunks: (string | Buffer)[], input = {}) {
+function read(chunks: (string | Buffer)[], input = {}, room = 0) {
   const options = syslogSourceOptions.parse({ type: 'syslog', listen: 0, ...input });
   const { messages, report } = recordingReporter();
   const framer = new SyslogFramer(
@@ -19,7 +20,9 @@ function read(chunks: (string | Buffer)[], input = {}) {
     '10.0.0.9',
   );
   const kept = (lines: Lines) => ({ ...lines, bytes: Buffer.from(lines.bytes) });
-  const results = [...chunks.map((chunk) => kept(framer.push(Buffer.from(chunk)))), kept(framer.end())];
+  const withRoom = (chunk: string | Buffer) =>
+    Buffer.concat([Buffer.alloc(room), Buffer.from(chunk)]).subarray(room);
+  const results = [...chunks.map((chunk) => kept(framer.push(withRoom(chunk), room))), kept(framer.end())];
   const lines = results
     .map(({ bytes }) => bytes)
     .join('')
@@ -126,6 +129,16 @@ describe('framing', () => {
       const { records, refused } = read([...`${long}<13>next\n`], { maxRecord: 20 });
       expect(records.map(({ msg }) => msg)).toEqual(['next']);
       expect(refused.map(({ head }) => String(head))).toEqual([`<13>${'x'.repeat(16)}`]);
+    },
+  );
+
+  test.each([0, TEXT_PIECE_BYTES])(
+    'holds across the pieces of a large chunk, with %i bytes of room',
+    (room) => {
+      const long = 'é'.repeat(TEXT_PIECE_BYTES);
+      const texts = [long, ...Array.from({ length: 10_000 }, (_, n) => `é${n}`), long];
+      const input = texts.map((text, n) => (n % 2 ? counted(`<13>${text}`) : `<13>${text}\n`)).join('');
+      expect(read([input], {}, room).records.map(({ msg }) => msg)).toEqual(texts);
     },
   );
 

@@ -125,7 +125,7 @@ describe('a config as people type it', () => {
     ['"no" for false', withSink('type: disk, path: logs/keep.log, includeKey: no')],
     ['a number in quotes', withSink('type: disk, path: logs/keep.log, maxFiles: "256"')],
   ])('%s', (_, text) => {
-    expect(read(text)).toEqual(read(QUEUES));
+    expect(read(text)).toEqual({ ...read(QUEUES), textHash: expect.any(String) });
   });
 
   test('text that looks like a number keeps its spelling', () => {

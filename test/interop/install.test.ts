@@ -1,5 +1,5 @@
 // Installs the package as users do, in folders outside the checkout. It needs the npm registry.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -44,13 +44,15 @@ const messagesIn = (cwd: string) => linesOf(cwd, 'out.log').map((line) => JSON.p
 
 const top = mkdtempSync(join(tmpdir(), 'topiclog-install-'));
 const repository = join(top, 'repository');
-/** A copy, since another user may not reach the one that runs the tests. */
-const node = join(top, 'node');
+const isRoot = process.getuid?.() === 0;
+/** Another user may not reach the one that runs the tests, and then gets a copy. */
+const isPrivate = isRoot && spawnSync(process.execPath, ['-v'], { uid: NOBODY }).status !== 0;
+const node = isPrivate ? join(top, 'node') : process.execPath;
 let packed: { filename: string; files: { path: string }[] };
 
 beforeAll(() => {
   chmodSync(top, 0o755);
-  cpSync(process.execPath, node);
+  if (isPrivate) cpSync(process.execPath, node);
   for (const file of run(ROOT, 'git', ['ls-files', '-z']).split('\0').slice(0, -1))
     cpSync(join(ROOT, file), join(repository, file));
   const git = (...args: string[]) =>
@@ -87,7 +89,7 @@ describe.each(['tarball', 'git'])('installed from %s', (origin) => {
     run(app, 'npm', ['install', '--no-audit', '--prefer-offline', source, 'pino@10', '@types/node@20']);
   });
 
-  test.each(process.getuid?.() === 0 ? [undefined, NOBODY] : [undefined])(
+  test.each(isRoot ? [undefined, NOBODY] : [undefined])(
     'the command, the library and both pino forms work (uid %s)',
     (uid) => {
       const cwd = scratch({ 'topiclog.yaml': TO_FILE });

@@ -77,7 +77,8 @@ async function setUps(title: string) {
     syncFile,
     syncFiles,
     'a purpose-written transport',
-    targets,
+    // It keeps 1.5 KB for each record, more than a machine has at ten million.
+    ...(records > 2_000_000 ? [] : [targets]),
     'topiclog',
     ...buffered,
   ].map((setUp) => ({ ...logging(setUp, records), rounds: setUp === targets ? 1 : undefined }));
@@ -87,7 +88,8 @@ async function setUps(title: string) {
   figure('a log call by default, times one to a sync file', call.topiclog / call[syncFile], { atMost: 1 });
   for (const name of buffered) {
     figure(`${name}, times sync files`, results[name].rate / results[syncFiles].rate, { atLeast: 2 });
-    figure(`${name}, times targets`, results[name].rate / results[targets].rate, { atLeast: 5 });
+    if (results[targets])
+      figure(`${name}, times targets`, results[name].rate / results[targets].rate, { atLeast: 5 });
   }
 }
 

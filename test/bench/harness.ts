@@ -17,7 +17,6 @@ const { values, positionals } = parseArgs({
     scale: { type: 'string', default: '1' },
     records: { type: 'string' },
     only: { type: 'string' },
-    warm: { type: 'boolean' },
   },
 });
 
@@ -53,12 +52,6 @@ export function newFolder() {
 
 /** What is still unsynced must not be written in the next run's time. */
 export const sync = () => once(spawn('sync'), 'close');
-
-/**
- * Some virtual machines hand free memory back to their host within seconds, and then pay for each page that is
- * used again, as the page cache for an output is. Touching memory just before a run takes that cost out of it.
- */
-const warmMemory = () => once(spawn(process.execPath, ['-e', 'Buffer.alloc(2 ** 30, 1)']), 'close');
 
 /** Ends what a suite left running, and removes its folders. */
 export async function cleanUp() {
@@ -116,7 +109,6 @@ export async function compare(
       if (round >= own) continue;
       const dir = newFolder();
       await sync();
-      if (values.warm) await warmMemory();
       runs[index].push(await run(dir));
       rmSync(dir, { recursive: true });
     }

@@ -1,4 +1,4 @@
-// npm run bench -- [SUITE…] [--only TITLE] [--rounds 5] [--scale 1] [--records N] [--warm]
+// npm run bench -- [SUITE…] [--only TITLE] [--rounds 5] [--scale 1] [--records N]
 import { cpus } from 'node:os';
 import { cleanUp, missed, settings } from './harness.js';
 

@@ -19,8 +19,6 @@ export class Fields<Label> {
   /** The first `count` are the fields of the object last read. */
   readonly list: Field<Label>[] = [];
   count = 0;
-  /** Whether that object has a name more than once. */
-  repeats = false;
   readonly #scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }]);
   readonly #known = new Map<string, Field<Label>>();
   readonly #labelOf: (name: string) => Label;
@@ -56,7 +54,6 @@ export class Fields<Label> {
       field.end = end;
     }
     this.count = count;
-    this.repeats = count < hitCount;
     return this;
   }
 

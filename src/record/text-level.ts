@@ -124,6 +124,10 @@ const head = Buffer.alloc(2 * HEAD_BYTES);
 const headView = viewOf(head);
 
 export function levelShownIn(text: string, levels: Levels): string | undefined {
-  if (!readers.has(levels)) readers.set(levels, new TextLevels(levels));
-  return readers.get(levels)?.shownIn(head, headView, 0, head.write(text));
+  let reader = readers.get(levels);
+  if (reader === undefined) {
+    reader = new TextLevels(levels);
+    readers.set(levels, reader);
+  }
+  return reader.shownIn(head, headView, 0, head.write(text));
 }

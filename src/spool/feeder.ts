@@ -146,7 +146,7 @@ export class Feeder {
       }
     } catch (error) {
       if (errorCode(error) !== 'ENOENT') throw error;
-      this.files.report.once(name, `${this.files.path(name)} is missing; its records are lost`);
+      this.files.reportMissing(name);
     }
     return true;
   }

@@ -194,9 +194,8 @@ export class Janitor {
   async #forgetMissing(run: readonly Segment[]): Promise<boolean> {
     const { files, ledger, fileTurns } = this.parts;
     for (const segment of run) {
-      const path = files.path(segment.name);
-      if (await files.disk.stat(path)) continue;
-      files.report.once(segment.name, `${path} is missing; its records are lost`);
+      if (await files.disk.stat(files.path(segment.name))) continue;
+      files.reportMissing(segment.name);
       await fileTurns.take(async () => ledger.replace([segment]));
       return true;
     }

@@ -150,6 +150,10 @@ export class SegmentFiles {
     );
   }
 
+  reportMissing(name: string): void {
+    this.report.once(name, `${this.path(name)} is missing; its records are lost`);
+  }
+
   async countDamaged(): Promise<void> {
     this.damaged = (await this.#namesIn(this.#damagedFolder)).length;
   }

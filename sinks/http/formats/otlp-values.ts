@@ -1,15 +1,7 @@
 // Rewrites a JSON value as OTLP's AnyValue, in one pass and without reading numbers, so that they keep their digits.
-import {
-  CLOSE_BRACE,
-  CLOSE_BRACKET,
-  COMMA,
-  DOT,
-  MINUS,
-  OPEN_BRACE,
-  OPEN_BRACKET,
-  QUOTE,
-} from '../../../src/record/ascii.js';
+import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, DOT, MINUS, OPEN_BRACE } from '../../../src/record/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
+import { skipContainer } from '../../../src/record/containers.js';
 import {
   isDigit,
   skipBlanks,
@@ -64,7 +56,7 @@ export class ValueWriter {
       default:
         return depth < MAX_DEPTH
           ? this.#container(start, depth + 1)
-          : this.#quoted(STRING, start, this.#endOf(start));
+          : this.#quoted(STRING, start, skipContainer(bytes, this.#view, start, false));
     }
   }
 
@@ -113,18 +105,6 @@ export class ValueWriter {
     const end = this.write(skipBlanks(bytes, skipBlanks(bytes, nameEnd) + 1), depth);
     this.#out.byte(CLOSE_BRACE);
     return end;
-  }
-
-  #endOf(container: number): number {
-    let at = container;
-    let open = 0;
-    do {
-      const byte = this.#bytes[at];
-      if (byte === OPEN_BRACE || byte === OPEN_BRACKET) open++;
-      else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) open--;
-      at = byte === QUOTE ? skipString(this.#bytes, this.#view, at) : at + 1;
-    } while (open > 0);
-    return at;
   }
 
   #copied(opening: Literal, start: number, end: number): number {

@@ -49,6 +49,8 @@ export interface WriterOptions {
   refusedLate?: (refusal: Refusal) => void;
 }
 
+const bytesOf = (lines: string | Buffer): Buffer => (typeof lines === 'string' ? Buffer.from(lines) : lines);
+
 export class InboxWriter {
   readonly #name = newWriterName();
   readonly #folder: string;
@@ -98,9 +100,9 @@ export class InboxWriter {
     const lines = this.#redactor?.redact(Buffer.from(text)) ?? text;
     const size = Buffer.byteLength(lines);
     if (size > MAX_RECORD)
-      return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
+      return { lines: bytesOf(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
     if (this.#failure && performance.now() - this.#failure.at < RETRY_MS)
-      return { lines: Buffer.from(lines), reason: this.#failure.reason };
+      return { lines: bytesOf(lines), reason: this.#failure.reason };
     if (this.#file && this.#file.size >= this.#file.limit) this.#rescueLate();
     const refusal = this.#append(lines, size);
     if (this.#fsync) return refusal ?? this.#rescue();
@@ -147,7 +149,7 @@ export class InboxWriter {
       const file = this.#file && this.#file.size < this.#file.limit ? this.#file : this.#roll();
       if (typeof lines === 'string') done = fs.writeSync(file.descriptor, lines, file.size);
       while (done < size)
-        done += fs.writeSync(file.descriptor, Buffer.from(lines), done, size - done, file.size + done);
+        done += fs.writeSync(file.descriptor, bytesOf(lines), done, size - done, file.size + done);
       if (this.#fsync) fs.fdatasyncSync(file.descriptor);
       else this.#unsynced.add(file.path);
       file.size += size;
@@ -155,7 +157,7 @@ export class InboxWriter {
       return undefined;
     } catch (error) {
       // When it was the sync that failed, none of the lines can be counted on.
-      return this.#refuse(Buffer.from(lines), done < size ? done : 0, describeError(error));
+      return this.#refuse(bytesOf(lines), done < size ? done : 0, describeError(error));
     }
   }
 

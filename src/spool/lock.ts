@@ -1,30 +1,13 @@
-// File locks that the system frees when their process dies. They exclude other threads too.
+// Lock files, which show who owns a spool or a part of it.
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { errorCode, ignoring } from '../support/text.js';
+import { tryLock } from '../support/file-lock.js';
+import { errorCode } from '../support/text.js';
 import { inodeAt } from './folder.js';
-import { type LockAddon, loadLockAddon } from './lock-addon.js';
-
-/** Windows lets no one read what is locked, so there the lock is on a byte far past the end. */
-const [OFFSET, LENGTH] = process.platform === 'win32' ? [2 ** 52, 1] : [0, 0];
-
-let addon: LockAddon | undefined;
 
 export interface Lock {
   /** False once its file is deleted or replaced, when it keeps no one out. */
   isInPlace(): boolean;
   release(): void;
-}
-
-/** Tells whether it got the lock of the file at `path`, which lasts until the descriptor is closed. */
-export function tryLock(descriptor: number, path: string, mode: 'exclusive' | 'shared'): boolean {
-  addon ??= loadLockAddon(dirname(path));
-  try {
-    addon.tryLock(descriptor, OFFSET, LENGTH, mode === 'exclusive');
-    return true;
-  } catch (error) {
-    return ignoring('EAGAIN', 'EBUSY')(error) ?? false;
-  }
 }
 
 /** Undefined when another holds it. The file is never removed: a new one would be a second lock. */

@@ -4,7 +4,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { describeError } from '../support/text.js';
+import { describeError } from './text.js';
 
 export interface LockAddon {
   /** Throws EAGAIN when another holds the lock. A length of 0 means the whole file. */

@@ -5,6 +5,7 @@ import type { Config, SourceConfig } from '../config/schema.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
 import { keepingTime, moveBacklog } from '../delivery/transfer.js';
+import { DescriptorBudget } from '../sources/budgets/descriptors.js';
 import { Spool } from '../spool/spool.js';
 import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
@@ -12,6 +13,7 @@ import { formatCount } from '../support/units.js';
 import { sleep, Turns, within } from '../support/wait.js';
 import { Backlogs, RequestError } from './backlogs.js';
 import { Deliveries } from './deliveries.js';
+import { descriptorsForInputs } from './descriptor-share.js';
 import { findHandovers } from './handover.js';
 import { Intake } from './intake.js';
 import { type Plan, planDeliveries } from './plans.js';
@@ -32,6 +34,8 @@ export interface PipelineOptions {
   once?: boolean;
   /** With false no sink is opened: for commands that only work on what is stored. */
   deliver?: boolean;
+  /** It runs inside an app, which needs descriptors of its own. */
+  hosted?: boolean;
   disk?: Disk;
   /** The disk for the spool's own files, if that is not `disk`. */
   spoolDisk?: Disk;
@@ -51,6 +55,11 @@ export interface DrainLimits {
 export class Pipeline {
   readonly sources: Sources;
   readonly backlogs: Backlogs;
+  /** For the sources, and for whatever else takes connections. */
+  readonly descriptors = new DescriptorBudget(() => {
+    this.#inputDescriptors ??= descriptorsForInputs(this.#plans, this.options.hosted ?? false);
+    return this.#inputDescriptors;
+  });
   /** From before any sink was opened, so that a run can tell what it did itself. */
   readonly statusAtOpen: Status;
   readonly #intake: Intake;
@@ -59,6 +68,7 @@ export class Pipeline {
   readonly #turns = new Turns();
   readonly #closing = new AbortController();
   #plans: Plan[];
+  #inputDescriptors: number | undefined;
   #handovers: Promise<void> | undefined;
   #outputs: ((path: string) => boolean)[] = [];
 
@@ -96,6 +106,7 @@ export class Pipeline {
       baseDir: config.baseDir,
       once,
       isOwnOutput,
+      descriptors: this.descriptors,
     });
     this.backlogs = new Backlogs({
       spool,
@@ -218,6 +229,8 @@ export class Pipeline {
     const plans = planDeliveries(config);
     this.#intake.follow(config, plans);
     this.#plans = plans;
+    this.#inputDescriptors = undefined;
+    this.descriptors.trim();
     this.config = config;
     this.spool.space.limits = config.spool;
     this.spool.changed.ring();

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceConfig } from '../config/schema.js';
 import { type KeyingOptions, keyingOptions } from '../record/options.js';
+import { MemoryBudget } from '../sources/budgets/memory.js';
 import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
@@ -10,7 +11,8 @@ import { Bell } from '../support/wait.js';
 import type { Intake } from './intake.js';
 import { startSource } from './plugins.js';
 
-export interface SourcesParts extends Pick<SourceContext, 'baseDir' | 'once' | 'isOwnOutput'> {
+export interface SourcesParts
+  extends Pick<SourceContext, 'baseDir' | 'once' | 'isOwnOutput' | 'descriptors'> {
   spool: Spool;
   intake: Intake;
   report: Reporter;
@@ -37,6 +39,7 @@ function ownOptions(options: object): object {
 export class Sources {
   /** Rings when a source has ended. */
   readonly ended = new Bell();
+  readonly #memory = new MemoryBudget(() => this.full);
   readonly #running = new Map<string, Running>();
   #configured: Readonly<Record<string, SourceConfig>> = {};
 
@@ -149,7 +152,7 @@ export class Sources {
   }
 
   #contextFor(name: string, running: Running): SourceContext {
-    const { spool, intake, report, baseDir, once, isOwnOutput } = this.parts;
+    const { spool, intake, report, baseDir, once, isOwnOutput, descriptors } = this.parts;
     const { checkpoints } = spool.ledger;
     const former = [...checkpoints].filter(
       ([each]) => each !== name && !Object.hasOwn(this.#configured, each) && !this.#running.has(each),
@@ -162,6 +165,8 @@ export class Sources {
       report,
       once,
       isOwnOutput,
+      descriptors,
+      memory: this.#memory,
       checkpoints: new Map(checkpoints.get(name)),
       formerCheckpoints: new Map(former.flatMap(([, entries]) => [...entries])),
       get full(): boolean {

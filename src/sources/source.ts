@@ -2,6 +2,8 @@
 import type { KeyingOptions } from '../record/options.js';
 import type { Envelope, Lines } from '../record/records.js';
 import type { Reporter } from '../support/reporter.js';
+import type { DescriptorBudget } from './budgets/descriptors.js';
+import type { MemoryBudget } from './budgets/memory.js';
 
 export interface Receipt extends Envelope {
   /**
@@ -26,6 +28,10 @@ export interface SourceContext {
   readonly formerCheckpoints: ReadonlyMap<string, unknown>;
   /** Whether one of our own sinks, or the spool, writes this absolute path. Reading it would be a loop. */
   isOwnOutput(path: string): boolean;
+  /** Shared by all inputs. A descriptor that stays open across an `await` is acquired here first. */
+  readonly descriptors: DescriptorBudget;
+  /** Shared by all inputs, for what they have read and not yet handed to `accept`. */
+  readonly memory: MemoryBudget;
   /** True while the spool, or a blocking queue, has no room. It may stay so for long. */
   readonly full: boolean;
   /** Resolves when more may be accepted, or the source is being stopped. Awaiting it before each read bounds memory. */

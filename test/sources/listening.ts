@@ -5,6 +5,8 @@ import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
+import { DescriptorBudget } from '../../src/sources/budgets/descriptors.js';
+import { MemoryBudget } from '../../src/sources/budgets/memory.js';
 import type { SourceContext, SourceFactory } from '../../src/sources/source.js';
 import { Bell } from '../../src/support/wait.js';
 import { linesOf, recordingReporter, scratch, startDaemon, until } from '../support/index.js';
@@ -58,6 +60,8 @@ export async function sourceAlone<Options>(
     checkpoints: new Map(),
     formerCheckpoints: new Map(),
     isOwnOutput: () => false,
+    descriptors: new DescriptorBudget(() => Infinity),
+    memory: new MemoryBudget(() => state.full),
     get full() {
       return state.full;
     },

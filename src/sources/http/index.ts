@@ -4,9 +4,9 @@ import { createServer as createHttpsServer } from 'node:https';
 import { describeError } from '../../support/text.js';
 import { MiB } from '../../support/units.js';
 import { Bell, within } from '../../support/wait.js';
+import type { Holder, MemoryBudget } from '../budgets/memory.js';
 import { createFramer } from '../framing/index.js';
 import { peerOf, secureServer, startListener } from '../listener/listener.js';
-import { type Holder, MemoryBudget } from '../listener/memory-budget.js';
 import type { Source, SourceContext } from '../source.js';
 import { checkToken, keyInPath } from './admission.js';
 import { checkBodyHeaders, frameBody, readBody } from './body.js';
@@ -61,7 +61,7 @@ class Requests {
   constructor(options: HttpSourceOptions, context: SourceContext) {
     this.#options = options;
     this.#context = context;
-    this.#budget = new MemoryBudget(context);
+    this.#budget = context.memory;
   }
 
   /** Refuses new requests, and resolves when those under way are answered. */

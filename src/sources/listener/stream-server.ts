@@ -3,10 +3,10 @@ import { createServer, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
 import { within } from '../../support/wait.js';
+import type { Holder } from '../budgets/memory.js';
 import type { Source, SourceContext } from '../source.js';
 import { StreamFeed, type StreamFramer } from '../stream-feed.js';
 import { peerOf, secureServer, startListener } from './listener.js';
-import { type Holder, MemoryBudget } from './memory-budget.js';
 import type { ListenerOptions } from './options.js';
 
 const STOP_GRACE_MS = 1000;
@@ -27,7 +27,7 @@ export async function startStreamServer(
   framerFor: (socket: Socket) => StreamFramer,
 ): Promise<Source> {
   const { name, report } = context;
-  const budget = new MemoryBudget(context);
+  const budget = context.memory;
   /** A connection has no feed until its first bytes come. */
   const connections = new Map<Socket, StreamFeed | undefined>();
 

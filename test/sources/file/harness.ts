@@ -1,5 +1,7 @@
 // A file source on a spool that lives in memory, and outlasts the source's restarts.
 import { onTestFinished } from 'vitest';
+import { DescriptorBudget } from '../../../src/sources/budgets/descriptors.js';
+import { MemoryBudget } from '../../../src/sources/budgets/memory.js';
 import startFileSource from '../../../src/sources/file/index.js';
 import { fileSourceOptions } from '../../../src/sources/file/options.js';
 import type { SourceContext } from '../../../src/sources/source.js';
@@ -63,6 +65,8 @@ export class Harness {
       checkpoints: new Map(this.checkpoints),
       formerCheckpoints: this.former,
       isOwnOutput: (path) => this.ownOutputs.includes(path),
+      descriptors: new DescriptorBudget(() => 256),
+      memory: new MemoryBudget(() => this.#full),
       get full() {
         return harness.#full;
       },

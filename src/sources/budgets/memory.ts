@@ -1,8 +1,7 @@
-// Bounds what a listener's connections hold together, in unfinished records and request bodies.
+// Bounds what all inputs hold together, in unfinished records and request bodies.
 // Over budget, the holder that came first reads on alone, so that one always finishes; small holders never wait.
 import { KiB, MiB } from '../../support/units.js';
 import { Bell } from '../../support/wait.js';
-import type { SourceContext } from '../source.js';
 
 const BUDGET_BYTES = 64 * MiB;
 const SMALL_BYTES = 32 * KiB;
@@ -22,14 +21,14 @@ export interface Holder {
 }
 
 export class MemoryBudget {
-  readonly #context: SourceContext;
+  readonly #isFull: () => boolean;
   readonly #holdings = new Map<Holder, Holding>();
   readonly #freed = new Bell();
   #bytes = 0;
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(context: SourceContext) {
-    this.#context = context;
+  constructor(isFull: () => boolean) {
+    this.#isFull = isFull;
   }
 
   /** Notes that `holder` now holds `bytes`, and resolves when it may read more. */
@@ -67,7 +66,7 @@ export class MemoryBudget {
       this.#ticker = undefined;
       return;
     }
-    if (this.#context.full) return;
+    if (this.#isFull()) return;
     for (const [holder, holding] of this.#holdings) {
       if (!holding.waiting && ++holding.ticksInTheWay > PATIENCE_TICKS) holder.evict();
     }

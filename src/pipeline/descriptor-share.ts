@@ -1,0 +1,58 @@
+// How many file descriptors the inputs may hold: the process's limit, less what everything else needs.
+import { readFileSync } from 'node:fs';
+import type { SinkConfig } from '../config/schema.js';
+import type { Plan } from './plans.js';
+
+/** For Node itself, the spool, the control socket, listening ports, and files that are open for a moment. */
+const BASE_NEED = 80;
+/** Inputs get this many even under a limit that is too low for the config. */
+const LEAST_FOR_INPUTS = 16;
+/** A disk sink keeps at most this many of its files open. */
+const MAX_OPEN_OUTPUTS = 64;
+
+function needOf(sink: SinkConfig): number {
+  switch (sink.type) {
+    case 'console':
+      return 0;
+    case 'disk': {
+      const files = sink.path.includes('{') ? Math.min(sink.maxFiles, MAX_OPEN_OUTPUTS) + 8 : 2;
+      return files + (sink.rotate ? 3 : 0);
+    }
+    case 'http':
+      return sink.concurrency + 1;
+    case 'amqp':
+      return 2;
+    case 'module':
+      return 8;
+  }
+}
+
+/** The soft limit, which Node raises to the hard one as it starts. */
+function openFilesLimit(): number {
+  try {
+    return Number(
+      /^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1] ?? Infinity,
+    );
+  } catch {
+    return reportedLimit();
+  }
+}
+
+/** For systems without /proc. A report takes milliseconds, and unless told not to it looks up each socket's peer. */
+function reportedLimit(): number {
+  const report = process.report as NodeJS.ProcessReport & { excludeNetwork: boolean };
+  const { excludeNetwork } = report;
+  report.excludeNetwork = true;
+  const { userLimits } = report.getReport() as {
+    userLimits?: { open_files: { soft: number | 'unlimited' } };
+  };
+  report.excludeNetwork = excludeNetwork;
+  return Number(userLimits?.open_files.soft) || Infinity;
+}
+
+/** An app that hosts the pipeline keeps half of the limit. Each destination may be reading a segment. */
+export function descriptorsForInputs(plans: readonly Plan[], hosted: boolean): number {
+  const sinks = plans.flatMap((plan) => plan.sinks);
+  const need = sinks.reduce((sum, { options }) => sum + needOf(options), BASE_NEED + plans.length);
+  return Math.max(LEAST_FOR_INPUTS, Math.floor(openFilesLimit() / (hosted ? 2 : 1)) - need);
+}

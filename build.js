@@ -1,14 +1,14 @@
 // Builds dist: the command, its console, and the library and topiclog/pino as ESM and CommonJS, with their types.
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 
 // Every command reads a config first, and loading these as hundreds of small modules would double its start-up.
-const BUNDLED = ['commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
+// chokidar is ESM, which Node cannot require before 22.12.
+const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
 const LOCK_HOSTS = ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64', 'win32-arm64', 'win32-x64'];
 const ENTRIES = { index: 'src/index.ts', pino: 'src/pino/index.ts' };
 
@@ -16,7 +16,6 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys(dependencies).filter((name) => !BUNDLED.includes(name));
 const embeddedPackages = new Set(['node_modules/fs-native-extensions']);
 
-const runNode = (args, options) => promisify(execFile)(process.execPath, args, options);
 const pack = (bytes) => gzipSync(bytes).toString('base64');
 
 async function bundle(options) {
@@ -43,35 +42,20 @@ async function bundle(options) {
 // The CommonJS packages among those bundled call require() for Node's own modules.
 const ESM = { format: 'esm', splitting: true, banner: { js: 'const require = process.getBuiltinModule;' } };
 
-/** bin/topiclog.js calls the function that this file holds. Its cache is the bytecode of one real run. */
-async function buildCommand() {
-  await bundle({
+/** One CommonJS file starts sooner than any ESM. */
+const buildCommand = () =>
+  bundle({
     entryPoints: { cli: 'src/cli/main.ts' },
     format: 'cjs',
     outExtension: { '.js': '.cjs' },
     external,
-    banner: { js: "(function (require, __origin) { 'use strict';" },
-    footer: { js: '})' },
+    banner: { js: "'use strict'; const __origin = require('node:url').pathToFileURL(__filename).href;" },
     define: { PACKED_LOCK_ADDONS: '{}', 'import.meta.url': '__origin' },
     minifyWhitespace: true,
     lineLimit: 160,
-    // A script has no import(): what is loaded late is required late.
+    // What is loaded late is required late, which spares starting Node's ESM loader.
     supported: { 'dynamic-import': false },
   });
-  const cache = resolve('dist/cli.cjs.cache');
-  writeFileSync(cache, '');
-  const cwd = mkdtempSync(join(tmpdir(), 'topiclog-build-'));
-  writeFileSync(join(cwd, 'in.log'), '{"level":50}\n');
-  const rehearsal = `const [, bin, cache] = process.argv;
-    process.argv = [process.execPath, bin, 'run', '--once', 'in.log'];
-    process.execArgv = [];
-    v8.setFlagsFromString = () => {}; // V8 would refuse bytecode that was saved under other flags.
-    const script = require(bin);
-    process.on('exit', () => fs.writeFileSync(cache, script.createCachedData()));`;
-  const env = { ...process.env, TOPICLOG_CONFIG: undefined };
-  await runNode(['-e', rehearsal, resolve('bin/topiclog.js'), cache], { cwd, env });
-  rmSync(cwd, { recursive: true });
-}
 
 const buildConsole = () =>
   bundle({
@@ -135,8 +119,7 @@ async function buildLibrary() {
 
 /** The declarations are CommonJS, which both kinds of consumer can read. Only those that an entry reaches stay. */
 async function buildTypes() {
-  const tsc = ['node_modules/typescript/bin/tsc', '--noCheck'];
-  await runNode(tsc);
+  await promisify(execFile)(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck']);
   const reached = new Set(
     Object.values(ENTRIES).map((entry) => join('dist/types', entry.replace(/ts$/, 'd.ts'))),
   );

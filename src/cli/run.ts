@@ -1,6 +1,4 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
-import { setFlagsFromString } from 'node:v8';
-import { sinksOf } from '../config/endpoints.js';
 import { Owner } from '../pipeline/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatDuration } from '../support/units.js';
@@ -34,10 +32,6 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   const stop = stopping.signal;
   const config = configOrStarter(options, args.length > 0 || isStdinPiped());
   const inputs = inputsOf(args, config, once);
-  // Optimising the HTTP client's WebAssembly parser takes V8 tens of MiB, and gains nothing on short answers.
-  // Others are spared the flag, since after any change of flags Node compiles its own modules afresh.
-  if (sinksOf(config).some(({ sink }) => sink.type === 'http')) setFlagsFromString('--liftoff-only');
-
   const taking = Owner.take(config, {
     role: 'daemon',
     report,
@@ -47,10 +41,6 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   if (!once) process.on('SIGHUP', () => taking.then((owner) => owner.reload()).catch(() => {}));
   const owner = await taking;
   void owner.displaced.then(() => stopping.abort(DISPLACED));
-  // Each hot loop is entered anew for every batch, so compiling it a second time in mid-run is wasted work.
-  setFlagsFromString('--no-use-osr');
-  // Little that is allocated lives long. Left to grow, the young generation would hold 48 MiB for nothing.
-  setFlagsFromString('--semi-space-growth-factor=1');
   if (!once) await accompanyWithAdmin(owner);
   const { pipeline } = owner;
   const names = Object.keys(pipeline.sources.configured).join(', ');

@@ -18,6 +18,8 @@ const HOST = `${process.platform}-${process.arch}`;
 
 /** A bundle has no node_modules beside it: its own copy is then unpacked into `folder` for a moment. */
 export function loadLockAddon(folder: string): LockAddon {
+  // Loading it would end the process, for want of libuv.
+  if (process.versions.deno) throw new Error('Deno cannot load the addon that locks files; use Node');
   try {
     return createRequire(import.meta.url)(`fs-native-extensions/prebuilds/${HOST}/fs-native-extensions.node`);
   } catch (error) {

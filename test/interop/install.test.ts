@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { TO_FILE, withDestination, withTransport } from '../support/apps.js';
-import { linesOf, ROOT, scratch } from '../support/index.js';
+import { linesOf, ROOT, scratch, startProcess, until } from '../support/index.js';
 
 const NOBODY = 65534;
 const CONSUMER = `
@@ -35,6 +35,7 @@ const FILES = {
   'consumer.mts': CONSUMER,
   'consumer.cts': CONSUMER,
 };
+const SCRIPTS = ['destination.mjs', 'transport.mjs', 'library.mjs', 'require.cjs'];
 
 const run = (cwd: string, command: string, args: string[], uid?: number) =>
   execFileSync(command, args, { cwd, uid, gid: uid, encoding: 'utf8', stdio: 'pipe' });
@@ -96,8 +97,7 @@ describe.each(['tarball', 'git'])('installed from %s', (origin) => {
       const command = join(app, 'node_modules/.bin/topiclog');
       chmodSync(cwd, 0o777);
       run(cwd, node, [command, 'send', 'a.b.c', 'send'], uid);
-      for (const script of ['destination.mjs', 'transport.mjs', 'library.mjs', 'require.cjs'])
-        run(cwd, node, [join(app, script)], uid);
+      for (const script of SCRIPTS) run(cwd, node, [join(app, script)], uid);
       expect(messagesIn(cwd)).toEqual(['send', 'destination', 'transport', 'library', 'require']);
       run(cwd, node, [command, 'init', '-c', 'new.yaml'], uid);
       run(cwd, node, [command, 'check', '-c', 'new.yaml'], uid);
@@ -123,5 +123,34 @@ describe.each(['tarball', 'git'])('installed from %s', (origin) => {
     );
     run(cwd, node, ['app.cjs']);
     expect(messagesIn(cwd)).toEqual(['destination']);
+  });
+});
+
+// .ci/run installs these: the oldest of each line that `engines` admits and conda-forge has, and the newest.
+describe('the same tarball under other runtimes', () => {
+  const app = join(top, 'tarball');
+  const command = join(app, 'node_modules/topiclog/bin/topiclog.js');
+  const runtime = (name: string, version: string) => `/var/tmp/topiclog-${name}-${version}/bin/${name}`;
+
+  test.each(['20.19.3', '20.20.0', '22.3.0', '26.10.0'])('Node %s runs all of it', async (version) => {
+    const other = runtime('node', version);
+    expect(run(app, other, ['-v']).trim()).toBe(`v${version}`);
+    const cwd = scratch({ 'topiclog.yaml': TO_FILE, 'in.log': 'followed\n' });
+    const daemon = startProcess(other, [command, 'run', 'in.log'], { cwd });
+    await until(() => messagesIn(cwd).length === 1);
+    expect((await daemon.stop()).code).toBe(0);
+    for (const script of SCRIPTS) run(cwd, other, [join(app, script)]);
+    expect(messagesIn(cwd)).toEqual(['followed', 'destination', 'transport', 'library', 'require']);
+  });
+
+  test.each([
+    ['node', '18.20.5', [], 'this is Node 18.20.5, and topiclog needs ^20.19.0 || >=22.3.0'],
+    ['deno', '2.8.0', ['run', '--allow-all'], 'Deno cannot load the addon that locks files; use Node'],
+  ])('%s %s is told that it cannot', async (name, version, flags, message) => {
+    const cwd = scratch({ 'topiclog.yaml': TO_FILE });
+    const env = { DENO_NO_UPDATE_CHECK: '1' };
+    const args = [...flags, command, 'run', '--once'];
+    const { code, stderr } = await startProcess(runtime(name, version), args, { cwd, env }).exited;
+    expect([code, stderr]).toEqual([1, expect.stringContaining(message)]);
   });
 });

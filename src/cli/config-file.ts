@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { loadConfig, parseConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
+import { reportStrandedSpools } from '../config/spool-dir.js';
 import { UsageError } from './exit.js';
 import { report } from './output.js';
 
@@ -27,7 +28,11 @@ export const chosenFile = ({ config }: ConfigOption): string | undefined =>
  */
 export function configOrStarter(options: ConfigOption, isUseful = false): Config {
   const file = chosenFile(options);
-  if (file !== undefined) return loadConfig(file);
+  if (file !== undefined) {
+    const config = loadConfig(file);
+    reportStrandedSpools(config, report);
+    return config;
+  }
   const starter = parseConfig(starterText(), DEFAULT_FILE);
   if (!isUseful && !existsSync(starter.spool.dir)) {
     throw new UsageError(

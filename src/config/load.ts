@@ -2,7 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { decode, encodingOfBom } from '../sources/framing/encoding.js';
 import type { TextSettings } from '../sources/options.js';
 import { describeError, errorCode } from '../support/text.js';
@@ -13,6 +13,7 @@ import { isMapping, type Path, startsWith, valueAt } from './data.js';
 import { toProblems, wording } from './issues.js';
 import { ConfigError, type Problem } from './problems.js';
 import { type Config, type ConfigInput, configSchema } from './schema.js';
+import { spoolDirOf } from './spool-dir.js';
 import { Variables } from './variables.js';
 import { YamlFile } from './yaml.js';
 
@@ -73,13 +74,6 @@ export function readConfigText(file: string): string {
     };
     throw new ConfigError([`${file}: ${known[errorCode(error) ?? ''] ?? describeError(error)}`]);
   }
-}
-
-function spoolDirOf(given: unknown, file = '.'): string {
-  return resolve(
-    dirname(file),
-    given && typeof given === 'string' ? given : join('.topiclog', basename(file)),
-  );
 }
 
 /** Only the sources that wrap text themselves get these, since a change to them restarts the source. */

@@ -178,6 +178,6 @@ export class RecordReader {
 
   #warn(topic: string, message: string): void {
     const origin = this.#file ?? 'input';
-    this.#report.once(`${topic} ${origin}`, `${origin}: ${message}`);
+    this.#report.advise(topic, origin, `${origin}: ${message}`);
   }
 }

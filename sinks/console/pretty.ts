@@ -8,6 +8,7 @@ import { printable } from '../../src/support/text.js';
 import { Clock } from '../common/clock.js';
 import { type Entries, EntryReader, type Kind, type Vocabulary } from '../common/entries.js';
 import { type Field, Fields } from '../common/fields.js';
+import { piecesOf } from './pieces.js';
 
 const INDENT = '    ';
 /** How deep in objects a stack trace is looked for: `err.cause.stack` is found. */
@@ -30,7 +31,7 @@ export class PrettyFormatter {
   /** The first backslash at or after the record being written. Most records have none. */
   #nextEscape = -1;
   /** The lines that go below the record being written. */
-  #below = '';
+  readonly #below = new ByteWriter(0);
 
   constructor(vocabulary: Vocabulary, colour: boolean) {
     this.#colour = colour;
@@ -67,16 +68,18 @@ export class PrettyFormatter {
       this.#writeValue(field);
     }
     out.byte(NEWLINE);
-    if (this.#below !== '') out.text(this.#below);
-    this.#below = '';
+    if (this.#below.length === 0) return;
+    out.copy(this.#below.written());
+    this.#below.clear();
   }
 
   #writeMessage(message: Span, hasEscapes: boolean): void {
     this.#out.byte(SPACE);
     if (hasEscapes) {
-      const [first, ...rest] = linesOf(textOf(this.#bytes, message));
-      this.#out.text(first);
-      for (const line of rest) this.#below += `${INDENT}${line}\n`;
+      const text = trimmed(textOf(this.#bytes, message));
+      const lineBreak = /\r?\n/.exec(text);
+      writeLines(this.#out, text.slice(0, lineBreak?.index), '');
+      if (lineBreak) this.#writeBelow(text.slice(lineBreak.index + lineBreak[0].length), INDENT);
       return;
     }
     const quotes = this.#bytes[message.start] === QUOTE ? 1 : 0;
@@ -98,8 +101,8 @@ export class PrettyFormatter {
     const bytes = this.#bytes;
     if (!hasLineBreak(bytes, field)) return false;
     if (bytes[field.start] === QUOTE) {
-      this.#below += `${INDENT}${this.#paint('dim', `${printable(path)}:`)}\n`;
-      for (const line of linesOf(textOf(bytes, field))) this.#below += `${INDENT}  ${line}\n`;
+      this.#below.text(`${INDENT}${this.#paint('dim', `${shownName(path)}:`)}\n`);
+      this.#writeBelow(trimmed(textOf(bytes, field)), `${INDENT}  `);
       return true;
     }
     if (bytes[field.start] !== OPEN_BRACE || depth === MAX_DEPTH) return false;
@@ -115,6 +118,12 @@ export class PrettyFormatter {
     return true;
   }
 
+  #writeBelow(text: string, indent: string): void {
+    this.#below.text(indent);
+    writeLines(this.#below, text, indent);
+    this.#below.byte(NEWLINE);
+  }
+
   /** All between the time's last digit and the message. */
   #heading({ key, level, rank }: Kind): string {
     const style = rank === undefined ? 'plain' : (LEVEL_STYLES[Math.floor(rank / 10)] ?? 'magenta');
@@ -123,7 +132,7 @@ export class PrettyFormatter {
   }
 
   #lead(name: string): string {
-    return ` ${this.#paint('dim', `${printable(name)}=`)}`;
+    return ` ${this.#paint('dim', `${shownName(name)}=`)}`;
   }
 
   #paint(style: Style, text: string): string {
@@ -148,10 +157,11 @@ function hasLineBreak(bytes: Buffer, { start, end }: Span): boolean {
   return false;
 }
 
-const linesOf = (text: string): string[] =>
-  text
-    .replace(/^[\r\n]+/, '')
-    .trimEnd()
-    .replaceAll('\t', INDENT)
-    .split(/\r?\n/)
-    .map(printable);
+const trimmed = (text: string): string => text.replace(/^[\r\n]+/, '').trimEnd();
+const shownName = (name: string): string => Array.from(piecesOf(name), printable).join('');
+
+/** `indent` goes before each line but the first. */
+function writeLines(out: ByteWriter, text: string, indent: string): void {
+  for (const piece of piecesOf(text))
+    out.text(piece.replaceAll('\t', INDENT).split(/\r?\n/).map(printable).join(`\n${indent}`));
+}

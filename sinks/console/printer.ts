@@ -4,6 +4,7 @@ import { RETURN } from '../../src/record/ascii.js';
 import { printable } from '../../src/support/text.js';
 import type { Entries, Vocabulary } from '../common/entries.js';
 import type { ConsoleSinkOptions } from './options.js';
+import { piecesOf } from './pieces.js';
 import { PrettyFormatter } from './pretty.js';
 
 /** The characters that act on a terminal and yet may stand unescaped in JSON, and their first bytes. */
@@ -37,7 +38,8 @@ function wantsColour(terminal: boolean): boolean {
 /** JSON keeps its meaning: a carriage return is only a blank, and the rest are escaped inside their strings. */
 function defuse(lines: Buffer): Buffer {
   if (isUtf8(lines) && !LIVE_FIRST_BYTES.some((byte) => lines.includes(byte))) return lines;
-  return Buffer.from(
-    lines.toString().replace(LIVE_IN_JSON, (live) => (live === '\r' ? ' ' : printable(live))),
+  const spell = (live: string): string => (live === '\r' ? ' ' : printable(live));
+  return Buffer.concat(
+    Array.from(piecesOf(lines.toString()), (piece) => Buffer.from(piece.replace(LIVE_IN_JSON, spell))),
   );
 }

@@ -30,7 +30,10 @@ export class FieldFinder {
       start: 0,
       end: 0,
     }));
-    this.scanner = new Scanner(this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })));
+    this.scanner = new Scanner(
+      this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })),
+      { takeHits: () => this.#takeHits() },
+    );
   }
 
   /** One of the fields that were named at the start. */
@@ -45,14 +48,20 @@ export class FieldFinder {
 
   /** As `Scanner.scan`. An invalid record has no fields. */
   scan(bytes: Buffer, at: number): number {
-    const scan = ++this.#scans;
+    this.#scans++;
     const end = this.scanner.scan(bytes, at);
-    if (end === INVALID) return INVALID;
+    if (end === INVALID) this.#scans++;
+    else this.#takeHits();
+    return end;
+  }
+
+  #takeHits(): void {
+    const scan = this.#scans;
     const { hits, hitCount } = this.scanner;
     for (let index = 0; index < hitCount; index++) {
       const hit = hits[index];
       const field = this.#fields[hit.slot];
-      if (field.foundIn === scan) {
+      if (field.foundIn === scan && field.start !== hit.start) {
         if (field.firstWins) continue;
         this.#dropWithin(field);
       }
@@ -60,7 +69,6 @@ export class FieldFinder {
       field.start = hit.start;
       field.end = hit.end;
     }
-    return end;
   }
 
   #dropWithin({ start, end }: Span): void {

@@ -26,7 +26,10 @@ export class Redactor {
       if (steps === undefined) throw new Error(`${JSON.stringify(path)} is not a field path`);
       return steps;
     });
-    this.#scanner = new Scanner(parsed.map((steps) => ({ steps, slot: 0, whole: true })));
+    this.#scanner = new Scanner(
+      parsed.map((steps) => ({ steps, slot: 0, whole: true })),
+      { takeHits: () => this.#censorHits() },
+    );
     const names = parsed.flatMap((steps) => steps.filter((step) => typeof step === 'string').slice(-1));
     this.#lastNames = new Set(names.map((name) => Buffer.from(name).toString('latin1')));
   }
@@ -40,10 +43,7 @@ export class Redactor {
     this.#copied = 0;
     for (let start = lines.indexOf(OPEN_BRACE); start !== -1; ) {
       let end = scanner.scan(lines, start);
-      for (let index = 0; index < scanner.hitCount; index++) {
-        const hit = scanner.hits[index];
-        this.#censor(lines, hit.start, hit.end === INVALID ? endOfLine(lines, hit.start) : hit.end);
-      }
+      this.#censorHits();
       if (end === INVALID) end = this.#censorByName(lines, scanner.brokeAt);
       start =
         lines[end] === NEWLINE && lines[end + 1] === OPEN_BRACE ? end + 1 : lines.indexOf(OPEN_BRACE, end);
@@ -52,6 +52,14 @@ export class Redactor {
     this.#output = undefined;
     output?.copy(lines, this.#copied);
     return output?.written() ?? lines;
+  }
+
+  #censorHits(): void {
+    const { bytes, hits, hitCount } = this.#scanner;
+    for (let index = 0; index < hitCount; index++) {
+      const { start, end } = hits[index];
+      this.#censor(bytes, start, end === INVALID ? endOfLine(bytes, start) : end);
+    }
   }
 
   /**

@@ -19,6 +19,18 @@ export interface Hit extends Span {
 
 /** The scope of a member that no path leads into. */
 const DEAD_END = 0;
+/** One record can have millions of hits, so they are handed over this many at a time. */
+const MAX_HITS = 4096;
+
+interface ScannerOptions {
+  /** Line breaks may stand between tokens. */
+  multiline?: boolean;
+  /**
+   * Called in mid-record to take the hits so far. Those whose `end` is INVALID are still open,
+   * and come again; the others are then dropped.
+   */
+  takeHits?: () => void;
+}
 
 /** A field or an array element, as it was met before. */
 class Member {
@@ -49,14 +61,18 @@ export class Scanner {
 
   readonly #top: Place;
   readonly #multiline: boolean;
+  readonly #takeHits: (() => void) | undefined;
   readonly #members = new ByteCache<Member>();
   readonly #layouts: Layouts;
   /** The start and end of each object or array in the last parse that no path leads into. */
   #deadEnds: number[] = [];
+  /** The record being parsed has too many parts for its layout to be learnt. */
+  #isHuge = false;
   #scopes = 0;
   #root: Member;
 
-  constructor(paths: readonly Path[], { multiline = false } = {}) {
+  constructor(paths: readonly Path[], { multiline = false, takeHits }: ScannerOptions = {}) {
+    this.#takeHits = takeHits;
     this.#top = new Place(paths);
     this.#multiline = multiline;
     this.#layouts = new Layouts(multiline);
@@ -95,8 +111,9 @@ export class Scanner {
   #parse(start: number): number {
     if (this.#members.full) this.#forget();
     this.#deadEnds = [];
+    this.#isHuge = false;
     const end = this.#readValue(this.#root, start);
-    if (end !== INVALID && this.#layouts.wantsMore()) {
+    if (end !== INVALID && !this.#isHuge && this.#layouts.wantsMore()) {
       const leads = findLeads(this.bytes, this.view, { start, end }, this.#deadEnds);
       this.#layouts.learn(this.bytes, this.view, leads, this.hits.slice(0, this.hitCount));
     }
@@ -113,7 +130,8 @@ export class Scanner {
     else if (member.scope !== DEAD_END) end = this.#readContainer(member, at);
     else {
       end = skipContainer(bytes, view, at, this.#multiline);
-      this.#deadEnds.push(at, end);
+      if (this.#deadEnds.length < MAX_HITS) this.#deadEnds.push(at, end);
+      else this.#isHuge = true;
     }
     if (hit !== undefined) hit.end = end;
     return end;
@@ -130,10 +148,19 @@ export class Scanner {
       const member = closer === CLOSE_BRACE ? this.#field(owner, at, value) : this.#element(owner, index);
       at = this.#readValue(member, value);
       if (at === INVALID) return INVALID;
+      if (this.hitCount >= MAX_HITS && this.#takeHits) this.#handOverHits(this.#takeHits);
       at = this.brokeAt = this.#skipBlanks(at);
       if (bytes[at] !== COMMA) return bytes[at] === closer ? at + 1 : INVALID;
       at = this.#skipBlanks(at + 1);
     }
+  }
+
+  #handOverHits(take: () => void): void {
+    take();
+    const open = this.hits.slice(0, this.hitCount).filter(({ end }) => end === INVALID);
+    this.hits.splice(0, this.hits.length, ...open);
+    this.hitCount = open.length;
+    this.#isHuge = true;
   }
 
   #hit(slot: number, name: string, start: number, end: number): Hit {

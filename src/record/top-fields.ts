@@ -1,17 +1,21 @@
 import { ANY } from './paths.js';
 import { Scanner } from './scanner.js';
 
-const scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }]);
+type Visitor = (name: string, start: number, end: number) => void;
 
-/** Visits the top-level fields of the record at `at`, in order. `visit` must not start another such walk. */
-export function forEachField(
-  bytes: Buffer,
-  at: number,
-  visit: (name: string, start: number, end: number) => void,
-): void {
-  scanner.scan(bytes, at);
+const scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }], { takeHits });
+let visitor: Visitor;
+
+function takeHits(): void {
   for (let index = 0; index < scanner.hitCount; index++) {
     const { name, start, end } = scanner.hits[index];
-    visit(name, start, end);
+    visitor(name, start, end);
   }
+}
+
+/** Visits the top-level fields of the record at `at`, in order. `visit` must not start another such walk. */
+export function forEachField(bytes: Buffer, at: number, visit: Visitor): void {
+  visitor = visit;
+  scanner.scan(bytes, at);
+  takeHits();
 }

@@ -91,3 +91,9 @@ test.each([
 ])('the path %s is refused', (path, message) => {
   expect(redactOption.safeParse([path]).error?.issues[0].message).toContain(message);
 });
+
+test('a record with more secrets than are noted at a time loses them all', () => {
+  const record = (card: unknown) => JSON.stringify({ a: { cards: Array(10_000).fill(card) }, b: 1 });
+  const redactor = new Redactor(['a.cards[*]']);
+  for (const _ of [1, 2]) expect(`${redactor.redact(Buffer.from(record(7)))}`).toBe(record('[Redacted]'));
+});

@@ -21,3 +21,21 @@ export const isBlank = (text: ByteText): boolean => !/[^ \t\r\n]/.test(text);
 export const withoutCr = (text: ByteText): ByteText => (text.endsWith('\r') ? text.slice(0, -1) : text);
 export const withoutBom = (text: ByteText): ByteText =>
   text.startsWith('\xef\xbb\xbf') ? text.slice(3) : text;
+
+/** Text that grows by parts. With `+=`, each part would cost 32 bytes or more, however short. */
+export class TextBuilder {
+  length = 0;
+  #joined: ByteText = '';
+  #parts: ByteText[] = [];
+
+  append(text: ByteText): void {
+    this.length += text.length;
+    if (this.#parts.push(text) === 1024) this.toString();
+  }
+
+  toString(): ByteText {
+    this.#joined += this.#parts.join('');
+    this.#parts = [];
+    return this.#joined;
+  }
+}

@@ -1,5 +1,6 @@
 // The lines that container runtimes write. Each holds a line of the container's output, or a piece of one.
-import { type ByteText, encodeText } from './byte-text.js';
+import { type Field, FieldFinder } from '../../record/field-finder.js';
+import { type ByteText, encodeText, toBytes } from './byte-text.js';
 import type { Container } from './line.js';
 
 export interface Entry {
@@ -31,19 +32,26 @@ function unescapeNonAscii(json: ByteText): ByteText {
   return json.replace(ESCAPES, (run) => (run === '\\\\' ? run : encodeText(JSON.parse(`"${run}"`))));
 }
 
-/** Docker's json-file: `{"log","stream","time"}`, where a `log` without a final newline is a piece. */
+const DOCKER_FIELDS = ['log', 'stream', 'time', 'attrs'];
+const finder = new FieldFinder(DOCKER_FIELDS);
+const [LOG, STREAM, TIME, ATTRS] = DOCKER_FIELDS.map((name) => finder.field(name));
+
+/**
+ * Docker's json-file: `{"log","stream","time"}`, where a `log` without a final newline is a piece.
+ * It is scanned and not parsed, since any line may come here, and parsed JSON can take 50 times its size.
+ */
 function parseDocker(line: ByteText): Entry | undefined {
-  if (!line.startsWith('{')) return undefined;
-  try {
-    const { log, stream, time, attrs } = JSON.parse(unescapeNonAscii(line));
-    if (typeof log !== 'string' || typeof time !== 'string') return undefined;
-    if (stream !== 'stdout' && stream !== 'stderr') return undefined;
-    const partial = !log.endsWith('\n');
-    const container = { stream, time, attrs: attrs === undefined ? undefined : JSON.stringify(attrs) };
-    return { text: partial ? log : log.slice(0, -1), container, partial };
-  } catch {
+  if (!line.startsWith('{') || finder.scan(toBytes(line), 0) !== line.length) return undefined;
+  const stringIn = (field: Field): ByteText | undefined =>
+    finder.has(field) && line[field.start] === '"'
+      ? JSON.parse(unescapeNonAscii(line.slice(field.start, field.end)))
+      : undefined;
+  const [log, stream, time] = [stringIn(LOG), stringIn(STREAM), stringIn(TIME)];
+  if (log === undefined || time === undefined || (stream !== 'stdout' && stream !== 'stderr'))
     return undefined;
-  }
+  const partial = !log.endsWith('\n');
+  const attrs = finder.has(ATTRS) ? line.slice(ATTRS.start, ATTRS.end) : undefined;
+  return { text: partial ? log : log.slice(0, -1), container: { stream, time, attrs }, partial };
 }
 
 export const CONTAINER_FORMATS = { docker: parseDocker, cri: parseCri };

@@ -4,7 +4,14 @@ import type { Lines } from '../../record/records.js';
 import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
 import type { FramingOptions } from '../options.js';
-import { type ByteText, encodeText, TEXT_PIECE_BYTES, toByteText, withoutBom } from './byte-text.js';
+import {
+  type ByteText,
+  encodeText,
+  TEXT_PIECE_BYTES,
+  toByteText,
+  withoutBom,
+  withoutCr,
+} from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
 import { BOM_BYTES, decode, decodeStrictly, encodingOfBom, newlineOf } from './encoding.js';
 import type { Framer, StreamStart } from './framer.js';
@@ -123,7 +130,7 @@ class StreamFramer implements Framer {
       const firstLine = withoutBom(
         this.#lenientText(block.subarray(0, this.#cutter.newline.firstEnd(block, 0))),
       );
-      this.#output.checkFormat(firstLine);
+      this.#output.checkFormat(withoutCr(firstLine.slice(0, -1)));
       mayOpenArray = firstLine.startsWith('[');
     }
     if (this.#encoding === 'utf-8' && !mayOpenArray && this.#needNoWork(block)) {
@@ -152,6 +159,7 @@ class StreamFramer implements Framer {
       at = end;
       textAt = textEnd + 1;
     }
+    this.#lanes.settle();
   }
 
   /** UTF-8 itself is checked later, along with the JSON. */

@@ -2,10 +2,10 @@
 // A container's stdout and stderr are interleaved in one file, so each has a lane. A checkpoint stands at the
 // earliest line that any lane holds, and the other lanes note how much to skip from there.
 import type { FramingOptions } from '../options.js';
-import { type ByteText, withoutCr } from './byte-text.js';
+import { type ByteText, TextBuilder, withoutCr } from './byte-text.js';
 import { isDue } from './json.js';
 import { type Container, type Line, UNFINISHED_TEXT_MS } from './line.js';
-import { MultilineJoiner } from './multiline-joiner.js';
+import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
 import { ObjectJoiner } from './object-joiner.js';
 import type { Output } from './output.js';
 
@@ -29,17 +29,22 @@ export class Lane {
   #refusing: boolean;
   /** The pieces of a split line so far. */
   #pieces: Line | undefined;
+  /** The text that is yet to be added to `#pieces`. */
+  #laterPieces: TextBuilder | undefined;
 
-  constructor(options: FramingOptions, output: Output, position: number, state: LaneState = {}) {
-    const { multiline, maxRecord } = options;
+  constructor(
+    options: FramingOptions,
+    output: Output,
+    matcher: StartMatcher | undefined,
+    position: number,
+    state: LaneState = {},
+  ) {
+    const { maxRecord } = options;
     this.#options = options;
     this.#output = output;
     const write = (line: Line): void => output.record(line);
     const joiner =
-      multiline &&
-      new MultilineJoiner(new RegExp(multiline.start), maxRecord, write, () =>
-        output.advise('splitMultiline'),
-      );
+      matcher && new MultilineJoiner(matcher, maxRecord, write, () => output.advise('splitMultiline'));
     this.#multiline = joiner;
     this.#objects = new ObjectJoiner(maxRecord, joiner ? (line) => joiner.add(line) : write, () =>
       output.advise('largeDocument'),
@@ -69,9 +74,15 @@ export class Lane {
       this.#refusing = partial;
       return;
     }
-    if (this.#pieces) this.#pieces.text += line.text;
-    else this.#pieces = line;
-    if (line.container && this.#pieces.text.length > this.#options.maxRecord) {
+    if (this.#pieces) {
+      this.#laterPieces ??= new TextBuilder();
+      this.#laterPieces.append(line.text);
+    } else this.#pieces = line;
+    if (
+      line.container &&
+      this.#pieces.text.length + (this.#laterPieces?.length ?? 0) > this.#options.maxRecord
+    ) {
+      this.#joinPieces();
       this.#output.refuse(this.#pieces);
       this.#pieces = undefined;
       this.#refusing = partial;
@@ -85,6 +96,7 @@ export class Lane {
 
   /** Passes on what is due after `idleMs` without a line. */
   idle(idleMs: number): void {
+    this.#joinPieces();
     if (this.#pieces && isDue(this.#pieces.text, idleMs)) this.#finishLine();
     if (idleMs >= UNFINISHED_TEXT_MS) this.#objects.flush();
     else if (this.#pieces || this.#objects.first) return;
@@ -94,6 +106,7 @@ export class Lane {
   rotate(): void {
     this.#flushWholeLines();
     this.#skipUntil = 0;
+    this.#joinPieces();
     if (this.#pieces) this.#carry(this.#pieces, 0);
   }
 
@@ -106,7 +119,13 @@ export class Lane {
     this.#pieces = { text, position, container, carried: text };
   }
 
+  #joinPieces(): void {
+    if (this.#pieces && this.#laterPieces) this.#pieces.text += this.#laterPieces.toString();
+    this.#laterPieces = undefined;
+  }
+
   #finishLine(): void {
+    this.#joinPieces();
     const line = this.#pieces;
     if (!line) return;
     this.#pieces = undefined;

@@ -3,6 +3,7 @@ import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } fr
 import { CONTAINER_FORMATS, type Entry } from './container.js';
 import { isDue } from './json.js';
 import { Lane, type LaneState } from './lane.js';
+import { StartMatcher } from './multiline-joiner.js';
 import type { Output } from './output.js';
 
 /** `plain` takes every line that is not a container runtime's. */
@@ -17,15 +18,17 @@ export class Lanes {
   readonly #unwrap: ((line: ByteText) => Entry | undefined) | undefined;
   readonly #byName: Record<Name, Lane>;
   readonly #all: Lane[];
+  readonly #matcher: StartMatcher | undefined;
   /** The latest entry's time, down to the second. */
   #second = 'none';
   #secondEndsMs = 0;
 
   constructor(options: FramingOptions, output: Output, position: number, state: LanesState = {}) {
-    const { format } = options;
+    const { format, multiline } = options;
+    this.#matcher = multiline && new StartMatcher(multiline, () => output.advise('slowMultiline'));
     this.#output = output;
     this.#unwrap = format === 'docker' || format === 'cri' ? CONTAINER_FORMATS[format] : undefined;
-    const lane = (name: Name): Lane => new Lane(options, output, position, state[name]);
+    const lane = (name: Name): Lane => new Lane(options, output, this.#matcher, position, state[name]);
     this.#byName = { plain: lane('plain'), stdout: lane('stdout'), stderr: lane('stderr') };
     this.#all = Object.values(this.#byName);
   }
@@ -69,6 +72,12 @@ export class Lanes {
 
   each(act: (lane: Lane) => void): void {
     this.#all.forEach(act);
+    this.settle();
+  }
+
+  /** Passes on what the lines added so far have finished. */
+  settle(): void {
+    this.#matcher?.run();
   }
 
   /** While one stream is busy the file is never idle, so the other's wait is told by the runtime's clock. */

@@ -29,6 +29,8 @@ const ADVICE = {
   wrappedLines: (format) => `is a container runtime's log; set "format: ${format}" to unwrap its lines`,
   foreignLine: (format) => `has lines that do not fit "format: ${format}"; they are kept as they are`,
   splitMultiline: () => 'has a multi-line record over maxRecord, which was split. Check "multiline.start"',
+  slowMultiline: () =>
+    'has lines on which "multiline.start" takes too long; each starts a record. Begin the expression with ^, and avoid .*',
   largeDocument: () => 'has pretty-printed JSON over maxRecord or 200,000 lines, which stays lines of text',
 } satisfies Record<string, (setting: string) => string>;
 
@@ -81,7 +83,7 @@ export class Output {
 
   advise(topic: keyof typeof ADVICE, setting: string = this.#options.format): void {
     const subject = this.#subject ?? this.origin;
-    this.#report.once(`${topic} ${subject}`, `${subject} ${ADVICE[topic](setting)}`);
+    this.#report.advise(topic, subject, `${subject} ${ADVICE[topic](setting)}`);
   }
 
   /** Says what a stream's first line shows to be amiss. */

@@ -66,3 +66,18 @@ test('a record is ended before it passes maxRecord, so a wrong expression loses 
   expect(stream.records()).toMatchObject(Array(2).fill({ msg: '0123456789\n0123456789' }));
   expect(stream.messages).toEqual([expect.stringContaining('multiline.start')]);
 });
+
+test.each([
+  ['^start|.*x.*y', 'x'.repeat(300_000)],
+  ['^start|(a+)+$', `${'a'.repeat(60)}b`],
+  ['^start|(?:a|b)*c', 'ab'.repeat(7_000_000)],
+])('a line on which %s runs too long starts a record, and the rest are joined as usual', (start, line) => {
+  const stream = frame(`start 1\n more\n${line}\nstart 2\n more\n`, { multiline: { start } });
+  expect(stream.records().map((record) => (record.msg ?? record).length)).toEqual([13, line.length, 13]);
+  expect(stream.messages).toEqual([expect.stringContaining('"multiline.start" takes too long')]);
+});
+
+test('thousands of such lines are not waited for one by one', () => {
+  const input = `${'a'.repeat(60)}b\n`.repeat(5000);
+  expect(frame(input, { multiline: { start: '(a+)+$' } }).lines()).toHaveLength(5000);
+});

@@ -1,0 +1,60 @@
+// Runs a user's regular expression under a time limit. JavaScript's engine backtracks, so one line can take it hours.
+// Arming the limit costs as much as a thousand ordinary matches, so it is armed once for a batch.
+import { type Context, createContext, Script } from 'node:vm';
+import { errorCode } from './text.js';
+
+const ITEM_MS = 200;
+const BATCH_MS = 2000;
+/** After a batch that ran out of time, all items are skipped for this long, so that other input gets its turn. */
+const SUSPEND_MS = 10_000;
+
+let runner: { script: Script; context: Context } | undefined;
+
+/** Calls `task`, and throws if it is still running after `ms`. */
+function interruptAfter(ms: number, task: () => void): void {
+  runner ??= { script: new Script('task()'), context: createContext() };
+  runner.context.task = task;
+  try {
+    runner.script.runInContext(runner.context, { timeout: ms });
+  } finally {
+    runner.context.task = undefined;
+  }
+}
+
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+export class TimeLimit {
+  #suspendedUntil = 0;
+
+  /**
+   * Calls `visit` for each index below `count`, and tells how many it gave up on. A visit can be cut off at any
+   * point and started again, so it must have no effect but to store its result, as its last step.
+   */
+  forEach(count: number, visit: (index: number) => void): number {
+    if (count === 0 || performance.now() < this.#suspendedUntil) return count;
+    let [index, skipped, spentMs] = [0, 0, 0];
+    while (index < count && spentMs < BATCH_MS) {
+      const [first, startMs] = [index, cpuMs()];
+      try {
+        interruptAfter(ITEM_MS, () => {
+          for (; index < count; index++) visit(index);
+        });
+      } catch (error) {
+        const overflowed = error instanceof RangeError;
+        if (!overflowed && errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+        // Time also runs out while the process is stopped or starved, which is no fault of the item.
+        const usedMs = cpuMs() - startMs;
+        spentMs += usedMs;
+        if (overflowed || (index === first && (usedMs > ITEM_MS / 10 || spentMs > ITEM_MS * 2))) {
+          index++;
+          skipped++;
+        }
+      }
+    }
+    if (index < count) this.#suspendedUntil = performance.now() + SUSPEND_MS;
+    return skipped + count - index;
+  }
+}

@@ -1,8 +1,9 @@
 // A record's own fields as JSON.parse would see them: in order, and of a repeated name the last value.
-import { OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../src/record/ascii.js';
+import { COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../src/record/ascii.js';
+import { opensContainer, skipContainer, skipName } from '../../src/record/containers.js';
 import { ANY } from '../../src/record/paths.js';
 import { Scanner } from '../../src/record/scanner.js';
-import type { Span } from '../../src/record/tokens.js';
+import { type Span, skipBlanks, skipScalar, viewOf } from '../../src/record/tokens.js';
 
 const MAX_KNOWN_NAMES = 4096;
 const MAX_KNOWN_CHARACTERS = 1_000_000;
@@ -63,6 +64,20 @@ export class Fields<Label> {
     this.#characters += name.length;
     return field;
   }
+}
+
+/** Whether the valid object at `at` has more than `limit` fields, repeats included. It needs no memory for them. */
+export function hasMoreFields(bytes: Buffer, at: number, limit: number): boolean {
+  const view = viewOf(bytes);
+  at = skipBlanks(bytes, skipBlanks(bytes, at) + 1);
+  for (let count = 1; bytes[at] === QUOTE; count++) {
+    if (count > limit) return true;
+    at = skipName(bytes, view, at, false);
+    at = opensContainer(bytes[at]) ? skipContainer(bytes, view, at, false) : skipScalar(bytes, view, at);
+    at = skipBlanks(bytes, at);
+    if (bytes[at] === COMMA) at = skipBlanks(bytes, at + 1);
+  }
+  return false;
 }
 
 export type JsonType = 'string' | 'number' | 'boolean' | 'null' | 'object' | 'array';

@@ -1,13 +1,15 @@
 // What an answer, or the lack of one, means for a batch, and how to say so.
 import { STATUS_CODES } from 'node:http';
-import type { Batch, Outcome } from '../../src/sink.js';
+import type { Batch, Outcome, RecordOutcome } from '../../src/sink.js';
 import { describeError, errorCode, maskUrls, printable } from '../../src/support/text.js';
 import type { Answer } from './connection.js';
-import type { Format } from './formats/format.js';
+import type { Codec } from './formats/format.js';
 import type { HttpSinkOptions } from './options.js';
 import type { Target } from './target.js';
 
 const MAX_QUOTE = 400;
+/** How Go's HTTP and gRPC servers refuse a large body. They pass it on as a 400, a 429 or a 500. */
+const TOO_LARGE = /^.{0,300}(request body too large|message (after decompression )?larger than max)/s;
 
 /** A collector's answer. `body` may hold secrets: only `reason` and what `quote` gives may be shown. */
 export class Reply {
@@ -39,7 +41,7 @@ export class Reply {
   }
 
   /** Try again, no sooner than `Retry-After` asks. */
-  retry(): Outcome {
+  retry(): RecordOutcome {
     const asked = String(this.#headers['retry-after']);
     const afterMs = /^\d+(\.\d+)?$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - Date.now();
     return { kind: 'retry', reason: this.reason, ...(afterMs > 0 && { afterMs }) };
@@ -79,14 +81,16 @@ const titleOf = (page: string): string => /<title>([^<]*)/i.exec(page)?.[1] ?? p
 export function outcomeOf(
   reply: Reply,
   batch: Batch,
-  format: Format,
+  codec: Codec,
   lists: HttpSinkOptions['retry'],
 ): Outcome {
   if (lists.on.includes(reply.status)) return reply.retry();
   if (lists.reject.includes(reply.status)) return { kind: 'rejected', reason: reply.reason };
   // A page where a collector's protocol is due is a sign-in, or a proxy's notice.
-  if (format.read && reply.ok && reply.isPage) return reply.retry();
-  const special = format.read?.(reply, batch);
+  if (codec.read && reply.ok && reply.isPage) return reply.retry();
+  if (codec.read && !reply.ok && TOO_LARGE.test(reply.body))
+    return { kind: 'too-large', reason: reply.reason };
+  const special = codec.read?.(reply, batch);
   if (special) return special;
   if (reply.ok) return { kind: 'delivered' };
   if (reply.status === 413) return { kind: 'too-large', reason: reply.reason };

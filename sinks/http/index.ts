@@ -11,7 +11,7 @@ import { describeFailure, outcomeOf, Reply } from './answers.js';
 import { Connection } from './connection.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
-import type { Format, FormatFactory } from './formats/format.js';
+import type { Codec, Format, FormatFactory } from './formats/format.js';
 import { loki } from './formats/loki.js';
 import { otlp } from './formats/otlp.js';
 import { json, ndjson } from './formats/plain.js';
@@ -64,11 +64,16 @@ class HttpSink implements Sink {
     };
   }
 
-  async deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
+  deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
+    return this.#format.deliver(batch, (part, codec) => this.#post(part, codec, signal));
+  }
+
+  async #post(batch: Batch, codec: Codec, signal: AbortSignal): Promise<Outcome> {
     const lane = this.#idle.pop() ?? this.#addLane();
     try {
       lane.out.clear();
-      const encoded = this.#format.encode(batch, lane.out);
+      const encoded = codec.encode(batch, lane.out);
+      if (encoded.length === 0) return { kind: 'delivered' };
       const body = this.#options.gzip
         ? await compress(encoded, { level: constants.Z_BEST_SPEED, chunkSize: 256 * KiB })
         : encoded;
@@ -76,12 +81,12 @@ class HttpSink implements Sink {
         headers: { ...this.#target.headers, 'idempotency-key': batch.id },
         body,
         timeoutMs: this.#options.timeout,
-        maxAnswerBytes: MAX_ANSWER_BYTES + (this.#format.maxAnswerBytes?.(batch) ?? 0),
+        maxAnswerBytes: MAX_ANSWER_BYTES + (codec.maxAnswerBytes?.(batch) ?? 0),
       };
       return await lane.connection.post(request, signal).then(
         (answer) => {
           this.#hangUps = 0;
-          return outcomeOf(new Reply(answer, this.#target), batch, this.#format, this.#options.retry);
+          return outcomeOf(new Reply(answer, this.#target), batch, codec, this.#options.retry);
         },
         (error) => this.#unanswered(error, batch.count > 1 && body.length > SMALL_BODY_BYTES),
       );

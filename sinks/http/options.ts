@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { retryOptions, sinkOptions } from '../../src/delivery/options.js';
+import { fillPlaceholders } from '../../src/record/placeholders.js';
 import { clientTls } from '../../src/support/tls.js';
 import { duration, size } from '../../src/support/units.js';
 
@@ -15,6 +16,14 @@ const url = z.string().refine((text) => /^https?:\/\//i.test(text.trim()) && URL
 });
 
 const text = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
+
+const labelValue = text
+  .superRefine((value, context) => {
+    const unknown = /\{(?!hostname\})\w+\}/.exec(value);
+    if (unknown)
+      context.addIssue(`${unknown[0]} is no placeholder here; the only one in labels is {hostname}`);
+  })
+  .transform((value) => fillPlaceholders(value));
 
 const headers = z
   .record(
@@ -65,7 +74,7 @@ const eachOption = sinkOptions.extend({
     })
     .prefault({}),
   labels: z
-    .record(z.string().min(1), text)
+    .record(z.string().min(1), labelValue)
     .default({})
     .describe("Loki's labels, OTLP's resource attributes, Splunk's indexed fields or Datadog's tags"),
   index: z.string().min(1).optional().describe('The Elasticsearch index or data stream, or the Splunk index'),

@@ -1,17 +1,18 @@
 // Datadog's log intake. A record's fields become attributes, beside the reserved ones that Datadog reads.
-import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/record/ascii.js';
+import { CLOSE_BRACE, COMMA, OPEN_BRACKET, QUOTE } from '../../../src/record/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
 import { Levels } from '../../../src/record/levels.js';
 import { type Span, textOf } from '../../../src/record/tokens.js';
 import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
 import { Fields, typeAt } from '../../common/fields.js';
-import type { Reply } from '../answers.js';
-import type { Format, FormatFactory } from './format.js';
-import { fieldLead, finish, Leads, members } from './json.js';
+import { Attempt, DELIVERED } from './attempt.js';
+import type { Format, FormatFactory, Post } from './format.js';
+import { fieldLead, finish, isLongerThan, Leads, members } from './json.js';
 
 const MAX_ENTRY_BYTES = 1_000_000;
-const MAX_AGE_MS = 18 * 3_600_000;
+/** A minute short of 18 hours, since a log ages on its way. */
+const MAX_AGE_MS = 18 * 3_600_000 - 60_000;
 const MAX_LEAD_MS = 2 * 3_600_000;
 /** Datadog would read a record's own `status: 404` as its level, and looks at `@timestamp` before `timestamp`. */
 const RESERVED = new Set(['@timestamp', 'timestamp', 'status', 'message', 'service']);
@@ -25,7 +26,6 @@ const [LETTER_Z] = Buffer.from('Z');
 const TIMESTAMP = new Literal('{"timestamp":');
 const MESSAGE = fieldLead('message');
 
-const DELIVERED: RecordOutcome = { kind: 'delivered' };
 const TOO_LONG: RecordOutcome = { kind: 'rejected', reason: 'Datadog cuts a log of more than 1 MB short' };
 const OUT_OF_TIME: RecordOutcome = {
   kind: 'rejected',
@@ -48,8 +48,6 @@ class Datadog implements Format {
   readonly limits = { records: 1000, bytes: 4_000_000 };
   readonly #entries: EntryReader<Prepared>;
   readonly #fields = new Fields((name) => ({ leads: new Leads(name), reserved: RESERVED.has(name) }));
-  /** Datadog answers 202 even for records that it will not keep whole. Those are kept as dead letters. */
-  readonly #verdicts = new WeakMap<Batch, RecordOutcome[]>();
 
   constructor({ source = 'topiclog', ...tags }: Record<string, string>, context: SinkContext) {
     const ddtags = Object.entries(tags)
@@ -66,31 +64,41 @@ class Datadog implements Format {
     this.#entries = new EntryReader(context, prepare, OWN_FIRST);
   }
 
-  encode(batch: Batch, out: ByteWriter): Buffer {
+  deliver(batch: Batch, post: Post): Promise<Outcome> {
+    let outcomes: RecordOutcome[];
+    const postKept: Post = async (part, codec) => {
+      outcomes = new Array<RecordOutcome>(part.count).fill(DELIVERED);
+      const outcome = await post(part, codec);
+      return outcome.kind === 'delivered' ? { kind: 'each', outcomes } : outcome;
+    };
+    return new Attempt(batch, postKept).rejectTooWide().finish({
+      encode: (part, out) => this.#encode(part, out, outcomes),
+      // The status says all. With a `read`, a web page is not taken for Datadog's answer.
+      read: () => undefined,
+    });
+  }
+
+  /** Datadog answers 202 even for a log that it will not keep whole. Such a log is left out, and marked in `outcomes`. */
+  #encode(batch: Batch, out: ByteWriter, outcomes: RecordOutcome[]): Buffer {
     const now = Date.now();
-    const outcomes = new Array<RecordOutcome>(batch.count).fill(DELIVERED);
-    out.text('[');
     for (let index = 0; index < batch.count; index++) {
-      if (index > 0) out.byte(COMMA);
       const start = out.length;
       const { seconds, nanos } = this.#entries.read(batch, index);
       const time = seconds * 1000 + Math.floor(nanos / 1e6);
+      if (time < now - MAX_AGE_MS || time > now + MAX_LEAD_MS) {
+        outcomes[index] = OUT_OF_TIME;
+        continue;
+      }
+      out.byte(start === 0 ? OPEN_BRACKET : COMMA);
       out.literal(TIMESTAMP);
       out.integer(time);
       this.#writeAttributes(batch, index, out);
-      if (time < now - MAX_AGE_MS || time > now + MAX_LEAD_MS) outcomes[index] = OUT_OF_TIME;
-      else if (out.length - start > MAX_ENTRY_BYTES) outcomes[index] = TOO_LONG;
+      if (!isLongerThan(MAX_ENTRY_BYTES, out.bytes, start + 1, out.length)) continue;
+      outcomes[index] = TOO_LONG;
+      out.length = start;
     }
-    out.text(']');
-    this.#verdicts.set(batch, outcomes);
+    if (out.length > 0) out.text(']');
     return finish(out);
-  }
-
-  read(reply: Reply, batch: Batch): Outcome | undefined {
-    const outcomes = this.#verdicts.get(batch);
-    return reply.ok && outcomes?.some((outcome) => outcome !== DELIVERED)
-      ? { kind: 'each', outcomes }
-      : undefined;
   }
 
   #writeAttributes(batch: Batch, index: number, out: ByteWriter): void {

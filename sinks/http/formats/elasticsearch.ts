@@ -7,7 +7,9 @@ import { EntryReader } from '../../common/entries.js';
 import { type Field, Fields, type JsonType, typeAt } from '../../common/fields.js';
 import type { Reply } from '../answers.js';
 import type { HttpSinkOptions } from '../options.js';
-import type { Format, FormatFactory } from './format.js';
+import { Attempt, DELIVERED, rejected, UNDECIDED } from './attempt.js';
+import { type Item, readItemError } from './elasticsearch-errors.js';
+import type { Format, FormatFactory, Post } from './format.js';
 import { finish, Leads, members } from './json.js';
 
 const DAY_MS = 86_400_000;
@@ -15,10 +17,6 @@ const DAY_MS = 86_400_000;
 const METADATA = /^_(id|index|source|routing|version|seq_no|primary_term|field_names|ignored|type)$/;
 /** Loggers disagree on the types of these, and an index takes only the type that it met first. */
 const CONTESTED = ['level', 'time', 'timestamp', 'ts', 'service', 'event', 'log', 'host', 'err', 'error'];
-const FIELD_AT_FAULT = /(?:failed to parse field|mapping for|non object mapping) \[(\w+)\]/;
-/** These come as an item's 400, but no record is to blame. */
-const SET_UP_FAULT =
-  /^(invalid_index_name|index_closed|validation_exception|\w+: (no write index|pipeline with id|Document ID is not supported))/;
 
 const LOG_LEVEL = 0;
 const LOG_KEY = 1;
@@ -26,20 +24,39 @@ const BEFORE_TIME = new Literal('"}}\n{"@timestamp":"');
 const AFTER_TIME = new Literal('Z"');
 const END = new Literal('}\n');
 
-interface Item {
-  status?: number;
-  error?: { type?: string; reason?: string; caused_by?: { reason?: string } };
+const IN_FAILURE_STORE = rejected(
+  "the data stream did not index it, and put it in its failure store; the error is in that store's copy",
+);
+
+/** What is known of the types that the index takes for one contested field. */
+interface Types {
+  fit: Set<JsonType>;
+  unfit: Set<JsonType>;
 }
 
-/** The types that the index has refused for one field, each with the number of the refusal. */
-type Misfits = Map<JsonType, number>;
+/** A contested field as one record has it. */
+interface Typed {
+  types: Types;
+  type: JsonType;
+}
 
 interface Label {
   leads: Leads;
   /** True when the name is not the record's to use. */
   taken: boolean;
-  misfits: Misfits | undefined;
+  types: Types | undefined;
 }
+
+/** What one attempt has tried for a record that the index refused. */
+interface Retries {
+  /** The fields for whose sake it was sent again. An empty name stands for a try with no change. */
+  mended: Set<string>;
+  /** Sets of fields to rename in turn, when the index does not say which it refused. The first is being tried. */
+  guesses?: Typed[][];
+}
+
+/** By the records' sequence numbers. */
+type History = Map<number, Retries>;
 
 class Bulk implements Format {
   readonly contentType = 'application/x-ndjson';
@@ -48,14 +65,14 @@ class Bulk implements Format {
   readonly #index: string | undefined;
   readonly #entries: EntryReader<{ level: Literal; key: Literal }>;
   readonly #clock = new Clock((date) => date.toISOString().slice(0, -7));
-  readonly #misfits = new Map(CONTESTED.map((name): [string, Misfits] => [name, new Map()]));
+  readonly #types = new Map(
+    CONTESTED.map((name): [string, Types] => [name, { fit: new Set(), unfit: new Set() }]),
+  );
   readonly #fields = new Fields<Label>((name) => ({
     leads: new Leads(name),
     taken: name === '@timestamp' || METADATA.test(name),
-    misfits: this.#misfits.get(name.split('.', 1)[0]),
+    types: this.#types.get(name.split('.', 1)[0]),
   }));
-  #refusals = 0;
-  readonly #refusalsWhenSent = new WeakMap<Batch, number>();
 
   constructor({ url, index }: HttpSinkOptions, context: SinkContext) {
     this.#index = index ?? (/[^/]\/_bulk\/?$/.test(new URL(url).pathname) ? undefined : 'topiclog');
@@ -68,11 +85,20 @@ class Bulk implements Format {
       ['log.level', 'logKey'],
     );
     // Our own log.level makes `log` an object.
-    for (const type of ['string', 'number', 'boolean'] as const) this.#misfits.get('log')?.set(type, 0);
+    for (const type of ['string', 'number', 'boolean'] as const) this.#types.get('log')?.unfit.add(type);
   }
 
-  encode(batch: Batch, out: ByteWriter): Buffer {
-    this.#refusalsWhenSent.set(batch, this.#refusals);
+  deliver(batch: Batch, post: Post): Promise<Outcome> {
+    const history: History = new Map();
+    return new Attempt(batch, post).rejectTooWide().finish({
+      encode: (part, out) => this.#encode(part, out, history),
+      // An item's error may quote the value at fault, more than once.
+      maxAnswerBytes: (part) => part.count * 2 * KiB + part.bytes.length * 4,
+      read: (reply, part) => this.#read(reply, part, history),
+    });
+  }
+
+  #encode(batch: Batch, out: ByteWriter, history: History): Buffer {
     let day = Number.NaN;
     let action = END;
     for (let index = 0; index < batch.count; index++) {
@@ -82,26 +108,14 @@ class Bulk implements Format {
       day = accepted;
       out.literal(action);
       out.text(batch.recordId(index));
-      this.#writeDocument(batch, index, out);
+      this.#writeDocument(
+        batch,
+        index,
+        out,
+        history.size > 0 ? history.get(batch.sequence(index))?.guesses?.[0] : undefined,
+      );
     }
     return finish(out);
-  }
-
-  /** An item's error may quote the value at fault, more than once. */
-  maxAnswerBytes(batch: Batch): number {
-    return batch.count * 2 * KiB + batch.bytes.length * 4;
-  }
-
-  read(reply: Reply, batch: Batch): Outcome | undefined {
-    if (!reply.ok || reply.body === '' || /^\{[^[]*"errors":\s*false/.test(reply.body)) return undefined;
-    const items = reply.json<{ items: Record<string, Item>[] }>()?.items;
-    if (!Array.isArray(items) || items.length !== batch.count) {
-      return { kind: 'retry', reason: `not an answer to a bulk request: ${reply.reason}` };
-    }
-    const outcomes = items.map((item, index) =>
-      this.#outcomeOf(Object.values(item ?? {})[0] ?? {}, reply, batch, index),
-    );
-    return { kind: 'each', outcomes };
   }
 
   #actionFor(day: number): Literal {
@@ -109,7 +123,7 @@ class Bulk implements Format {
     return new Literal(JSON.stringify({ create: { _index, _id: '' } }).slice(0, -'"}}'.length));
   }
 
-  #writeDocument(batch: Batch, index: number, out: ByteWriter): void {
+  #writeDocument(batch: Batch, index: number, out: ByteWriter, guess: Typed[] | undefined): void {
     const { facts } = this.#entries;
     const time = this.#entries.read(batch, index);
     const { level, key } = this.#entries.preparedFor(batch, index);
@@ -123,35 +137,119 @@ class Bulk implements Format {
     const { list, count } = this.#fields.read(batch.bytes, batch.offset(index));
     for (let at = 0; at < count; at++) {
       const field = list[at];
-      const { leads, taken, misfits } = field.label;
+      const { leads, taken, types } = field.label;
       if (taken && field.start === facts.timeSpan()?.start) continue;
-      const unfit = taken || (misfits?.size && misfits.has(typeOf(batch, field)));
+      const unfit =
+        taken ||
+        (types?.unfit.size && types.unfit.has(typeOf(batch, field))) ||
+        guess?.some((each) => each.types === types);
       out.literal(unfit ? leads.renamed(typeOf(batch, field)) : leads.own);
       out.copy(batch.bytes, field.start, field.end);
     }
     out.literal(END);
   }
 
-  #outcomeOf({ status = 0, error }: Item, reply: Reply, batch: Batch, index: number): RecordOutcome {
-    if ((status >= 200 && status < 300) || status === 409) return { kind: 'delivered' };
-    const said = [error?.type, error?.reason, error?.caused_by?.reason].filter(Boolean).join(': ');
-    const reason = `the bulk item got ${status}: ${reply.quote(said)}`;
-    const blamed = [400, 413, 422].includes(status) && !SET_UP_FAULT.test(said);
-    return { kind: blamed && !this.#canMend(said, batch, index) ? 'rejected' : 'retry', reason };
+  #read(reply: Reply, batch: Batch, history: History): Outcome | undefined {
+    if (!reply.ok || reply.body === '') return undefined;
+    // A document that went to a failure store does not count among the errors.
+    const usedStore = /"failure_store":\s*"used"/.test(reply.body);
+    const isGuessing = usedStore || [...history.values()].some(({ guesses }) => guesses);
+    if (!usedStore && /^\{[^[]*"errors":\s*false/.test(reply.body)) {
+      for (let index = 0; isGuessing && index < batch.count; index++) this.#learnFrom(batch, index, history);
+      return undefined;
+    }
+    const answers = reply.json<{ items: Record<string, Item>[] }>()?.items;
+    if (!Array.isArray(answers) || answers.length !== batch.count) {
+      return { kind: 'retry', reason: `not an answer to a bulk request: ${reply.reason}` };
+    }
+    const items = answers.map((answer) => Object.values(answer ?? {})[0] ?? {});
+    const stored = items.map(isStored);
+    for (let index = 0; isGuessing && index < batch.count; index++)
+      if (stored[index]) this.#learnFrom(batch, index, history);
+
+    const outcomes = items.map((item, index) => {
+      if (stored[index]) return DELIVERED;
+      const retries = history.get(batch.sequence(index)) ?? { mended: new Set() };
+      history.set(batch.sequence(index), retries);
+      return item.failure_store === 'used'
+        ? this.#nextGuess(batch, index, retries)
+        : this.#outcomeOf(item, reply, batch, index, retries);
+    });
+    // An error of unknown cause is the record's if the cluster takes others. Else delivery has to find out.
+    const refusal = outcomes.find((outcome) => outcome.kind === 'refused');
+    if (refusal && !stored.includes(true)) return refusal;
+    return {
+      kind: 'each',
+      outcomes: outcomes.map((each) => (each.kind === 'refused' ? rejected(each.reason) : each)),
+    };
   }
 
-  /** Whether the record will go differently next time, having learned that one of its fields does not fit. */
-  #canMend(said: string, batch: Batch, index: number): boolean {
-    const misfits = this.#misfits.get(FIELD_AT_FAULT.exec(said)?.[1] ?? '');
-    if (!misfits) return false;
-    const { list, count } = this.#fields.read(batch.bytes, batch.offset(index));
-    const field = list.slice(0, count).find(({ label }) => label.misfits === misfits);
-    if (!field) return false;
-    const type = typeOf(batch, field);
-    const learned = misfits.get(type) ?? ++this.#refusals;
-    misfits.set(type, learned);
-    return learned > (this.#refusalsWhenSent.get(batch) ?? 0);
+  #outcomeOf(
+    item: Item,
+    reply: Reply,
+    batch: Batch,
+    index: number,
+    { mended }: Retries,
+  ): RecordOutcome | { kind: 'refused'; reason: string } {
+    const { message, blame, field = '', fieldLimit, mayBeRace } = readItemError(item);
+    const reason = `the bulk item got ${item.status ?? 0}: ${reply.quote(message)}`;
+    if (blame === 'cluster') return { kind: 'retry', reason };
+    if (blame === 'unknown') return { kind: 'refused', reason };
+    // Records that need no new field still fit, so they must not wait behind this one.
+    if (blame === 'mapping')
+      return { kind: namesIn(batch.record(index)) > fieldLimit ? 'rejected' : 'postponed', reason };
+    const misfit = this.#contestedIn(batch, index).find(({ types }) => types === this.#types.get(field));
+    misfit?.types.unfit.add(misfit.type);
+    const mend = misfit ? field : '';
+    if ((!misfit && !mayBeRace) || mended.has(mend)) return rejected(reason);
+    mended.add(mend);
+    return UNDECIDED;
   }
+
+  /** A failure store hides the error. Each contested field that is in doubt is renamed in turn, and then all are. */
+  #nextGuess(batch: Batch, index: number, retries: Retries): RecordOutcome {
+    if (retries.guesses) {
+      // A guess that has proved right for another record comes first, or the next would get the credit.
+      const isProven = (guess: Typed[]): number =>
+        Number(guess.every(({ types, type }) => types.unfit.has(type)));
+      retries.guesses = retries.guesses.slice(1).sort((a, b) => isProven(b) - isProven(a));
+    } else {
+      const suspects = this.#contestedIn(batch, index).filter(
+        ({ types, type }) => !types.fit.has(type) && !types.unfit.has(type),
+      );
+      retries.guesses = suspects.map((suspect) => [suspect]);
+      if (suspects.length > 1) retries.guesses.push(suspects);
+    }
+    return retries.guesses.length > 0 ? UNDECIDED : IN_FAILURE_STORE;
+  }
+
+  /** A stored record shows that its types fit, and that a guess which was made for it is right. */
+  #learnFrom(batch: Batch, index: number, history: History): void {
+    for (const { types, type } of history.get(batch.sequence(index))?.guesses?.[0] ?? [])
+      types.unfit.add(type);
+    for (const { types, type } of this.#contestedIn(batch, index)) types.fit.add(type);
+  }
+
+  #contestedIn(batch: Batch, index: number): Typed[] {
+    const { list, count } = this.#fields.read(batch.bytes, batch.offset(index));
+    const found = new Map<Types, Typed>();
+    for (const field of list.slice(0, count)) {
+      const { types } = field.label;
+      if (types && !found.has(types)) found.set(types, { types, type: typeOf(batch, field) });
+    }
+    return [...found.values()];
+  }
+}
+
+/** 409 means that an earlier request stored it. */
+const isStored = ({ status = 0, failure_store }: Item): boolean =>
+  failure_store !== 'used' && ((status >= 200 && status < 300) || status === 409);
+
+/** Roughly how many field names a record holds, at any depth. */
+function namesIn(record: Buffer): number {
+  let count = 0;
+  for (let at = record.indexOf('":'); at !== -1; at = record.indexOf('":', at + 2)) count++;
+  return count;
 }
 
 /** To an index, `service.name` makes `service` an object. */

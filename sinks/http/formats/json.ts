@@ -2,7 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import { BACKSLASH, QUOTE, RETURN, SPACE } from '../../../src/record/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
-import type { Instant } from '../../../src/record/time.js';
 import type { JsonType } from '../../common/fields.js';
 
 const [LETTER_R, LETTER_T] = Buffer.from('rt');
@@ -31,7 +30,7 @@ export class Leads {
   }
 }
 
-export function writeNanos(out: ByteWriter, { seconds, nanos }: Instant): void {
+export function writeNanos(out: ByteWriter, seconds: number, nanos: number): void {
   out.integer(seconds);
   out.digits(nanos, 9);
 }
@@ -60,4 +59,10 @@ export function writeAsString(out: ByteWriter, json: Buffer, start: number, end:
 export function finish(out: ByteWriter): Buffer {
   const body = out.written();
   return isUtf8(body) ? body : Buffer.from(body.toString());
+}
+
+/** Whether these bytes come to more than `limit` after `finish`, which can triple them. */
+export function isLongerThan(limit: number, bytes: Buffer, start: number, end: number): boolean {
+  if (3 * (end - start) <= limit) return false;
+  return end - start > limit || Buffer.byteLength(bytes.toString('utf8', start, end)) > limit;
 }

@@ -13,8 +13,6 @@ import {
 import { typeAt } from '../../common/fields.js';
 import { writeAsString } from './json.js';
 
-/** Each level costs three of the 100 nested messages that protobuf parsers allow. What is deeper goes as text. */
-const MAX_DEPTH = 20;
 /** Every integer of up to this many characters fits in 64 bits. */
 const SAFE_INTEGER_LENGTH = 18;
 
@@ -40,8 +38,8 @@ export class ValueWriter {
     this.#out = out;
   }
 
-  /** Writes the valid value that starts at `start`, and gives its end. */
-  write(start: number, depth = 0): number {
+  /** Writes the valid value that starts at `start`, and gives its end. What is more than `levels` deep goes as text. */
+  write(start: number, levels: number): number {
     const bytes = this.#bytes;
     switch (typeAt(bytes, start)) {
       case 'string':
@@ -54,8 +52,8 @@ export class ValueWriter {
         this.#out.literal(EMPTY);
         return skipLiteral(bytes, start);
       default:
-        return depth < MAX_DEPTH
-          ? this.#container(start, depth + 1)
+        return levels > 0
+          ? this.#container(start, levels - 1)
           : this.#quoted(STRING, start, skipContainer(bytes, this.#view, start, false));
     }
   }
@@ -79,7 +77,7 @@ export class ValueWriter {
     return this.#quoted(fits ? INTEGER : STRING, start, end);
   }
 
-  #container(start: number, depth: number): number {
+  #container(start: number, levels: number): number {
     const bytes = this.#bytes;
     const out = this.#out;
     const isObject = bytes[start] === OPEN_BRACE;
@@ -90,19 +88,19 @@ export class ValueWriter {
         out.byte(COMMA);
         at = skipBlanks(bytes, at + 1);
       }
-      at = skipBlanks(bytes, isObject ? this.#pair(at, depth) : this.write(at, depth));
+      at = skipBlanks(bytes, isObject ? this.#pair(at, levels) : this.write(at, levels));
     }
     out.literal(END_OF_VALUES);
     return at + 1;
   }
 
-  #pair(start: number, depth: number): number {
+  #pair(start: number, levels: number): number {
     const bytes = this.#bytes;
     const nameEnd = skipString(bytes, this.#view, start);
     this.#out.literal(KEY);
     this.#out.copy(bytes, start, nameEnd);
     this.#out.literal(VALUE);
-    const end = this.write(skipBlanks(bytes, skipBlanks(bytes, nameEnd) + 1), depth);
+    const end = this.write(skipBlanks(bytes, skipBlanks(bytes, nameEnd) + 1), levels);
     this.#out.byte(CLOSE_BRACE);
     return end;
   }

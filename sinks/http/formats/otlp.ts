@@ -3,15 +3,19 @@ import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/record/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
 import { byteSet, type Span, wholeNumberOf } from '../../../src/record/tokens.js';
 import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
-import { formatCount } from '../../../src/support/units.js';
+import { MiB } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
 import { Fields } from '../../common/fields.js';
-import type { Reply } from '../answers.js';
-import type { Format, FormatFactory } from './format.js';
+import { Attempt } from './attempt.js';
+import type { Format, FormatFactory, Post } from './format.js';
 import { finish, members, writeNanos } from './json.js';
+import { exportLogs } from './otlp-export.js';
 import { ValueWriter } from './otlp-values.js';
 
-const RETRYABLE_SERVER_ERRORS = [502, 503, 504];
+/** Typed values can be nine times their JSON. In a longer record, objects and arrays go as text. */
+const MAX_TYPED_BYTES = MiB;
+/** Each level costs three of the 100 nested messages that protobuf parsers allow. What is deeper goes as text. */
+const MAX_DEPTH = 20;
 
 /** Found for `facts.span`, in this order. */
 const WANTED = ['trace_id', 'traceId', 'trace.id', '@tr', 'span_id', 'spanId', 'span.id', '@sp', 'logKey'];
@@ -60,7 +64,19 @@ class Otlp implements Format {
     this.#entries = new EntryReader(context, prepare, WANTED);
   }
 
-  encode(batch: Batch, out: ByteWriter): Buffer {
+  async deliver(batch: Batch, post: Post): Promise<Outcome> {
+    const attempt = new Attempt(batch, post).rejectTooWide();
+    await exportLogs(attempt, {
+      encode: (part, out) => this.#encode(part, out),
+      timeOf: (index) => {
+        const { seconds, nanos } = this.#entries.read(batch, index);
+        return seconds + nanos / 1e9;
+      },
+    });
+    return attempt.outcome;
+  }
+
+  #encode(batch: Batch, out: ByteWriter): Buffer {
     const values = new ValueWriter(batch.bytes, out);
     let opening = '{"resourceLogs":[';
     for (const [resource, indexes] of this.#entries.group(batch, ({ resource }) => resource)) {
@@ -78,27 +94,11 @@ class Otlp implements Format {
     return finish(out);
   }
 
-  read(reply: Reply, batch: Batch): Outcome | undefined {
-    // An OTLP server answers JSON with JSON. Any other failure is a gateway's, and says nothing of the records.
-    if (reply.status >= 500 && !RETRYABLE_SERVER_ERRORS.includes(reply.status) && reply.json()) {
-      return { kind: 'rejected', reason: reply.reason };
-    }
-    if (!reply.ok) return undefined;
-    const partial = reply.json<{ partialSuccess: { rejectedLogRecords?: string; errorMessage?: string } }>()
-      ?.partialSuccess;
-    const rejected = Number(partial?.rejectedLogRecords);
-    if (!(rejected > 0)) return undefined;
-    // The protocol forbids sending again and does not say which were rejected, so all are kept.
-    const said = reply.quote(String(partial?.errorMessage ?? 'no reason given'));
-    const share = `${formatCount(rejected)} of ${formatCount(batch.count, 'record')}`;
-    const others = rejected < batch.count ? ' and took the others, which a replay repeats' : '';
-    return { kind: 'rejected', reason: `the collector rejected ${share}${others}: ${said}` };
-  }
-
   #writeRecord(batch: Batch, index: number, out: ByteWriter, values: ValueWriter): void {
     const { facts } = this.#entries;
     out.literal(TIME);
-    writeNanos(out, this.#entries.read(batch, index));
+    const { seconds, nanos } = this.#entries.read(batch, index);
+    writeNanos(out, seconds, nanos);
     const { severity, key } = this.#entries.preparedFor(batch, index);
     out.literal(OBSERVED);
     out.integer(Math.floor(batch.acceptedAt(index)));
@@ -108,12 +108,13 @@ class Otlp implements Format {
     const message = facts.messageSpan()?.start;
     if (message !== undefined) {
       out.literal(BODY);
-      values.write(message);
+      values.write(message, 0);
     }
 
+    const levels = batch.offset(index + 1) - batch.offset(index) > MAX_TYPED_BYTES ? 0 : MAX_DEPTH;
     const ownKey = facts.span(LOG_KEY)?.start;
     out.literal(ownKey === undefined ? key : OWN_KEY);
-    if (ownKey !== undefined) values.write(ownKey);
+    if (ownKey !== undefined) values.write(ownKey, levels);
     out.byte(CLOSE_BRACE);
 
     const { bytes } = batch;
@@ -132,7 +133,7 @@ class Otlp implements Format {
         out.literal(isText ? END_OF_TEXT : END_OF_INTEGER);
       } else {
         out.literal(label.any);
-        values.write(start);
+        values.write(start, levels);
         out.byte(CLOSE_BRACE);
       }
     }

@@ -5,13 +5,15 @@ import { skipBlanks } from '../../../src/record/tokens.js';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
 import { EntryReader } from '../../common/entries.js';
 import type { Reply } from '../answers.js';
-import type { FormatFactory } from './format.js';
+import { Attempt, DELIVERED, rejected, UNDECIDED } from './attempt.js';
+import type { Codec, FormatFactory } from './format.js';
 import { fieldLead, finish, members, writeAsString } from './json.js';
 
 /** Invalid data format, event required, event blank, and bad indexed fields. Other codes blame the set-up. */
 const EVENT_FAULTS = [6, 12, 13, 15];
 /** The events were taken, and a queue is nearly full. */
 const WARNINGS = [24, 25];
+const SERVER_BUSY = 9;
 
 const TIME = new Literal('{"time":');
 const HOST = fieldLead('host');
@@ -36,11 +38,7 @@ export const splunk: FormatFactory = (
     ['hostname'],
   );
 
-  return {
-    contentType: 'application/json',
-    path: '/services/collector/event',
-    // With an envelope for each record, this stays under the 1 MB of the strictest deployments.
-    limits: { records: 1000, bytes: 750_000 },
+  const codec: Codec = {
     encode(batch, out) {
       const { bytes } = batch;
       for (let at = 0; at < batch.count; at++) {
@@ -67,17 +65,29 @@ export const splunk: FormatFactory = (
     },
     read,
   };
+
+  return {
+    contentType: 'application/json',
+    path: '/services/collector/event',
+    // With an envelope for each record, this stays under the 1 MB of the strictest deployments.
+    limits: { records: 1000, bytes: 750_000 },
+    deliver: (batch, post) => new Attempt(batch, post).finish(codec),
+  };
 };
 
+/** Splunk takes events in order and stops at the one that it names, counting from zero. */
 function read(reply: Reply, batch: Batch): Outcome | undefined {
-  const { code, 'invalid-event-number': culprit } =
+  const { code, 'invalid-event-number': named = Number.NaN } =
     reply.json<{ code: number; 'invalid-event-number': number }>() ?? {};
+  const isInBatch = Number.isInteger(named) && named >= 0 && named < batch.count;
+  const takenUpTo = (count: number, others: RecordOutcome): RecordOutcome[] =>
+    new Array<RecordOutcome>(batch.count).fill(others).fill(DELIVERED, 0, count);
+  // Reports differ on whether a busy server counts from one. One repeat beats a gap.
+  if (code === SERVER_BUSY && isInBatch && named > 1)
+    return { kind: 'each', outcomes: takenUpTo(named - 1, reply.retry()) };
   if (!code || WARNINGS.includes(code) || (!reply.ok && reply.status !== 400)) return undefined;
   if (!EVENT_FAULTS.includes(code)) return reply.retry();
   const { reason } = reply;
-  if (!Number.isInteger(culprit) || Number(culprit) < 0 || Number(culprit) >= batch.count)
-    return { kind: 'refused', reason };
-  // Splunk has probably indexed the events before the culprit, but does not promise so. A repeat beats a gap.
-  const outcomes = new Array<RecordOutcome>(batch.count).fill({ kind: 'retry', reason });
-  return { kind: 'each', outcomes: outcomes.with(Number(culprit), { kind: 'rejected', reason }) };
+  if (!isInBatch) return { kind: 'refused', reason };
+  return { kind: 'each', outcomes: takenUpTo(named, UNDECIDED).with(named, rejected(reason)) };
 }

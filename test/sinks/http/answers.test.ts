@@ -4,7 +4,7 @@ import { openHttpSink, reasonOf } from './open.js';
 
 async function outcomeFor(reply: Reply, options = {}) {
   const { url } = await startCollector(() => reply);
-  return (await openHttpSink({ url, ...options })).send();
+  return (await openHttpSink({ url, ...options })).send([{ time: Date.now() }]);
 }
 
 test.each([

@@ -1,8 +1,9 @@
 // What holds for every collector's format.
 import { isUtf8 } from 'node:buffer';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { startCollector } from '../../../support/collector.js';
+import { ACCEPTED_AT } from '../../batches.js';
 import { openHttpSink } from '../open.js';
 
 const NAMES = [
@@ -28,6 +29,10 @@ const record = fc
     (fields) => ` { ${fields.map(([name, json]) => `${JSON.stringify(name)} :\t${json}`).join(' ,\r')} } `,
   );
 
+// Datadog is sent only records of the last 18 hours.
+beforeEach(() => void vi.setSystemTime(ACCEPTED_AT));
+afterEach(() => void vi.useRealTimers());
+
 describe.each([
   ['loki', '"1772600767123000000"'],
   ['elasticsearch', '"@timestamp":"2026-03-04T05:06:07.123Z"'],
@@ -51,6 +56,7 @@ describe.each([
     { '@t': '2026-03-04T05:06:07.1230000Z' },
     { timestamp: { seconds: 1772600767, nanos: 123_000_000 } },
   ])('keeps the time of %j', async (record) => {
+    vi.setSystemTime(1772600767123);
     expect((await (await open())([record])).text).toContain(writtenTime);
   });
 

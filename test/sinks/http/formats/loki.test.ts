@@ -1,13 +1,15 @@
+import { hostname } from 'node:os';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { recordingReporter } from '../../../support/index.js';
-import { DELIVERED, openHttpSink } from '../open.js';
-import { startLoki } from './stand-ins.js';
+import { DELIVERED, kindsOf, openHttpSink } from '../open.js';
+import { startLoki } from './loki-stand-in.js';
 
 const time = Date.now();
 const tooOld = time - 8 * 86_400_000;
 
-async function open(options = {}) {
-  const loki = await startLoki();
+async function open(options = {}, limits = {}) {
+  const loki = await startLoki(limits);
   const { messages, report } = recordingReporter();
   return {
     loki,
@@ -26,19 +28,33 @@ test("each record is a line as it was, at its own time, in its key's stream", as
   expect(
     await send(lines, { key: ['shop.warn.common', 'core.error.important', 'shop.warn.common'] }),
   ).toEqual(DELIVERED);
-  const shop = { service_name: 'shop', system: 'shop', level: 'warn', type: 'common', env: 'prod' };
-  const core = { service_name: 'core', system: 'core', level: 'error', type: 'important', env: 'prod' };
+  const shop = {
+    service_name: 'shop',
+    system: 'shop',
+    level: 'warn',
+    type: 'common',
+    env: 'prod',
+    host: hostname(),
+  };
+  const core = {
+    service_name: 'core',
+    system: 'core',
+    level: 'error',
+    type: 'important',
+    env: 'prod',
+    host: hostname(),
+  };
   expect(loki.stored).toEqual([
+    { labels: core, nanos: `${time}123456`, line: lines[1] },
     { labels: shop, nanos: `${time}000000`, line: lines[0] },
     { labels: shop, nanos: `${time}000000`, line: lines[2] },
-    { labels: core, nanos: `${time}123456`, line: lines[1] },
   ]);
 });
 
 test('a key that names no level takes the level of its record', async () => {
   const { loki, send } = await open();
   await send([{ time, level: 50 }, { time }], { key: 'orders.created' });
-  expect(loki.stored.map(({ labels }) => labels.level)).toEqual(['error', 'info']);
+  expect(loki.stored.map(({ labels }) => labels.level).sort()).toEqual(['error', 'info']);
 });
 
 test('equal records are all stored, within their millisecond, and a repeated request adds none', async () => {
@@ -57,20 +73,103 @@ test('streams stay few however many keys there are', async () => {
   expect(messages).toEqual([expect.stringContaining('_other')]);
 });
 
-test('entries that Loki will never take are narrowed down, or rejected together', async () => {
-  const { send } = await open();
-  expect((await send([{ time }, { time: tooOld }])).kind).toBe('too-large');
-  expect(await send([{ time: tooOld }, { time: tooOld + 1 }])).toEqual({
-    kind: 'rejected',
-    reason: expect.stringContaining('too old'),
-  });
-  expect((await send([{ time, msg: 'x'.repeat(300_000) }])).kind).toBe('rejected');
+test("a stream's host is the record's, or else this machine's", async () => {
+  const { loki, send } = await open();
+  for (const fields of [
+    { hostname: 'a', host: 'x' },
+    { host: { name: 'b' } },
+    { hostname: '', host: 'c' },
+    { hostname: 7 },
+    { host: 'x'.repeat(3000) },
+  ])
+    await send([{ time, ...fields }]);
+  expect(loki.stored.map(({ labels }) => labels.host)).toEqual(['a', 'b', 'c', hostname(), hostname()]);
 });
 
-test('260 is no success, and a 400 that blames no entry may be a fault of the set-up', async () => {
+test.each([
+  [{ host: 'fixed' }, 'fixed'],
+  [{ host: '' }, undefined],
+  [Object.fromEntries(Array.from({ length: 12 }, (_, n) => [`label${n}`, 'x'])), undefined],
+])('the labels %j leave the host as %s', async (labels, host) => {
+  const { loki, send } = await open({ labels });
+  expect(await send([{ time, hostname: 'a' }])).toEqual(DELIVERED);
+  expect(loki.stored[0].labels.host).toBe(host);
+});
+
+test('current records of known streams take one request', async () => {
   const { loki, send } = await open();
-  loki.respond = () => 260;
-  expect((await send()).kind).toBe('retry');
-  loki.respond = () => ({ status: 400, body: 'missing required labels env' });
+  const records = (n: number) => ['a', 'b', 'c'].map((host) => ({ time, host, n }));
+  await send(records(0));
+  expect(await send(records(1))).toEqual(DELIVERED);
+  expect(loki.requests).toHaveLength(3 + 1);
+  expect(loki.stored).toHaveLength(6);
+});
+
+test('a year of entries that are too old takes one request', async () => {
+  const { loki, send } = await open();
+  const records = Array.from({ length: 365 }, (_, days) => ({ time: tooOld - days * 86_400_000 }));
+  expect(kindsOf(await send(records))).toEqual(records.map(() => 'rejected'));
+  expect(loki.requests).toHaveLength(1);
+});
+
+test('a new stream past the limit waits, though a larger one beside it is taken', async () => {
+  const { send } = await open({}, { maxStreams: 1 });
+  await send([{ time, host: 'known' }]);
+  expect(
+    kindsOf(
+      await send([
+        { time, host: 'new' },
+        { time, host: 'known', n: 1 },
+      ]),
+    ),
+  ).toBe('retry');
+});
+
+test('a push that is larger than the burst is halved, and one within the rate waits', async () => {
+  const { loki, send } = await open({}, { rateBytes: 1000, burstBytes: 1500 });
+  const record = { time, msg: 'x'.repeat(400) };
+  expect((await send(Array(4).fill(record))).kind).toBe('too-large');
+  loki.limits.burstBytes = 0;
+  expect((await send(Array(2).fill(record))).kind).toBe('retry');
+});
+
+test.each([{ blocked: true }, { enforcedLabels: ['env'] }])('%j holds the backlog', async (limits) => {
+  const { send } = await open({}, limits);
+  expect((await send([{ time }])).kind).toBe('retry');
+});
+
+test('a 400 in words that are not known may be a fault of the set-up', async () => {
+  const { loki, send } = await open();
+  loki.respond = () => ({ status: 400, body: 'no' });
   expect((await send()).kind).toBe('refused');
+});
+
+test('whatever the mix of hosts, times and lengths, the rejected records are those that Loki lacks', async () => {
+  const { loki, send } = await open({}, { maxLineBytes: 200 });
+  const record = fc.record({
+    host: fc.constantFrom('a', 'b', 'c'),
+    ageMs: fc.oneof(
+      fc.integer({ min: -1500, max: 1500 }).map((ms) => 3_600_000 + ms),
+      fc.integer({ min: -30, max: 300 }).map((minutes) => minutes * 60_000),
+      fc.constantFrom(0, -86_400_000, time - tooOld),
+    ),
+    length: fc.constantFrom(0, 0, 0, 300),
+  });
+  let [run, n] = [0, 0];
+  const batches = fc.array(fc.array(record, { minLength: 1, maxLength: 40, size: 'max' }), { maxLength: 4 });
+  const isExact = fc.asyncProperty(batches, async (batches) => {
+    run++;
+    for (const batch of batches) {
+      const firstSequence = n;
+      const lines = batch.map(({ host, ageMs, length }) =>
+        JSON.stringify({ n: n++, time: time - ageMs, host: host + run, msg: 'x'.repeat(length) }),
+      );
+      const kinds = kindsOf(await send(lines, { firstSequence }));
+      const stored = new Set(loki.stored.map(({ line }) => line));
+      expect(kinds === 'delivered' ? lines.map(() => kinds) : kinds).toEqual(
+        lines.map((line) => (stored.has(line) ? 'delivered' : 'rejected')),
+      );
+    }
+  });
+  await fc.assert(isExact, { seed: 1, numRuns: 50 });
 });

@@ -4,7 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { startCollector } from '../../../support/collector.js';
 import { ACCEPTED_AT, type BatchOptions } from '../../batches.js';
-import { openHttpSink, reasonOf } from '../open.js';
+import { kindsOf, openHttpSink } from '../open.js';
+import { startOtlp } from './stand-ins.js';
 
 const { ExportLogsServiceRequest: schema } = createRequire(import.meta.url)(
   '@opentelemetry/otlp-transformer/build/src/generated/root.js',
@@ -143,8 +144,13 @@ test('any JSON value can be read back', async () => {
 test.each([
   [200, { partialSuccess: {} }, 'delivered'],
   [200, { partialSuccess: { rejectedLogRecords: '0', errorMessage: 'a warning' } }, 'delivered'],
-  [200, { partialSuccess: { rejectedLogRecords: '1', errorMessage: 'too old' } }, 'rejected'],
-  [500, { code: 13, message: 'Permanent error' }, 'rejected'],
+  [200, { partialSuccess: { rejectedLogRecords: '2', errorMessage: 'rate limited' } }, 'retry'],
+  [500, { code: 13, message: 'Permanent error' }, 'refused'],
+  [500, { code: 2, message: 'sending queue is full' }, 'retry'],
+  [500, { message: 'Internal server error' }, 'retry'],
+  [500, { code: 500, message: 'Internal server error' }, 'retry'],
+  [400, { code: 3, message: 'http: request body too large' }, 'too-large'],
+  [429, { code: 8, message: 'grpc: received message larger than max (5000000 vs. 4194304)' }, 'too-large'],
   [500, 'Unable to connect', 'retry'],
   [521, '', 'retry'],
   [400, {}, 'refused'],
@@ -155,12 +161,31 @@ test.each([
   expect((await send([{}, {}])).kind).toBe(kind);
 });
 
-test('the reason for a partial rejection says whether a replay repeats records', async () => {
+test('a rejection counts though its message is too long to read whole', async () => {
   const { collector, send } = await open();
-  const partialSuccess = { rejectedLogRecords: 2, errorMessage: 'too old' };
+  const partialSuccess = { rejectedLogRecords: 1, errorMessage: 'too old; '.repeat(20_000) };
   collector.respond = () => ({ status: 200, body: { partialSuccess } });
-  expect([await send([{}, {}]), await send([{}, {}, {}])].map(reasonOf)).toEqual([
-    'the collector rejected 2 of 2 records: too old',
-    'the collector rejected 2 of 3 records and took the others, which a replay repeats: too old',
-  ]);
+  expect(await send()).toMatchObject({
+    outcomes: [{ kind: 'rejected', reason: expect.stringContaining('too old') }],
+  });
+});
+
+test('whichever records a partial success concerns, exactly those are rejected', async () => {
+  let bad: boolean[] = [];
+  const { origin } = await startOtlp((n) => bad[n], 'too long');
+  const { send } = await openHttpSink({ url: origin, format: 'otlp' });
+  const isExact = fc.asyncProperty(fc.array(fc.boolean(), { maxLength: 20, size: 'max' }), async (flags) => {
+    bad = [...flags, true];
+    const outcome = await send(bad.map((_, n) => ({ n })));
+    expect(kindsOf(outcome)).toEqual(bad.map((isBad) => (isBad ? 'rejected' : 'delivered')));
+  });
+  await fc.assert(isExact, { seed: 1, numRuns: 25 });
+});
+
+test('when a collector fills up in mid-batch, no record that it lacks counts as delivered', async () => {
+  let room = 4;
+  const { origin } = await startOtlp(() => room-- <= 0, '');
+  const { send } = await openHttpSink({ url: origin, format: 'otlp' });
+  const outcome = await send(Array.from({ length: 10 }, (_, n) => ({ n })));
+  expect(kindsOf(outcome).slice(4)).toEqual(Array(6).fill('rejected'));
 });

@@ -41,7 +41,9 @@ test('a wrong index holds the backlog, though Splunk blames an event', async () 
 });
 
 test.each([
-  [400, { code: 6, 'invalid-event-number': 1 }, ['retry', 'rejected', 'retry']],
+  [400, { code: 6, 'invalid-event-number': 1 }, ['delivered', 'rejected', 'delivered']],
+  [400, { code: 7, 'invalid-event-number': 1 }, 'retry'],
+  [503, { code: 9, 'invalid-event-number': 2 }, ['delivered', 'retry', 'retry']],
   [400, { code: 6, 'invalid-event-number': 3 }, 'refused'],
   [400, { code: 6 }, 'refused'],
   [400, { code: 10 }, 'retry'],
@@ -53,6 +55,6 @@ test.each([
   [413, { code: 6 }, 'too-large'],
 ])('%i with %j gives %j', async (status, body, kinds) => {
   const { splunk, send } = await open();
-  splunk.respond = () => ({ status, body });
+  splunk.respond = (_, index) => (index === 0 ? { status, body } : 200);
   expect(kindsOf(await send([{ n: 0 }, { n: 1 }, { n: 2 }]))).toEqual(kinds);
 });

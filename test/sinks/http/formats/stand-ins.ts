@@ -5,7 +5,7 @@ import { type Received, type Reply, startCollector } from '../../../support/coll
 
 const HOUR_MS = 3_600_000;
 
-function startStandIn(path: string, respond: (request: Received) => Reply) {
+export function startStandIn(path: string, respond: (request: Received) => Reply) {
   return startCollector((request) => {
     if (request.path !== path) return 404;
     if (request.headers['content-type'] !== 'application/json') return 415;
@@ -18,47 +18,63 @@ function startStandIn(path: string, respond: (request: Received) => Reply) {
   });
 }
 
-function need(holds: unknown, message: string) {
+export function need(holds: unknown, message: string) {
   if (!holds) throw new Error(message);
 }
 
-export async function startLoki() {
-  const stored: { labels: Record<string, string>; nanos: string; line: string }[] = [];
-  const seen = new Set<string>();
-  const collector = await startStandIn('/loki/api/v1/push', ({ text }) => {
-    const oldest = new Date(Date.now() - 7 * 24 * HOUR_MS);
-    const faults = [];
-    for (const { stream: labels, values } of JSON.parse(text).streams) {
-      const pairs = Object.entries(labels);
-      need(pairs.length > 0 && pairs.length <= 16, 'wrong number of labels');
-      need(
-        pairs.every(([name, value]) => /^[a-z_]\w*$/i.test(name) && typeof value === 'string'),
-        'bad label',
+/** Maps each top-level field to the type that it meets first, as dynamic mapping does. */
+export async function startElasticsearch({ failureStore = false, shardLimitedRequests = 0 } = {}) {
+  const stored: Record<string, unknown>[] = [];
+  const ids = new Set<string>();
+  const mapping = new Map<string, string>();
+  const refuse = (type: string, reason: string) => ({ status: 400, error: { type, reason } });
+  function create(id: string, document: Record<string, unknown>) {
+    if (ids.has(id)) return { status: 409, error: { type: 'version_conflict_engine_exception' } };
+    const fields = Object.entries(document);
+    const clash = fields.find(([name, value]) => (mapping.get(name) ?? typeof value) !== typeof value);
+    if (clash && failureStore) return { status: 201, failure_store: 'used' };
+    if (clash)
+      return refuse('document_parsing_exception', `[1:9] failed to parse field [${clash[0]}] of type`);
+    for (const [name, value] of fields) mapping.set(name, typeof value);
+    ids.add(id);
+    stored.push(document);
+    return { status: 201 };
+  }
+  const collector = await startCollector(({ lines }, index) => {
+    const items = [];
+    for (let at = 0; at < lines.length; at += 2) {
+      items.push(
+        index < shardLimitedRequests
+          ? refuse('illegal_argument_exception', 'Validation Failed: 1: this action would add [2] shards')
+          : create(JSON.parse(lines[at]).create._id, JSON.parse(lines[at + 1])),
       );
-      for (const [nanos, line] of values) {
-        need(typeof nanos === 'string' && /^\d+$/.test(nanos) && typeof line === 'string', 'bad entry');
-        const time = new Date(Number(nanos.slice(0, -6)));
-        const identity = JSON.stringify([labels, nanos, line]);
-        if (time < oldest) {
-          faults.push(
-            `entry has timestamp too old: ${time.toISOString()}, oldest acceptable timestamp is: ${oldest.toISOString().slice(0, 19)}Z`,
-          );
-        } else if (Buffer.byteLength(line) > 256 * 1024)
-          faults.push("Max entry size '262144' bytes exceeded");
-        else if (!seen.has(identity)) stored.push({ labels, nanos, line });
-        seen.add(identity);
-      }
     }
-    need(faults.length === 0, faults[0]);
-    return 204;
+    const errors = items.some((item) => 'error' in item);
+    return { status: 200, body: { errors, items: items.map((item) => ({ create: item })) } };
   });
   return Object.assign(collector, { stored });
 }
 
-export async function startSplunk(token = 'the-token') {
+/** Stores the attribute `n` of each record that it does not reject, repeats included. */
+export async function startOtlp(rejects: (n: number) => boolean, errorMessage: string) {
+  const stored: number[] = [];
+  const collector = await startStandIn('/v1/logs', ({ text }) => {
+    const sent = Array.from(text.matchAll(/"n","value":\{"intValue":"(\d+)"/g), ([, n]) => Number(n));
+    const taken = sent.filter((n) => !rejects(n));
+    stored.push(...taken);
+    const count = sent.length - taken.length;
+    return {
+      status: 200,
+      body: count ? { partialSuccess: { rejectedLogRecords: `${count}`, errorMessage } } : {},
+    };
+  });
+  return Object.assign(collector, { stored });
+}
+
+export async function startSplunk(isBad = (_: Record<string, unknown>) => false) {
   const stored: Record<string, unknown>[] = [];
   const collector = await startStandIn('/services/collector/event', ({ headers, lines }) => {
-    if (headers.authorization !== `Splunk ${token}`)
+    if (headers.authorization !== 'Splunk the-token')
       return { status: 403, body: { text: 'Invalid token', code: 4 } };
     for (const [number, line] of lines.entries()) {
       const refuse = (code: number, text: string) => ({
@@ -77,7 +93,7 @@ export async function startSplunk(token = 'the-token') {
         ...unknown
       } = envelope;
       const texts = [host, source, sourcetype].every((value) => typeof value === 'string');
-      if (!texts || !(time < 1e11) || Object.keys(unknown).length > 0)
+      if (isBad(event) || !texts || !(time < 1e11) || Object.keys(unknown).length > 0)
         return refuse(6, 'Invalid data format');
       if (!['main', 'apps'].includes(index)) return refuse(7, 'Incorrect index');
       if (Object.keys(event).length === 0) return refuse(13, 'Event field cannot be blank');
@@ -98,7 +114,8 @@ export async function startDatadog(key = 'the-key') {
     if (bytes.length > 5e6 || logs.length > 1000) return 413;
     for (const log of logs) {
       const age = Date.now() - new Date(log['@timestamp'] ?? log.timestamp).getTime();
-      if (age < 18 * HOUR_MS && age > -2 * HOUR_MS) stored.push(log);
+      if (age < 18 * HOUR_MS && age > -2 * HOUR_MS)
+        stored.push(JSON.stringify(log).length > 1e6 ? { n: log.n, truncated: true } : log);
     }
     return { status: 202, body: {} };
   });

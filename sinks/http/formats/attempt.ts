@@ -1,0 +1,127 @@
+// One attempt to deliver a batch, over one or more requests. It keeps each record's outcome, so that
+// what the collector has taken is not sent again when a later request fails.
+import { crc32 } from 'node:zlib';
+import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
+import { formatCount } from '../../../src/support/units.js';
+import { hasMoreFields } from '../../common/fields.js';
+import type { Codec, Post } from './format.js';
+
+/** Taking a record apart costs memory for each of its fields. */
+const MAX_FIELDS = 20_000;
+const MIN_FIELD_BYTES = '"":0,'.length;
+
+export const DELIVERED: RecordOutcome = { kind: 'delivered' };
+/** A codec gives this for a record that needs another request in the same attempt, with no pause. */
+export const UNDECIDED: RecordOutcome = { kind: 'retry', reason: 'the collector has not judged it yet' };
+
+export const rejected = (reason: string): RecordOutcome => ({ kind: 'rejected', reason });
+
+export class Attempt {
+  readonly #outcomes: RecordOutcome[];
+  #decided = 0;
+  /** The answer that ended the attempt early. */
+  #failure: Exclude<Outcome, { kind: 'delivered' | 'each' }> | undefined;
+
+  constructor(
+    readonly batch: Batch,
+    private readonly post: Post,
+  ) {
+    this.#outcomes = new Array<RecordOutcome>(batch.count).fill(UNDECIDED);
+  }
+
+  get failed(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  get outcome(): Outcome {
+    const failure = this.#failure;
+    if (!failure) {
+      const outcomes = this.#outcomes;
+      return outcomes.every(({ kind }) => kind === 'delivered') ? DELIVERED : { kind: 'each', outcomes };
+    }
+    if (this.#decided === 0) return failure;
+    const retry: RecordOutcome = { ...failure, kind: 'retry' };
+    return { kind: 'each', outcomes: this.#outcomes.map((each) => (each === UNDECIDED ? retry : each)) };
+  }
+
+  /** The indexes of the records that have no outcome yet. */
+  undecided(): number[] {
+    const indexes: number[] = [];
+    for (let index = 0; index < this.batch.count; index++)
+      if (this.#outcomes[index] === UNDECIDED) indexes.push(index);
+    return indexes;
+  }
+
+  isDelivered(index: number): boolean {
+    return this.#outcomes[index].kind === 'delivered';
+  }
+
+  decide(index: number, outcome: RecordOutcome): void {
+    if (outcome === UNDECIDED) return;
+    this.#outcomes[index] = outcome;
+    this.#decided++;
+  }
+
+  /** For formats that take records apart. */
+  rejectTooWide(): this {
+    const { batch } = this;
+    for (let index = 0; index < batch.count; index++) {
+      const start = batch.offset(index);
+      const isLong = batch.offset(index + 1) - start > MAX_FIELDS * MIN_FIELD_BYTES;
+      if (isLong && hasMoreFields(batch.bytes, start, MAX_FIELDS))
+        this.decide(index, rejected(`it has more than ${formatCount(MAX_FIELDS, 'top-level field')}`));
+    }
+    return this;
+  }
+
+  /** Sends these records, and gives those that the answer leaves undecided. After a failure it sends nothing. */
+  async send(indexes: number[], codecFor: (indexes: number[]) => Codec): Promise<number[]> {
+    if (indexes.length === 0 || this.#failure) return [];
+    const outcome = await this.post(partOf(this.batch, indexes), codecFor(indexes));
+    if (outcome.kind === 'each') {
+      for (let at = 0; at < indexes.length; at++) this.decide(indexes[at], outcome.outcomes[at]);
+      return indexes.filter((_, at) => outcome.outcomes[at] === UNDECIDED);
+    }
+    if (outcome.kind === 'delivered' || outcome.kind === 'rejected') {
+      for (const index of indexes) this.decide(index, outcome);
+    } else if (outcome.kind !== 'too-large' || this.#decided === 0) this.#failure = outcome;
+    // Delivery halves only a batch of which nothing is decided.
+    else if (indexes.length === 1) this.decide(indexes[0], rejected(outcome.reason));
+    else {
+      const half = indexes.length >> 1;
+      const first = await this.send(indexes.slice(0, half), codecFor);
+      return first.concat(await this.send(indexes.slice(half), codecFor));
+    }
+    return [];
+  }
+
+  /** Sends the undecided records until none is left. */
+  async finish(codec: Codec): Promise<Outcome> {
+    for (let rest = this.undecided(); rest.length > 0; ) rest = await this.send(rest, () => codec);
+    return this.outcome;
+  }
+}
+
+function partOf(batch: Batch, indexes: number[]): Batch {
+  if (indexes.length === batch.count && indexes.every((index, at) => index === at)) return batch;
+  const offsets = [0];
+  for (let at = 0; at < indexes.length; at++)
+    offsets.push(offsets[at] + batch.offset(indexes[at] + 1) - batch.offset(indexes[at]));
+  let bytes: Buffer | undefined;
+  return {
+    count: indexes.length,
+    id: `${batch.id}-${crc32(Buffer.from(Uint32Array.from(indexes).buffer)).toString(16)}`,
+    get bytes(): Buffer {
+      bytes ??= Buffer.concat(
+        indexes.map((index) => batch.bytes.subarray(batch.offset(index), batch.offset(index + 1))),
+      );
+      return bytes;
+    },
+    offset: (at) => offsets[at],
+    record: (at) => batch.record(indexes[at]),
+    key: (at) => batch.key(indexes[at]),
+    recordId: (at) => batch.recordId(indexes[at]),
+    sequence: (at) => batch.sequence(indexes[at]),
+    acceptedAt: (at) => batch.acceptedAt(indexes[at]),
+  };
+}

@@ -1,35 +1,37 @@
-// A sink's rotated files: naming, compressing and removing them. It keeps no state but their names, so
+// A sink's rotated files: naming, compressing and removing them. What is left to do shows in their names, so
 // whatever a crash interrupts is done at the next start. It touches no file that lacks a rotated name.
 import { dirname, join, sep } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
-import { type Disk, type DiskFile, readAll, withFile, writeAll } from '../../src/support/disk.js';
-import type { Reporter } from '../../src/support/reporter.js';
-import { describeError } from '../../src/support/text.js';
-import { KiB } from '../../src/support/units.js';
+import type { SinkContext } from '../../src/sink.js';
+import type { Disk } from '../../src/support/disk.js';
+import { describeError, ignoring } from '../../src/support/text.js';
 import { within } from '../../src/support/wait.js';
+import { Ages, type AgesState } from './ages.js';
+import { compress } from './gzip.js';
 import { followLinks } from './links.js';
 import type { RotateOptions } from './options.js';
-import { type PathTemplate, parseRotated, rotatedPath } from './paths.js';
+import { DAY_MS, type PathTemplate, parseRotated, rotatedPath } from './paths.js';
+import type { SteadyClock } from './steady-clock.js';
 
-const CHUNK_BYTES = 256 * KiB;
+/** With more rotated files than this, a listing at every rotation would cost too much. */
+const FEW_FILES = 1000;
 const CLOSE_WAIT_MS = 1000;
 
 interface Rotated {
   /** Without `.gz`. */
   path: string;
   origin: string;
+  /** The `{date}` in its path, or empty. */
+  date: string;
   rotatedAt: number;
   /** Whether the file is there uncompressed. */
   plain: boolean;
 }
 
-async function* chunksOf(file: DiskFile): AsyncGenerator<Buffer> {
-  const { size } = await file.stat();
-  for (let at = 0; at < size; at += CHUNK_BYTES) {
-    yield await readAll(file, Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - at)), at);
-  }
-}
+/** The day in a file's path, unless that is later than its rotation. */
+const dayOf = ({ date, rotatedAt }: Rotated): number =>
+  Math.floor(Math.min(date ? Date.parse(date) : Infinity, rotatedAt) / DAY_MS);
+
+type Parts = Pick<SinkContext, 'id' | 'disk' | 'report'> & { clock: SteadyClock; ages?: AgesState };
 
 export class Archive {
   readonly #template: PathTemplate;
@@ -39,31 +41,43 @@ export class Archive {
   readonly #closing = new AbortController();
   /** Files that the sink's paths are links to. They are rotated where they are. */
   readonly #linkTargets = new Set<string>();
+  readonly #clock: SteadyClock;
+  readonly #ages: Ages | undefined;
+  readonly #startedAt: number;
   #lastRotatedAt = 0;
+  #filesListed = 0;
   #tidying: Promise<void> | undefined;
   #untidy = false;
 
-  constructor(
-    template: PathTemplate,
-    options: RotateOptions,
-    { id, disk, report }: { id: string; disk: Disk; report: Reporter },
-  ) {
+  constructor(template: PathTemplate, options: RotateOptions, { id, disk, report, clock, ages }: Parts) {
     this.#template = template;
     this.#options = options;
     this.#disk = disk;
+    this.#clock = clock;
+    this.#startedAt = clock.now();
+    if (options.keepFor !== undefined) this.#ages = new Ages(clock, options.keepFor, ages);
     this.#warn = (message) => report.sparingly(`archive ${id}`, `${id}: ${message}`);
   }
 
-  /** Renames a finished file. Its name sorts after those before it, even if the clock was set back. */
+  get ages(): AgesState | undefined {
+    return this.#ages?.state;
+  }
+
+  /**
+   * Renames a finished file, whose lock the caller holds. Its name sorts after those before it, even if
+   * the clock was set back or another process gave them.
+   */
   async take(path: string): Promise<void> {
-    const target = await followLinks(this.#disk, path);
-    if (!(await this.#disk.stat(target))?.regular) return;
+    const disk = this.#disk;
+    const target = await followLinks(disk, path);
     if (target !== path) this.#linkTargets.add(target);
-    const earlier = this.#lastRotatedAt === 0 ? await this.#newestFirst() : [];
-    const last = earlier.reduce((time, file) => Math.max(time, file.rotatedAt), this.#lastRotatedAt);
-    this.#lastRotatedAt = Math.max(Date.now(), last + 1);
-    await this.#disk.rename(target, rotatedPath(target, this.#lastRotatedAt));
-    this.tidy();
+    if (this.#filesListed <= FEW_FILES) await this.#newestFirst();
+    let rotated: string;
+    do {
+      this.#lastRotatedAt = Math.max(this.#clock.now(), this.#lastRotatedAt + 1);
+      rotated = rotatedPath(target, this.#lastRotatedAt);
+    } while ((await disk.stat(rotated)) || (await disk.stat(`${rotated}.gz`)));
+    await disk.rename(target, rotated);
   }
 
   /** Removes and compresses in the background. A failure is reported, and tried again at the next call. */
@@ -89,20 +103,53 @@ export class Archive {
   }
 
   async #tidyOnce(): Promise<void> {
-    const { keepFiles = Infinity, keepFor = Infinity, gzip } = this.#options;
-    const counts = new Map<string, number>();
+    const files = await this.#newestFirst();
+    const expired = await this.#expired(files);
+    // Days may be rotated out of order, and a jump of the clock may name a wrong day. So both orders must agree.
+    const surplus = this.#surplus(files);
+    const surplusByDay = this.#surplus(files.toSorted((a, b) => dayOf(b) - dayOf(a)));
     const toCompress: string[] = [];
-    for (const { path, origin, date, rotatedAt, plain } of await this.#newestFirst()) {
-      const series = origin.replaceAll(date, '');
-      const newer = counts.get(series) ?? 0;
-      counts.set(series, newer + 1);
-      if (newer >= keepFiles || Date.now() - rotatedAt > keepFor) {
+    for (const file of files) {
+      const { path, rotatedAt, plain } = file;
+      if (expired.has(rotatedAt) || (surplus.has(file) && surplusByDay.has(file))) {
         await this.#attempt(`remove ${path}`, async () => {
           for (const suffix of ['.gz.tmp', '', '.gz']) await this.#disk.remove(path + suffix);
         });
-      } else if (gzip && plain) toCompress.unshift(path);
+      } else if (this.#options.gzip && plain) toCompress.unshift(path);
     }
-    for (const path of toCompress) await this.#attempt(`compress ${path}`, () => this.#compress(path));
+    for (const path of toCompress) {
+      // Another process may have compressed or removed it since the listing.
+      await this.#attempt(`compress ${path}`, () =>
+        compress(this.#disk, path, this.#closing.signal).catch(ignoring('ENOENT')),
+      );
+    }
+  }
+
+  /** The stamps of the files that are older than `keepFor`. */
+  async #expired(files: Rotated[]): Promise<Set<number>> {
+    const ages = this.#ages;
+    if (!ages) return new Set();
+    // A file that this run has rotated shows only what the clock says now.
+    const newest = !ages.state && files.find(({ rotatedAt }) => rotatedAt < this.#startedAt);
+    if (newest) {
+      const info = (await this.#disk.stat(newest.path)) ?? (await this.#disk.stat(`${newest.path}.gz`));
+      ages.beginAt(info?.changedMs ?? newest.rotatedAt);
+    }
+    return ages.expired(files.map(({ rotatedAt }) => rotatedAt).reverse());
+  }
+
+  /** The files that come after the first `keepFiles` of their path, all its dates together. */
+  #surplus(files: Rotated[]): Set<Rotated> {
+    const { keepFiles = Infinity } = this.#options;
+    const counts = new Map<string, number>();
+    return new Set(
+      files.filter(({ origin, date }) => {
+        const series = origin.replaceAll(date, '');
+        const newer = counts.get(series) ?? 0;
+        counts.set(series, newer + 1);
+        return newer >= keepFiles;
+      }),
+    );
   }
 
   async #attempt(what: string, work: () => Promise<void>): Promise<void> {
@@ -112,42 +159,17 @@ export class Archive {
     });
   }
 
-  /** The original goes only once the whole copy is durable under its final name. */
-  async #compress(path: string): Promise<void> {
-    const disk = this.#disk;
-    const temporary = `${path}.gz.tmp`;
-    try {
-      await withFile(disk.open(path, 'r'), async (original) =>
-        withFile(disk.open(temporary, 'w', (await original.stat()).mode), async (copy) => {
-          const store = async (chunks: AsyncIterable<Buffer>): Promise<void> => {
-            for await (const chunk of chunks) await writeAll(copy, chunk, null);
-          };
-          await pipeline(chunksOf(original), createGzip({ chunkSize: CHUNK_BYTES }), store, {
-            signal: this.#closing.signal,
-          });
-          await copy.sync();
-        }),
-      );
-    } catch (error) {
-      await disk.remove(temporary);
-      throw error;
-    }
-    // If power loss undid the rotation but kept the copy, its records would be there twice.
-    await disk.syncDirectory(dirname(path));
-    await disk.rename(temporary, `${path}.gz`);
-    await disk.syncDirectory(dirname(path));
-    await disk.remove(path);
-  }
-
-  async #newestFirst(): Promise<(Rotated & { date: string })[]> {
+  async #newestFirst(): Promise<Rotated[]> {
     const folders = new Set([...(await this.#folders()), ...[...this.#linkTargets].map(dirname)]);
     const found: Rotated[][] = [];
     for (const folder of folders) found.push(await this.#rotatedIn(folder));
-    return found
+    const files = found
       .flat()
       .filter(({ origin }) => this.#template.matches(origin) || this.#linkTargets.has(origin))
-      .map((file) => ({ ...file, date: this.#template.dateOf(file.origin) }))
-      .sort((a, b) => Date.parse(b.date) - Date.parse(a.date) || b.rotatedAt - a.rotatedAt);
+      .sort((a, b) => b.rotatedAt - a.rotatedAt);
+    this.#filesListed = files.length;
+    this.#lastRotatedAt = Math.max(this.#lastRotatedAt, files[0]?.rotatedAt ?? 0);
+    return files;
   }
 
   /** Every folder that the template can have named. */
@@ -173,7 +195,12 @@ export class Archive {
       const parsed = parseRotated(name);
       if (!parsed) continue;
       const path = rotatedPath(parsed.origin, parsed.rotatedAt);
-      found.set(path, { ...parsed, path, plain: names.has(path) });
+      found.set(path, {
+        ...parsed,
+        path,
+        date: this.#template.dateOf(parsed.origin),
+        plain: names.has(path),
+      });
     }
     return [...found.values()];
   }

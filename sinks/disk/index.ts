@@ -1,18 +1,20 @@
 // The disk sink: appends records to files, each exactly once and in order, through crashes and power loss.
 // This file shares a batch out among the files and keeps the checkpoint; output-file.ts does the writing.
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Batch, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
 import { Turns } from '../../src/support/wait.js';
+import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
 import { type FileState, OutputFile, type Surroundings } from './output-file.js';
-import { OTHER, PathTemplate, pathProblem } from './paths.js';
+import { DAY_MS, OTHER, PathTemplate, pathProblem } from './paths.js';
 import { firstIndex, gather, type Share } from './share.js';
+import { type ClockState, SteadyClock } from './steady-clock.js';
 
-const DAY_MS = 86_400_000;
 const UPKEEP_MS = { min: 250, max: 60_000 };
-const MAX_OPEN_FILES = 64;
+/** How many files stay open between batches, for all sinks with a template together. */
+const MAX_OPEN_FILES = 32;
 const MAX_WRITES_AT_ONCE = 4;
 
 interface Checkpoint {
@@ -20,7 +22,13 @@ interface Checkpoint {
   next: number;
   /** By path, relative to the config's folder. */
   files: [string, FileState][];
+  clock?: ClockState;
+  ages?: AgesState;
 }
+
+const openFiles = new Set<OutputFile>();
+
+const dateAt = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 /** A sink of another type may have stored a checkpoint under the same name. */
 const isCheckpoint = (value: unknown): value is Checkpoint =>
@@ -33,10 +41,10 @@ class DiskSink implements Sink {
   readonly #around: Surroundings;
   /** By date (empty without `{date}`), then by path. */
   readonly #files = new Map<string, Map<string, OutputFile>>();
-  readonly #open = new Set<OutputFile>();
   readonly #turns = new Turns();
   readonly #upkeep: NodeJS.Timeout;
-  readonly #startedAt = Date.now();
+  readonly #closing = new AbortController();
+  readonly #startedAt = performance.now();
   #next = 0;
 
   constructor(options: DiskSinkOptions, context: SinkContext) {
@@ -45,22 +53,24 @@ class DiskSink implements Sink {
     this.#options = options;
     this.#context = context;
     this.#template = new PathTemplate(options.path, baseDir);
-    const archive = rotate && new Archive(this.#template, rotate, context);
+    const stored = isCheckpoint(checkpoint) ? checkpoint : { next: 0, files: [] };
+    const clock = new SteadyClock(stored.clock);
+    const archive = rotate && new Archive(this.#template, rotate, { ...context, clock, ages: stored.ages });
     this.#around = {
+      baseDir,
       disk,
       exclusive,
+      clock,
       rotate,
       archive,
       save: () => context.saveCheckpoint(this.#checkpoint()),
     };
-    if (isCheckpoint(checkpoint)) {
-      this.#next = checkpoint.next;
-      for (const [name, state] of checkpoint.files) {
-        const path = resolve(baseDir, name);
-        // In a shared queue the tail may hold records that do not come again, and a new one may look the same.
-        const position = exclusive ? state.position : undefined;
-        if (this.#template.matches(path)) this.#fileAt(path, { ...state, position });
-      }
+    this.#next = stored.next;
+    for (const [name, state] of stored.files) {
+      const path = resolve(baseDir, name);
+      // In a shared queue the tail may hold records that do not come again, and a new one may look the same.
+      const position = exclusive ? state.position : undefined;
+      if (this.#template.matches(path)) this.#fileAt(path, { ...state, position });
     }
     archive?.tidy();
     const shortest = Math.min(rotate?.every ?? Infinity, rotate?.keepFor || Infinity);
@@ -74,24 +84,24 @@ class DiskSink implements Sink {
       const last = batch.count - 1;
       this.#next = Math.max(this.#next, batch.sequence(last) + 1);
       // Only a record accepted since the start shows that no more are coming again after a crash.
-      if (batch.acceptedAt(last) >= this.#startedAt) await this.#retireBefore(this.#dateOf(batch, last));
+      const startedAt = Math.floor(this.#around.clock.now() - (performance.now() - this.#startedAt));
+      if (batch.acceptedAt(last) >= startedAt) await this.#retireOtherDays(this.#dateOf(batch, last), signal);
       return { kind: 'delivered', checkpoint: this.#checkpoint() };
     });
   }
 
   async close(): Promise<void> {
     clearInterval(this.#upkeep);
-    try {
-      await this.#turns.take(async () => {
-        for (const file of this.#allFiles()) {
-          await file.close();
-          file.disclaim();
-        }
-        await this.#around.save();
-      });
-    } finally {
+    this.#closing.abort();
+    await this.#turns.take(async () => {
+      for (const file of this.#allFiles()) {
+        openFiles.delete(file);
+        await file.close();
+        file.disclaim();
+      }
       await this.#around.archive?.close();
-    }
+      await this.#around.save();
+    });
   }
 
   #shareOut(batch: Batch): [OutputFile, Share][] {
@@ -126,7 +136,7 @@ class DiskSink implements Sink {
 
   #dateOf(batch: Batch, index: number): string {
     if (!this.#template.placeholders.includes('date')) return '';
-    return new Date(batch.acceptedAt(index)).toISOString().slice(0, 10);
+    return dateAt(batch.acceptedAt(index));
   }
 
   /** The known files are in the checkpoint, so a record that comes again goes where it went before. */
@@ -160,8 +170,9 @@ class DiskSink implements Sink {
     const work = async (): Promise<void> => {
       for (const [file, share] of waiting) {
         await file.write(share, signal).catch((error) => failures.push(error));
-        if (this.#open.size < MAX_OPEN_FILES) this.#open.add(file);
-        if (!this.#open.has(file)) await file.rest();
+        if (this.#template.placeholders.length === 0) continue;
+        if (openFiles.size < MAX_OPEN_FILES) openFiles.add(file);
+        if (!openFiles.has(file)) await file.rest();
       }
     };
     await Promise.all(shares.slice(0, MAX_WRITES_AT_ONCE).map(work));
@@ -170,12 +181,16 @@ class DiskSink implements Sink {
 
   async #keepUp(): Promise<void> {
     // An open descriptor would keep the space of a file that someone has removed.
-    for (const file of this.#open) await file.rest();
-    this.#open.clear();
+    for (const file of this.#allFiles()) {
+      openFiles.delete(file);
+      await file.rest();
+    }
     if (!this.#options.rotate) return;
+    const { clock } = this.#around;
     for (const [date, files] of this.#files) {
-      const dayEnd = date === '' ? Infinity : Date.parse(date) + DAY_MS;
-      for (const file of files.values()) await this.#orWarn(file, file.rotateIfOver(dayEnd));
+      const dayIsOver = date !== '' && date !== dateAt(clock.now()) && !clock.hasJumped;
+      for (const file of files.values())
+        await this.#orWarn(file, file.rotateIfOver(dayIsOver, this.#closing.signal));
     }
     this.#around.archive?.tidy();
   }
@@ -187,13 +202,20 @@ class DiskSink implements Sink {
     );
   }
 
-  /** Forgets the files of days that are over, and rotates them if the sink rotates. */
-  async #retireBefore(today: string): Promise<void> {
+  /** Forgets the files of days that are over, or that a jump of the clock named, and rotates them if the sink rotates. */
+  async #retireOtherDays(latest: string, signal: AbortSignal): Promise<void> {
+    if (latest === '') return;
+    const [first, last] = [latest, dateAt(this.#around.clock.now())].sort();
     for (const [date, files] of this.#files) {
-      if (date >= today) continue;
+      if (date >= first && date <= last) continue;
       for (const file of files.values()) {
-        this.#open.delete(file);
-        await this.#orWarn(file, this.#options.rotate ? file.rotate() : file.close());
+        openFiles.delete(file);
+        if (this.#options.rotate)
+          await this.#orWarn(
+            file,
+            file.rotateIf(() => true, signal),
+          );
+        await file.close();
       }
       this.#files.delete(date);
     }
@@ -206,7 +228,9 @@ class DiskSink implements Sink {
   #checkpoint(): Checkpoint {
     return {
       next: this.#next,
-      files: this.#allFiles().map(({ path, state }) => [relative(this.#context.baseDir, path), state]),
+      files: this.#allFiles().map(({ name, state }) => [name, state]),
+      clock: this.#options.rotate && this.#around.clock.state,
+      ages: this.#around.archive?.ages,
     };
   }
 }

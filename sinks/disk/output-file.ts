@@ -1,23 +1,17 @@
-// One path that the sink appends to.
+// One path that the sink appends to. Whatever changes the file is done under its lock.
 // Invariant: `state` is true of the disk at every moment, so a checkpoint may be taken at any time; and
 // before a byte is written to a file, a stored checkpoint names that file and an offset at or before the byte.
-import { dirname } from 'node:path';
-import { NEWLINE } from '../../src/record/ascii.js';
-import {
-  type Disk,
-  type DiskFile,
-  type FileInfo,
-  makeDurableDirectory,
-  readAll,
-  withFile,
-  writeAll,
-} from '../../src/support/disk.js';
+import { dirname, relative } from 'node:path';
+import { type Disk, type FileInfo, makeDurableDirectory, writeAll } from '../../src/support/disk.js';
 import { describeError } from '../../src/support/text.js';
 import type { Archive } from './archive.js';
+import { endsLine, finishLastLine } from './last-line.js';
 import { followLinks } from './links.js';
 import type { RotateOptions } from './options.js';
-import { findTail, mendTail, type Position, renewNewline } from './recovery.js';
+import { isSameFile, type Position, recover } from './recovery.js';
 import { firstIndex, linesOf, type Share } from './share.js';
+import { type Held, SharedFile } from './shared-file.js';
+import type { SteadyClock } from './steady-clock.js';
 import { openStream, type Stream, writeStream } from './stream.js';
 
 export interface FileState {
@@ -25,16 +19,20 @@ export interface FileState {
   readonly next: number;
   /** Records from `next` on may stand past it. Absent when none can have been written. */
   readonly position?: Position;
+  /** When the file that `position` and `since` are about was made. */
+  readonly bornMs?: number;
   /** When the file's first record was accepted, for `rotate.every`. */
   readonly since?: number;
-  /** The permissions of the file that was last rotated, which its successor takes. */
+  /** The permissions of the last file of a sink that rotates, which its successor takes. */
   readonly mode?: number;
 }
 
 export interface Surroundings {
+  baseDir: string;
   disk: Disk;
   /** Whether a record with a number below `next` is a repeat. */
   exclusive: boolean;
+  clock: SteadyClock;
   rotate: RotateOptions | undefined;
   archive: Archive | undefined;
   /** Stores every file's state. */
@@ -44,8 +42,10 @@ export interface Surroundings {
 export class OutputFile {
   state: FileState;
   readonly path: string;
+  /** The path as the checkpoint has it: relative to the config's folder. */
+  readonly name: string;
   readonly #around: Surroundings;
-  #file: DiskFile | undefined;
+  readonly #shared: SharedFile;
   #stream: Stream | undefined;
   /** Whether records that are still owed may stand past the position. */
   #inDoubt = true;
@@ -56,8 +56,10 @@ export class OutputFile {
 
   constructor(path: string, state: FileState, around: Surroundings) {
     this.path = path;
+    this.name = relative(around.baseDir, path);
     this.state = state;
     this.#around = around;
+    this.#shared = new SharedFile(around.disk, path);
   }
 
   /** Resolves once each record is in the file, once, and synced. After a failure it may be called again. */
@@ -66,38 +68,47 @@ export class OutputFile {
     const next = this.#around.exclusive ? this.state.next : 0;
     let from = firstIndex(share, 0, (index) => share.sequence(index) >= next);
     try {
-      if (this.#inDoubt && from < share.count) from = await this.#recover(share, from);
+      if (this.#inDoubt && from < share.count) from = await this.#recover(share, from, signal);
       while (from < share.count) {
-        const info = await this.#around.disk.stat(this.path);
-        if (info?.regular === false) return await this.#pour(share, from, signal);
-        from = await this.#append(share, from, info);
+        const held = await this.#shared.lock(this.state.mode, signal);
+        if (!held) return await this.#pour(share, from, signal);
+        from = await this.#append(held, share, from);
+        this.#shared.unlock();
       }
     } catch (error) {
-      this.#inDoubt = true;
       this.#claimed = false;
       await this.close();
       throw new Error(`cannot write ${this.path}: ${describeError(error)}`, { cause: error });
     }
   }
 
-  /** Gives the file its rotated name. The next record starts a new one. */
-  async rotate(): Promise<void> {
-    await this.close();
-    this.#claimed = false;
-    const mode = (await this.#around.disk.stat(this.path))?.mode ?? this.state.mode;
-    this.state = { ...this.state, position: undefined, mode };
-    await this.#around.save();
-    await this.#around.archive?.take(this.path);
-    this.state = { ...this.state, since: undefined };
+  /** Rotates the file at the path, if there is one and `isDue` says so once it is locked. */
+  async rotateIf(isDue: () => boolean, signal: AbortSignal): Promise<void> {
+    const { disk } = this.#around;
+    if (!(await disk.stat(this.path))?.size) {
+      this.state = { ...this.state, since: undefined };
+      return;
+    }
+    try {
+      const held = await this.#shared.lock(this.state.mode, signal);
+      if (!held?.info.size) return;
+      this.#meet(held.info);
+      if (!isDue()) return;
+      if (!(await endsLine(held.file, held.info.size))) await finishLastLine(disk, this.path, held);
+      await this.#rotate(held.info);
+    } finally {
+      await this.#shared.close();
+    }
   }
 
-  /** Rotates an idle file whose period is over, or whose `dayEnd` is past. One in doubt must be mended first. */
-  async rotateIfOver(dayEnd: number): Promise<void> {
+  /** Rotates an idle file whose period or day is over. One in doubt must be mended first. */
+  async rotateIfOver(dayIsOver: boolean, signal: AbortSignal): Promise<void> {
     const { since, position } = this.state;
     const idle = !this.#busy;
     this.#busy = false;
     if (!idle || since === undefined || (this.#inDoubt && position)) return;
-    if (Date.now() >= Math.min(dayEnd, this.#periodEnd())) await this.rotate();
+    const isDue = (): boolean => dayIsOver || this.#around.clock.now() >= this.#periodEnd();
+    if (isDue()) await this.rotateIf(isDue, signal);
   }
 
   /** Gives up the position, unless it is in doubt, so that what others write next is never taken for ours. */
@@ -106,10 +117,8 @@ export class OutputFile {
   }
 
   /** Frees the descriptor of a regular file. A pipe stays open, since its reader would see the end. */
-  async rest(): Promise<void> {
-    const file = this.#file;
-    this.#file = undefined;
-    await file?.close().catch(() => {}); // What counts was synced before.
+  rest(): Promise<void> {
+    return this.#shared.close();
   }
 
   async close(): Promise<void> {
@@ -118,40 +127,32 @@ export class OutputFile {
     this.#stream = undefined;
   }
 
-  async #recover(share: Share, from: number): Promise<number> {
+  async #recover(share: Share, from: number, signal: AbortSignal): Promise<number> {
     const { disk } = this.#around;
-    const { position } = this.state;
-    const path = position && (await findTail(disk, await followLinks(disk, this.path), position));
-    if (!path) {
-      this.#inDoubt = false;
-      return from;
-    }
-    const mended = await withFile(disk.open(path, 'r+'), (file) => mendTail(file, position, share, from));
-    const next = mended.from > from ? share.sequence(mended.from - 1) + 1 : this.state.next;
-    this.state = { ...this.state, next, position: { ...position, offset: mended.offset } };
-    this.#inDoubt = mended.more;
-    return mended.from;
+    const { position, bornMs } = this.state;
+    const found =
+      position &&
+      (await recover(disk, await followLinks(disk, this.path), { position, bornMs, share, from }, signal));
+    this.#inDoubt = found?.more ?? false;
+    if (!found) return from;
+    const next = found.from > from ? share.sequence(found.from - 1) + 1 : this.state.next;
+    this.state = { ...this.state, next, position: { ...position, offset: found.offset } };
+    return found.from;
   }
 
-  /** Appends as many records as belong in the current file, or rotates it. Returns the first one left. */
-  async #append(share: Share, from: number, info: FileInfo | undefined): Promise<number> {
-    let { position } = this.state;
-    if (!this.#claimed || !position || info?.inode !== position.inode || info.size !== position.offset) {
-      position = await this.#claim(share.acceptedAt(from));
-    }
+  /** Appends as many records as belong in the held file, or rotates it. Returns the first one left. */
+  async #append(held: Held, share: Share, from: number): Promise<number> {
+    const position = (await this.#catchUp(held)) ?? (await this.#claim(held, share.acceptedAt(from)));
     const to = this.#endOfFit(share, from, position.offset);
     if (to === from) {
-      await this.rotate();
+      await this.#rotate(held.info);
       return from;
     }
-    if (!this.#file) {
-      this.#file = await this.#around.disk.open(this.path, 'a');
-      this.#claimed = (await this.#file.stat()).inode === position.inode;
-      if (!this.#claimed) return from;
-    }
     const lines = linesOf(share, from, to);
-    await writeAll(this.#file, lines, null);
-    await this.#file.sync();
+    this.#inDoubt = true;
+    await writeAll(held.file, lines, null);
+    await held.file.sync();
+    this.#inDoubt = false;
     this.state = {
       ...this.state,
       next: share.sequence(to - 1) + 1,
@@ -160,28 +161,54 @@ export class OutputFile {
     return to;
   }
 
-  /** Takes up whatever file is at the path now: new, or replaced, truncated or appended to by someone else. */
-  async #claim(acceptedAt: number): Promise<Position> {
-    const { disk } = this.#around;
-    await this.close();
-    const target = await followLinks(disk, this.path);
-    await makeDurableDirectory(disk, dirname(target));
-    const file = await disk.open(target, 'a+', this.state.mode);
-    this.#file = file;
-    let { inode, size, modifiedMs } = await file.stat();
-    if (size > 0) {
-      const [last] = await readAll(file, Buffer.alloc(1), size - 1);
-      if (last !== NEWLINE) size += await file.write(Buffer.of(NEWLINE), null);
-      else if (!this.#claimed) await renewNewline(disk, target, inode, size - 1);
-    }
+  /** The end of a claimed file that has at most grown by whole lines. Recovery steps over those, so nothing is stored. */
+  async #catchUp({ file, info }: Held): Promise<Position | undefined> {
+    const { position, bornMs } = this.state;
+    if (!this.#claimed || !position || !isSameFile(info, position.inode, bornMs)) return undefined;
+    if (info.size === position.offset) return position;
+    if (info.size < position.offset || !(await endsLine(file, info.size))) return undefined;
+    this.state = { ...this.state, position: { ...position, offset: info.size } };
+    return this.state.position;
+  }
+
+  /** Takes up whatever file is at the path now: new, or replaced, truncated or torn by someone else. */
+  async #claim(held: Held, acceptedAt: number): Promise<Position> {
+    const { disk, clock, rotate } = this.#around;
+    const { file, info } = held;
+    const folder = dirname(await followLinks(disk, this.path));
+    await makeDurableDirectory(disk, folder);
+    const position = { inode: info.inode, offset: await finishLastLine(disk, this.path, held) };
     await file.sync();
-    await disk.syncDirectory(dirname(target));
-    const position = { inode, offset: size };
-    const since = size === 0 ? acceptedAt : (this.state.since ?? modifiedMs);
-    this.state = { ...this.state, position, since };
+    await disk.syncDirectory(folder);
+    this.#meet(info);
+    const since = position.offset === 0 ? clock.corrector()(acceptedAt) : this.state.since;
+    this.state = { ...this.state, position, since, mode: rotate && info.mode };
     await this.#around.save();
     this.#claimed = true;
     return position;
+  }
+
+  /** Makes the state about this file. One that someone else began is as old as its last change. */
+  #meet(info: FileInfo): void {
+    const { position, bornMs, since } = this.state;
+    const isKnown = isSameFile(info, position?.inode ?? info.inode, bornMs);
+    this.state = {
+      ...this.state,
+      position: isKnown ? position : undefined,
+      bornMs: info.bornMs,
+      since: (isKnown ? since : undefined) ?? this.#around.clock.corrector()(info.modifiedMs),
+    };
+  }
+
+  /** Gives the held file its rotated name. The next record starts a new one. */
+  async #rotate({ mode }: FileInfo): Promise<void> {
+    this.#claimed = false;
+    this.state = { ...this.state, position: undefined, mode };
+    await this.#around.save();
+    await this.#around.archive?.take(this.path);
+    this.state = { ...this.state, since: undefined };
+    await this.#shared.close();
+    this.#around.archive?.tidy();
   }
 
   /** The first record from `from` on that must go to a new file. An empty file takes any one record. */
@@ -190,16 +217,21 @@ export class OutputFile {
     const lastOffset = share.offset(from) + size - fileSize;
     if (!every && share.offset(share.count) <= lastOffset) return share.count;
     const periodEnd = this.#periodEnd();
+    const correct = this.#around.clock.corrector();
     return firstIndex(
       share,
       fileSize === 0 ? from + 1 : from,
-      (index) => share.offset(index + 1) > lastOffset || share.acceptedAt(index) >= periodEnd,
+      (index) => share.offset(index + 1) > lastOffset || correct(share.acceptedAt(index)) >= periodEnd,
     );
   }
 
+  /** A file that was begun in the future, by a clock that has been set back since, counts as begun now. */
   #periodEnd(): number {
     const every = this.#around.rotate?.every;
-    return every ? (Math.floor((this.state.since ?? 0) / every) + 1) * every : Infinity;
+    if (!every) return Infinity;
+    const since = Math.min(this.state.since ?? 0, this.#around.clock.now());
+    if (since !== this.state.since) this.state = { ...this.state, since };
+    return (Math.floor(since / every) + 1) * every;
   }
 
   async #pour(share: Share, from: number, signal: AbortSignal): Promise<void> {

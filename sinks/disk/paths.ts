@@ -5,6 +5,8 @@ import { crc32 } from 'node:zlib';
 /** Stands for a word that is missing, and for every word once `maxFiles` is reached. */
 export const OTHER = '_other';
 
+export const DAY_MS = 86_400_000;
+
 const PLACEHOLDER = /\{([^{}/]*)\}/g;
 /** No path holds a NUL, so it marks placeholders apart from any braces in the base folder's name. */
 const MARK = '\0';

@@ -2,46 +2,39 @@
 // zeroed sectors, among lines that others wrote. Recovery finds them there instead of writing them again.
 import { basename, dirname, extname, join } from 'node:path';
 import { NEWLINE } from '../../src/record/ascii.js';
-import { type Disk, type DiskFile, readAll, withFile, writeAll } from '../../src/support/disk.js';
+import {
+  type Disk,
+  type DiskFile,
+  type FileInfo,
+  readAll,
+  withFile,
+  writeAll,
+} from '../../src/support/disk.js';
 import { ignoring } from '../../src/support/text.js';
 import { MiB } from '../../src/support/units.js';
+import { isCopyOf, type ReadAt, withOriginal } from './gzip.js';
 import { linesOf, type Share } from './share.js';
+import { waitForLock } from './shared-file.js';
 
 export interface Position {
   readonly inode: string;
-  /** The file is synced up to here, and a line starts here. */
+  /** Our records are synced up to here, and a line starts here. */
   readonly offset: number;
 }
 
-/**
- * Finds the position's file, if it has grown past it: at `path`, or beside it under a name such as an outside
- * tool gives (`app.log.1`, `app-old.log`).
- */
-export async function findTail(
-  disk: Disk,
-  path: string,
-  { inode, offset }: Position,
-): Promise<string | undefined> {
-  for await (const candidate of namesOf(disk, path)) {
-    const info = await disk.stat(candidate);
-    if (info?.inode === inode) return info.size > offset ? candidate : undefined;
-  }
-  return undefined;
+/** A removed file's inode number is soon given to another, so the time of birth is compared where it is known. */
+export const isSameFile = (info: FileInfo, inode: string, bornMs: number | undefined): boolean =>
+  info.inode === inode && (bornMs === undefined || info.bornMs === bornMs || info.bornMs === info.changedMs);
+
+/** The records of `share` from `from` on, which may stand past `position` in the file born at `bornMs`. */
+export interface Doubt {
+  position: Position;
+  bornMs: number | undefined;
+  share: Share;
+  from: number;
 }
 
-async function* namesOf(disk: Disk, path: string): AsyncGenerator<string> {
-  yield path;
-  const stem = basename(path, extname(path));
-  for (const name of (await disk.list(dirname(path)).catch(ignoring('ENOENT'))) ?? []) {
-    if (name.startsWith(stem) && !name.endsWith('.gz')) yield join(dirname(path), name);
-  }
-}
-
-/** JSON holds no NUL, so a zero is a byte that never reached the disk. */
-const isRemnantOf = (line: Buffer, found: Buffer): boolean =>
-  found.equals(line) || found.every((byte, index) => byte === 0 || byte === line[index]);
-
-interface Mended {
+interface Found {
   /** The end of the last record that was found. */
   offset: number;
   /** The first record that was not found. */
@@ -51,50 +44,102 @@ interface Mended {
 }
 
 /**
- * Compares the file from `position` with the records from `from`, until either ends. All that it passes is
- * written again in place: bytes whose sync once failed can be read from the cache, yet no sync stores them.
+ * Looks for the records in the position's file: at `path`, beside it under a name such as rotation or an
+ * outside tool gives (`app.log.1`, `app-old.log`), or in its compressed copy. Undefined if it has no tail.
  */
-export async function mendTail(
-  file: DiskFile,
-  position: Position,
-  share: Share,
-  from: number,
-): Promise<Mended> {
+export async function recover(
+  disk: Disk,
+  path: string,
+  doubt: Doubt,
+  signal: AbortSignal,
+): Promise<Found | undefined> {
+  const { position, bornMs } = doubt;
+  const isOurs = (info: FileInfo | undefined): info is FileInfo =>
+    info !== undefined && isSameFile(info, position.inode, bornMs);
+  const copies: string[] = [];
+  for await (const name of namesOf(disk, path)) {
+    copies.push(`${name}.gz`);
+    const info = await disk.stat(name);
+    if (!isOurs(info)) continue;
+    if (info.size <= position.offset) return undefined;
+    const found = await withFile(disk.open(name, 'r+'), async (file) => {
+      await waitForLock(file, signal);
+      return isOurs(await file.stat()) && isOurs(await disk.stat(name)) ? mendTail(file, doubt) : undefined;
+    }).catch(ignoring('ENOENT'));
+    signal.throwIfAborted();
+    // Another writer may have rotated or compressed it just now.
+    return found ?? recover(disk, path, doubt, signal);
+  }
+  if (!bornMs) return undefined;
+  for (const name of copies) {
+    const found = await withFile(disk.open(name, 'r'), async (copy) =>
+      (await isCopyOf(copy, position.inode, bornMs))
+        ? withOriginal(copy, (read) => compare(doubt, read))
+        : undefined,
+    ).catch(ignoring('ENOENT', 'EACCES', 'EISDIR'));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** The path, then the names like it, newest first and without `.gz`. */
+async function* namesOf(disk: Disk, path: string): AsyncGenerator<string> {
+  yield path;
+  const stem = basename(path, extname(path));
+  const listed = (await disk.list(dirname(path)).catch(ignoring('ENOENT'))) ?? [];
+  const names = listed
+    .filter((name) => name.startsWith(stem))
+    .map((name) => name.replace(/\.gz(\.tmp)?$/, ''));
+  for (const name of new Set(names.sort().reverse())) yield join(dirname(path), name);
+}
+
+/** What it finds is written again in place: bytes whose sync once failed can be read from the cache, yet no sync stores them. */
+async function mendTail(file: DiskFile, doubt: Doubt): Promise<Found> {
+  const found = await compare(
+    doubt,
+    (offset, length) => readAll(file, Buffer.allocUnsafe(length), offset),
+    (bytes, offset) => writeAll(file, bytes, offset),
+  );
+  await file.sync();
+  return found;
+}
+
+/** JSON holds no NUL, so a zero is a byte that never reached the disk. */
+const isRemnantOf = (line: Buffer, found: Buffer): boolean =>
+  found.equals(line) || found.every((byte, index) => byte === 0 || byte === line[index]);
+
+/** Compares the tail with the records, until either ends. A damaged record counts only if there is a `mend`. */
+async function compare(
+  { position, share, from }: Doubt,
+  read: ReadAt,
+  mend?: (bytes: Buffer, offset: number) => Promise<void>,
+): Promise<Found> {
   let { offset } = position;
   let ownEnd = offset;
-  let { inode, size } = await file.stat();
-  if (inode !== position.inode) throw new Error('it was replaced while it was being mended');
-  for (let inOtherLine = false; from < share.count && offset < size; ) {
-    const wanted = Math.min(size - offset, MiB + linesOf(share, from, from + 1).length);
-    const window = await readAll(file, Buffer.allocUnsafe(wanted), offset);
-    if (window.length < wanted) size = offset + window.length;
-    const mended: Buffer[] = [];
-    for (let at = 0; from < share.count && at < window.length; at += mended[mended.length - 1].length) {
+  let more = true;
+  for (let inOtherLine = false; from < share.count && more; ) {
+    const wanted = MiB + linesOf(share, from, from + 1).length;
+    const window = await read(offset, wanted);
+    const isLast = window.length < wanted;
+    const passed: Buffer[] = [];
+    let at = 0;
+    for (; from < share.count && at < window.length; at += passed[passed.length - 1].length) {
       const line = linesOf(share, from, from + 1);
       const found = window.subarray(at, at + line.length);
-      if (found.length < line.length && offset + window.length < size) break;
-      if (!inOtherLine && isRemnantOf(line, found)) {
-        mended.push(line);
+      if (found.length < line.length && !isLast) break;
+      if (!inOtherLine && (mend ? isRemnantOf(line, found) : found.equals(line))) {
+        passed.push(line);
         ownEnd = offset + at + line.length;
         from++;
       } else {
         const end = window.indexOf(NEWLINE, at);
         inOtherLine = end < 0;
-        mended.push(window.subarray(at, inOtherLine ? undefined : end + 1));
+        passed.push(window.subarray(at, inOtherLine ? undefined : end + 1));
       }
     }
-    const bytes = Buffer.concat(mended);
-    await writeAll(file, bytes, offset);
-    offset += bytes.length;
+    if (ownEnd > offset) await mend?.(Buffer.concat(passed), offset);
+    offset += at;
+    more = !isLast || at < window.length;
   }
-  await file.sync();
-  return { offset: ownEnd, from, more: offset < size };
-}
-
-/** Writes a newline again, in case its sync once failed: losing it would glue the next record to its line. */
-export async function renewNewline(disk: Disk, path: string, inode: string, offset: number): Promise<void> {
-  await withFile(disk.open(path, 'r+'), async (file) => {
-    const now = await file.stat();
-    if (now.inode === inode && now.size > offset) await file.write(Buffer.of(NEWLINE), offset);
-  }).catch(ignoring('EPERM')); // An append-only file cannot be opened so.
+  return { offset: ownEnd, from, more };
 }

@@ -1,6 +1,7 @@
 // The file operations that durability rests on, behind an interface so that a simulation can crash them.
 import { type BigIntStats, promises as fs } from 'node:fs';
 import { dirname } from 'node:path';
+import { tryLock, unlock } from './file-lock.js';
 import { ignoring } from './text.js';
 
 export interface FileInfo {
@@ -8,6 +9,10 @@ export interface FileInfo {
   inode: string;
   size: number;
   modifiedMs: number;
+  /** When its content, name or permissions last changed. */
+  changedMs: number;
+  /** When it was made. A system that does not know gives 0 or `changedMs`. */
+  bornMs: number;
   /** The permission bits. */
   mode: number;
   /** False for a folder, a pipe or a device. */
@@ -23,6 +28,9 @@ export interface DiskFile {
   sync(): Promise<void>;
   truncate(size: number): Promise<void>;
   stat(): Promise<FileInfo>;
+  /** False while another descriptor holds the file's lock. True, too, where the file cannot be locked at all. */
+  tryLock(): boolean;
+  unlock(): void;
   close(): Promise<void>;
 }
 
@@ -50,6 +58,8 @@ function toInfo(stats: BigIntStats): FileInfo {
     inode: String(stats.ino),
     size: Number(stats.size),
     modifiedMs: Number(stats.mtimeMs),
+    changedMs: Number(stats.ctimeMs),
+    bornMs: Number(stats.birthtimeMs),
     mode: Number(stats.mode) & 0o777,
     regular: stats.isFile(),
   };
@@ -58,12 +68,25 @@ function toInfo(stats: BigIntStats): FileInfo {
 export const realDisk: Disk = {
   async open(path, flags, mode) {
     const handle = await fs.open(path, flags, mode);
+    let locked = false;
     return {
       read: async (into, position) => (await handle.read(into, 0, into.length, position)).bytesRead,
       write: async (bytes, position) => (await handle.write(bytes, 0, bytes.length, position)).bytesWritten,
       sync: () => handle.datasync(),
       truncate: (size) => handle.truncate(size),
       stat: async () => toInfo(await handle.stat({ bigint: true })),
+      tryLock() {
+        try {
+          locked = tryLock(handle.fd, path, 'exclusive');
+          return locked;
+        } catch {
+          return true;
+        }
+      },
+      unlock() {
+        if (locked) unlock(handle.fd);
+        locked = false;
+      },
       close: () => handle.close(),
     };
   },

@@ -9,6 +9,7 @@ import { describeError } from './text.js';
 export interface LockAddon {
   /** Throws EAGAIN when another holds the lock. A length of 0 means the whole file. */
   tryLock(descriptor: number, offset: number, length: number, exclusive: boolean): void;
+  unlock(descriptor: number, offset: number, length: number): void;
 }
 
 /** Set by build.js: the addon for each platform, gzipped, in base64. */

@@ -16,6 +16,8 @@ export interface Faults {
 
 export const NO_FAULTS: Faults = { crash: 0, error: 0, syncError: 0, short: 0, stall: 0 };
 
+const births = new WeakMap<File, number>();
+
 const failure = (code: string, path: string) => ({
   __proto__: Error.prototype,
   code,
@@ -34,6 +36,8 @@ export class FakeDisk implements Disk {
   readonly #freedInodes: number[] = [];
   #lastInode = 0;
   readonly #exposed = new Set<string>();
+  /** The descriptor that holds each file's lock. */
+  readonly #locks = new Map<File, DiskFile>();
 
   constructor(
     private readonly clock: Clock,
@@ -45,6 +49,7 @@ export class FakeDisk implements Disk {
     this.clock.cancelAll();
     this.crashed = false;
     this.#exposed.clear();
+    this.#locks.clear();
     if (how === 'power loss') this.#root.losePower(this.random);
   }
 
@@ -78,6 +83,7 @@ export class FakeDisk implements Disk {
         if (flags === 'r' || flags === 'r+') throw failure('ENOENT', path);
         const folder = this.folder(dirname(path));
         file = new File(this.#freedInodes.pop() ?? ++this.#lastInode);
+        births.set(file, Date.now());
         folder.change([basename(path), file]);
       } else if (flags === 'w') this.#truncate(file, 0);
       return this.#descriptor(path, file, flags);
@@ -143,7 +149,7 @@ export class FakeDisk implements Disk {
         if (closed || !allowed) throw failure('EBADF', path);
         return act();
       });
-    return {
+    const descriptor: DiskFile = {
       read: (into, position) =>
         operation(flags !== 'a' && flags !== 'w', () =>
           file.cached.view(position, position + this.#shorten(into.length)).copy(into),
@@ -167,12 +173,21 @@ export class FakeDisk implements Disk {
         ),
       truncate: (size) => operation(flags !== 'r', () => this.#truncate(file, size)),
       stat: () => operation(true, () => describe(file)),
+      tryLock: () => {
+        if (!this.#locks.has(file)) this.#locks.set(file, descriptor);
+        return this.#locks.get(file) === descriptor;
+      },
+      unlock: () => {
+        if (this.#locks.get(file) === descriptor) this.#locks.delete(file);
+      },
+      // A close frees the lock even when it reports an error.
       close: () =>
         operation(true, () => {
           closed = true;
           file.descriptors--;
-        }),
+        }).finally(descriptor.unlock),
     };
+    return descriptor;
   }
 
   #sync(path: string, store: () => void, fail = () => {}) {
@@ -221,11 +236,14 @@ export class FakeDisk implements Disk {
 }
 
 function describe(entry: Entry): FileInfo {
-  if (entry instanceof Folder) return { inode: '0', size: 0, modifiedMs: 0, mode: 0o755, regular: false };
+  if (entry instanceof Folder)
+    return { inode: '0', size: 0, modifiedMs: 0, changedMs: 0, bornMs: 0, mode: 0o755, regular: false };
   return {
     inode: String(entry.inode),
     size: entry.cached.size,
     modifiedMs: entry.modifiedMs,
+    changedMs: entry.modifiedMs,
+    bornMs: births.get(entry) ?? 0,
     mode: 0o644,
     regular: true,
   };

@@ -2,7 +2,7 @@
 // docs/spool.md gives the layout. The first 16 bytes keep their meaning in every format version.
 import { crc32 } from 'node:zlib';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** It opens with a control character, which no JSON record can hold. */
 export const MAGIC = Buffer.from('\x1eTLF', 'latin1');

@@ -39,7 +39,7 @@ export class Janitor {
   readonly #unchangedSince = new WeakMap<Segment, { size: number; time: number }>();
   /** Files that a compacted segment has replaced. They go after the next snapshot. */
   readonly #replaced = new Set<string>();
-  #nextSave: Promise<Map<string, number>> | undefined;
+  #nextSave: Promise<void> | undefined;
   #reserved = false;
   #timer: NodeJS.Timeout | undefined;
   #dueAt = Infinity;
@@ -64,21 +64,15 @@ export class Janitor {
     if (!this.parts.space.full) this.#timer.unref();
   }
 
-  /** Syncs a snapshot taken after this call, and gives its cursors. Callers that wait together share one. */
-  save(): Promise<Map<string, number>> {
+  /** Syncs a snapshot taken after this call. Callers that wait together share one. */
+  save(): Promise<void> {
     const { files, ledger, store } = this.parts;
-    this.#nextSave ??= this.#saves.take(async () => {
+    this.#nextSave ??= this.#saves.take(() => {
       this.#nextSave = undefined;
-      const snapshot = ledger.snapshot();
-      try {
+      return store.save(ledger, async () => {
         // A snapshot must not name a compacted segment that power loss could still take away.
         if (this.#replaced.size > 0) await files.disk.syncDirectory(files.folder);
-        await store.save(snapshot);
-      } catch (error) {
-        ledger.changed = true;
-        throw error;
-      }
-      return new Map(snapshot.cursors.map(([destination, cursor]) => [destination, cursor.next]));
+      });
     });
     return this.#nextSave;
   }
@@ -88,9 +82,13 @@ export class Janitor {
     this.#closed = true;
     clearTimeout(this.#timer);
     await this.#round;
-    await this.#saveAndDelete();
-    // With the same snapshot in both files, losing either costs nothing.
-    await this.save();
+    try {
+      await this.#saveAndDelete();
+      // With the same snapshot in both files, losing either costs nothing.
+      await this.save();
+    } finally {
+      await this.#saves.take(() => this.parts.store.close());
+    }
   }
 
   async #runRound(): Promise<void> {
@@ -170,7 +168,8 @@ export class Janitor {
     if (run.length === 0) return false;
     if (await this.#forgetMissing(run)) return true;
 
-    const cursors = await this.save();
+    const cursors = new Map(ledger.destinations.map((each) => [each, ledger.cursor(each).next]));
+    await this.save();
     if (space.diskIsLow) await this.#releaseReserve();
     const compacted = await this.#compactor.rewrite(run, cursors).catch(async (error) => {
       await files.disk.remove(files.path(UNFINISHED));
@@ -179,9 +178,6 @@ export class Janitor {
     });
     await fileTurns.take(async () => {
       await files.disk.rename(files.path(UNFINISHED), files.path(compacted.name));
-      for (const [destination, { last }] of compacted.owed) {
-        if (last < ledger.cursor(destination).next) compacted.owed.delete(destination);
-      }
       ledger.replace(run, compacted);
       for (const { name } of run) this.#replaced.add(name);
     });

@@ -1,6 +1,7 @@
 // What the spool knows: its segments, what each destination is owed, and how far sources and sinks have come.
 // Invariant: a snapshot, with the frames from its `next` onward replayed over it, is a true earlier state.
 import { addShare, type Change, type Counts, type Cursor, type Frame, type Share } from './frame.js';
+import { addKeys, applyEntries, Dirty, entriesOf, type Snapshot } from './snapshot.js';
 
 export interface Segment {
   /** The file's name in the `segments` folder. */
@@ -12,17 +13,6 @@ export interface Segment {
   size: number;
   /** The destinations whose cursors have not passed it. With none left, it can be deleted. */
   readonly owed: Map<string, Share>;
-}
-
-export interface Snapshot {
-  id: string;
-  next: number;
-  segments: (Omit<Segment, 'owed'> & { owed: [string, Share][] })[];
-  received: [string, Share][];
-  turnedAway: [string, Counts][];
-  cursors: [string, Cursor][];
-  checkpoints: [string, [string, unknown][]][];
-  lastErrors: [string, string][];
 }
 
 export interface Amount {
@@ -40,35 +30,47 @@ export function addCounts(counts: Counts, more: Counts): Counts {
 }
 
 export class Ledger {
-  /** Random, so that record ids differ between spools. */
-  readonly id: string;
   /** The sequence number of the next frame. */
-  next: number;
+  next = 0;
   /** Oldest first. */
-  segments: Segment[];
+  segments: Segment[] = [];
   /** By source name. */
-  readonly checkpoints: Map<string, Map<string, unknown>>;
+  readonly checkpoints = new Map<string, Map<string, unknown>>();
   /** Why each failing sink last failed, so that it can be told while nothing runs. */
-  readonly lastErrors: Map<string, string>;
+  readonly lastErrors = new Map<string, string>();
   /** Whether anything has changed since the last snapshot. */
   changed = false;
-  readonly #received: Map<string, Share>;
-  readonly #turnedAway: Map<string, Counts>;
-  readonly #cursors: Map<string, Cursor>;
+  readonly #received = new Map<string, Share>();
+  readonly #turnedAway = new Map<string, Counts>();
+  readonly #cursors = new Map<string, Cursor>();
+  #dirty = new Dirty<Segment>();
 
-  constructor(snapshot: Partial<Snapshot> & { id: string }) {
-    this.id = snapshot.id;
-    this.next = snapshot.next ?? 0;
-    this.segments = (snapshot.segments ?? []).map((segment) => ({ ...segment, owed: new Map(segment.owed) }));
-    this.checkpoints = new Map(snapshot.checkpoints?.map(([source, entries]) => [source, new Map(entries)]));
-    this.lastErrors = new Map(snapshot.lastErrors);
-    this.#received = new Map(snapshot.received);
-    this.#turnedAway = new Map(snapshot.turnedAway);
-    this.#cursors = new Map(snapshot.cursors);
+  /** `id` is random, so that record ids differ between spools. `snapshots` are a base and its deltas. */
+  constructor(
+    readonly id: string,
+    snapshots: readonly Snapshot[],
+  ) {
+    const segments = new Map<string, Segment>();
+    for (const snapshot of snapshots) {
+      this.next = snapshot.next;
+      for (const name of snapshot.removed ?? []) segments.delete(name);
+      for (const { owed, ...segment } of snapshot.segments) {
+        const known = segments.get(segment.name)?.owed ?? new Map();
+        segments.set(segment.name, { ...segment, owed: applyEntries(known, owed) });
+      }
+      for (const [source, entries] of snapshot.checkpoints)
+        applyEntries(this.#checkpointsOf(source), entries);
+      applyEntries(this.lastErrors, snapshot.lastErrors);
+      applyEntries(this.#received, snapshot.received);
+      applyEntries(this.#turnedAway, snapshot.turnedAway);
+      applyEntries(this.#cursors, snapshot.cursors);
+    }
+    this.segments = [...segments.values()].sort((a, b) => a.first - b.first);
+    for (const segment of this.segments) this.#dropSettledShares(segment);
   }
 
+  /** A base: all that the ledger knows. */
   snapshot(): Snapshot {
-    this.changed = false;
     return {
       id: this.id,
       next: this.next,
@@ -78,6 +80,30 @@ export class Ledger {
       cursors: [...this.#cursors],
       checkpoints: Array.from(this.checkpoints, ([source, entries]) => [source, [...entries]]),
       lastErrors: [...this.lastErrors],
+    };
+  }
+
+  /** What has changed since the last call. */
+  takeDelta(): Snapshot {
+    const dirty = this.#dirty;
+    this.#dirty = new Dirty();
+    this.changed = false;
+    return {
+      id: this.id,
+      next: this.next,
+      removed: dirty.removed,
+      segments: Array.from(dirty.segments, ([segment, keys]) => ({
+        ...segment,
+        owed: entriesOf(segment.owed, keys),
+      })),
+      received: entriesOf(this.#received, dirty.received),
+      turnedAway: entriesOf(this.#turnedAway, dirty.turnedAway),
+      cursors: entriesOf(this.#cursors, dirty.cursors),
+      checkpoints: Array.from(dirty.checkpoints, ([source, keys]) => [
+        source,
+        entriesOf(this.#checkpointsOf(source), keys),
+      ]),
+      lastErrors: entriesOf(this.lastErrors, dirty.lastErrors),
     };
   }
 
@@ -126,7 +152,9 @@ export class Ledger {
     for (const [destination, share] of frame.shares) {
       addShare(segment.owed, destination, share);
       addShare(this.#received, destination, share);
+      this.#dirty.received.add(destination);
     }
+    addKeys(this.#dirty.segments, segment, frame.shares.keys());
     for (const change of changes) this.apply(change);
     this.changed = true;
   }
@@ -135,32 +163,56 @@ export class Ledger {
     this.changed = true;
     if ('source' in change) this.#setCheckpoints(change.source, change.checkpoints);
     else if ('cursor' in change) this.#setCursor(change.destination, change.cursor);
-    else
-      this.#turnedAway.set(
-        change.destination,
-        addCounts(this.turnedAway(change.destination), change.turnedAway),
-      );
+    else this.#countTurnedAway(change.destination, change.turnedAway);
+  }
+
+  setLastError(sink: string, error: string | undefined): void {
+    applyEntries(this.lastErrors, [[sink, error ?? null]]);
+    this.#dirty.lastErrors.add(sink);
+    this.changed = true;
   }
 
   /** Puts `replacement`, or nothing, in the place of neighbouring segments. */
   replace(old: readonly Segment[], replacement?: Segment): void {
     this.segments.splice(this.segments.indexOf(old[0]), old.length, ...(replacement ? [replacement] : []));
+    for (const segment of old) {
+      this.#dirty.segments.delete(segment);
+      this.#dirty.removed.push(segment.name);
+    }
+    if (replacement) {
+      this.#dropSettledShares(replacement);
+      addKeys(this.#dirty.segments, replacement, replacement.owed.keys());
+    }
     this.changed = true;
   }
 
-  #setCheckpoints(source: string, changes: Readonly<Record<string, unknown>>): void {
-    const entries = this.checkpoints.get(source) ?? new Map<string, unknown>();
-    for (const [name, value] of Object.entries(changes)) {
-      if (value === null) entries.delete(name);
-      else entries.set(name, value);
+  #dropSettledShares({ owed }: Segment): void {
+    for (const [destination, { last }] of owed) {
+      if (last < this.cursor(destination).next) owed.delete(destination);
     }
+  }
+
+  #checkpointsOf(source: string): Map<string, unknown> {
+    const entries = this.checkpoints.get(source) ?? new Map<string, unknown>();
     this.checkpoints.set(source, entries);
+    return entries;
+  }
+
+  #setCheckpoints(source: string, changes: Readonly<Record<string, unknown>>): void {
+    applyEntries(this.#checkpointsOf(source), Object.entries(changes));
+    addKeys(this.#dirty.checkpoints, source, Object.keys(changes));
+  }
+
+  #countTurnedAway(destination: string, counts: Counts): void {
+    this.#turnedAway.set(destination, addCounts(this.turnedAway(destination), counts));
+    this.#dirty.turnedAway.add(destination);
   }
 
   #setCursor(destination: string, cursor: Cursor): void {
     if (cursor.next < this.cursor(destination).next)
       throw new Error(`the cursor of ${destination} moved backwards`);
     this.#cursors.set(destination, cursor);
+    this.#dirty.cursors.add(destination);
     for (const { first, owed } of this.segments) {
       if (first >= cursor.next) break;
       if ((owed.get(destination)?.last ?? Infinity) < cursor.next) owed.delete(destination);

@@ -12,10 +12,13 @@ import {
   type SegmentFiles,
   SegmentScanner,
 } from './segment-files.js';
-import { StateStore } from './state-store.js';
+import { StateStore, type StoredState } from './state-store.js';
 
 export class Recovery {
   readonly ledger: Ledger;
+  readonly store: StateStore;
+  readonly #hasSnapshot: boolean;
+  readonly #unreadable: string[];
   readonly #scanner = new SegmentScanner();
   readonly #repairs: (() => Promise<void> | void)[] = [];
 
@@ -28,9 +31,12 @@ export class Recovery {
 
   private constructor(
     private readonly files: SegmentFiles,
-    readonly store: StateStore,
+    { store, snapshots, unreadable }: StoredState,
   ) {
-    this.ledger = new Ledger(store.snapshot ?? { id: randomBytes(6).toString('hex') });
+    this.ledger = new Ledger(snapshots[0]?.id ?? randomBytes(6).toString('hex'), snapshots);
+    this.store = store;
+    this.#hasSnapshot = snapshots.length > 0;
+    this.#unreadable = unreadable;
   }
 
   /** Leaves the disk so that all that the ledger says survives power loss. */
@@ -44,17 +50,17 @@ export class Recovery {
     for (const repair of this.#repairs) await repair();
     // A frame whose write had failed may yet turn up after power loss. Using up its number keeps it from counting.
     this.ledger.next++;
-    await this.store.prepare(this.ledger.snapshot());
+    await this.store.prepare(this.ledger);
     await disk.syncDirectory(dir);
   }
 
   /** Power loss can tear the one file that is being written, and nothing relies on a snapshot before it is synced. */
   #reportUnreadableState(): void {
-    const { snapshot, unreadable } = this.store;
+    const unreadable = this.#unreadable;
     const { report } = this.files;
     const names = unreadable.join(' or ');
     if (unreadable.length === 0) return;
-    if (snapshot)
+    if (this.#hasSnapshot)
       report.say(`${names} was not written to its end, or is damaged; the other state file is used`);
     else if (unreadable.length > 1 || this.ledger.segments.length > 0)
       report.say(`cannot use ${names}; going by what the segments hold, so some records may be repeated`);
@@ -121,7 +127,7 @@ export class Recovery {
   }
 
   async #replay(segment: Segment, { next: compactedTo }: SegmentFile, limit: number): Promise<void> {
-    const { ledger, files, store } = this;
+    const { ledger, files } = this;
     const path = files.path(segment.name);
     const flaws: Piece[] = [];
     let last: Piece | undefined;
@@ -135,7 +141,9 @@ export class Recovery {
         if (!frame || frame.cut) flaws.push(piece);
         else if (frame.first >= ledger.next && frame.next <= limit) {
           // A cursor's totals mean nothing without the snapshot that they count on from.
-          const changes = frame.manifest.changes.filter((change) => store.snapshot || !('cursor' in change));
+          const changes = frame.manifest.changes.filter(
+            (change) => this.#hasSnapshot || !('cursor' in change),
+          );
           ledger.enter(frame, segment, piece.end, changes);
           last = piece;
         }

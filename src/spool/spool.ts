@@ -30,10 +30,15 @@ export class Spool {
   static async open(options: SpoolOptions, disk: Disk, report: Reporter): Promise<Spool> {
     const files = new SegmentFiles(disk, options.dir, report);
     const recovery = await Recovery.read(files);
-    await recovery.repair();
-    await disk.remove(files.path(UNFINISHED));
     const spool = new Spool(options, files, recovery);
-    await spool.space.measure();
+    try {
+      await recovery.repair();
+      await disk.remove(files.path(UNFINISHED));
+      await spool.space.measure();
+    } catch (error) {
+      await recovery.store.close();
+      throw error;
+    }
     spool.#janitor.schedule();
     return spool;
   }
@@ -112,14 +117,12 @@ export class Spool {
   setLastError(sink: string, error: string | undefined): void {
     const { ledger } = this;
     if (ledger.lastErrors.get(sink) === error) return;
-    if (error === undefined) ledger.lastErrors.delete(sink);
-    else ledger.lastErrors.set(sink, error);
-    ledger.changed = true;
+    ledger.setLastError(sink, error);
     this.#noteChange();
   }
 
-  async save(): Promise<void> {
-    await this.#janitor.save();
+  save(): Promise<void> {
+    return this.#janitor.save();
   }
 
   /** From now on, appends that cannot be written reject and are not tried again. */

@@ -1,91 +1,185 @@
-// Snapshots of the ledger, in two files that are overwritten in turn. One is always whole, and since
-// their space is taken ahead of need, cursors can be stored, and segments freed, on a full disk.
+// Snapshots of the ledger, in two files that are written in turn, so that one is always whole. Each file holds a
+// base snapshot and the deltas since, and needs nothing from the other. Their space is taken ahead of need, so
+// cursors can be stored, and segments freed, on a full disk.
 import { join } from 'node:path';
-import { type Disk, readAll, withFile, writeAll } from '../support/disk.js';
+import { type Disk, type DiskFile, readAll, withFile, writeAll } from '../support/disk.js';
 import { KiB } from '../support/units.js';
-import { Frame } from './frame.js';
+import { AT, Frame } from './frame.js';
 import { FrameBuilder } from './frame-builder.js';
-import type { Snapshot } from './ledger.js';
+import type { Ledger } from './ledger.js';
 import { PRIVATE_FILE } from './segment-files.js';
+import type { Snapshot } from './snapshot.js';
 
 const MIN_CAPACITY = 32 * KiB;
+/** Follows a file's last frame. Without it, a damaged delta could not be told from the end. */
+const END_MARK = Buffer.alloc(4);
 
 interface Slot {
   path: string;
-  /** The file's size, or undefined if it is not there. */
-  capacity: number | undefined;
-  /** A frame whose one record is the snapshot, and whose sequence number is its generation. */
-  frame: Frame | undefined;
+  exists: boolean;
+  /** It stays open from one save to the next. */
+  file?: DiskFile;
+  capacity: number;
+  /** Where its next delta goes. Undefined when it needs a new base. */
+  end?: number;
+}
+
+/** What a whole state file holds. */
+interface Contents {
+  /** The base, then the deltas. Each frame's sequence number is its generation. */
+  frames: Frame[];
+  /** The last write to the file. */
+  last: { offset: number; bytes: Buffer };
+}
+
+/** Undefined if the file is torn or damaged. */
+function parse(bytes: Buffer): Contents | undefined {
+  const frames: Frame[] = [];
+  for (let offset = 0; ; ) {
+    const frame = Frame.check(bytes.subarray(offset));
+    if (!frame || frame.cut) return undefined;
+    // A torn write can leave a frame from before the base in the end mark's place.
+    if (frames.length > 0 && frame.first !== frames[0].first + 2 * frames.length) return undefined;
+    frames.push(frame);
+    if (frame.bytes.readUInt32LE(AT.version) === 1) return { frames, last: { offset, bytes: frame.bytes } };
+    const end = offset + frame.bytes.length;
+    if (bytes.subarray(end, end + END_MARK.length).equals(END_MARK))
+      return { frames, last: { offset, bytes: bytes.subarray(offset, end + END_MARK.length) } };
+    offset = end;
+  }
+}
+
+const generationOf = (contents: Contents | undefined): number => contents?.frames.at(-1)?.first ?? 0;
+
+const snapshotsIn = ({ body }: Frame): Snapshot[] =>
+  body
+    .toString('utf8', 0, body.length - 1)
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+const lineOf = (snapshot: Snapshot): string => `${JSON.stringify(snapshot)}\n`;
+
+export interface StoredState {
+  store: StateStore;
+  /** The newer whole file's base and deltas. Empty if neither is whole. */
+  snapshots: Snapshot[];
+  /** The files that were there but not whole. */
+  unreadable: string[];
 }
 
 export class StateStore {
-  readonly snapshot: Snapshot | undefined;
-  /** The files that were there but held no snapshot. */
-  readonly unreadable: string[];
   readonly #builder = new FrameBuilder();
-  #generation: number;
+  /** The delta of the last save, which the older file lacks. */
+  #lastDelta = '';
 
-  static async read(disk: Disk, dir: string): Promise<StateStore> {
-    const slots: Slot[] = [];
+  static async read(disk: Disk, dir: string): Promise<StoredState> {
+    const found: { slot: Slot; contents: Contents | undefined }[] = [];
     for (const name of ['state.a', 'state.b']) {
       const path = join(dir, name);
-      const capacity = (await disk.stat(path))?.size;
+      const size = (await disk.stat(path))?.size;
       const bytes =
-        capacity &&
-        (await withFile(disk.open(path, 'r'), (file) => readAll(file, Buffer.alloc(capacity), 0)));
-      const frame = bytes ? Frame.check(bytes) : undefined;
-      slots.push({ path, capacity, frame: frame?.cut ? undefined : frame });
+        size && (await withFile(disk.open(path, 'r'), (file) => readAll(file, Buffer.alloc(size), 0)));
+      found.push({
+        slot: { path, exists: size !== undefined, capacity: 0 },
+        contents: bytes ? parse(bytes) : undefined,
+      });
     }
-    return new StateStore(
-      disk,
-      slots.sort((a, b) => (a.frame?.first ?? -1) - (b.frame?.first ?? -1)),
-    );
+    const [older, newer] = found.toSorted((a, b) => generationOf(a.contents) - generationOf(b.contents));
+    return {
+      store: new StateStore(
+        disk,
+        [older.slot, newer.slot],
+        generationOf(newer.contents),
+        newer.contents?.last,
+      ),
+      snapshots: newer.contents?.frames.flatMap(snapshotsIn) ?? [],
+      unreadable: found.filter(({ slot, contents }) => slot.exists && !contents).map(({ slot }) => slot.path),
+    };
   }
 
-  /** `slots` has the older one first. */
+  /** `slots` has the older one first. `lastWrite` is the newer one's. */
   private constructor(
     private readonly disk: Disk,
     private readonly slots: Slot[],
-  ) {
-    const { frame } = slots[1];
-    this.snapshot = frame && JSON.parse(frame.body.toString());
-    this.unreadable = slots
-      .filter((slot) => slot.capacity !== undefined && !slot.frame)
-      .map((slot) => slot.path);
-    this.#generation = frame?.first ?? 0;
+    private generation: number,
+    private lastWrite: Contents['last'] | undefined,
+  ) {}
+
+  /** Starts a run with a new base in both files. The caller syncs the folder. */
+  async prepare(ledger: Ledger): Promise<void> {
+    const { lastWrite } = this;
+    this.lastWrite = undefined;
+    // The newer is about to be the only whole one, and its writer may have died before the sync, or after a failed one.
+    if (lastWrite) await this.#write(this.slots[1], lastWrite.bytes, lastWrite.offset);
+    await this.#save(ledger);
+    await this.#save(ledger);
   }
 
-  /** Makes both files exist, and stores the first snapshot of a run. The caller syncs the folder. */
-  async prepare(snapshot: Snapshot): Promise<void> {
-    const newer = this.slots[1];
-    // It is about to be the only whole one, and its writer may have died before the sync, or after a failed one.
-    if (newer.frame) await this.#write(newer, newer.frame.bytes);
-    else await this.save(snapshot);
-    await this.save(snapshot);
+  /**
+   * Stores the ledger as it is now. `beforeWrite` runs once the snapshot is taken. One call at a time.
+   * After a failure the same file is written again, so the other stays whole.
+   */
+  save(ledger: Ledger, beforeWrite: () => Promise<void>): Promise<void> {
+    const wasOpen = this.slots[0].file !== undefined;
+    const saving = this.#save(ledger, beforeWrite);
+    // The fault may be the descriptor's alone, as when its file was deleted.
+    return wasOpen ? saving.catch(() => this.#save(ledger, beforeWrite)) : saving;
   }
 
-  /** One call at a time. After a failure the same file is written again, so the other stays whole. */
-  async save(snapshot: Snapshot): Promise<void> {
-    const json = Buffer.from(`${JSON.stringify(snapshot)}\n`);
-    this.#builder.reset();
-    this.#builder.add(json, 0, json.length, this.#builder.label('', ['state']));
-    await this.#write(this.slots[0], this.#builder.seal(++this.#generation, Date.now()));
+  /** A later save opens the files again, and gives each a new base. */
+  async close(): Promise<void> {
+    for (const slot of this.slots) {
+      const { file } = slot;
+      slot.file = slot.end = undefined;
+      await file?.close().catch(() => {}); // All that counts in it is synced.
+    }
+  }
+
+  async #save(ledger: Ledger, beforeWrite?: () => Promise<void>): Promise<void> {
+    const [slot] = this.slots;
+    try {
+      const delta = lineOf(ledger.takeDelta());
+      let offset = slot.end ?? Infinity;
+      let bytes = this.#seal(this.#lastDelta + delta);
+      // The state grows by no more than its deltas, so the other half leaves it room to double.
+      if (offset + bytes.length > slot.capacity / 2) {
+        offset = 0;
+        bytes = this.#seal(lineOf(ledger.snapshot()));
+      }
+      this.#lastDelta = delta;
+      await beforeWrite?.();
+      await this.#write(slot, bytes, offset);
+      slot.end = offset + bytes.length - END_MARK.length;
+    } catch (error) {
+      ledger.changed = true;
+      await this.close();
+      throw error;
+    }
+    this.generation++;
     this.slots.reverse();
   }
 
-  async #write(slot: Slot, bytes: Buffer): Promise<void> {
-    await withFile(
-      this.disk.open(slot.path, slot.capacity === undefined ? 'w' : 'r+', PRIVATE_FILE),
-      async (file) => {
-        slot.capacity = Math.max(slot.capacity ?? 0, bytes.length);
-        await writeAll(file, bytes, 0);
-        if (slot.capacity < Math.max(MIN_CAPACITY, 2 * bytes.length)) {
-          const spare = Buffer.alloc(Math.max(MIN_CAPACITY, 2 * bytes.length));
-          // On a full disk the snapshot matters more than room for later ones.
-          slot.capacity += await file.write(spare, slot.capacity).catch(() => 0);
-        }
-        await file.sync();
-      },
-    );
+  #seal(lines: string): Buffer {
+    const record = Buffer.from(lines);
+    this.#builder.reset();
+    this.#builder.add(record, 0, record.length, this.#builder.label('', ['state']));
+    return Buffer.concat([this.#builder.seal(this.generation + 1, Date.now()), END_MARK]);
+  }
+
+  async #write(slot: Slot, bytes: Buffer, offset: number): Promise<void> {
+    if (!slot.file) {
+      slot.file = await this.disk.open(slot.path, slot.exists ? 'r+' : 'w', PRIVATE_FILE);
+      slot.exists = true;
+      slot.capacity = (await slot.file.stat()).size;
+    }
+    const { file } = slot;
+    await writeAll(file, bytes, offset);
+    slot.capacity = Math.max(slot.capacity, offset + bytes.length);
+    if (offset === 0 && slot.capacity < Math.max(MIN_CAPACITY, 3 * bytes.length)) {
+      const spare = Buffer.alloc(Math.max(MIN_CAPACITY, 4 * bytes.length) - slot.capacity);
+      // On a full disk the snapshot matters more than room for later ones.
+      slot.capacity += await file.write(spare, slot.capacity).catch(() => 0);
+    }
+    await file.sync();
   }
 }

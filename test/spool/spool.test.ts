@@ -12,6 +12,7 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { keyingOptions } from '../../src/record/options.js';
+import { FORMAT_VERSION } from '../../src/spool/frame.js';
 import { type Disk, realDisk } from '../../src/support/disk.js';
 import { scratch, until } from '../support/index.js';
 import { DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';
@@ -167,13 +168,15 @@ describe('a restart', () => {
 
   test('refuses a newer format, and changes nothing', async () => {
     const dir = await stoppedSpool();
-    edit(join(dir, 'spool/state.a'), (bytes) => forge(bytes, 0, (head) => head.writeUInt32LE(2, 12)));
+    edit(join(dir, 'spool/state.a'), (bytes) =>
+      forge(bytes, 0, (head) => head.writeUInt32LE(FORMAT_VERSION + 1, 12)),
+    );
     const contents = () =>
       [...segmentsIn(dir), join(dir, 'spool/state.a'), join(dir, 'spool/state.b')].map((path) =>
         readFileSync(path, 'hex'),
       );
     const before = contents();
-    await expect(restart(dir)).rejects.toThrow('format 2, from a newer topiclog');
+    await expect(restart(dir)).rejects.toThrow(`format ${FORMAT_VERSION + 1}, from a newer topiclog`);
     expect(contents()).toEqual(before);
   });
 });

@@ -23,6 +23,10 @@ const DROP_BOX = 0o3770;
 
 export const inboxFolder = (dir: string): string => join(dir, 'inbox');
 
+export const ignoreFile = (dir: string): string => join(dir, '.gitignore');
+
+export const writeIgnoreFile = (dir: string): void => writeFileSync(ignoreFile(dir), '*\n');
+
 function groupId(group: string | number): number {
   if (/^\d+$/.test(String(group))) return Number(group);
   try {
@@ -77,7 +81,7 @@ export function prepareFolder({ dir, group }: { dir: string; group?: string | nu
   makeFolder(dir, PRIVATE_FOLDER);
   const inbox = inboxFolder(dir);
   if (!existsSync(inbox) && isUnused(dir)) {
-    writeFileSync(join(dir, '.gitignore'), '*\n');
+    writeIgnoreFile(dir);
     if (isOurs(dir)) chmodSync(dir, PRIVATE_FOLDER);
   }
   makeFolder(inbox, PRIVATE_FOLDER);

@@ -8,6 +8,9 @@ export interface SpoolLimits {
   minFree: number;
 }
 
+/** The spool may hold this much however little the disk has left. */
+const MIN_PASSING_BYTES = 64 * KiB;
+
 const clamp = (value: number, min: number, max: number): number =>
   Math.floor(Math.min(max, Math.max(min, value)));
 
@@ -39,8 +42,12 @@ export class Space {
     return this.ledger.bytes + this.writes().pendingBytes;
   }
 
+  get #freeBytes(): number {
+    return this.#freeWhenMeasured - (this.usedBytes - this.#usedWhenMeasured);
+  }
+
   get diskIsLow(): boolean {
-    return this.#freeWhenMeasured - (this.usedBytes - this.#usedWhenMeasured) < this.limits.minFree;
+    return this.#freeBytes < this.limits.minFree;
   }
 
   /** The limit that holds input back, if any. */
@@ -49,7 +56,9 @@ export class Space {
     const used = this.usedBytes;
     if (used >= this.limits.maxSize) return 'maxSize';
     // A nearly empty spool has nothing to give back, so records still pass on a disk that is below minFree.
-    return used >= 2 * this.frameBytes && this.diskIsLow ? 'minFree' : undefined;
+    // They take no more than they leave, since dead letters and compaction need room too.
+    const passing = Math.min(2 * this.frameBytes, Math.max(MIN_PASSING_BYTES, this.#freeBytes));
+    return used >= passing && this.diskIsLow ? 'minFree' : undefined;
   }
 
   get full(): boolean {

@@ -7,8 +7,9 @@ import { promisify } from 'node:util';
 import { NEWLINE } from '../../record/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
 import { type Lines, NO_LINES } from '../../record/records.js';
+import type { DescriptorHolder } from '../../sources/budgets/descriptors.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
-import { inboxFolder } from '../../spool/folder.js';
+import { inboxFolder, syncFolder } from '../../spool/folder.js';
 import { realDisk } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError } from '../../support/text.js';
@@ -26,6 +27,9 @@ import {
   splitKeys,
   UNBORN,
 } from './files.js';
+import { Pacer } from './pacer.js';
+import { fileOfPiece, packedEnd } from './packing.js';
+import { keepReserve } from './room.js';
 import { Wakeup } from './wakeup.js';
 
 export const PLAIN_KEYING: KeyingOptions = {
@@ -53,13 +57,14 @@ interface Reading {
   finished: boolean;
 }
 
-export class InboxSource implements Source {
+export class InboxSource implements Source, DescriptorHolder {
   readonly ended: Promise<boolean> | undefined;
   readonly #folder: string;
   readonly #readings = new Map<string, Reading>();
   readonly #looks = new Turns();
   readonly #removals = new Turns();
   readonly #wakeup: Wakeup;
+  readonly #pacer: Pacer;
   readonly #running: Promise<unknown>;
   #finished: string[] = [];
   #accepted: Promise<void> = Promise.resolve();
@@ -70,11 +75,13 @@ export class InboxSource implements Source {
   #stopped = false;
 
   constructor(
-    dir: string,
+    private readonly dir: string,
     private readonly context: SourceContext,
   ) {
     this.#folder = inboxFolder(dir);
     this.#wakeup = new Wakeup(this.#folder);
+    this.#pacer = new Pacer(dir, context);
+    keepReserve(dir);
     this.#overflowed = Number(context.checkpoints.get(OVERFLOWED) ?? 0);
     this.#clearLeftovers();
     this.ended = context.once ? this.catchUp() : undefined;
@@ -93,10 +100,15 @@ export class InboxSource implements Source {
 
   async stop(): Promise<void> {
     this.#stopped = true;
+    this.#pacer.stop();
     this.#wakeup.wake();
     await this.#running;
     await this.catchUp(); // It reads nothing now, but comes after any look that is under way.
     await this.#removals.take(async () => {});
+  }
+
+  closeIdle(): boolean {
+    return false;
   }
 
   async #follow(): Promise<void> {
@@ -120,10 +132,13 @@ export class InboxSource implements Source {
         heldBack.add(writer);
         continue;
       }
+      // One file is open at a time, and an input's first descriptor is never refused.
+      this.context.descriptors.tryAcquire(this);
       await this.#readFile(name).catch((error) => {
         heldBack.add(writer);
         this.context.report.sparingly(writer, `cannot read the inbox ${name}: ${describeError(error)}`);
       });
+      this.context.descriptors.release(this);
     }
     return heldBack.size === 0;
   }
@@ -134,11 +149,12 @@ export class InboxSource implements Source {
     try {
       // The size is final only if it is taken after the lock was found free.
       const sealed = tryLock(descriptor, reading.path, 'shared');
-      const { size } = fstatSync(descriptor);
+      let { size } = fstatSync(descriptor);
+      if (sealed) size += packedEnd(reading.path, size).length;
       while (reading.offset < size) {
-        await this.context.ready();
+        const length = await this.#pacer.allow(Math.min(CHUNK_BYTES, size - reading.offset));
         if (this.#stopped) return;
-        const chunk = await this.#readChunk(descriptor, reading.offset, size);
+        const chunk = await this.#readChunk(descriptor, reading, length, size);
         const whole = chunk.lastIndexOf(NEWLINE) + 1;
         if (whole > 0) this.#takeLines(reading, chunk.subarray(0, whole));
         else if (sealed) this.#takeTornLine(reading, chunk, size);
@@ -177,19 +193,25 @@ export class InboxSource implements Source {
     return this.#lastKeying;
   }
 
-  /** Reads on from `offset`, far enough to hold a newline if there is one. */
-  async #readChunk(descriptor: number, offset: number, size: number): Promise<Buffer> {
+  /** Reads `length` bytes, or on until they hold a newline if there is one before `size`. */
+  async #readChunk(
+    descriptor: number,
+    { path, offset }: Reading,
+    length: number,
+    size: number,
+  ): Promise<Buffer> {
     if (this.#buffer.length === 0) this.#buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    for (let buffer = this.#buffer; ; buffer = Buffer.allocUnsafe(buffer.length * 4)) {
-      const { bytesRead } = await readInto(
-        descriptor,
-        buffer,
-        0,
-        Math.min(buffer.length, size - offset),
-        offset,
-      );
+    for (; ; length = Math.min(4 * length, size - offset)) {
+      const buffer = length <= CHUNK_BYTES ? this.#buffer.subarray(0, length) : Buffer.allocUnsafe(length);
+      let { bytesRead } = await readInto(descriptor, buffer, 0, length, offset);
+      if (bytesRead < length) {
+        const cut = fstatSync(descriptor).size;
+        const skipped = offset + bytesRead - cut;
+        if (skipped >= 0) bytesRead += packedEnd(path, cut).subarray(skipped).copy(buffer, bytesRead);
+      }
       const chunk = buffer.subarray(0, bytesRead);
-      if (bytesRead < buffer.length || bytesRead >= MAX_RECORD || chunk.includes(NEWLINE)) return chunk;
+      const isAll = bytesRead < length || offset + length >= size;
+      if (isAll || bytesRead >= MAX_RECORD || chunk.includes(NEWLINE)) return chunk;
     }
   }
 
@@ -223,6 +245,8 @@ export class InboxSource implements Source {
       await this.#accepted;
       for (const name of names) await realDisk.remove(join(this.#folder, name));
       await this.#forget(names);
+      this.#removeLeftPieces();
+      keepReserve(this.dir);
     } catch (error) {
       const message = `cannot remove an inbox that has been read: ${describeError(error)}`;
       if (!this.#stopped) this.context.report.sparingly('inbox removal', message);
@@ -238,7 +262,16 @@ export class InboxSource implements Source {
     });
   }
 
+  /** Pieces outlast their file, which would else come back from a power loss without its end. */
+  #removeLeftPieces(): void {
+    const names = new Set(namesIn(this.#folder));
+    const left = [...names].filter((name) => !names.has(fileOfPiece(name) ?? name));
+    if (left.length > 0) syncFolder(this.#folder);
+    for (const name of left) rmSync(join(this.#folder, name), { force: true });
+  }
+
   #clearLeftovers(): void {
+    this.#removeLeftPieces();
     const names = new Set(namesIn(this.#folder));
     for (const name of names) {
       if (!name.endsWith(UNBORN)) continue;

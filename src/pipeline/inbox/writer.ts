@@ -14,11 +14,17 @@ import { describeError, ignoring } from '../../support/text.js';
 import { formatSize, MiB } from '../../support/units.js';
 import { Turns } from '../../support/wait.js';
 import { fileName, type Header, headerLine, listInbox, MAX_RECORD, newWriterName, UNBORN } from './files.js';
+import { BLOCK_BYTES } from './packing.js';
+import { freeBytes, keepReserve } from './room.js';
 
 /** A file is removed only as a whole, so each must be a small part of what the inboxes may hold. */
 const fileBytes = (inboxMaxSize: number): number => Math.min(8 * MiB, inboxMaxSize / 64);
 /** Inboxes may hold this much on a disk that is below `minFree`, so that records still pass through. */
 const PASSING_BYTES = 32 * MiB;
+/** There they also hold no more than so many times what is still free, which the spool needs to drain them. */
+const MAX_USED_PER_FREE = 7;
+/** A file takes at most this share of the free space before the disk is measured again, as others write too. */
+const FREE_SHARE = 1 / 16;
 const GROUP_READABLE = 0o640;
 /** How soon after a write its file is looked for. What was written so long before a deletion may come twice. */
 const LOOK_MS = 100;
@@ -197,10 +203,12 @@ export class InboxWriter {
     for (const path of paths) used += fs.lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
     for (const path of this.#unsynced) if (!paths.has(path)) this.#unsynced.delete(path);
     if (used >= inboxMaxSize) throw new Error('the inboxes have reached spool.inboxMaxSize');
-    const { bavail, bsize } = fs.statfsSync(this.#folder);
-    if (used >= PASSING_BYTES && bavail * bsize < minFree)
+    keepReserve(this.#limits.dir);
+    const free = freeBytes(this.#folder);
+    if (free < minFree && used >= Math.min(PASSING_BYTES, MAX_USED_PER_FREE * free))
       throw new Error('the disk has less room than spool.minFree');
-    return this.#create(Math.min(fileBytes(inboxMaxSize), inboxMaxSize - used));
+    const share = Math.max(BLOCK_BYTES, free * FREE_SHARE);
+    return this.#create(Math.min(fileBytes(inboxMaxSize), inboxMaxSize - used, share));
   }
 
   #create(limit: number): OpenFile {

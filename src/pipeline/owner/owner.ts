@@ -7,6 +7,7 @@ import type { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
 import { deferred, Turns } from '../../support/wait.js';
 import { INBOX } from '../inbox/files.js';
+import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
 import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
 import { Pipeline } from '../pipeline.js';
 import { type OwnerInfo, postOwnerCard, type Role } from './card.js';
@@ -55,16 +56,20 @@ export class Owner {
     return tenure && Owner.#start(config, options, tenure);
   }
 
-  /** Takes the spool, from an app if need be. Throws SpoolInUseError if a daemon has it. */
+  /** Takes the spool, from an app if need be. Throws if a daemon has it, or its owner is stuck. */
   static async take(config: Config, options: OwnerOptions): Promise<Owner> {
     return Owner.#start(config, options, await takeOver(config.spool, options.role));
   }
 
   static async #start(config: Config, options: OwnerOptions, tenure: Tenure): Promise<Owner> {
     const { report, once, role } = options;
-    postOwnerCard(config.spool.dir, ownerInfo(config, options));
     const settings = { report, once, deliver: role !== 'command', spoolDisk: tenure.disk };
-    const pipeline = await Pipeline.open(config, settings).catch((error) => {
+    const open = async (): Promise<Pipeline> => {
+      makeRoom(config.spool.dir, WORKING_ROOM);
+      postOwnerCard(config.spool.dir, ownerInfo(config, options));
+      return Pipeline.open(config, settings);
+    };
+    const pipeline = await open().catch((error) => {
       tenure.release();
       throw namingSpool(error, config.spool.dir);
     });

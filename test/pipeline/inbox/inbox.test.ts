@@ -9,7 +9,7 @@ import { Owner } from '../../../src/pipeline/owner/owner.js';
 import { prepareFolder } from '../../../src/spool/folder.js';
 import { KiB } from '../../../src/support/units.js';
 import { appFolder, TO_FILE, upTo } from '../../support/apps.js';
-import { recordingReporter, until } from '../../support/index.js';
+import { BIN, recordingReporter, startProcess, until } from '../../support/index.js';
 
 function setUp(yaml = TO_FILE) {
   const app = appFolder({ 'topiclog.yaml': yaml });
@@ -97,4 +97,12 @@ test('keyed lines come apart into the keys and records that made them', () => {
     }),
     { seed: 1 },
   );
+});
+
+test('2,000 inbox files are read within a limit of 64 descriptors', async () => {
+  const { cwd, records, folder } = setUp();
+  for (const n of upTo(2000)) writeFileSync(join(folder, fileName(String(10_000 + n), 0)), `{"n":${n}}\n`);
+  const limited = ['-c', 'ulimit -n 64; exec "$0" "$1" run --once', process.execPath, BIN];
+  expect(await startProcess('sh', limited, { cwd }).exited).toMatchObject({ code: 0 });
+  expect(records().map(({ n }) => n)).toEqual(upTo(2000));
 });

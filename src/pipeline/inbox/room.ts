@@ -1,0 +1,52 @@
+// An inbox file is removed only after it has passed through the spool, so on a full disk neither could move.
+// This finds the spool the little room that it needs. The work is synchronous, so no two attempts overlap.
+import { existsSync, rmSync, statfsSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ignoreFile, inboxFolder, writeIgnoreFile } from '../../spool/folder.js';
+import { PRIVATE_FILE } from '../../spool/segment-files.js';
+import { KiB } from '../../support/units.js';
+import { listInbox } from './files.js';
+import { BLOCK_BYTES, packPiece } from './packing.js';
+
+/** Enough for two state files and a few small frames. */
+export const WORKING_ROOM = 256 * KiB;
+const RESERVE_BYTES = 2 * WORKING_ROOM;
+
+const reservePath = (dir: string): string => join(dir, 'inbox.reserve');
+const sizeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.size;
+
+/** What this user may still write on the disk that holds `path`. */
+export function freeBytes(path: string): number {
+  const { blocks, bfree, bavail, bsize } = statfsSync(path);
+  if (blocks === 0) return Infinity; // A file system without a size.
+  return (process.geteuid?.() === 0 ? bfree : bavail) * bsize;
+}
+
+/** Takes what `makeRoom` gives up, if the disk can spare it. */
+export function keepReserve(dir: string): void {
+  try {
+    if (sizeOf(reservePath(dir)) === RESERVE_BYTES || freeBytes(dir) < 4 * RESERVE_BYTES) return;
+    rmSync(reservePath(dir), { force: true });
+    writeFileSync(reservePath(dir), Buffer.alloc(RESERVE_BYTES), { flag: 'wx', mode: PRIVATE_FILE });
+    if (sizeOf(ignoreFile(dir)) === 0) writeIgnoreFile(dir);
+  } catch {
+    // An app of another user may not write here, and leaves it to the spool's owner.
+  }
+}
+
+/** Frees space until the disk has `wanted` bytes, as far as it can. The caller holds the spool's lock. */
+export function makeRoom(dir: string, wanted: number): void {
+  if (!existsSync(dir) || freeBytes(dir) >= wanted) return;
+  rmSync(reservePath(dir), { force: true });
+  // The newest first: they are read last.
+  for (const { name } of listInbox(inboxFolder(dir)).reverse()) {
+    try {
+      // The first piece needs a block, and this is the only one that holds nothing of worth.
+      if (freeBytes(dir) < BLOCK_BYTES && existsSync(ignoreFile(dir))) truncateSync(ignoreFile(dir));
+      do if (freeBytes(dir) >= wanted) return;
+      while (packPiece(join(inboxFolder(dir), name), freeBytes(dir)));
+    } catch {
+      // The file is another user's, or something took the space. If no other helps, the spool reports the full disk.
+    }
+  }
+}

@@ -1,8 +1,8 @@
 // How the commands reach a spool.
 import { ConfigError } from '../config/problems.js';
 import { RequestError } from '../pipeline/backlogs.js';
+import { askOwner } from '../pipeline/owner/asking.js';
 import { SpoolClient, soleAnswer } from '../pipeline/owner/client.js';
-import { askOwner } from '../pipeline/owner/control.js';
 import type { RequestName, Requests } from '../pipeline/owner/requests.js';
 import { describeError, errorCode } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';

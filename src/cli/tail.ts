@@ -1,6 +1,6 @@
 import type { Entries, Vocabulary } from '../../sinks/common/entries.js';
 import { createPrinter } from '../../sinks/console/printer.js';
-import { OwnerGoneError } from '../pipeline/owner/control.js';
+import { OwnerGoneError } from '../pipeline/owner/asking.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
 import { setFields } from '../record/set-fields.js';

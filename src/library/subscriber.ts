@@ -1,6 +1,7 @@
 // A subscription that outlives owners: it is fed by this process's pipeline while there is one, and else
 // through the control socket of whichever process owns the spool.
-import { askOwner, OwnerGoneError } from '../pipeline/owner/control.js';
+import { askOwner, OwnerGoneError } from '../pipeline/owner/asking.js';
+import { OwnerStuckError } from '../pipeline/owner/stuck.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting, Sightings } from '../pipeline/subscription.js';
 import type { Reporter } from '../support/reporter.js';
@@ -105,15 +106,25 @@ export class Subscriber<Fields> implements Subscription<Fields> {
   }
 
   async #readRemote(signal: AbortSignal): Promise<void> {
-    const { dir, patterns, maxBytes } = this.parts;
+    const { dir, patterns, maxBytes, report } = this.parts;
+    const onStuck = ({ message }: OwnerStuckError): void => {
+      report.sparingly('stuck owner', `subscriptions wait, since ${message}`);
+      // It gets no record before the owner wakes, so `publish` need not wait for it to be bound.
+      if (!signal.aborted) this.#state = 'remote';
+      this.#changed.ring();
+    };
     try {
-      for await (const sightings of (await askOwner(dir, 'tail', [patterns, maxBytes], signal)) ?? []) {
+      for await (const sightings of (await askOwner(dir, 'tail', [patterns, maxBytes], {
+        signal,
+        onStuck,
+      })) ?? []) {
         if (signal.aborted) break;
         this.#state = 'remote';
         this.#hold(sightings as Sightings);
       }
     } catch (error) {
-      if (!(error instanceof OwnerGoneError)) throw error;
+      if (error instanceof OwnerStuckError) onStuck(error);
+      else if (!(error instanceof OwnerGoneError)) throw error;
     }
     if (!signal.aborted) this.#state = 'unbound';
   }

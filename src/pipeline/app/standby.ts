@@ -12,12 +12,18 @@ import { describeError } from '../../support/text.js';
 import { formatCount } from '../../support/units.js';
 import { backoffMs, sleep, within } from '../../support/wait.js';
 import { listInbox } from '../inbox/files.js';
+import { pingOwner } from '../owner/asking.js';
 import { currentOwner, postOwnerCard } from '../owner/card.js';
 import { Owner, type OwnerOptions } from '../owner/owner.js';
+import { isOwnerStopped, OwnerStuckError } from '../owner/stuck.js';
 import { warnOfOtherConfig } from './config.js';
 
 const POLL = { min: 250, max: 10_000 };
 const CLOSING_POLL_MS = 5;
+/** How long the end waits to learn whether an owner that has not taken the inboxes is stuck. */
+const CLOSING_PING_MS = 1000;
+/** How long a stuck app is left alone before it is asked for the spool again. */
+const STUCK_PAUSE_MS = 30_000;
 
 export type StandbyOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'>;
 
@@ -27,6 +33,7 @@ export class Standby {
   #closing = new AbortController();
   #running: Promise<void> | undefined;
   #seenOwner: number | undefined;
+  #nextTakeoverAt = 0;
 
   constructor(
     private config: Config,
@@ -53,10 +60,18 @@ export class Standby {
     }
     const sourcesWait =
       other?.role === 'app' && !other.runsSources && Object.keys(sources?.(this.config) ?? {}).length > 0;
-    if (other && !sourcesWait) return;
+    if (other && (!sourcesWait || performance.now() < this.#nextTakeoverAt)) return;
     this.config = latestConfig(this.config);
     const options = { ...this.options, role: 'app' } as const;
-    this.owner = await (sourcesWait ? Owner.take(this.config, options) : Owner.tryTake(this.config, options));
+    try {
+      this.owner = await (sourcesWait
+        ? Owner.take(this.config, options)
+        : Owner.tryTake(this.config, options));
+    } catch (error) {
+      if (!(error instanceof OwnerStuckError)) throw error;
+      this.#nextTakeoverAt = performance.now() + STUCK_PAUSE_MS;
+      this.#complain(error);
+    }
   }
 
   /** From now until `close`, it takes the spool whenever that is free. Keeps no process alive. */
@@ -127,8 +142,11 @@ export class Standby {
     for (;;) {
       await this.tryToOwn();
       const other = currentOwner(dir);
-      if (this.owner || isAnothers(dir) || other?.role === 'daemon' || other?.halted) return;
-      if (Date.now() >= deadline || !sealed.some((path) => existsSync(path))) return;
+      if (this.owner || isAnothers(dir) || other?.halted) return;
+      if (!sealed.some((path) => existsSync(path))) return;
+      if (isOwnerStopped(dir)) throw new OwnerStuckError(dir);
+      if (other?.role === 'daemon') return;
+      if (Date.now() >= deadline) return pingOwner(dir, CLOSING_PING_MS);
       await sleep(CLOSING_POLL_MS);
     }
   }

@@ -6,10 +6,10 @@ import type { Reporter } from '../../support/reporter.js';
 import { sleep } from '../../support/wait.js';
 import { planDeliveries } from '../plans.js';
 import { collectStatus } from '../status.js';
-import { askOwner } from './control.js';
+import { askOwner } from './asking.js';
 import { Owner } from './owner.js';
 import { carryOut, type RequestName, type Requests } from './requests.js';
-import { SpoolInUseError } from './taking.js';
+import { spoolInUse } from './taking.js';
 
 /** An owner that is starting or stopping holds the lock without listening. */
 const OWNER_PATIENCE_MS = 10_000;
@@ -26,9 +26,8 @@ export class SpoolClient {
   async askRunning<Name extends RequestName>(
     name: Name,
     args: Requests[Name]['args'],
-    signal?: AbortSignal,
   ): Promise<Items<Name> | undefined> {
-    return (await askOwner(this.config.spool.dir, name, args, signal)) as Items<Name> | undefined;
+    return (await askOwner(this.config.spool.dir, name, args)) as Items<Name> | undefined;
   }
 
   /** Asks the running owner, or owns the spool for as long as the request takes. */
@@ -44,7 +43,7 @@ export class SpoolClient {
         await owner.close();
       }
     }
-    throw new SpoolInUseError(this.config.spool.dir);
+    throw spoolInUse(this.config.spool.dir);
   }
 
   /** With nothing running it reads the spool without its lock, and changes nothing. */

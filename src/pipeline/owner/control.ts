@@ -1,31 +1,47 @@
 // The private socket through which other processes reach the spool's owner.
-// A client sends one line, {name, args}, and gets lines back: any number of {item}, then {done} or {error}.
+// A client sends one line, a `Request`, and gets lines back: any number of {item}, then {done} or {error}.
+// For each chunk that it reads, it sends a line with the chunk's length in bytes.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { chmod, mkdtemp, rename, rm, symlink } from 'node:fs/promises';
-import { connect, createServer, type Socket } from 'node:net';
+import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { inodeAt } from '../../spool/folder.js';
 import { describeError, ignoring } from '../../support/text.js';
+import { KiB } from '../../support/units.js';
+import { Bell } from '../../support/wait.js';
 import { RequestError } from '../backlogs.js';
 
-const SOCKET = 'control.sock';
+export const SOCKET = 'control.sock';
 /** A server removes the name that it listened on when it closes, and by then SOCKET may be another owner's. */
 const NEW_SOCKET = 'control.new';
 /** Systems cut a socket's path at about this length. */
 const MAX_SOCKET_PATH = 100;
+/**
+ * No more is sent ahead of the client than the system's buffer takes. A write that had to wait for a stopped
+ * client would keep the owner's process alive.
+ */
+const WINDOW_BYTES = process.platform === 'linux' ? 64 * KiB : 8 * KiB;
 
 /** `signal` aborts when the client has left. */
 export type Handler = (name: string, args: unknown[], signal: AbortSignal) => AsyncIterable<unknown>;
 
-type Reply = { item: unknown } | { done: true } | { error: string; request: boolean };
+export interface Request {
+  name: string;
+  args: unknown[];
+  /** Whether the client tells what it has read. An app may run an earlier topiclog, which does not. */
+  acknowledges?: boolean;
+}
 
-/** The owner went away before it had answered in full. */
-export class OwnerGoneError extends Error {}
+export type Reply = { item: unknown } | { done: true } | { error: string; request: boolean };
 
-async function withSocketPath<T>(dir: string, name: string, use: (path: string) => Promise<T>): Promise<T> {
+export async function withSocketPath<T>(
+  dir: string,
+  name: string,
+  use: (path: string) => Promise<T>,
+): Promise<T> {
   if (process.platform === 'win32')
     return use(`\\\\.\\pipe\\topiclog-${createHash('sha256').update(dir).digest('hex')}`);
   if (Buffer.byteLength(join(dir, name)) <= MAX_SOCKET_PATH) return use(join(dir, name));
@@ -44,9 +60,7 @@ export async function serveControl(dir: string, handle: Handler): Promise<{ clos
   const server = createServer((socket) => {
     clients.add(socket.unref());
     socket.on('close', () => clients.delete(socket)).on('error', () => {});
-    createInterface(socket)
-      .on('error', () => {})
-      .once('line', (line) => void answer(socket, line, handle));
+    serveClient(socket, handle);
   }).unref();
   const [draft, path] = [NEW_SOCKET, SOCKET].map((name) => join(dir, name));
   await rm(draft, { force: true });
@@ -68,58 +82,47 @@ export async function serveControl(dir: string, handle: Handler): Promise<{ clos
   };
 }
 
-async function answer(socket: Socket, line: string, handle: Handler): Promise<void> {
+function serveClient(socket: Socket, handle: Handler): void {
   const left = new AbortController();
-  socket.once('close', () => left.abort());
-  const send = (reply: Reply): Promise<unknown> =>
-    new Promise((sent) => socket.write(`${JSON.stringify(reply)}\n`, sent));
-  try {
-    const { name, args } = JSON.parse(line);
-    for await (const item of handle(name, args, left.signal)) {
-      await send({ item });
-      if (left.signal.aborted) return;
+  const moved = new Bell();
+  let unread = 0;
+  let acknowledges = false;
+
+  async function send(reply: Reply): Promise<void> {
+    const bytes = Buffer.from(`${JSON.stringify(reply)}\n`);
+    for (let at = 0; at < bytes.length && !left.signal.aborted; at += WINDOW_BYTES) {
+      const part = bytes.subarray(at, at + WINDOW_BYTES);
+      if (acknowledges) unread += part.length;
+      await new Promise((sent) => socket.write(part, sent));
+      await moved.until(() => unread <= 0 || left.signal.aborted);
     }
-    await send({ done: true });
-  } catch (error) {
-    await send({ error: describeError(error), request: error instanceof RequestError });
   }
-  socket.end();
-}
 
-/** The owner's answers to a request, or undefined if no owner is listening. */
-export async function askOwner(
-  dir: string,
-  name: string,
-  args: unknown[],
-  signal?: AbortSignal,
-): Promise<AsyncGenerator<unknown> | undefined> {
-  const socket = await withSocketPath(dir, SOCKET, async (path) => {
-    const opening = connect(path);
-    await once(opening, 'connect');
-    return opening;
-  }).catch(ignoring('ENOENT', 'ECONNREFUSED'));
-  if (!socket) return undefined;
-  socket.on('error', () => {}).write(`${JSON.stringify({ name, args })}\n`);
-  signal?.addEventListener('abort', () => socket.destroy(), { once: true });
-  return readReplies(socket, signal);
-}
-
-async function* readReplies(socket: Socket, signal: AbortSignal | undefined): AsyncGenerator<unknown> {
-  let held = '';
-  try {
-    // Chunks are pulled one by one, where readline would read far ahead of a slow consumer.
-    for await (const text of socket.setEncoding('utf8')) {
-      const lines: string[] = text.split('\n');
-      lines[0] = held + lines[0];
-      held = lines.pop() ?? '';
-      for (const reply of lines.map((line): Reply => JSON.parse(line))) {
-        if ('done' in reply) return;
-        if ('error' in reply) throw reply.request ? new RequestError(reply.error) : new Error(reply.error);
-        yield reply.item;
+  async function answer(line: string): Promise<void> {
+    try {
+      const request: Request = JSON.parse(line);
+      acknowledges = request.acknowledges === true;
+      for await (const item of handle(request.name, request.args, left.signal)) {
+        await send({ item });
+        if (left.signal.aborted) return;
       }
+      await send({ done: true });
+    } catch (error) {
+      await send({ error: describeError(error), request: error instanceof RequestError });
     }
-  } catch (error) {
-    ignoring('ECONNRESET', 'EPIPE', 'ERR_STREAM_PREMATURE_CLOSE')(error);
+    socket.end();
   }
-  if (!signal?.aborted) throw new OwnerGoneError('the running topiclog stopped before it had answered');
+
+  socket.once('close', () => {
+    left.abort();
+    moved.ring();
+  });
+  const lines = createInterface(socket).on('error', () => {});
+  lines.once('line', (request) => {
+    lines.on('line', (length) => {
+      unread -= Number(length);
+      moved.ring();
+    });
+    void answer(request);
+  });
 }

@@ -19,6 +19,8 @@ export interface Requests {
   purgeBacklog: { args: [sink: string]; item: number };
   /** The first answer is empty, and says that the temporary queue is bound. */
   tail: { args: [patterns: string[], maxBytes: number]; item: Sightings };
+  /** Shows that the owner's event loop turns. */
+  ping: { args: []; item: true };
   /** Asks an app that owns the spool to let go of it. */
   stepDown: { args: []; item: boolean };
 }
@@ -48,6 +50,7 @@ export async function* carryOut(
     purgeDead: (sink) => backlogs.purgeDead(sink),
     moveBacklog: (from, to) => backlogs.move(from, to),
     purgeBacklog: (sink) => backlogs.purge(sink),
+    ping: () => true,
     stepDown: () => owner.stepDown(),
     async *tail(patterns, maxBytes) {
       const subscription = pipeline.subscribe(patterns, maxBytes);

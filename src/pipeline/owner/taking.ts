@@ -4,8 +4,9 @@ import { isAnothers, prepareFolder } from '../../spool/folder.js';
 import { acquireLock, type Lock } from '../../spool/lock.js';
 import { describeError, errorCode } from '../../support/text.js';
 import { sleep } from '../../support/wait.js';
+import { askOwner } from './asking.js';
 import { daemonLockPath, ownerLockPath, type Role } from './card.js';
-import { askOwner } from './control.js';
+import { isOwnerStopped, nameOwner, OwnerStuckError, SILENCE_MS } from './stuck.js';
 import { Tenure } from './tenure.js';
 
 /** How long a daemon waits for an app to step down, or for a command to finish. */
@@ -13,10 +14,12 @@ const TAKEOVER_MS = 20_000;
 /** How long it waits for another daemon's claim, which an app that is only looking holds for an instant. */
 const CLAIM_MS = 500;
 
-export class SpoolInUseError extends Error {
-  constructor(dir: string) {
-    super(`another topiclog is using the spool in ${dir}; stop it, or give this config its own spool.dir`);
-  }
+/** The error for a spool whose lock could not be had. */
+export function spoolInUse(dir: string): Error {
+  if (isOwnerStopped(dir)) return new OwnerStuckError(dir);
+  return new Error(
+    `another topiclog is using the spool in ${dir}: ${nameOwner(dir)}; stop it, or give this config its own spool.dir`,
+  );
 }
 
 /** Undefined when another process owns the spool, or a daemon is about to. */
@@ -28,19 +31,30 @@ export function takeIfFree(spool: Config['spool']): Tenure | undefined {
   return lock && new Tenure(spool, lock);
 }
 
-/** Asks an app that owns the spool to step down. Throws SpoolInUseError if a daemon has it. */
+/** Asks an app that owns the spool to step down. Throws if a daemon has it, or its owner is stuck. */
 export async function takeOver(spool: Config['spool'], role: Role): Promise<Tenure> {
   const { dir } = spool;
   prepareToOwn(spool);
   const claim = await waitForLock(daemonLockPath(dir), CLAIM_MS);
+  if (!claim) throw spoolInUse(dir);
+  const began = Date.now();
   const askToStepDown = async (): Promise<void> => {
-    for await (const _ of (await askOwner(dir, 'stepDown', [])) ?? []);
+    try {
+      for await (const _ of (await askOwner(dir, 'stepDown', [])) ?? []);
+    } catch (error) {
+      if (error instanceof OwnerStuckError) throw error; // Any other means that it is on its way out already.
+    }
+    // A command, or an owner that is starting, holds the lock without listening.
+    if (Date.now() - began >= SILENCE_MS && isOwnerStopped(dir)) throw new OwnerStuckError(dir);
   };
-  const lock = claim && (await waitForLock(ownerLockPath(dir), TAKEOVER_MS, askToStepDown));
-  if (lock && role === 'daemon') return new Tenure(spool, lock, claim);
-  claim?.release();
-  if (lock) return new Tenure(spool, lock);
-  throw new SpoolInUseError(dir);
+  let lock: Lock | undefined;
+  try {
+    lock = await waitForLock(ownerLockPath(dir), TAKEOVER_MS, askToStepDown);
+  } finally {
+    if (!lock || role !== 'daemon') claim.release();
+  }
+  if (!lock) throw spoolInUse(dir);
+  return new Tenure(spool, lock, role === 'daemon' ? claim : undefined);
 }
 
 /** The system's own message may name no path, as that for a full disk does not. */
@@ -68,6 +82,6 @@ async function waitForLock(
   for (const deadline = Date.now() + patienceMs; ; await sleep(25)) {
     const lock = acquireLock(path);
     if (lock || Date.now() >= deadline) return lock;
-    await meanwhile?.().catch(() => {}); // The owner may be on its way out already.
+    await meanwhile?.();
   }
 }

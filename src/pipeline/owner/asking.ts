@@ -1,0 +1,122 @@
+// The client's side of the control socket. A request may take any time, so a quiet owner is pinged on a second
+// connection, and only one that answers neither counts as stuck.
+import { once } from 'node:events';
+import { connect, type Socket } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
+import { errorCode, ignoring } from '../../support/text.js';
+import { sleep, within } from '../../support/wait.js';
+import { RequestError } from '../backlogs.js';
+import { type Reply, type Request, SOCKET, withSocketPath } from './control.js';
+import { OwnerStuckError, SILENCE_MS } from './stuck.js';
+
+/** How long an owner may be quiet before it is pinged. */
+const QUIET_MS = 2000;
+/** Silence is counted in steps, so that time in which this process was stopped itself counts for little. */
+const STEP_MS = 250;
+
+/** The owner went away before it had answered in full. */
+export class OwnerGoneError extends Error {}
+
+export interface AskOptions {
+  signal?: AbortSignal;
+  /** If it is given, a stuck owner is waited for, and this is called in place of a throw. */
+  onStuck?(error: OwnerStuckError): void;
+}
+
+/** Undefined if no owner is listening. */
+async function sendRequest(dir: string, request: Request): Promise<Socket | undefined> {
+  const socket = await withSocketPath(dir, SOCKET, async (path) => {
+    const opening = connect(path);
+    await once(opening, 'connect');
+    return opening;
+  }).catch((error) => {
+    // So many connections wait for the owner that the system takes no more.
+    if (errorCode(error) === 'EAGAIN') throw new OwnerStuckError(dir);
+    return ignoring('ENOENT', 'ECONNREFUSED')(error);
+  });
+  socket?.on('error', () => {}).write(`${JSON.stringify(request)}\n`);
+  return socket;
+}
+
+/** Throws OwnerStuckError if an owner listens, and neither answers nor hangs up in time. */
+export async function pingOwner(dir: string, patienceMs = SILENCE_MS, signal?: AbortSignal): Promise<void> {
+  const socket = await sendRequest(dir, { name: 'ping', args: [] });
+  if (!socket) return;
+  const leave = (): void => void socket.destroy();
+  const heard = new Promise((resolve) => socket.once('data', resolve).once('close', resolve));
+  signal?.addEventListener('abort', leave);
+  try {
+    for (let waitedMs = 0; !signal?.aborted && !(await within(STEP_MS, heard)); ) {
+      waitedMs += STEP_MS;
+      if (waitedMs >= patienceMs) throw new OwnerStuckError(dir);
+    }
+  } finally {
+    signal?.removeEventListener('abort', leave);
+    leave();
+  }
+}
+
+/** The owner's answers to a request, or undefined if no owner is listening. */
+export async function askOwner(
+  dir: string,
+  name: string,
+  args: unknown[],
+  options: AskOptions = {},
+): Promise<AsyncGenerator<unknown> | undefined> {
+  // A stuck owner would carry out the request when it woke, long after its sender was told of a failure.
+  if (!options.onStuck) await pingOwner(dir);
+  const socket = await sendRequest(dir, { name, args, acknowledges: true });
+  return socket && readReplies(dir, socket, options);
+}
+
+/** Pings the owner now and then, until `signal` aborts. It ends the socket if the owner is stuck. */
+async function watchOwner(
+  dir: string,
+  socket: Socket,
+  signal: AbortSignal,
+  { onStuck }: AskOptions,
+): Promise<void> {
+  for (await sleep(QUIET_MS, signal); !signal.aborted; await sleep(QUIET_MS, signal)) {
+    try {
+      await pingOwner(dir, SILENCE_MS, signal);
+    } catch (error) {
+      // Any other failure of the ping says nothing about the owner.
+      if (!(error instanceof OwnerStuckError) || signal.aborted) continue;
+      if (onStuck) return onStuck(error);
+      error.message += '. The request may still be carried out';
+      socket.destroy(error);
+    }
+  }
+}
+
+async function* readReplies(dir: string, socket: Socket, options: AskOptions): AsyncGenerator<unknown> {
+  const { signal } = options;
+  const leave = (): void => void socket.destroy();
+  // Chunks are pulled one by one, where readline would read far ahead of a slow consumer.
+  const chunks: AsyncIterator<Buffer> = socket[Symbol.asyncIterator]();
+  const decoder = new StringDecoder();
+  signal?.addEventListener('abort', leave);
+  try {
+    for (let held = ''; !signal?.aborted; ) {
+      const waiting = new AbortController();
+      void watchOwner(dir, socket, waiting.signal, options);
+      const { done, value: chunk } = await chunks.next().finally(() => waiting.abort(null));
+      if (done) break;
+      if (socket.writable) socket.write(`${chunk.length}\n`);
+      const lines = decoder.write(chunk).split('\n');
+      lines[0] = held + lines[0];
+      held = lines.pop() ?? '';
+      for (const reply of lines.map((line): Reply => JSON.parse(line))) {
+        if ('done' in reply) return;
+        if ('error' in reply) throw reply.request ? new RequestError(reply.error) : new Error(reply.error);
+        yield reply.item;
+      }
+    }
+  } catch (error) {
+    ignoring('ECONNRESET', 'EPIPE', 'ERR_STREAM_PREMATURE_CLOSE')(error);
+  } finally {
+    signal?.removeEventListener('abort', leave);
+    leave();
+  }
+  if (!signal?.aborted) throw new OwnerGoneError('the running topiclog stopped before it had answered');
+}

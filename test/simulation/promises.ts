@@ -6,7 +6,7 @@ import type { DeadLetter } from '../../src/pipeline/backlogs.js';
 import type { Status } from '../../src/pipeline/status.js';
 import type { FakeDisk } from './fake-disk.js';
 import type { Remote } from './remote.js';
-import { type LogRecord, QUEUES, type Scenario } from './scenario.js';
+import { checkpointsAfter, type LogRecord, QUEUES, type Scenario } from './scenario.js';
 
 function totals(status: Status, queue: string) {
   const sinks = Object.entries(status.sinks).filter(([id]) => id.startsWith(`${queue}/`));
@@ -31,6 +31,12 @@ export function checkCounts({ config, records }: Scenario, accepted: number, sta
   }
   for (const [id, { droppedBy }] of Object.entries(status.sinks))
     assert(!droppedBy.damaged, `${id} lost records`);
+}
+
+/** The source gets back just the checkpoints that it had set, and none that it had deleted. */
+export function checkCheckpoints(scenario: Scenario, accepted: number, stored: ReadonlyMap<string, unknown>) {
+  const set = Object.entries(checkpointsAfter(scenario, 0, accepted)).filter(([, value]) => value !== null);
+  assert.deepEqual(stored, new Map(accepted === 0 ? [] : set));
 }
 
 /** A changed byte costs only counted records, and is kept for the user to look at. */

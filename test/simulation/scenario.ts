@@ -33,6 +33,8 @@ export interface Scenario {
   faults: Faults;
   /** In place of the storm, bytes change in a stored segment. */
   damage: boolean;
+  /** How many characters each record's checkpoint has. Large ones fill the state files, which then get new bases. */
+  checkpointLength: number;
   /** Whether an outside tool moves the plain file, or appends to it while the process is down. */
   meddling: 'none' | 'move' | 'append';
 }
@@ -84,6 +86,18 @@ function makeQueues(random: Random): Record<string, Omit<QueueInput, 'bindings'>
   };
 }
 
+const KEPT_CHECKPOINTS = 8;
+
+/** What reading the records from `from` up to `to` changes: each has a checkpoint, until later ones delete it. */
+export function checkpointsAfter({ checkpointLength }: Scenario, from: number, to: number) {
+  const checkpoints: Record<string, unknown> = { position: to };
+  for (let n = Math.max(0, from - KEPT_CHECKPOINTS); n < to; n++) {
+    if (n < to - KEPT_CHECKPOINTS) checkpoints[n] = null;
+    else if (n >= from) checkpoints[n] = 'x'.repeat(checkpointLength);
+  }
+  return checkpoints;
+}
+
 export function makeScenario(random: Random): Scenario {
   const damage = random.chance(0.03);
   const queues = Object.entries(makeQueues(random))
@@ -112,6 +126,7 @@ export function makeScenario(random: Random): Scenario {
       stall: random.pick([0, 0.02, 0.1]),
     },
     damage,
+    checkpointLength: spool.maxSize > 16_000 ? random.pick([1, 400]) : 1,
     meddling: random.pick(['none', 'move', 'append'] as const),
   };
 }

@@ -12,10 +12,10 @@ import { Reporter } from '../../src/support/reporter.js';
 import { sleep } from '../../src/support/wait.js';
 import { Clock } from './clock.js';
 import { FakeDisk, NO_FAULTS } from './fake-disk.js';
-import { checkCounts, checkDamage, checkOutputs } from './promises.js';
+import { checkCheckpoints, checkCounts, checkDamage, checkOutputs } from './promises.js';
 import { Random } from './random.js';
 import { Remote } from './remote.js';
-import { makeScenario, PLAIN_PATH, type Scenario } from './scenario.js';
+import { checkpointsAfter, makeScenario, PLAIN_PATH, type Scenario } from './scenario.js';
 import { File } from './storage.js';
 
 const DAY_MS = 86_400_000;
@@ -93,6 +93,7 @@ export class Simulation {
         `only ${position} of ${this.#acknowledged} accepted records are there`,
       );
       checkCounts(this.#scenario, position, status);
+      checkCheckpoints(this.#scenario, position, context.checkpoints);
       this.#acknowledged = position;
       const stopping = new AbortController();
       const feeding = this.#feed(context, position, quota, stopping.signal);
@@ -115,7 +116,8 @@ export class Simulation {
       const chosen = records.slice(position, position + random.between(1, 12));
       const end = position + chosen.length;
       const bytes = Buffer.from(chosen.map(({ line }) => `${line}\n`).join(''));
-      context.accept({ bytes }, { checkpoints: { position: end } }).then(() => {
+      const checkpoints = checkpointsAfter(this.#scenario, position, end);
+      context.accept({ bytes }, { checkpoints }).then(() => {
         this.#acknowledged = end;
       }, ignore);
       bytes.fill(0);
@@ -241,8 +243,19 @@ export class Simulation {
     await this.#finish('stop', pipeline.close());
   }
 
+  /** After a clean stop, either state file can be spared, wherever in its base or deltas the damage is. */
+  #damageState() {
+    const [path, file] = this.#random.pick(
+      this.disk.filesIn('/data/spool').filter(([path]) => path.includes('state.')),
+    );
+    const offset = this.#random.between(0, file.cached.view().lastIndexOf('\n'));
+    this.#note(`byte ${offset} of ${path} is damaged`);
+    file.write(Buffer.from('DAMAGE'), offset);
+  }
+
   async #reckon() {
     this.#restart('power loss');
+    if (this.#random.chance(0.3)) this.#damageState();
     const pipeline = await this.#finish('start', this.#open(false));
     const dead: DeadLetter[] = [];
     const list = async () => {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { kindsOf, openHttpSink } from '../sinks/http/open.js';
+import { DELIVERED, kindsOf, openHttpSink } from '../sinks/http/open.js';
 import { ndjson, runCli, scratch } from '../support/index.js';
 import { startOpenSearch } from './opensearch.js';
 
@@ -69,7 +69,7 @@ test('a data stream takes many batches', async () => {
 test('a batch that is sent again stores nothing twice', async () => {
   const { send } = await open('twice');
   await send([{ n: 1 }]);
-  expect(kindsOf(await send([{ n: 1 }, { n: 2 }]))).toEqual(['delivered', 'delivered']);
+  expect(await send([{ n: 1 }, { n: 2 }])).toEqual(DELIVERED);
   expect((await search('twice')).total).toBe(2);
 });
 
@@ -80,4 +80,55 @@ test.each([
   await server.call('PUT', `/${index}`);
   await server.call(index === 'closed' ? 'POST' : 'PUT', path);
   expect(kindsOf(await (await open(index)).send())).toEqual(['retry']);
+});
+
+const configure = (persistent: object) => server.call('PUT', '/_cluster/settings', { persistent });
+
+test.each([
+  ['shard-limit', 'cluster.max_shards_per_node', 1],
+  ['missing', 'action.auto_create_index', false],
+  ['read-only', 'cluster.blocks.read_only', true],
+])("the cluster's setting holds the backlog until it is lifted: %s", async (index, setting, value) => {
+  const { send } = await open(index);
+  await configure({ [setting]: value });
+  const outcome = await send().finally(() => configure({ [setting]: null }));
+  expect([kindsOf(outcome)].flat()).toEqual(['retry']);
+  expect(await send()).toEqual(DELIVERED);
+});
+
+test('a pipeline that is missing holds all, and one that fails on a record refuses that record', async () => {
+  await server.call('PUT', '/piped', { settings: { default_pipeline: 'checks' } });
+  const { send } = await open('piped');
+  expect(kindsOf(await send())).toEqual(['retry']);
+  const processors = [{ fail: { if: 'ctx.n == 1', message: 'no' } }, { lowercase: { field: 'user' } }];
+  await server.call('PUT', '/_ingest/pipeline/checks', { processors });
+  expect(kindsOf(await send([{ n: 0 }]))).toBe('refused');
+  expect(kindsOf(await send([{ n: 0 }, { n: 1 }, { user: 'A' }]))).toEqual([
+    'rejected',
+    'rejected',
+    'delivered',
+  ]);
+});
+
+test("a strict mapping that lacks the sink's own fields blames no record", async () => {
+  await server.call('PUT', '/strict', { mappings: { dynamic: 'strict' } });
+  expect(kindsOf(await (await open('strict')).send())).toBe('refused');
+});
+
+test('at the field limit, a record with a new field waits until the limit is raised', async () => {
+  const limit = (fields: number) => ({ 'index.mapping.total_fields.limit': fields });
+  await server.call('PUT', '/full', { settings: limit(7) });
+  const { send } = await open('full');
+  const records = [{ a: 1 }, { b: 1, c: 1 }, { a: 2 }];
+  expect(kindsOf(await send(records))).toEqual(['delivered', 'postponed', 'delivered']);
+  await server.call('PUT', '/full/_settings', limit(100));
+  expect(await send(records)).toEqual(DELIVERED);
+});
+
+test('a record that no mapping could take is refused at once, even alone', async () => {
+  const { send } = await open('never');
+  const deep = JSON.parse(`${'{"a":'.repeat(30)}1${'}'.repeat(30)}`);
+  const wide = Object.fromEntries(Array.from({ length: 1100 }, (_, n) => [`f${n}`, n]));
+  for (const record of [{ mixed: [1, 'a'] }, deep, wide, { '': 1 }, { '.': 1 }, '{"b":{"c":1,"c":2}}'])
+    expect(kindsOf(await send([record])), JSON.stringify(record).slice(0, 30)).toEqual(['rejected']);
 });

@@ -85,10 +85,9 @@ class Datadog implements Format {
       const start = out.length;
       const { seconds, nanos } = this.#entries.read(batch, index);
       const time = seconds * 1000 + Math.floor(nanos / 1e6);
-      if (time < now - MAX_AGE_MS || time > now + MAX_LEAD_MS) {
-        outcomes[index] = OUT_OF_TIME;
-        continue;
-      }
+      if (time < now - MAX_AGE_MS || time > now + MAX_LEAD_MS) outcomes[index] = OUT_OF_TIME;
+      else if (batch.offset(index + 1) - batch.offset(index) > MAX_ENTRY_BYTES) outcomes[index] = TOO_LONG;
+      if (outcomes[index] !== DELIVERED) continue;
       out.byte(start === 0 ? OPEN_BRACKET : COMMA);
       out.literal(TIMESTAMP);
       out.integer(time);

@@ -44,10 +44,11 @@ export function readItemError({ status = 0, error }: Item): ItemError {
     .map((part) => String(part).slice(0, MAX_REASON_LENGTH))
     .join(': ');
   const fieldLimit = Number(FIELD_LIMIT.exec(message)?.[1]);
+  // A pipeline's processor fails on one document with a 500.
+  const inPipeline =
+    status === 500 && (error?.header?.processor_type || /processor_exception$/.test(error?.type ?? ''));
   let blame: ItemError['blame'] = 'unknown';
-  if (!RECORD_STATUSES.includes(status))
-    blame = error?.header?.processor_type && status === 500 ? 'unknown' : 'cluster';
-  else if (SET_UP_FAULT.test(message)) blame = 'cluster';
+  if (!(RECORD_STATUSES.includes(status) || inPipeline) || SET_UP_FAULT.test(message)) blame = 'cluster';
   else if (fieldLimit >= 0) blame = 'mapping';
   else if (RECORD_FAULT.test(message) && !OWN_FIELD.test(message)) blame = 'record';
   const field = FIELD_AT_FAULT.exec(message)?.[1];

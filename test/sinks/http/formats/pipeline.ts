@@ -9,12 +9,10 @@ export function pipelineTo(url: string, options: object, settings: object = {}) 
   const config = { ...settings, queues: { all: { bindings: ['#'], sinks: { out: sink } } } };
   const cwd = scratch({ 'topiclog.yaml': JSON.stringify(config) });
   return {
-    cwd,
     /** Writes these files and delivers them. */
-    async run(files: Record<string, unknown[] | Buffer>, env?: Record<string, string>) {
-      for (const [name, content] of Object.entries(files))
-        writeFileSync(join(cwd, name), Buffer.isBuffer(content) ? content : ndjson(content));
-      const { code, stderr } = await runCli(['run', '--once', ...Object.keys(files)], { cwd, env });
+    async run(files: Record<string, unknown[]>) {
+      for (const [name, content] of Object.entries(files)) writeFileSync(join(cwd, name), ndjson(content));
+      const { code, stderr } = await runCli(['run', '--once', ...Object.keys(files)], { cwd });
       expect(code, stderr.slice(0, 2000)).toBe(0);
     },
     status: async () => JSON.parse((await runCli(['status', '--json'], { cwd })).stdout).sinks['all/out'],

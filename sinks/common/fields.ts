@@ -5,6 +5,8 @@ import { ANY } from '../../src/record/paths.js';
 import { Scanner } from '../../src/record/scanner.js';
 import { type Span, skipBlanks, skipScalar, viewOf } from '../../src/record/tokens.js';
 
+/** Each field costs memory, so no more of one object are listed. */
+export const MAX_FIELDS = 20_000;
 const MAX_KNOWN_NAMES = 4096;
 const MAX_KNOWN_CHARACTERS = 1_000_000;
 
@@ -20,7 +22,11 @@ export class Fields<Label> {
   /** The first `count` are the fields of the object last read. */
   readonly list: Field<Label>[] = [];
   count = 0;
-  readonly #scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }]);
+  /** How many fields of that object came after the first `MAX_FIELDS`, and are not listed. */
+  unlisted = 0;
+  readonly #scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }], {
+    takeHits: () => this.#takeHits(),
+  });
   readonly #known = new Map<string, Field<Label>>();
   readonly #labelOf: (name: string) => Label;
   #characters = 0;
@@ -36,13 +42,21 @@ export class Fields<Label> {
       this.list.length = 0;
       this.#characters = 0;
     }
-    const scanner = this.#scanner;
-    const read = ++this.#reads;
-    scanner.scan(bytes, at);
+    this.#reads++;
+    this.count = 0;
+    this.unlisted = 0;
+    this.#scanner.scan(bytes, at);
+    this.#takeHits();
+    return this;
+  }
+
+  #takeHits(): void {
+    const read = this.#reads;
     const { list } = this;
-    const { hits, hitCount } = scanner;
-    let count = 0;
-    for (let index = 0; index < hitCount; index++) {
+    const { hits, hitCount } = this.#scanner;
+    let { count } = this;
+    let index = 0;
+    for (; index < hitCount && count < MAX_FIELDS; index++) {
       const { name, start, end } = hits[index];
       // Mostly the object before had the same field in this place.
       const field =
@@ -55,7 +69,7 @@ export class Fields<Label> {
       field.end = end;
     }
     this.count = count;
-    return this;
+    this.unlisted += hitCount - index;
   }
 
   #meet(name: string): Field<Label> {
@@ -66,12 +80,12 @@ export class Fields<Label> {
   }
 }
 
-/** Whether the valid object at `at` has more than `limit` fields, repeats included. It needs no memory for them. */
-export function hasMoreFields(bytes: Buffer, at: number, limit: number): boolean {
+/** Whether the valid object at `at` has more than `MAX_FIELDS` fields, repeats included. It needs no memory for them. */
+export function isTooWide(bytes: Buffer, at: number): boolean {
   const view = viewOf(bytes);
   at = skipBlanks(bytes, skipBlanks(bytes, at) + 1);
   for (let count = 1; bytes[at] === QUOTE; count++) {
-    if (count > limit) return true;
+    if (count > MAX_FIELDS) return true;
     at = skipName(bytes, view, at, false);
     at = opensContainer(bytes[at]) ? skipContainer(bytes, view, at, false) : skipScalar(bytes, view, at);
     at = skipBlanks(bytes, at);

@@ -3,11 +3,9 @@
 import { crc32 } from 'node:zlib';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
 import { formatCount } from '../../../src/support/units.js';
-import { hasMoreFields } from '../../common/fields.js';
+import { isTooWide, MAX_FIELDS } from '../../common/fields.js';
 import type { Codec, Post } from './format.js';
 
-/** Taking a record apart costs memory for each of its fields. */
-const MAX_FIELDS = 20_000;
 const MIN_FIELD_BYTES = '"":0,'.length;
 
 export const DELIVERED: RecordOutcome = { kind: 'delivered' };
@@ -68,7 +66,7 @@ export class Attempt {
     for (let index = 0; index < batch.count; index++) {
       const start = batch.offset(index);
       const isLong = batch.offset(index + 1) - start > MAX_FIELDS * MIN_FIELD_BYTES;
-      if (isLong && hasMoreFields(batch.bytes, start, MAX_FIELDS))
+      if (isLong && isTooWide(batch.bytes, start))
         this.decide(index, rejected(`it has more than ${formatCount(MAX_FIELDS, 'top-level field')}`));
     }
     return this;

@@ -69,6 +69,13 @@ describe.each([
     expect(text).toContain('caf\ufffd');
   });
 
+  test('sends every field of a wide record, with the last value of a repeated one', async () => {
+    const fields = Array.from({ length: 19_999 }, (_, n) => `"f${n}":1`);
+    const { text } = await (await open())([`{${fields},"f0":"last"}`]);
+    expect(new Set(text.match(/"f\d+/g)).size).toBe(fields.length);
+    expect(text).toContain('last');
+  });
+
   test('writes valid JSON for any records and key', async () => {
     const post = await open();
     const isValid = fc.asyncProperty(

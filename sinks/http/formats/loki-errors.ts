@@ -17,6 +17,7 @@ const RATE_LIMIT = /rate limit exceeded.{0,300}?\(limit: (\d+) ?([KMG]?)(?:B|byt
 /** No entry is to blame for these: the tenant's limits or the sink's labels are. */
 const SET_UP_FAULT =
   /ingestion blocked|missing required labels|label names; limit|has label (name|value) too long|duplicate label name|error parsing labels|label pair is required|structured metadata/i;
+const LABEL_VALUE = /="(?:[^"\\]|\\.)*"/g;
 const IGNORED = /total ignored: (\d+) out of (\d+)/;
 const OLDEST_ACCEPTABLE = /oldest acceptable timestamp is: ([\dTZ:+-]+\w)/;
 const TOO_NEW = /timestamp too new: ([\dTZ:+.-]+\w)/;
@@ -36,7 +37,8 @@ export function readLokiError(reply: Reply, batch: Batch, push: Push): Outcome |
   if (reply.status === INGESTION_BLOCKED) return reply.retry();
   if (reply.status === 429) return readRateLimit(reply, batch);
   if (reply.status !== 400) return undefined;
-  const { body } = reply;
+  // A label's value is a record's text, and must not pass for Loki's words.
+  const body = reply.body.replace(LABEL_VALUE, '');
   if (SET_UP_FAULT.test(body)) return reply.retry();
   if (![IGNORED, OLDEST_ACCEPTABLE, TOO_NEW, TOO_LONG].some((pattern) => pattern.test(body)))
     return undefined;
@@ -44,8 +46,8 @@ export function readLokiError(reply: Reply, batch: Batch, push: Push): Outcome |
   // One stream's error can hide another's, so each is asked about alone.
   if (!push.isOneStream) return { kind: 'each', outcomes };
   const isWhole = IGNORED.test(body)
-    ? markIgnored(reply, push, outcomes)
-    : markInvalid(reply, batch, push, outcomes);
+    ? markIgnored(body, push, outcomes)
+    : markInvalid(body, batch, push, outcomes);
   if (outcomes.every((outcome) => outcome === UNDECIDED)) return undefined;
   return {
     kind: 'each',
@@ -81,20 +83,20 @@ function markOldest(
 }
 
 /** Gives whether the ingester saw every entry. It did not if the distributor dropped some, or sharded the stream. */
-function markIgnored(reply: Reply, push: Push, outcomes: RecordOutcome[]): boolean {
-  const [, ignored, seen] = (IGNORED.exec(reply.body) ?? []).map(Number);
-  const cutoff = OLDEST_ACCEPTABLE.exec(reply.body)?.[0];
+function markIgnored(body: string, push: Push, outcomes: RecordOutcome[]): boolean {
+  const [, ignored, seen] = (IGNORED.exec(body) ?? []).map(Number);
+  const cutoff = OLDEST_ACCEPTABLE.exec(body)?.[0];
   const reason = `Loki has newer entries in its stream: entry too far behind${cutoff ? `, ${cutoff}` : ''}`;
-  markOldest(reply.body, ignored, rejected(reason), push, outcomes);
+  markOldest(body, ignored, rejected(reason), push, outcomes);
   return seen === outcomes.length;
 }
 
 /** Gives whether the entries that it marked are exactly as many as Loki listed. */
-function markInvalid(reply: Reply, batch: Batch, push: Push, outcomes: RecordOutcome[]): boolean {
+function markInvalid(body: string, batch: Batch, push: Push, outcomes: RecordOutcome[]): boolean {
   const old = { count: 0, message: '' };
   const early = { count: 0, message: '', seconds: Infinity };
   const long = { count: 0, message: '' };
-  for (const message of reply.body.split(/; (?=\d+ errors like: )/)) {
+  for (const message of body.split(/; (?=\d+ errors like: )/)) {
     const kind = OLDEST_ACCEPTABLE.test(message) ? old : TOO_NEW.test(message) ? early : long;
     if (kind === long && !TOO_LONG.test(message)) continue;
     kind.count += Number(/^(\d+) errors like: /.exec(message)?.[1] ?? 1);

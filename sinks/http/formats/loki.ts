@@ -110,10 +110,12 @@ class Pusher {
     const now = Date.now();
     for (const span of spans) {
       const stream = streams[span[0]];
-      const newest = span.findLast((index) => this.#attempt.isDelivered(index));
-      if (newest === undefined) continue;
+      let newest = -1;
+      for (const index of span)
+        if (seconds[index] > newest && this.#attempt.isDelivered(index)) newest = seconds[index];
+      if (newest === -1) continue;
       stream.usedAt = now;
-      stream.newestSeconds = Math.max(stream.newestSeconds, seconds[newest]);
+      stream.newestSeconds = Math.max(stream.newestSeconds, newest);
     }
     if (undecided.length === 0) return;
     const left = new Set(undecided);

@@ -112,6 +112,22 @@ test('a year of entries that are too old takes one request', async () => {
   expect(loki.requests).toHaveLength(1);
 });
 
+test("a host's name does not pass for an error of Loki's", async () => {
+  const { send } = await open();
+  expect(kindsOf(await send([{ time: tooOld, host: 'ingestion blocked' }]))).toEqual(['rejected']);
+});
+
+test("of a sharded stream, whose count is one shard's, all before the named time are rejected", async () => {
+  const { loki, send } = await open();
+  const { respond } = loki;
+  const cutoff = new Date(time - 60_000).toISOString().replace(/\.\d+/, '');
+  const body = `entry too far behind, oldest acceptable timestamp is: ${cutoff}',\ntotal ignored: 1 out of 2 for stream: {__stream_shard__="1"}`;
+  loki.respond = (request, index) => (index === 0 ? { status: 400, body } : respond(request, index));
+  const records = [0, 90_000, 1, 80_000].map((age) => ({ time: time - age }));
+  expect(kindsOf(await send(records))).toEqual(['delivered', 'rejected', 'delivered', 'rejected']);
+  expect(loki.stored).toHaveLength(2);
+});
+
 test('a new stream past the limit waits, though a larger one beside it is taken', async () => {
   const { send } = await open({}, { maxStreams: 1 });
   await send([{ time, host: 'known' }]);

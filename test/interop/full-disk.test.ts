@@ -9,8 +9,8 @@ import { MiB } from '../../src/support/units.js';
 import { appFolder, TO_FILE, upTo, withDestination } from '../support/apps.js';
 import { ndjson, startDaemon, textOf, until } from '../support/index.js';
 
-function onSmallDisk() {
-  const app = appFolder({ 'topiclog.yaml': TO_FILE.replace('dir: spool', 'dir: small/spool') });
+function onSmallDisk(yaml = TO_FILE) {
+  const app = appFolder({ 'topiclog.yaml': yaml.replace('dir: spool', 'dir: small/spool') });
   const disk = join(app.cwd, 'small');
   mkdirSync(disk);
   execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m', 'tmpfs', disk]);
@@ -61,6 +61,14 @@ test('something else fills the disk under a daemon that has yet to read an inbox
   fill();
   daemon.child.kill('SIGCONT');
   await until(() => records().length === 30_001);
+});
+
+test('an output on the same disk takes the room that the inboxes give up', async () => {
+  const { run, drain, records } = onSmallDisk(TO_FILE.replace('out.log, includeKey: true', 'small/out.log'));
+  const { stderr } = await run(logging(100_000));
+  await drain();
+  const stored = 100_000 - (stderr.match(/^\{/gm)?.length ?? 0);
+  expect(records('small/out.log').length).toBe(stored);
 });
 
 test('inboxes that took the last byte, with no reserve and no state, drain once and in order', async () => {

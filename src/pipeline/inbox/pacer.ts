@@ -3,14 +3,13 @@
 import { NO_LINES } from '../../record/records.js';
 import type { SourceContext } from '../../sources/source.js';
 import { describeError } from '../../support/text.js';
-import { MiB } from '../../support/units.js';
-import { within } from '../../support/wait.js';
-import { BLOCK_BYTES } from './packing.js';
-import { freeBytes, makeRoom, WORKING_ROOM } from './room.js';
+import { KiB, MiB } from '../../support/units.js';
+import { freeBytes, makeRoom } from './room.js';
 
 /** Room for the largest frame that input gathers. With four times as much free, reads need not wait for writes. */
 const FRAME_ROOM = 4 * MiB;
-const STUCK_MS = 1000;
+const MIN_ALLOWANCE = 16 * KiB;
+const WATCH_MS = 1000;
 
 export class Pacer {
   /** What may be read before the disk is measured again. */
@@ -29,7 +28,7 @@ export class Pacer {
     await this.context.ready();
     if (this.#allowance < wanted) {
       if (freeBytes(this.dir) < 4 * FRAME_ROOM) await this.#settle();
-      this.#allowance = Math.max(BLOCK_BYTES, Math.min(FRAME_ROOM, Math.floor(freeBytes(this.dir) / 4)));
+      this.#allowance = Math.max(MIN_ALLOWANCE, Math.min(FRAME_ROOM, Math.floor(freeBytes(this.dir) / 4)));
     }
     const allowed = Math.min(wanted, this.#allowance);
     this.#allowance -= allowed;
@@ -42,26 +41,20 @@ export class Pacer {
     clearTimeout(this.#watch);
   }
 
-  /** Resolves once all input so far is synced, or has been given up. */
-  #synced(): Promise<void> {
-    return this.context.accept(NO_LINES).catch(() => {});
-  }
-
   /** Lets the writes that are under way take their space, before the rest is measured. */
   async #settle(): Promise<void> {
-    await this.#synced();
+    await this.context.accept(NO_LINES).catch(() => {}); // The spool reports a write that fails.
     await this.context.ready();
-    if (!this.#stopped) makeRoom(this.dir, WORKING_ROOM / 4);
   }
 
-  /** Something else may fill the disk after it was measured, and then a write stays stuck until room is made. */
+  /** Something else may fill the disk after it was measured, such as a sink's output. Then only more room helps. */
   #watchSpool(): void {
     if (this.#stopped) return;
-    this.#watch ??= setTimeout(async () => {
+    this.#watch ??= setTimeout(() => {
       this.#watch = undefined;
       if (!this.context.full) return;
       try {
-        if (!(await within(STUCK_MS, this.#synced())) && !this.#stopped) makeRoom(this.dir, FRAME_ROOM);
+        makeRoom(this.dir, FRAME_ROOM);
       } catch (error) {
         this.context.report.sparingly(
           'inbox room',
@@ -69,6 +62,6 @@ export class Pacer {
         );
       }
       this.#watchSpool();
-    }, STUCK_MS).unref();
+    }, WATCH_MS).unref();
   }
 }

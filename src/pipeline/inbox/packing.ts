@@ -8,6 +8,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { syncFolder } from '../../spool/folder.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { tryLock } from '../../support/file-lock.js';
+import { ignoring } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import { openToRead, readHeader } from './files.js';
 
@@ -20,59 +21,78 @@ const wholeBlocks = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES) * 
 /** The name of the inbox file that a piece belongs to. Undefined for any other name. */
 export const fileOfPiece = (name: string): string | undefined => /^(.+\.log)\.\d+\.gz$/.exec(name)?.[1];
 
-/** What was cut from a file that now has this `size`. Nearly always nothing. */
-export function packedEnd(path: string, size: number): Buffer {
-  const parts: Buffer[] = [];
+/** The pieces that were cut from a file that now has this `size`. Nearly always there are none. */
+function* piecesOf(path: string, size: number): Generator<{ offset: number; end: number; packed: Buffer }> {
   for (let offset = size; fs.existsSync(piecePath(path, offset)); ) {
     const descriptor = openToRead(piecePath(path, offset));
+    let packed: Buffer;
     try {
-      parts.push(gunzipSync(fs.readFileSync(descriptor), { maxOutputLength: MAX_SPAN }));
+      packed = fs.readFileSync(descriptor);
     } finally {
       fs.closeSync(descriptor);
     }
-    const { length } = parts[parts.length - 1];
-    if (length === 0) break;
-    offset += length;
+    const end = offset + packed.readUInt32LE(packed.length - 4); // gzip ends with the length of its content.
+    if (end === offset) return;
+    yield { offset, end, packed };
+    offset = end;
   }
-  return Buffer.concat(parts);
 }
 
-/** Packs one more piece of at most `freeBytes`, and tells whether that freed any space. */
-export function packPiece(path: string, freeBytes: number): boolean {
+/** The size of a file of `size` bytes, with its pieces. */
+export function unpackedSize(path: string, size: number): number {
+  let total = size;
+  for (const { end } of piecesOf(path, size)) total = end;
+  return total;
+}
+
+/** Reads from `position` on out of the pieces of a file of `size` bytes, and tells how many bytes it got. */
+export function readPacked(path: string, size: number, into: Buffer, position: number): number {
+  let done = 0;
+  for (const { offset, end, packed } of piecesOf(path, size)) {
+    if (done === into.length || position < size) break;
+    if (end > position)
+      done += gunzipSync(packed, { maxOutputLength: MAX_SPAN }).copy(into, done, position + done - offset);
+  }
+  return done;
+}
+
+/** Packs one more piece, as large as the disk takes, and tells how many bytes that freed. */
+export function packPiece(path: string): number {
   const descriptor = fs.openSync(
     path,
     fs.constants.O_RDWR | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK,
   );
   try {
-    if (!tryLock(descriptor, path, 'shared')) return false;
+    if (!tryLock(descriptor, path, 'shared')) return 0;
     const { size } = fs.fstatSync(descriptor);
     const end = wholeBlocks(size);
     const longest = Math.min(MAX_SPAN, end - wholeBlocks(readHeader(path).length));
     for (let span = longest; span > BLOCK_BYTES; span = wholeBlocks(span / 2)) {
       const offset = end - span;
       const bytes = Buffer.allocUnsafe(size - offset);
-      if (fs.readSync(descriptor, bytes, 0, bytes.length, offset) < bytes.length) return false;
+      if (fs.readSync(descriptor, bytes, 0, bytes.length, offset) < bytes.length) return 0;
       const piece = gzipSync(bytes);
-      if (wholeBlocks(piece.length) >= span) return false;
-      if (wholeBlocks(piece.length) > freeBytes) continue;
-      storePiece(piecePath(path, offset), piece);
+      if (wholeBlocks(piece.length) >= span) return 0;
+      if (!storePiece(piecePath(path, offset), piece)) continue;
       fs.ftruncateSync(descriptor, offset);
       fs.fsyncSync(descriptor);
-      return true;
+      return span - wholeBlocks(piece.length);
     }
-    return false;
+    return 0;
   } finally {
     fs.closeSync(descriptor);
   }
 }
 
-function storePiece(path: string, piece: Buffer): void {
+/** False if it does not fit. */
+function storePiece(path: string, piece: Buffer): boolean {
   fs.rmSync(path, { force: true });
   try {
     fs.writeFileSync(path, piece, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
   } catch (error) {
     fs.rmSync(path, { force: true });
-    throw error;
+    return ignoring('ENOSPC', 'EDQUOT')(error) ?? false;
   }
   syncFolder(dirname(path));
+  return true;
 }

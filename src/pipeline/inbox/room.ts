@@ -15,11 +15,10 @@ const RESERVE_BYTES = 2 * WORKING_ROOM;
 const reservePath = (dir: string): string => join(dir, 'inbox.reserve');
 const sizeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.size;
 
-/** What this user may still write on the disk that holds `path`. */
+/** Root may be able to write more. */
 export function freeBytes(path: string): number {
-  const { blocks, bfree, bavail, bsize } = statfsSync(path);
-  if (blocks === 0) return Infinity; // A file system without a size.
-  return (process.geteuid?.() === 0 ? bfree : bavail) * bsize;
+  const { blocks, bavail, bsize } = statfsSync(path);
+  return blocks === 0 ? Infinity : bavail * bsize; // Some file systems have no size.
 }
 
 /** Takes what `makeRoom` gives up, if the disk can spare it. */
@@ -36,15 +35,18 @@ export function keepReserve(dir: string): void {
 
 /** Frees space until the disk has `wanted` bytes, as far as it can. The caller holds the spool's lock. */
 export function makeRoom(dir: string, wanted: number): void {
-  if (!existsSync(dir) || freeBytes(dir) >= wanted) return;
+  // What is freed is counted, not measured: a disk that root has filled shows none free for a long while.
+  let room = freeBytes(dir);
+  if (room >= wanted) return;
+  room += sizeOf(reservePath(dir)) ?? 0;
   rmSync(reservePath(dir), { force: true });
   // The newest first: they are read last.
   for (const { name } of listInbox(inboxFolder(dir)).reverse()) {
     try {
       // The first piece needs a block, and this is the only one that holds nothing of worth.
-      if (freeBytes(dir) < BLOCK_BYTES && existsSync(ignoreFile(dir))) truncateSync(ignoreFile(dir));
-      do if (freeBytes(dir) >= wanted) return;
-      while (packPiece(join(inboxFolder(dir), name), freeBytes(dir)));
+      if (room < BLOCK_BYTES && existsSync(ignoreFile(dir))) truncateSync(ignoreFile(dir));
+      for (let freed = Infinity; freed > 0 && room < wanted; room += freed)
+        freed = packPiece(join(inboxFolder(dir), name));
     } catch {
       // The file is another user's, or something took the space. If no other helps, the spool reports the full disk.
     }

@@ -28,7 +28,7 @@ import {
   UNBORN,
 } from './files.js';
 import { Pacer } from './pacer.js';
-import { fileOfPiece, packedEnd } from './packing.js';
+import { fileOfPiece, readPacked, unpackedSize } from './packing.js';
 import { keepReserve } from './room.js';
 import { Wakeup } from './wakeup.js';
 
@@ -150,7 +150,7 @@ export class InboxSource implements Source, DescriptorHolder {
       // The size is final only if it is taken after the lock was found free.
       const sealed = tryLock(descriptor, reading.path, 'shared');
       let { size } = fstatSync(descriptor);
-      if (sealed) size += packedEnd(reading.path, size).length;
+      if (sealed) size = unpackedSize(reading.path, size);
       while (reading.offset < size) {
         const length = await this.#pacer.allow(Math.min(CHUNK_BYTES, size - reading.offset));
         if (this.#stopped) return;
@@ -204,11 +204,13 @@ export class InboxSource implements Source, DescriptorHolder {
     for (; ; length = Math.min(4 * length, size - offset)) {
       const buffer = length <= CHUNK_BYTES ? this.#buffer.subarray(0, length) : Buffer.allocUnsafe(length);
       let { bytesRead } = await readInto(descriptor, buffer, 0, length, offset);
-      if (bytesRead < length) {
-        const cut = fstatSync(descriptor).size;
-        const skipped = offset + bytesRead - cut;
-        if (skipped >= 0) bytesRead += packedEnd(path, cut).subarray(skipped).copy(buffer, bytesRead);
-      }
+      if (bytesRead < length)
+        bytesRead += readPacked(
+          path,
+          fstatSync(descriptor).size,
+          buffer.subarray(bytesRead),
+          offset + bytesRead,
+        );
       const chunk = buffer.subarray(0, bytesRead);
       const isAll = bytesRead < length || offset + length >= size;
       if (isAll || bytesRead >= MAX_RECORD || chunk.includes(NEWLINE)) return chunk;

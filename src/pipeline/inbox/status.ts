@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { inboxFolder } from '../../spool/folder.js';
 import { listInbox, OVERFLOWED, readHeader } from './files.js';
-import { packedEnd } from './packing.js';
+import { unpackedSize } from './packing.js';
 
 export interface InboxStatus {
   /** The files that hold records which are not in the spool yet, and the size of those records. */
@@ -20,8 +20,8 @@ export function inboxStatus(dir: string, checkpoints: ReadonlyMap<string, unknow
     const path = join(inboxFolder(dir), name);
     try {
       const header = checkpoints.has(name) ? undefined : readHeader(path);
-      const { size } = statSync(path);
-      const unread = size + packedEnd(path, size).length - Number(header?.length ?? checkpoints.get(name));
+      const unread =
+        unpackedSize(path, statSync(path).size) - Number(header?.length ?? checkpoints.get(name));
       status.overflowed += header?.overflowed ?? 0;
       if (unread > 0) status.files++;
       status.bytes += Math.max(0, unread);

@@ -11,10 +11,9 @@ import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError, ignoring } from '../../support/text.js';
-import { formatSize, MiB } from '../../support/units.js';
+import { formatSize, KiB, MiB } from '../../support/units.js';
 import { Turns } from '../../support/wait.js';
-import { fileName, type Header, headerLine, listInbox, MAX_RECORD, newWriterName, UNBORN } from './files.js';
-import { BLOCK_BYTES } from './packing.js';
+import { fileName, type Header, headerLine, MAX_RECORD, namesIn, newWriterName, UNBORN } from './files.js';
 import { freeBytes, keepReserve } from './room.js';
 
 /** A file is removed only as a whole, so each must be a small part of what the inboxes may hold. */
@@ -23,6 +22,8 @@ const fileBytes = (inboxMaxSize: number): number => Math.min(8 * MiB, inboxMaxSi
 const PASSING_BYTES = 32 * MiB;
 /** There they also hold no more than so many times what is still free, which the spool needs to drain them. */
 const MAX_USED_PER_FREE = 7;
+/** So much is always tried, since root can write to a disk that shows nothing free. */
+const MIN_PASSING_BYTES = 256 * KiB;
 /** A file takes at most this share of the free space before the disk is measured again, as others write too. */
 const FREE_SHARE = 1 / 16;
 const GROUP_READABLE = 0o640;
@@ -198,16 +199,16 @@ export class InboxWriter {
     this.#closeFile();
     if (!fs.existsSync(this.#folder)) prepareFolder(this.#limits);
     const { inboxMaxSize, minFree } = this.#limits;
-    const paths = new Set(listInbox(this.#folder).map(({ name }) => join(this.#folder, name)));
+    const paths = new Set(namesIn(this.#folder).map((name) => join(this.#folder, name)));
     let used = 0;
     for (const path of paths) used += fs.lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
     for (const path of this.#unsynced) if (!paths.has(path)) this.#unsynced.delete(path);
     if (used >= inboxMaxSize) throw new Error('the inboxes have reached spool.inboxMaxSize');
     keepReserve(this.#limits.dir);
     const free = freeBytes(this.#folder);
-    if (free < minFree && used >= Math.min(PASSING_BYTES, MAX_USED_PER_FREE * free))
-      throw new Error('the disk has less room than spool.minFree');
-    const share = Math.max(BLOCK_BYTES, free * FREE_SHARE);
+    const passing = Math.min(PASSING_BYTES, Math.max(MIN_PASSING_BYTES, MAX_USED_PER_FREE * free));
+    if (free < minFree && used >= passing) throw new Error('the disk has less room than spool.minFree');
+    const share = Math.max(16 * KiB, free * FREE_SHARE);
     return this.#create(Math.min(fileBytes(inboxMaxSize), inboxMaxSize - used, share));
   }
 

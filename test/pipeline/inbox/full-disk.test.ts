@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { loadConfig } from '../../../src/config/load.js';
 import { fileName, headerLine } from '../../../src/pipeline/inbox/files.js';
-import { packedEnd, packPiece } from '../../../src/pipeline/inbox/packing.js';
+import { packPiece, readPacked, unpackedSize } from '../../../src/pipeline/inbox/packing.js';
 import { makeRoom } from '../../../src/pipeline/inbox/room.js';
 import { InboxWriter } from '../../../src/pipeline/inbox/writer.js';
 import { Owner } from '../../../src/pipeline/owner/owner.js';
@@ -21,7 +21,7 @@ const disk = vi.hoisted(() => ({ free: (): number => 2 ** 40 }));
 
 vi.mock('node:fs', async (original) => ({
   ...(await original<typeof import('node:fs')>()),
-  statfsSync: () => ({ blocks: 1, bsize: 1, bfree: disk.free(), bavail: disk.free() }),
+  statfsSync: () => ({ blocks: 1, bsize: 1, bavail: disk.free() }),
 }));
 
 afterEach(() => {
@@ -112,17 +112,21 @@ test('a packed file counts and reads as before, whatever pieces a crash has left
   await expectDrained(3000);
 });
 
-test('packing keeps every byte, and never needs more than the free space', () => {
+test('packing keeps every byte', () => {
   const text = fc.array(fc.tuple(fc.string({ maxLength: 50 }), fc.nat(400)), { maxLength: 40 });
   fc.assert(
-    fc.property(text, fc.nat(3), (runs, blocks) => {
+    fc.property(text, fc.nat(10_000), fc.nat(300_000), (runs, skipped, length) => {
       const content = HEADER + runs.map(([run, times]) => run.repeat(times)).join('\n');
       const dir = scratch({ 'a.log': content });
       const path = join(dir, 'a.log');
-      while (packPiece(path, blocks * BLOCK));
-      expect(textOf(path) + packedEnd(path, statSync(path).size)).toBe(content);
-      for (const name of readdirSync(dir).filter((each) => each.endsWith('.gz')))
-        expect(statSync(join(dir, name)).size).toBeLessThanOrEqual(blocks * BLOCK);
+      while (packPiece(path) > 0);
+      const { size } = statSync(path);
+      expect(unpackedSize(path, size)).toBe(content.length);
+      const buffer = Buffer.alloc(length);
+      const read = buffer.toString('utf8', 0, readPacked(path, size, buffer, size + skipped));
+      expect(textOf(path) + read).toBe(
+        content.slice(0, size) + content.slice(size + skipped).slice(0, length),
+      );
     }),
     { seed: 1, numRuns: 40 },
   );

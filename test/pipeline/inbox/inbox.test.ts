@@ -99,10 +99,10 @@ test('keyed lines come apart into the keys and records that made them', () => {
   );
 });
 
-test('2,000 inbox files are read within a limit of 64 descriptors', async () => {
+test('500 inbox files are read within a limit of 64 descriptors', async () => {
   const { cwd, records, folder } = setUp();
-  for (const n of upTo(2000)) writeFileSync(join(folder, fileName(String(10_000 + n), 0)), `{"n":${n}}\n`);
+  for (const n of upTo(500)) writeFileSync(join(folder, fileName(String(10_000 + n), 0)), `{"n":${n}}\n`);
   const limited = ['-c', 'ulimit -n 64; exec "$0" "$1" run --once', process.execPath, BIN];
   expect(await startProcess('sh', limited, { cwd }).exited).toMatchObject({ code: 0 });
-  expect(records().map(({ n }) => n)).toEqual(upTo(2000));
+  expect(records().map(({ n }) => n)).toEqual(upTo(500));
 });

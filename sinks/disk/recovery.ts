@@ -24,7 +24,7 @@ export interface Position {
 
 /** A removed file's inode number is soon given to another, so the time of birth is compared where it is known. */
 export const isSameFile = (info: FileInfo, inode: string, bornMs: number | undefined): boolean =>
-  info.inode === inode && (bornMs === undefined || info.bornMs === bornMs || info.bornMs === info.changedMs);
+  info.inode === inode && (!bornMs || !info.bornMs || info.bornMs === bornMs);
 
 /** The records of `share` from `from` on, which may stand past `position` in the file born at `bornMs`. */
 export interface Doubt {

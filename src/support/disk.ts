@@ -11,7 +11,7 @@ export interface FileInfo {
   modifiedMs: number;
   /** When its content, name or permissions last changed. */
   changedMs: number;
-  /** When it was made. A system that does not know gives 0 or `changedMs`. */
+  /** When it was made. 0 where the system does not know. */
   bornMs: number;
   /** The permission bits. */
   mode: number;
@@ -53,13 +53,17 @@ export interface Disk {
   freeBytes(path: string): Promise<number>;
 }
 
+/** Without `statx`, Node gives every file's time of change as its birth. One file where they differ rules that out. */
+let birthsAreReal = false;
+
 function toInfo(stats: BigIntStats): FileInfo {
+  birthsAreReal ||= stats.birthtimeNs !== stats.ctimeNs;
   return {
     inode: String(stats.ino),
     size: Number(stats.size),
     modifiedMs: Number(stats.mtimeMs),
     changedMs: Number(stats.ctimeMs),
-    bornMs: Number(stats.birthtimeMs),
+    bornMs: birthsAreReal ? Number(stats.birthtimeMs) : 0,
     mode: Number(stats.mode) & 0o777,
     regular: stats.isFile(),
   };

@@ -1,7 +1,8 @@
 // Two sinks, as of two spools, with one output.
-import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { type Disk, type FileInfo, realDisk } from '../../../src/support/disk.js';
 import { MiB } from '../../../src/support/units.js';
 import { scratch, textOf, until } from '../../support/index.js';
 import { filesIn, records, startSink, text } from './harness.js';
@@ -28,6 +29,32 @@ it.each([
   await restarted.deliver(padded(3, 6));
   await restarted.close();
   expect(allText(dir)).toBe(text([...padded(1, 4), ...padded(101, 120), ...padded(5, 6)]));
+});
+
+it('does not take a new file for the compressed one whose inode number it has', async () => {
+  const dir = scratch();
+  const options = { path: 'out.log', rotate: { size: 16, gzip: true } };
+  const oneInode = async <T extends FileInfo | undefined>(info: Promise<T>) =>
+    (await info) && { ...(await info), inode: '1' };
+  const disk = {
+    ...realDisk,
+    stat: (path) => oneInode(realDisk.stat(path)),
+    async open(...args) {
+      const file = await realDisk.open(...args);
+      return { ...file, stat: () => oneInode(file.stat()) };
+    },
+  } as Disk;
+  const killed = await startSink(dir, options, { disk });
+  await killed.deliver(records(1, 2));
+  const bornMs = statSync(join(dir, 'out.log')).birthtimeMs;
+  await until(() => Date.now() > bornMs + 20);
+  const other = await startSink(dir, options, { disk });
+  await other.deliver(records(9, 9));
+  await other.close();
+  rmSync(join(dir, 'out.log'));
+  writeFileSync(join(dir, 'out.log'), '');
+  await (await killed.restart()).deliver(records(1, 3));
+  expect(allText(dir)).toBe(text(records(1, 3)));
 });
 
 it('finds records far into a compressed file', async () => {

@@ -55,11 +55,17 @@ export class PrettyFormatter {
 
     this.#clock.write(out, this.#entries.read(records, index));
     out.literal(this.#entries.preparedFor(records, index));
+    const { list, count, unlisted } = this.#fields.read(this.#bytes, start);
+    // A record with too many fields to lay out is shown as its JSON.
+    if (unlisted > 0) {
+      out.byte(SPACE);
+      out.copy(this.#bytes, start, records.offset(index + 1));
+      return;
+    }
     const message = facts.messageSpan();
     if (message) this.#writeMessage(message, hasEscapes);
 
     const [time, level] = [facts.timeSpan()?.start, facts.levelSpan()?.start];
-    const { list, count } = this.#fields.read(this.#bytes, start);
     for (let at = 0; at < count; at++) {
       const field = list[at];
       if (field.start === message?.start || field.start === time || field.start === level) continue;
@@ -107,7 +113,8 @@ export class PrettyFormatter {
     }
     if (bytes[field.start] !== OPEN_BRACE || depth === MAX_DEPTH) return false;
     this.#innerFields[depth] ??= new Fields(() => undefined);
-    const { list, count } = this.#innerFields[depth].read(bytes, field.start);
+    const { list, count, unlisted } = this.#innerFields[depth].read(bytes, field.start);
+    if (unlisted > 0) return false;
     for (const inner of list.slice(0, count)) {
       // A long name would be repeated for every field inside it.
       const innerPath = `${path.slice(0, 100)}.${inner.name}`;

@@ -21,9 +21,11 @@ import type { OpenOptions, Pipeline, SubscribeOptions, Subscription } from './ty
 /** How long a record waits for this process's subscriptions to find the spool's owner. */
 const BINDING_MS = 1000;
 
+const toStderr = (line: string): void => void process.stderr.write(line);
+
 /** Opens the config's pipeline, and runs it if no other process does. Rejects with `ConfigError` for a bad config. */
 export async function open(options: OpenOptions = {}): Promise<Pipeline> {
-  const { config, drainMs } = readAppOptions(options, ['sources']);
+  const { config, drainMs } = readAppOptions(options, ['sources'], new Reporter(toStderr));
   prepareFolder(config.spool);
   const pipeline = new AppPipeline(config, drainMs, options);
   await pipeline.start();
@@ -35,7 +37,7 @@ const appSources = ({ sources }: Config): Record<string, SourceConfig> =>
   Object.fromEntries(Object.entries(sources).filter(([, { type }]) => type !== 'stdin'));
 
 class AppPipeline implements Pipeline {
-  readonly #report = new Reporter((line) => process.stderr.write(line));
+  readonly #report = new Reporter(toStderr);
   readonly #subscribers = new Set<Subscriber<unknown>>();
   readonly #levels: Levels;
   readonly #inbox: InboxWriter;

@@ -40,7 +40,7 @@ export class InboxDestination implements Destination, Member {
   #closed: Promise<void> | undefined;
 
   constructor(options: DestinationOptions) {
-    const { config, drainMs } = readAppOptions(options, ['sync', 'fsync']);
+    const { config, drainMs } = readAppOptions(options, ['sync', 'fsync'], report);
     const { sync = true, fsync, deliver = true } = options;
     if (deliver) checkSendable(config);
     try {

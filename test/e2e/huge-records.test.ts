@@ -12,6 +12,7 @@ const SHAPES: Record<string, () => string> = {
   'characters that act on a terminal': () =>
     `{"msg":"${'\x7f'.repeat(SIZE / 2)}","b":"${'\\b\\n'.repeat(SIZE / 8)}"}`,
   'one field, repeated': () => `{${fill('"app":0,')}"logKey":0}`,
+  'many fields': () => `{${Array.from({ length: 1_200_000 }, (_, n) => `"f${n}":0`)}}`,
   'secrets in an array': () => `{"cards":[${fill('0,')}0]}`,
   'control characters in text': () => fill('\x01'),
 };
@@ -33,6 +34,7 @@ async function deliver(line: string, source = '') {
   });
   expect(code).toBe(0);
   expect(stdout.slice(-7)).toBe('last=1\n');
+  if (line.includes('"f1199999"')) expect(stdout.includes('"f1199999"')).toBe(true);
   expect(linesOf(cwd, 'out.log')).toHaveLength(2);
   expect(statSync(join(cwd, 'out.log')).size).toBeGreaterThan(line.length);
 }
@@ -41,6 +43,7 @@ test.each(Object.keys(SHAPES))('%s reach the disk and the console', (name) => de
 
 test.each([
   ['format: docker', SHAPES['nested arrays']],
+  ['format: logfmt', () => `a=1${fill(' b')}`],
   ['format: cri', () => `2026-03-04T05:06:07Z stdout F ${fill('\x01')}`],
   ["multiline: { start: '^x' }", () => `x${fill('\n\x01')}`],
 ])('so does the worst for %s', (source, line) => deliver(line(), source));

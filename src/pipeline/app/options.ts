@@ -3,6 +3,8 @@ import { fileURLToPath } from 'node:url';
 import { loadConfig } from '../../config/load.js';
 import { suggest } from '../../config/problems.js';
 import type { Config, ConfigInput } from '../../config/schema.js';
+import { reportStrandedSpools } from '../../config/spool-dir.js';
+import type { Reporter } from '../../support/reporter.js';
 import { parseDuration } from '../../support/units.js';
 
 export const DEFAULT_DRAIN_MS = 5000;
@@ -19,7 +21,11 @@ export interface AppOptions {
 }
 
 /** Checks the options, of which `switches` are the caller's own. Throws `ConfigError` for a bad config. */
-export function readAppOptions(options: AppOptions, switches: string[]): { config: Config; drainMs: number } {
+export function readAppOptions(
+  options: AppOptions,
+  switches: string[],
+  report: Reporter,
+): { config: Config; drainMs: number } {
   if (typeof options !== 'object' || options === null)
     throw new TypeError('topiclog: expected options, such as { config: "topiclog.yaml" }');
   const known = ['config', 'drain', 'deliver', ...switches];
@@ -33,5 +39,7 @@ export function readAppOptions(options: AppOptions, switches: string[]): { confi
   const drainMs = drain === undefined ? DEFAULT_DRAIN_MS : parseDuration(drain);
   if (drainMs === undefined)
     throw new TypeError('topiclog: the option "drain" is a duration with its unit, such as "5s"');
-  return { config: loadConfig(config instanceof URL ? fileURLToPath(config) : config), drainMs };
+  const loaded = loadConfig(config instanceof URL ? fileURLToPath(config) : config);
+  reportStrandedSpools(loaded, report);
+  return { config: loaded, drainMs };
 }

@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
 import type { Companion, Owner } from '../pipeline/owner/owner.js';
+import { Connections } from '../sources/listener/connections.js';
 import { secureServer } from '../sources/listener/listener.js';
 import { formatAddress } from '../support/address.js';
 import type { Reporter } from '../support/reporter.js';
@@ -16,13 +17,12 @@ import { History } from './history.js';
 import { keptPassword, Login } from './login.js';
 import { type AdminOptions, createSite } from './site.js';
 
-/** Clients of this listener must not use up the descriptors that the pipeline needs. */
 const MAX_CONNECTIONS = 256;
 const LIMITS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 10_000 };
 
 export class Admin implements Companion {
   readonly #turns = new Turns();
-  #running: { options: AdminOptions; server: Server; history: History } | undefined;
+  #running: { options: AdminOptions; server: Server; connections: Connections; history: History } | undefined;
 
   constructor(
     private readonly owner: Owner,
@@ -57,13 +57,20 @@ export class Admin implements Companion {
     const server = options.tls
       ? secureServer((tls) => createHttpsServer({ ...tls, ...LIMITS }), options.tls, baseDir)
       : createServer(LIMITS);
-    server.maxConnections = MAX_CONNECTIONS;
     await once(server.listen(options.listen), 'listening');
+    const { descriptors } = pipeline;
+    const connections = new Connections(server, {
+      subject: 'admin',
+      report,
+      max: MAX_CONNECTIONS,
+      descriptors,
+    });
+    server.on('request', ({ socket }, response) => connections.watch(socket, () => !response.writableEnded));
     const history = new History(pipeline);
     const api = createApi(owner, history, report);
     server.on('request', createSite(options, pipeline, new Login(password, report), api));
     server.on('error', (error) => report.sparingly('admin error', `admin: ${describeError(error)}`));
-    this.#running = { options, server, history };
+    this.#running = { options, server, connections, history };
 
     const { port } = server.address() as AddressInfo;
     const url = `${options.tls ? 'https' : 'http'}://${formatAddress({ ...options.listen, port })}`;
@@ -74,7 +81,8 @@ export class Admin implements Companion {
 
   #stop(): void {
     this.#running?.history.close();
-    this.#running?.server.close().closeAllConnections();
+    this.#running?.server.close();
+    this.#running?.connections.close();
     this.#running = undefined;
     this.owner.admin = undefined;
   }

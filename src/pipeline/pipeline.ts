@@ -6,6 +6,7 @@ import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
 import { keepingTime, moveBacklog } from '../delivery/transfer.js';
 import { DescriptorBudget } from '../sources/budgets/descriptors.js';
+import { MemoryBudget } from '../sources/budgets/memory.js';
 import { Spool } from '../spool/spool.js';
 import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
@@ -107,6 +108,7 @@ export class Pipeline {
       once,
       isOwnOutput,
       descriptors: this.descriptors,
+      memory: new MemoryBudget(() => this.sources.full, config.spool.dir),
     });
     this.backlogs = new Backlogs({
       spool,

@@ -2,17 +2,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceConfig } from '../config/schema.js';
 import { type KeyingOptions, keyingOptions } from '../record/options.js';
-import { MemoryBudget } from '../sources/budgets/memory.js';
 import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { Bell } from '../support/wait.js';
+import { Bell, Turns } from '../support/wait.js';
 import type { Intake } from './intake.js';
 import { startSource } from './plugins.js';
 
 export interface SourcesParts
-  extends Pick<SourceContext, 'baseDir' | 'once' | 'isOwnOutput' | 'descriptors'> {
+  extends Pick<SourceContext, 'baseDir' | 'once' | 'isOwnOutput' | 'descriptors' | 'memory'> {
   spool: Spool;
   intake: Intake;
   report: Reporter;
@@ -39,7 +38,6 @@ function ownOptions(options: object): object {
 export class Sources {
   /** Rings when a source has ended. */
   readonly ended = new Bell();
-  readonly #memory = new MemoryBudget(() => this.full);
   readonly #running = new Map<string, Running>();
   #configured: Readonly<Record<string, SourceConfig>> = {};
 
@@ -152,13 +150,15 @@ export class Sources {
   }
 
   #contextFor(name: string, running: Running): SourceContext {
-    const { spool, intake, report, baseDir, once, isOwnOutput, descriptors } = this.parts;
+    const { spool, intake, report, baseDir, once, isOwnOutput, descriptors, memory } = this.parts;
     const { checkpoints } = spool.ledger;
     const former = [...checkpoints].filter(
       ([each]) => each !== name && !Object.hasOwn(this.#configured, each) && !this.#running.has(each),
     );
     const sources = this;
     const mayRead = (): boolean => !running.held && intake.wantsInput;
+    // Callers go on one by one, so that thousands of connections do not all take the room that there is for one.
+    const readers = new Turns();
     return {
       name,
       baseDir,
@@ -166,13 +166,13 @@ export class Sources {
       once,
       isOwnOutput,
       descriptors,
-      memory: this.#memory,
+      memory,
       checkpoints: new Map(checkpoints.get(name)),
       formerCheckpoints: new Map(former.flatMap(([, entries]) => [...entries])),
       get full(): boolean {
         return sources.full;
       },
-      ready: () => spool.changed.until(() => running.stopping || mayRead()),
+      ready: () => readers.take(() => spool.changed.until(() => running.stopping || mayRead())),
       accept(lines, receipt) {
         // The bindings that this source was meant for never came, and what has a checkpoint can be read again.
         if (running.held && running.stopping && receipt?.checkpoints) return Promise.resolve();

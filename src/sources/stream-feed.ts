@@ -1,66 +1,94 @@
 // Feeds a stream that cannot be read again (a pipe, a socket) to the pipeline, no faster than it has room.
 import type { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { NEWLINE } from '../record/ascii.js';
 import type { Lines } from '../record/records.js';
-import { KiB, MiB } from '../support/units.js';
-import { deferred, within } from '../support/wait.js';
+import { describeError } from '../support/text.js';
+import { formatSize, KiB, MiB } from '../support/units.js';
+import { deferred, Turns, within } from '../support/wait.js';
+import type { Holder } from './budgets/memory.js';
+import type { KeptChunk } from './budgets/read-ahead.js';
 import type { Framer } from './framing/framer.js';
 import type { SourceContext } from './source.js';
 
-const TICK_MS = 50;
-/** How much is read at a stop before reading must wait for the disk. */
-const LAST_WORDS_BYTES = MiB;
-
 export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
+
+/** A framer looks through all that it holds at each tick, so the ticks grow apart as a stream stays idle. */
+const TICK_MS = { min: 50, max: 2000 };
 
 /** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
-let gatheredByAll = 0;
 
 const ROOM_BYTES = 64 * KiB;
-/** Shared by all streams, since the pipeline takes lines at once. */
+/**
+ * Shared by all streams, since the pipeline takes lines at once. A copy into warm memory costs less than a new
+ * buffer would, here and for the framer's held bytes.
+ */
 const staging = Buffer.allocUnsafeSlow(2 * MAX_GATHERED_BYTES);
 
-/** A copy into warm memory costs less than a new buffer would, here and for the framer's held bytes. */
-function pushAll(framer: StreamFramer, chunks: readonly Buffer[], size: number): Lines {
-  if (ROOM_BYTES + size > staging.length) return framer.push(Buffer.concat(chunks));
-  let end = ROOM_BYTES;
-  for (const chunk of chunks) end += chunk.copy(staging, end);
-  return framer.push(staging.subarray(ROOM_BYTES, end), ROOM_BYTES);
+/**
+ * A paused socket reads on until its buffer is full. With this as its `highWaterMark`, one byte put back
+ * fills the buffer, so that it reads nothing that the budget does not count.
+ */
+export const SOCKET_BUFFER_BYTES = 1;
+const FILLER = Buffer.alloc(SOCKET_BUFFER_BYTES);
+
+/** `ready` holds nothing back during a stop, so then a source's streams take turns and the syncs set their pace. */
+export class StopPace {
+  readonly #turns = new Turns();
+  #unsyncedBytes = 0;
+
+  run(handOver: () => { size: number; synced: Promise<void> }): Promise<void> {
+    return this.#turns.take(async () => {
+      const { size, synced } = handOver();
+      this.#unsyncedBytes += size;
+      if (this.#unsyncedBytes < MiB) return;
+      this.#unsyncedBytes = 0;
+      await synced;
+    });
+  }
 }
 
-export class StreamFeed {
+/** What a listener knows of one of its connections. */
+interface Connection {
+  /** The chunk whose 'data' event is being handled. */
+  first: Buffer;
+  stopPace: StopPace;
+  /** Called when it has stalled inside a record while others wait for memory. */
+  evict(): void;
+}
+
+export class StreamFeed implements Holder {
   readonly #stream: Readable;
   readonly #framer: StreamFramer;
   readonly #context: SourceContext;
+  readonly #evict: (() => void) | undefined;
+  readonly #stopPace: StopPace;
   readonly #closed = deferred<Error | undefined>();
-  readonly #gathered: Buffer[] = [];
-  #state: 'open' | 'finishing' | 'closed' = 'open';
-  #bytesSinceStop = 0;
+  readonly #gathered: KeptChunk[] = [];
+  /** How many of the gathered bytes follow their last newline. */
+  #unfinishedBytes = 0;
+  #state: 'open' | 'ended' | 'closed' = 'open';
+  #stopping = false;
+  #pumping = false;
+  #waiting = false;
+  #hasFiller = false;
   #synced: Promise<void> = Promise.resolve();
   #ticker: NodeJS.Timeout | undefined;
 
-  /** After each batch, reading waits for `pace` as well as for the pipeline. */
-  constructor(stream: Readable, framer: StreamFramer, context: SourceContext, pace?: () => Promise<void>) {
+  /** A stream that is no `connection` cannot be evicted, so it never waits for memory. What it holds still counts. */
+  constructor(stream: Readable, framer: StreamFramer, context: SourceContext, connection?: Connection) {
     this.#stream = stream;
     this.#framer = framer;
     this.#context = context;
-    stream.pause().on('data', (chunk: Buffer) => {
-      clearInterval(this.#ticker);
-      gatheredByAll += chunk.length;
-      // A stream that was idle as the spool filled is still flowing, and thousands may be.
-      if (gatheredByAll >= MAX_GATHERED_BYTES || context.full) stream.pause();
-      if (this.#gathered.push(chunk) > 1) return;
-      setImmediate(async () => {
-        if (this.#state === 'closed') return;
-        stream.pause();
-        const size = this.#handOver();
-        await pace?.();
-        await this.#room(size);
-        this.#listen();
-      });
-    });
-    for (const event of ['end', 'error', 'close']) stream.on(event, () => this.#close());
-    void context.ready().then(() => this.#listen());
+    this.#evict = connection?.evict;
+    this.#stopPace = connection?.stopPace ?? new StopPace();
+    if (!connection) stream.pause();
+    stream.on('data', (chunk: Buffer) => this.#receive(chunk));
+    const end = (): void => this.#end();
+    for (const event of ['end', 'error', 'close']) stream.on(event, end);
+    if (connection) this.#receive(connection.first);
+    else void context.ready().then(() => this.#listen());
   }
 
   /** Resolves once all that was read is handed over, with the error that ended the stream, if any. */
@@ -68,60 +96,140 @@ export class StreamFeed {
     return this.#closed.promise;
   }
 
+  /** True while it has input that is yet to be handed over. */
+  get busy(): boolean {
+    return this.#pumping;
+  }
+
+  evict(): void {
+    if (!this.busy && this.#state === 'open') this.#evict?.();
+  }
+
   /** Reads on until the stream ends, but no longer than `graceMs`. */
   async finish(graceMs: number): Promise<void> {
-    if (this.#state === 'open') this.#state = 'finishing';
+    this.#stopping = true;
     await within(graceMs, this.closed);
-    this.#close();
+    // Chunks that wait in a file must not all come back into memory at once.
+    if (this.#gathered.every(Buffer.isBuffer)) this.#close();
+    else this.#end();
+    await this.closed;
   }
 
   /** Stops at once, and leaves an unfinished line out: for input that is still there afterwards. */
   abandon(): void {
     this.#handOver();
     this.#state = 'closed';
-    clearInterval(this.#ticker);
+    clearTimeout(this.#ticker);
+    this.#context.memory.release(this);
     this.#stream.removeAllListeners('data').destroy();
     this.#closed.resolve(this.#stream.errored ?? undefined);
   }
 
+  #receive(data: Buffer): void {
+    const chunk = this.#withoutFiller(data);
+    if (chunk.length === 0) return;
+    const { readAhead } = this.#context.memory;
+    clearTimeout(this.#ticker);
+    this.#gathered.push(readAhead.keep(chunk));
+    const lineStart = chunk.lastIndexOf(NEWLINE) + 1;
+    this.#unfinishedBytes = (lineStart > 0 ? 0 : this.#unfinishedBytes) + chunk.length - lineStart;
+    if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.#context.full) this.#pause();
+    void this.#pump();
+  }
+
+  /** Only while a 'data' event is being handled does this stop a socket at once. */
+  #pause(): void {
+    this.#stream.pause();
+    if (this.#stream.readableHighWaterMark !== SOCKET_BUFFER_BYTES) return;
+    this.#hasFiller = true;
+    this.#stream.unshift(FILLER);
+  }
+
+  #withoutFiller(data: Buffer): Buffer {
+    if (!this.#hasFiller) return data;
+    this.#hasFiller = false;
+    return data.subarray(FILLER.length);
+  }
+
+  /** Hands over what this turn of the event loop gathers, once there is memory for it and the pipeline has room. */
+  async #pump(): Promise<void> {
+    if (this.#pumping) return;
+    this.#pumping = true;
+    await nextTurn();
+    this.#waiting = true;
+    if (this.#evict && this.#state === 'open')
+      await this.#context.memory.hold(this, this.#framer.held + this.#unfinishedBytes);
+    await this.#context.ready();
+    if (this.#stopping) await this.#stopPace.run(() => ({ size: this.#advance(), synced: this.#synced }));
+    else this.#advance();
+    this.#pumping = this.#waiting = false;
+    // More may have come, or the stream may have ended, while a stop waited for the disk.
+    if (this.#gathered.length > 0 || this.#state === 'ended') void this.#pump();
+    else this.#listen();
+  }
+
   /** Gives the number of bytes that were gathered. */
+  #advance(): number {
+    const size = this.#handOver();
+    if (this.#state === 'ended') this.#close();
+    return size;
+  }
+
   #handOver(): number {
+    const { memory, name, report } = this.#context;
     const chunks = this.#gathered.splice(0);
     const size = chunks.reduce((sum, { length }) => sum + length, 0);
-    gatheredByAll -= size;
-    if (size > 0) this.#accept(pushAll(this.#framer, chunks, size));
+    if (size === 0) return 0;
+    const buffer = ROOM_BYTES + size <= staging.length ? staging : Buffer.allocUnsafe(ROOM_BYTES + size);
+    let end = ROOM_BYTES;
+    for (const chunk of chunks) {
+      try {
+        end += memory.readAhead.take(chunk, buffer, end);
+      } catch (error) {
+        report.say(`source ${name}: lost ${formatSize(chunk.length)} of input: ${describeError(error)}`);
+      }
+    }
+    this.#unfinishedBytes = 0;
+    this.#accept(this.#framer.push(buffer.subarray(ROOM_BYTES, end), ROOM_BYTES));
     return size;
   }
 
   #accept(lines: Lines): void {
     if (lines.bytes.length > 0 || lines.oversized) this.#synced = this.#context.accept(lines).catch(() => {});
+    this.#context.memory.note(this, this.#framer.held);
   }
 
-  /** `ready` holds nothing back during a stop, so then the syncs set the pace. */
-  #room(justRead: number): Promise<void> {
-    if (this.#state === 'finishing') this.#bytesSinceStop += justRead;
-    return this.#bytesSinceStop > LAST_WORDS_BYTES ? this.#synced : this.#context.ready();
+  #listen(): void {
+    if (this.#state !== 'open') return;
+    this.#stream.resume();
+    this.#watchIdle(0);
   }
 
   /** Idle time is counted in ticks while we listen, so that our own delays never cut a record short. */
-  #listen(): void {
-    if (this.#state === 'closed') return;
-    clearInterval(this.#ticker);
-    this.#stream.resume();
+  #watchIdle(idleMs: number): void {
+    clearTimeout(this.#ticker);
     if (this.#framer.held === 0) return;
-    let idleMs = 0;
-    this.#ticker = setInterval(() => {
-      idleMs += TICK_MS;
-      this.#accept(this.#framer.idle(idleMs));
-      if (this.#framer.held === 0) clearInterval(this.#ticker);
-    }, TICK_MS);
+    const tickMs = Math.min(TICK_MS.max, Math.max(TICK_MS.min, Math.round(idleMs / 4)));
+    this.#ticker = setTimeout(() => {
+      this.#accept(this.#framer.idle(idleMs + tickMs));
+      this.#watchIdle(idleMs + tickMs);
+    }, tickMs);
+  }
+
+  #end(): void {
+    if (this.#state !== 'open') return;
+    this.#state = 'ended';
+    clearTimeout(this.#ticker);
+    this.#context.memory.stopWaiting(this);
+    if (this.#gathered.length === 0 && this.#framer.held === 0) this.#close();
+    else void this.#pump();
   }
 
   #close(): void {
     if (this.#state === 'closed') return;
     this.#handOver();
-    const buffered: Buffer | null = this.#stream.removeAllListeners('data').read();
-    if (buffered) this.#accept(this.#framer.push(buffered));
+    const buffered: Buffer | null = this.#stream.removeAllListeners('data').pause().read();
+    if (buffered) this.#accept(this.#framer.push(this.#withoutFiller(buffered)));
     this.#accept(this.#framer.end());
     this.abandon();
   }

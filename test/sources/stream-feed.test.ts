@@ -1,5 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
+import { MemoryBudget } from '../../src/sources/budgets/memory.js';
 import { createFramer } from '../../src/sources/framing/index.js';
 import { framingOptions } from '../../src/sources/options.js';
 import type { SourceContext } from '../../src/sources/source.js';
@@ -13,6 +14,7 @@ test.each<[string, (stream: PassThrough, feed: StreamFeed) => unknown, string]>(
 ])('what was read in the turn in which a stream %s is handed over', async (_, finish, expected) => {
   let accepted = '';
   const context = {
+    memory: new MemoryBudget(() => false),
     ready: async () => {},
     async accept({ bytes }) {
       accepted += bytes;

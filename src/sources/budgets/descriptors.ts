@@ -18,25 +18,24 @@ export class DescriptorBudget {
   constructor(readonly capacity: () => number) {}
 
   /**
-   * Counts one more descriptor for `holder`, if there is room or room can be made. To make it, those that hold more
+   * Counts `count` more for `holder`, if there is room or room can be made. To make it, those that hold more
    * are asked to `closeIdle`, largest first, and then `holder` itself. One that holds none is never refused.
    */
-  tryAcquire(holder: DescriptorHolder): boolean {
-    while (!this.#hasRoomFor(holder) && this.#reclaimFor(holder));
-    const count = this.#countOf(holder);
-    if (count > 0 && !this.#hasRoomFor(holder)) return false;
-    this.#held.set(holder, count + 1);
-    this.#used++;
+  tryAcquire(holder: DescriptorHolder, count = 1): boolean {
+    while (!this.#hasRoomFor(holder, count) && this.#reclaimFor(holder, count));
+    if (this.#held.has(holder) && !this.#hasRoomFor(holder, count)) return false;
+    this.#held.set(holder, this.#countOf(holder) + count);
+    this.#used += count;
     return true;
   }
 
-  /** Called once for each descriptor that `tryAcquire` granted. */
-  release(holder: DescriptorHolder): void {
-    const count = this.#countOf(holder);
-    if (count === 0) return;
-    if (count === 1) this.#held.delete(holder);
-    else this.#held.set(holder, count - 1);
-    this.#used--;
+  /** Gives back what `tryAcquire` granted. */
+  release(holder: DescriptorHolder, count = 1): void {
+    const left = this.#countOf(holder) - count;
+    if (left < 0) return;
+    if (left === 0) this.#held.delete(holder);
+    else this.#held.set(holder, left);
+    this.#used -= count;
   }
 
   /** Closes idle descriptors until the rest fit, after `capacity` has shrunk. */
@@ -48,15 +47,16 @@ export class DescriptorBudget {
     return this.#held.get(holder) ?? 0;
   }
 
-  #hasRoomFor(holder: DescriptorHolder): boolean {
+  #hasRoomFor(holder: DescriptorHolder, count: number): boolean {
     const capacity = this.capacity();
-    const kept = this.#countOf(holder) < SMALL_HOLDER ? 0 : Math.min(KEPT_FOR_SMALL_HOLDERS, capacity / 4);
-    return this.#used < capacity - kept;
+    const kept =
+      this.#countOf(holder) < SMALL_HOLDER * count ? 0 : Math.min(KEPT_FOR_SMALL_HOLDERS, capacity / 4);
+    return this.#used + count <= capacity - kept;
   }
 
-  #reclaimFor(asker?: DescriptorHolder): boolean {
+  #reclaimFor(asker?: DescriptorHolder, wanted = 0): boolean {
     const own = asker ? this.#countOf(asker) : 0;
-    const larger = [...this.#held].filter(([, count]) => count > own + 1).sort(([, a], [, b]) => b - a);
+    const larger = [...this.#held].filter(([, count]) => count > own + wanted).sort(([, a], [, b]) => b - a);
     const before = this.#used;
     if (!larger.some(([holder]) => holder.closeIdle()) && own > 0) asker?.closeIdle();
     return this.#used < before;

@@ -1,26 +1,22 @@
-// A request's body, from the wire to lines. All of it is checked before any of it is accepted.
+// Reads and unpacks a request's body.
 import type { IncomingMessage } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { NEWLINE } from '../../record/ascii.js';
-import { compactJson, isJsonObject } from '../../record/compact.js';
-import type { Lines } from '../../record/records.js';
-import { Scanner } from '../../record/scanner.js';
-import { INVALID } from '../../record/tokens.js';
 import { describeError } from '../../support/text.js';
-import { formatSize, KiB } from '../../support/units.js';
-import type { Framer } from '../framing/framer.js';
-import { LF } from '../framing/newline.js';
-import { Refusal } from './refusal.js';
+import { formatSize, KiB, MiB } from '../../support/units.js';
+import { type Holder, LARGE_HOLDERS_BYTES, type MemoryBudget } from '../budgets/memory.js';
+import { Refusal, tryLater } from './refusal.js';
 
-const lineScanner = new Scanner([]);
+/** What a chunk takes besides its bytes. */
+const CHUNK_OVERHEAD_BYTES = 256;
 
-const unzip = (): Transform => createUnzip({ chunkSize: 64 * KiB });
+/** `bytes` is the memory that an unpacker takes for its window and buffers. */
+const GZIP = { create: (): Transform => createUnzip({ chunkSize: 64 * KiB }), bytes: 128 * KiB };
 const UNPACKERS = new Map([
-  ['gzip', unzip],
-  ['x-gzip', unzip],
-  ['deflate', unzip],
-  ['br', createBrotliDecompress],
+  ['gzip', GZIP],
+  ['x-gzip', GZIP],
+  ['deflate', GZIP],
+  ['br', { create: createBrotliDecompress, bytes: 4 * MiB }],
 ]);
 
 const tooLarge = (maxBody: number): Refusal =>
@@ -42,72 +38,87 @@ export function checkBodyHeaders(request: IncomingMessage, maxBody: number): voi
   }
 }
 
-/** Reads and unpacks the body. After each step it waits for `hold`, which is told the size so far. */
-export async function readBody(
-  request: IncomingMessage,
-  maxBody: number,
-  hold: (bytes: number) => Promise<void>,
-): Promise<Buffer> {
-  const unpacker = UNPACKERS.get(codingOf(request))?.();
-  if (unpacker) request.on('error', (error) => unpacker.destroy(error)).pipe(unpacker);
-  const stream: Readable = unpacker ?? request;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
+/** Each waiting request has read a chunk or two that no budget counts, so past this many they are turned away. */
+const MAX_WAITING = 128;
+let waiting = 0;
+
+/** Large bodies come one at a time and use this in turn. Left to the garbage collector, several would pile up. */
+let spare: WeakRef<Buffer> | undefined;
+
+export class Body implements Holder {
+  readonly #request: IncomingMessage;
+  readonly #memory: MemoryBudget;
+  #large: Buffer | undefined;
+  #isWaiting = false;
+
+  constructor(request: IncomingMessage, memory: MemoryBudget) {
+    this.#request = request;
+    this.#memory = memory;
+  }
+
+  /** Whether the rest of it is up to the sender. */
+  get awaitsSender(): boolean {
+    return !this.#request.complete && !this.#isWaiting;
+  }
+
+  evict(): void {
+    if (this.awaitsSender) this.#request.socket.destroy();
+  }
+
+  /** The bytes last until `release`. */
+  async read(maxBody: number): Promise<Buffer> {
+    const request = this.#request;
+    const coding = UNPACKERS.get(codingOf(request));
+    if (coding) await this.#hold(coding.bytes);
+    if (request.destroyed) throw new Refusal(400, 'cannot read the body: the sender has hung up');
+    const unpacker = coding?.create();
+    if (unpacker) request.on('error', (error) => unpacker.destroy(error)).pipe(unpacker);
+    try {
+      return await this.#gather(unpacker ?? request, maxBody, coding?.bytes ?? 0);
+    } catch (error) {
+      if (error instanceof Refusal) throw error;
+      throw new Refusal(400, `cannot ${unpacker ? 'unpack' : 'read'} the body: ${describeError(error)}`);
+    } finally {
+      request.unpipe().resume();
+      unpacker?.destroy();
+    }
+  }
+
+  release(): void {
+    if (this.#large) spare = new WeakRef(this.#large);
+    this.#large = undefined;
+    this.#memory.release(this);
+  }
+
+  async #gather(stream: Readable, maxBody: number, overhead: number): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let [size, copied] = [0, 0];
     // To destroy the request would be to hang up without an answer.
     for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
-      chunks.push(chunk);
       size += chunk.length;
-      if (size > maxBody) break;
-      await hold(size);
+      if (size > maxBody) throw tooLarge(maxBody);
+      await this.#hold(size + overhead + chunks.push(chunk) * CHUNK_OVERHEAD_BYTES);
+      if (size <= LARGE_HOLDERS_BYTES) continue;
+      this.#large ??= takeLarge(maxBody);
+      for (const each of chunks.splice(0)) copied += each.copy(this.#large, copied);
     }
-  } catch (error) {
-    throw new Refusal(400, `cannot ${unpacker ? 'unpack' : 'read'} the body: ${describeError(error)}`);
-  } finally {
-    request.unpipe().resume();
-    unpacker?.destroy();
+    return this.#large?.subarray(0, size) ?? (chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, size));
   }
-  if (size > maxBody) throw tooLarge(maxBody);
-  return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, size);
+
+  async #hold(bytes: number): Promise<void> {
+    if (this.#memory.tryHold(this, bytes)) return;
+    if (waiting >= MAX_WAITING) throw tryLater('too many requests are waiting for memory');
+    waiting++;
+    this.#isWaiting = true;
+    await this.#memory.hold(this, bytes);
+    this.#isWaiting = false;
+    waiting--;
+  }
 }
 
-/** The body's records, as whole lines. The Content-Type matters only to a body that is not JSON. */
-export function frameBody(body: Buffer, contentType: string | undefined, framer: Framer): Buffer {
-  if (body[0] === 0x1f && body[1] === 0x8b) {
-    throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
-  }
-  let lines = bytesOf(framer.push(asLines(body)));
-  // They may have to wait for room, and meanwhile framers reuse their memory.
-  if (lines.buffer !== body.buffer) lines = Buffer.from(lines);
-  if (framer.held > 0) lines = Buffer.concat([lines, bytesOf(framer.end())]);
-
-  const head = lines.toString('latin1', 0, KiB);
-  const meantAsJson = /^application\/json *(;|$)/i.test(contentType ?? '') || /^\s*\[\s*\{\s*"/.test(head);
-  const start = head.search(/\S/);
-  if (meantAsJson && start >= 0 && !isJsonObject(lines.subarray(start, lines.indexOf('\n', start)))) {
-    throw new Refusal(400, 'the body is not a valid JSON object, an array of objects, or NDJSON');
-  }
-  return lines;
-}
-
-function asLines(body: Buffer): Buffer {
-  const isNdjson = body[lineScanner.scan(body, 0)] === NEWLINE;
-  return isNdjson ? body : (compactJson(body) ?? splitRunTogether(body) ?? body);
-}
-
-/** Lines for `{…}{…}`, which is what `curl -d @file` makes of NDJSON; undefined for anything else. */
-function splitRunTogether(body: Buffer): Buffer | undefined {
-  const parts: Buffer[] = [];
-  for (let at = 0; at < body.length; ) {
-    const end = lineScanner.scan(body, at);
-    if (end === INVALID) return undefined;
-    parts.push(body.subarray(at, end), LF.bytes);
-    at = end;
-  }
-  return Buffer.concat(parts);
-}
-
-function bytesOf({ bytes, oversized }: Lines): Buffer {
-  if (oversized) throw new Refusal(413, oversized[0].reason);
-  return bytes;
+/** The pages that are never written take no memory. */
+function takeLarge(size: number): Buffer {
+  const used = spare?.deref();
+  spare = undefined;
+  return used && used.length >= size ? used : Buffer.allocUnsafeSlow(size);
 }

@@ -2,18 +2,17 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { describeError } from '../../support/text.js';
-import { MiB } from '../../support/units.js';
 import { Bell, within } from '../../support/wait.js';
-import type { Holder, MemoryBudget } from '../budgets/memory.js';
 import { createFramer } from '../framing/index.js';
-import { peerOf, secureServer, startListener } from '../listener/listener.js';
+import { type Connections, peerOf } from '../listener/connections.js';
+import { secureServer, startListener } from '../listener/listener.js';
 import type { Source, SourceContext } from '../source.js';
 import { checkToken, keyInPath } from './admission.js';
-import { checkBodyHeaders, frameBody, readBody } from './body.js';
+import { batchesOf } from './batches.js';
+import { Body, checkBodyHeaders } from './body.js';
 import type { HttpSourceOptions } from './options.js';
-import { Refusal } from './refusal.js';
+import { Refusal, tryLater } from './refusal.js';
 
-const BATCH_BYTES = MiB;
 const STOP_GRACE_MS = 3000;
 const FULL_CHECK_MS = 500;
 
@@ -31,21 +30,19 @@ const PREFLIGHT = {
   'access-control-max-age': '7200',
 };
 
-const tryLater = (why: string): Refusal => new Refusal(503, why, { 'retry-after': '1' });
-
 export default async function startHttp(options: HttpSourceOptions, context: SourceContext): Promise<Source> {
-  const requests = new Requests(options, context);
   const server: Server = options.tls
     ? secureServer((tls) => createHttpsServer({ ...tls, ...TIMEOUTS }), options.tls, context.baseDir)
     : createServer(TIMEOUTS);
+  const listener = await startListener(server, options.tls ? 'https' : 'http', options, context);
+  const requests = new Requests(options, context, listener.connections);
   server.on('request', (request, response) => requests.answer(request, response, false));
   server.on('checkContinue', (request, response) => requests.answer(request, response, true));
-  const listener = await startListener(server, options.tls ? 'https' : 'http', options, context);
   return {
     async stop() {
       listener.refuseNew();
       await within(STOP_GRACE_MS, requests.finish());
-      listener.close();
+      listener.connections.close();
     },
   };
 }
@@ -53,15 +50,15 @@ export default async function startHttp(options: HttpSourceOptions, context: Sou
 class Requests {
   readonly #options: HttpSourceOptions;
   readonly #context: SourceContext;
-  readonly #budget: MemoryBudget;
+  readonly #connections: Connections;
   readonly #answered = new Bell();
   #unanswered = 0;
   #stopping = false;
 
-  constructor(options: HttpSourceOptions, context: SourceContext) {
+  constructor(options: HttpSourceOptions, context: SourceContext, connections: Connections) {
     this.#options = options;
     this.#context = context;
-    this.#budget = context.memory;
+    this.#connections = connections;
   }
 
   /** Refuses new requests, and resolves when those under way are answered. */
@@ -71,11 +68,8 @@ class Requests {
   }
 
   async answer(request: IncomingMessage, response: ServerResponse, awaitsContinue: boolean): Promise<void> {
-    const holder: Holder = {
-      evict() {
-        if (!request.complete) request.socket.destroy();
-      },
-    };
+    const body = new Body(request, this.#context.memory);
+    this.#connections.watch(request.socket, () => !response.writableFinished && !body.awaitsSender);
     this.#unanswered++;
     response.on('close', () => {
       this.#unanswered--;
@@ -87,19 +81,14 @@ class Requests {
       if (request.method === 'OPTIONS') return void response.writeHead(204, PREFLIGHT).end();
       this.#admit(request);
       if (awaitsContinue) response.writeContinue();
-      const body = await readBody(request, this.#options.maxBody, (bytes) =>
-        this.#budget.hold(holder, bytes),
-      );
-      const { name, report } = this.#context;
-      const framer = createFramer(this.#options, { origin: 'the body', subject: `source ${name}` }, report);
-      const synced = await this.#handOver(frameBody(body, request.headers['content-type'], framer), key);
-      this.#budget.release(holder);
+      const synced = await this.#handOver(await this.#read(request, body), key);
+      body.release();
       await Promise.all(synced);
       response.writeHead(204).end();
     } catch (error) {
       this.#refuse(request, response, error instanceof Refusal ? error : tryLater(describeError(error)));
     } finally {
-      this.#budget.release(holder);
+      body.release();
     }
   }
 
@@ -121,21 +110,28 @@ class Requests {
     this.#checkRoom();
   }
 
+  async #read(request: IncomingMessage, body: Body): Promise<Iterable<Buffer>> {
+    const options = this.#options;
+    const { name, report } = this.#context;
+    return batchesOf(await body.read(options.maxBody), request.headers['content-type'], options, () =>
+      createFramer(options, { origin: 'the body', subject: `source ${name}` }, report),
+    );
+  }
+
   #checkRoom(): void {
     if (this.#context.full) throw tryLater('the spool is full');
   }
 
   /** Gives the promises of the syncs. Once it has begun it waits for room, since a retry would repeat records. */
-  async #handOver(lines: Buffer, key: string | undefined): Promise<Promise<void>[]> {
+  async #handOver(batches: Iterable<Buffer>, key: string | undefined): Promise<Promise<void>[]> {
     const context = this.#context;
+    const ready = context.ready();
     do this.#checkRoom();
-    while (!(await within(FULL_CHECK_MS, context.ready())));
+    while (!(await within(FULL_CHECK_MS, ready)));
     const synced: Promise<void>[] = [];
-    for (let at = 0; at < lines.length; ) {
+    for (const bytes of batches) {
       if (synced.length > 0) await context.ready();
-      const end = lines.indexOf('\n', at + BATCH_BYTES) + 1 || lines.length;
-      synced.push(context.accept({ bytes: lines.subarray(at, end) }, { key }));
-      at = end;
+      synced.push(context.accept({ bytes }, { key }));
     }
     return synced;
   }

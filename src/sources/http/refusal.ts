@@ -9,3 +9,5 @@ export class Refusal extends Error {
     this.headers = headers;
   }
 }
+
+export const tryLater = (why: string): Refusal => new Refusal(503, why, { 'retry-after': '1' });

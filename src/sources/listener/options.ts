@@ -10,8 +10,10 @@ export const listenerOptions = sourceOptions.extend({
   maxConnections: z
     .int()
     .min(1)
-    .default(4096)
-    .describe('Past this many connections, the one that has been quiet longest is closed'),
+    .optional()
+    .describe(
+      'Past this many connections, the one that has been quiet longest is closed. By default 4096, as far as the memory budget allows',
+    ),
 });
 
 export type ListenerOptions = z.output<typeof listenerOptions>;

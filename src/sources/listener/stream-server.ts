@@ -3,10 +3,10 @@ import { createServer, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
 import { within } from '../../support/wait.js';
-import type { Holder } from '../budgets/memory.js';
 import type { Source, SourceContext } from '../source.js';
-import { StreamFeed, type StreamFramer } from '../stream-feed.js';
-import { peerOf, secureServer, startListener } from './listener.js';
+import { SOCKET_BUFFER_BYTES, StopPace, StreamFeed, type StreamFramer } from '../stream-feed.js';
+import { peerOf } from './connections.js';
+import { secureServer, startListener } from './listener.js';
 import type { ListenerOptions } from './options.js';
 
 const STOP_GRACE_MS = 1000;
@@ -27,31 +27,31 @@ export async function startStreamServer(
   framerFor: (socket: Socket) => StreamFramer,
 ): Promise<Source> {
   const { name, report } = context;
-  const budget = context.memory;
-  /** A connection has no feed until its first bytes come. */
+  const stopPace = new StopPace();
+  /** A connection has no feed until its first bytes come. A feed may outlast its socket. */
   const connections = new Map<Socket, StreamFeed | undefined>();
 
-  function feed(socket: Socket): StreamFeed {
+  function startFeed(socket: Socket, first: Buffer): void {
     const framer = framerFor(socket);
-    const holder: Holder = {
-      evict() {
-        if (socket.isPaused()) return;
-        report.say(
-          `source ${name}: closed ${peerOf(socket)}, which stalled ${formatSize(framer.held)} ` +
-            'into a record while others waited for memory',
-        );
-        socket.destroy();
-      },
+    const evict = (): void => {
+      report.say(
+        `source ${name}: closed ${peerOf(socket)}, which stalled ${formatSize(framer.held)} ` +
+          'into a record while others waited for memory',
+      );
+      listener.connections.end(socket);
     };
-    socket.on('close', () => budget.release(holder));
-    return new StreamFeed(socket, framer, context, () => budget.hold(holder, framer.held));
+    const feed = new StreamFeed(socket, framer, context, { first, stopPace, evict });
+    connections.set(socket, feed);
+    listener.connections.watch(socket, () => feed.busy);
+    void feed.closed.then(() => connections.delete(socket));
   }
 
   function serve(socket: Socket): void {
+    if (socket.destroyed) return;
     connections.set(socket, undefined);
     // A reset is one of the ways in which a sender leaves.
     socket.on('error', () => {});
-    socket.on('close', () => connections.delete(socket));
+    socket.on('close', () => connections.get(socket) ?? connections.delete(socket));
     socket.once('data', (first: Buffer) => {
       const protocol = wrongProtocol(first);
       if (protocol) {
@@ -62,8 +62,7 @@ export async function startStreamServer(
         socket.destroy();
         return;
       }
-      socket.pause().unshift(first);
-      connections.set(socket, feed(socket));
+      startFeed(socket, first);
     });
   }
 
@@ -81,13 +80,13 @@ export async function startStreamServer(
 
   const server = options.tls
     ? secureServer((tls) => createTlsServer(tls, serve), options.tls, context.baseDir)
-    : createServer(serve);
+    : createServer({ highWaterMark: SOCKET_BUFFER_BYTES }, serve);
   const listener = await startListener(server, options.tls ? 'tls' : 'tcp', options, context);
   return {
     async stop() {
       listener.refuseNew();
       await Promise.all([...connections.keys()].map(finish));
-      listener.close();
+      listener.connections.close();
     },
   };
 }

@@ -4,8 +4,8 @@ import { isAscii } from 'node:buffer';
 import { createSocket, type RemoteInfo } from 'node:dgram';
 import { isIPv6 } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Oversized } from '../../record/records.js';
-import { formatCount, MiB } from '../../support/units.js';
+import type { Lines, Oversized } from '../../record/records.js';
+import { formatCount, KiB, MiB } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
 import { oversized } from '../framing/output.js';
 import { bound } from '../listener/bind.js';
@@ -13,7 +13,10 @@ import type { Source, SourceContext } from '../source.js';
 import type { SyslogSourceOptions } from './options.js';
 import type { RecordWriter } from './record.js';
 
+/** For all UDP sources together. Each may also gather one batch. */
 const MAX_WAITING_BYTES = 16 * MiB;
+let waitingByAll = 0;
+const BATCH_BYTES = 256 * KiB;
 /** The kernel's queue carries a burst while we are busy. Linux grants at most net.core.rmem_max. */
 const KERNEL_QUEUE_BYTES = 6 * MiB;
 const QUIET_MS = 20;
@@ -31,14 +34,16 @@ export async function startUdp(
   });
   let records = '';
   const refused: Oversized[] = [];
-  let waitingBytes = 0;
+  let gatheredBytes = 0;
+  const batches: { lines: Lines; size: number }[] = [];
   let received = 0;
   let dropped = 0;
   let flushing: Promise<void> | undefined;
 
   function receive(datagram: Buffer, { address }: RemoteInfo): void {
     received++;
-    if (waitingBytes > MAX_WAITING_BYTES) {
+    if (gatheredBytes >= BATCH_BYTES && waitingByAll < MAX_WAITING_BYTES) endBatch();
+    if (gatheredBytes >= BATCH_BYTES) {
       dropped++;
       report.sparingly(
         `${name} full`,
@@ -46,25 +51,38 @@ export async function startUdp(
       );
     } else if (datagram.length > maxRecord) {
       refused.push(oversized(datagram, address, 0, maxRecord));
-      waitingBytes += datagram.length;
+      gatheredBytes += datagram.length;
     } else {
       const record = isAscii(datagram)
         ? writer.fromText(datagram.toString('latin1'), address)
         : writer.fromBytes(datagram, address);
       records += record;
-      waitingBytes += record.length;
+      gatheredBytes += record.length;
     }
     flushing ??= flush();
   }
 
-  /** Hands over, as one batch, all that came in this turn of the event loop or while there was no room. */
+  function endBatch(): void {
+    const bytes = Buffer.from(records);
+    const size = Math.max(bytes.length, gatheredBytes);
+    batches.push({ lines: { bytes, oversized: refused.splice(0) }, size });
+    waitingByAll += size;
+    [records, gatheredBytes] = ['', 0];
+  }
+
+  /** Hands over all that came in this turn of the event loop or while there was no room. */
   async function flush(): Promise<void> {
     await nextTurn();
-    await context.ready();
-    void context.accept({ bytes: Buffer.from(records), oversized: refused.splice(0) });
+    do {
+      await context.ready();
+      if (batches.length === 0) endBatch();
+      const [{ lines, size }] = batches.splice(0, 1);
+      waitingByAll -= size;
+      void context.accept(lines);
+    } while (batches.length > 0 || gatheredBytes > 0);
     if (dropped > 0)
       report.say(`source ${name}: dropped ${formatCount(dropped, 'UDP message')} for want of room`);
-    [records, waitingBytes, dropped, flushing] = ['', 0, 0, undefined];
+    [dropped, flushing] = [0, undefined];
   }
 
   socket.on('message', receive).bind(listen.port, listen.host);

@@ -1,5 +1,5 @@
 import { createFramer } from '../framing/index.js';
-import { peerOf } from '../listener/listener.js';
+import { peerOf } from '../listener/connections.js';
 import { startStreamServer } from '../listener/stream-server.js';
 import type { Source, SourceContext } from '../source.js';
 import type { TcpSourceOptions } from './options.js';

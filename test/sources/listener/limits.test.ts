@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import startTcp from '../../../src/sources/tcp/index.js';
 import { tcpSourceOptions } from '../../../src/sources/tcp/options.js';
-import { KiB, MiB } from '../../../src/support/units.js';
+import { MiB } from '../../../src/support/units.js';
 import { until } from '../../support/index.js';
 import { closed, connectTo, send, sourceAlone } from '../listening.js';
 
@@ -17,14 +17,13 @@ test('a full pipeline pauses a sender, and loses nothing', async () => {
   const data = Buffer.alloc(32 * MiB, line);
   socket.end(data);
   const latecomer = (await connectTo(source.port)).end('{"b":2}\n');
-  await until(() => source.size() > line.length);
   // A sender that is answered shows that the listener has had the chance to read on.
   await send(source.port, 'GET / HTTP/1.1\r\nHost: x\r\n\r\n');
-  expect(source.size()).toBeLessThan(128 * KiB);
+  expect(source.size()).toBe(line.length);
   expect(source.lines()).not.toContain('{"b":2}');
   source.set({ full: false });
   await Promise.all([closed(socket), closed(latecomer)]);
-  expect(source.size()).toBe(data.length + 2 * line.length);
+  await until(() => expect(source.size()).toBe(data.length + 2 * line.length));
 });
 
 test('a stop reads only a little past a disk that does not sync', async () => {
@@ -42,7 +41,7 @@ test('large records from many senders take turns when together they pass the mem
   const source = await tcp();
   const line = Buffer.alloc(12 * MiB, 'x').fill('\n', 12 * MiB - 1);
   await Promise.all(Array.from({ length: 8 }, () => send(source.port, line)));
-  expect(source.size()).toBe(8 * line.length);
+  await until(() => expect(source.size()).toBe(8 * line.length));
   expect(source.messages).toHaveLength(1);
 });
 
@@ -67,5 +66,5 @@ test('at maxConnections, an idle connection gives way to a new one', async () =>
     return source.size() > 0;
   });
   await closed(idle);
-  expect(source.messages[1]).toContain('maxConnections (1)');
+  expect(source.messages[1]).toContain('its limit of 1 connection');
 });

@@ -5,7 +5,7 @@ import { NEWLINE } from '../record/ascii.js';
 import type { Lines } from '../record/records.js';
 import { describeError } from '../support/text.js';
 import { formatSize, KiB, MiB } from '../support/units.js';
-import { deferred, Turns, within } from '../support/wait.js';
+import { deferred, Turns } from '../support/wait.js';
 import type { Holder } from './budgets/memory.js';
 import type { KeptChunk } from './budgets/read-ahead.js';
 import type { Framer } from './framing/framer.js';
@@ -33,12 +33,17 @@ const staging = Buffer.allocUnsafeSlow(2 * MAX_GATHERED_BYTES);
 export const SOCKET_BUFFER_BYTES = 1;
 const FILLER = Buffer.alloc(SOCKET_BUFFER_BYTES);
 
+interface HandedOver {
+  size: number;
+  synced: Promise<void>;
+}
+
 /** `ready` holds nothing back during a stop, so then a source's streams take turns and the syncs set their pace. */
 export class StopPace {
   readonly #turns = new Turns();
   #unsyncedBytes = 0;
 
-  run(handOver: () => { size: number; synced: Promise<void> }): Promise<void> {
+  run(handOver: () => HandedOver): Promise<void> {
     return this.#turns.take(async () => {
       const { size, synced } = handOver();
       this.#unsyncedBytes += size;
@@ -73,6 +78,7 @@ export class StreamFeed implements Holder {
   #pumping = false;
   #waiting = false;
   #hasFiller = false;
+  #acceptedBytes = 0;
   #synced: Promise<void> = Promise.resolve();
   #ticker: NodeJS.Timeout | undefined;
 
@@ -105,10 +111,10 @@ export class StreamFeed implements Holder {
     if (!this.busy && this.#state === 'open') this.#evict?.();
   }
 
-  /** Reads on until the stream ends, but no longer than `graceMs`. */
-  async finish(graceMs: number): Promise<void> {
+  /** Reads on until the stream ends, but not past `deadline`. Resolves when all that was read is handed over. */
+  async finish(deadline: Promise<unknown>): Promise<void> {
     this.#stopping = true;
-    await within(graceMs, this.closed);
+    await Promise.race([deadline, this.closed]);
     // Chunks that wait in a file must not all come back into memory at once.
     if (this.#gathered.every(Buffer.isBuffer)) this.#close();
     else this.#end();
@@ -160,7 +166,7 @@ export class StreamFeed implements Holder {
     if (this.#evict && this.#state === 'open')
       await this.#context.memory.hold(this, this.#framer.held + this.#unfinishedBytes);
     await this.#context.ready();
-    if (this.#stopping) await this.#stopPace.run(() => ({ size: this.#advance(), synced: this.#synced }));
+    if (this.#stopping) await this.#stopPace.run(() => this.#advance());
     else this.#advance();
     this.#pumping = this.#waiting = false;
     // More may have come, or the stream may have ended, while a stop waited for the disk.
@@ -168,18 +174,18 @@ export class StreamFeed implements Holder {
     else this.#listen();
   }
 
-  /** Gives the number of bytes that were gathered. */
-  #advance(): number {
-    const size = this.#handOver();
+  #advance(): HandedOver {
+    const before = this.#acceptedBytes;
     if (this.#state === 'ended') this.#close();
-    return size;
+    else this.#handOver();
+    return { size: this.#acceptedBytes - before, synced: this.#synced };
   }
 
-  #handOver(): number {
+  #handOver(): void {
     const { memory, name, report } = this.#context;
     const chunks = this.#gathered.splice(0);
     const size = chunks.reduce((sum, { length }) => sum + length, 0);
-    if (size === 0) return 0;
+    if (size === 0) return;
     const buffer = ROOM_BYTES + size <= staging.length ? staging : Buffer.allocUnsafe(ROOM_BYTES + size);
     let end = ROOM_BYTES;
     for (const chunk of chunks) {
@@ -191,10 +197,10 @@ export class StreamFeed implements Holder {
     }
     this.#unfinishedBytes = 0;
     this.#accept(this.#framer.push(buffer.subarray(ROOM_BYTES, end), ROOM_BYTES));
-    return size;
   }
 
   #accept(lines: Lines): void {
+    this.#acceptedBytes += lines.bytes.length;
     if (lines.bytes.length > 0 || lines.oversized) this.#synced = this.#context.accept(lines).catch(() => {});
     this.#context.memory.note(this, this.#framer.held);
   }

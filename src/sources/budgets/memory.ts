@@ -16,7 +16,7 @@ function ceilingFor(bytes: number): number {
 }
 
 /** In units of what one plain TCP connection takes in memory. */
-const CONNECTION_UNITS = 10_000;
+const CONNECTION_UNITS = 6000;
 
 const TICK_MS = 1000;
 /** While others wait, a holder is evicted after this many ticks in which it grew by less than `PROGRESS_BYTES`. */

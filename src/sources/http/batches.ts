@@ -5,7 +5,7 @@ import { KiB } from '../../support/units.js';
 import { CONTAINER_FORMATS } from '../framing/container.js';
 import type { Framer } from '../framing/framer.js';
 import type { FramingOptions } from '../options.js';
-import { piecesOf } from './pieces.js';
+import { type Pieces, piecesOf } from './pieces.js';
 import { Refusal } from './refusal.js';
 
 /**
@@ -15,31 +15,37 @@ import { Refusal } from './refusal.js';
 export function batchesOf(
   body: Buffer,
   contentType: string | undefined,
-  { format, maxRecord }: FramingOptions,
+  options: FramingOptions,
   newFramer: () => Framer,
 ): Iterable<Buffer> {
   if (body[0] === 0x1f && body[1] === 0x8b) {
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
   const pieces = piecesOf(body);
-  // A container's lines are measured after decoding, which may triple them.
-  const longestRecord = body.length * (format in CONTAINER_FORMATS ? 3 : 1);
-  if (longestRecord > maxRecord) for (const _ of frame(pieces, contentType, newFramer()));
+  if (mayHoldOversized(body, pieces, options)) for (const _ of frame(pieces, contentType, newFramer()));
   return frame(pieces, contentType, newFramer());
 }
 
+/** If so, the body is framed once beforehand, to be refused whole. */
+function mayHoldOversized(body: Buffer, { parts }: Pieces, options: FramingOptions): boolean {
+  const { format, encoding, maxRecord } = options;
+  // A container's record may span lines, and triple as it is decoded. In UTF-16 a newline's byte may end no line.
+  const spansParts = format in CONTAINER_FORMATS || encoding.startsWith('utf-16') || body[0] >= 0xfe;
+  return spansParts ? 3 * body.length > maxRecord : parts.some(({ length }) => length > maxRecord);
+}
+
 function* frame(
-  pieces: (() => Buffer)[],
+  { parts, toLines }: Pieces,
   contentType: string | undefined,
   framer: Framer,
 ): Generator<Buffer> {
   let isFirst = true;
-  for (const [index, make] of pieces.entries()) {
-    const piece = make();
+  for (const [index, part] of parts.entries()) {
+    const piece = toLines(part);
     let lines = bytesOf(framer.push(piece));
     // They may have to wait for room, and meanwhile framers reuse their memory.
     if (lines.buffer !== piece.buffer) lines = Buffer.from(lines);
-    if (index === pieces.length - 1 && framer.held > 0) lines = Buffer.concat([lines, bytesOf(framer.end())]);
+    if (index === parts.length - 1 && framer.held > 0) lines = Buffer.concat([lines, bytesOf(framer.end())]);
     if (lines.length === 0) continue;
     if (isFirst) checkFirstRecord(lines, contentType);
     isFirst = false;

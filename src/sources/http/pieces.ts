@@ -14,27 +14,32 @@ const [OPEN, CLOSE] = [Buffer.of(OPEN_BRACKET), Buffer.of(CLOSE_BRACKET)];
 const lineScanner = new Scanner([]);
 const arrayScanner = new Scanner([], { multiline: true });
 
-/** Each piece is made when its function is called. */
-export function piecesOf(body: Buffer): (() => Buffer)[] {
+export interface Pieces {
+  /** Parts of the body, cut between records. */
+  parts: Buffer[];
+  toLines(part: Buffer): Buffer;
+}
+
+export function piecesOf(body: Buffer): Pieces {
   if (body[lineScanner.scan(body, 0)] === NEWLINE) return slices(body);
   const elements = body.length > MAX_WHOLE_ARRAY_BYTES ? arrayRuns(body) : undefined;
-  if (elements) return elements.map((run) => () => compactJson(Buffer.concat([OPEN, run, CLOSE])) as Buffer);
+  if (elements) return { parts: elements, toLines: (run) => compactJson(Buffer.concat([OPEN, run, CLOSE])) as Buffer };
   const compacted = compactJson(body);
   if (compacted) return slices(compacted);
   // `{…}{…}` is what `curl -d @file` makes of NDJSON.
   const { runs, end } = objectRuns(body, 0, lineScanner);
-  return end === body.length ? runs.map((run) => () => separate(run)) : slices(body);
+  return end === body.length ? { parts: runs, toLines: separate } : slices(body);
 }
 
 /** A cut after a newline leaves the framer nothing to copy. */
-function slices(lines: Buffer): (() => Buffer)[] {
-  const pieces: (() => Buffer)[] = [];
+function slices(lines: Buffer): Pieces {
+  const parts: Buffer[] = [];
   for (let at = 0; at < lines.length; ) {
     const slice = lines.subarray(at, lines.indexOf(NEWLINE, at + PIECE_BYTES) + 1 || lines.length);
-    pieces.push(() => slice);
+    parts.push(slice);
     at += slice.length;
   }
-  return pieces;
+  return { parts, toLines: (slice) => slice };
 }
 
 /** Undefined unless the body is one valid array of objects. */

@@ -10,8 +10,8 @@ import type { ListenerOptions } from './options.js';
 
 const HANDSHAKE_MS = 10_000;
 const DEFAULT_MAX_CONNECTIONS = 4096;
-/** The memory that a connection takes at worst, where one of plain TCP takes 1. */
-const MEMORY_UNITS = { tcp: 1, http: 2, tls: 10, https: 10 };
+/** The memory that a connection takes where one of plain TCP takes 1. */
+const MEMORY_UNITS = { tcp: 1, http: 1, tls: 5, https: 5 };
 
 interface Listener {
   readonly connections: Connections;

@@ -2,7 +2,7 @@
 import { createServer, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
-import { within } from '../../support/wait.js';
+import { sleep } from '../../support/wait.js';
 import type { Source, SourceContext } from '../source.js';
 import { SOCKET_BUFFER_BYTES, StopPace, StreamFeed, type StreamFramer } from '../stream-feed.js';
 import { peerOf } from './connections.js';
@@ -66,16 +66,13 @@ export async function startStreamServer(
     });
   }
 
-  /** Our half-close tells the sender to stop. What it has sent until then is still read. */
-  async function finish(socket: Socket): Promise<void> {
-    const closed = new Promise((resolve) => socket.end().on('close', resolve));
+  /** Our half-close tells the sender to stop. What it sends until `deadline` is still read. */
+  async function finish(socket: Socket, deadline: Promise<void>): Promise<void> {
+    socket.end();
     if (!connections.get(socket)) {
-      await within(
-        STOP_GRACE_MS,
-        Promise.race([closed, new Promise((resolve) => socket.once('data', resolve))]),
-      );
+      await Promise.race([deadline, new Promise((resolve) => socket.once('data', resolve).on('close', resolve))]);
     }
-    await connections.get(socket)?.finish(STOP_GRACE_MS);
+    await connections.get(socket)?.finish(deadline);
   }
 
   const server = options.tls
@@ -85,7 +82,10 @@ export async function startStreamServer(
   return {
     async stop() {
       listener.refuseNew();
-      await Promise.all([...connections.keys()].map(finish));
+      const finished = new AbortController();
+      const deadline = sleep(STOP_GRACE_MS, finished.signal);
+      await Promise.all([...connections.keys()].map((socket) => finish(socket, deadline)));
+      finished.abort();
       listener.connections.close();
     },
   };

@@ -3,6 +3,7 @@ import { Socket } from 'node:net';
 import { isatty } from 'node:tty';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB } from '../../support/units.js';
+import { within } from '../../support/wait.js';
 import { createFramer } from '../framing/index.js';
 import type { Source, SourceContext } from '../source.js';
 import { StreamFeed } from '../stream-feed.js';
@@ -37,7 +38,7 @@ export default async function startStdin(
     return !error;
   });
 
-  if (!file) return { ended, stop: () => feed.finish(terminal ? 0 : LAST_WORDS_MS) };
+  if (!file) return { ended, stop: () => feed.finish(within(terminal ? 0 : LAST_WORDS_MS, feed.closed)) };
   return {
     ended,
     progress: () => ({ done: file.bytesRead, total: stats.size }),

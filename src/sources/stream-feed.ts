@@ -13,8 +13,8 @@ import type { SourceContext } from './source.js';
 
 export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
 
-/** A framer looks through all that it holds at each tick, so the ticks grow apart as a stream stays idle. */
-const TICK_MS = { min: 50, max: 2000 };
+/** A framer looks through all that it holds at each tick. So ticks grow apart with idle time, and with their number. */
+const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
 
 /** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
@@ -215,7 +215,10 @@ export class StreamFeed implements Holder {
   #watchIdle(idleMs: number): void {
     clearTimeout(this.#ticker);
     if (this.#framer.held === 0) return;
-    const tickMs = Math.min(TICK_MS.max, Math.max(TICK_MS.min, Math.round(idleMs / 4)));
+    const tickMs = Math.min(
+      TICK_MS.max,
+      Math.max(TICK_MS.min, Math.round(idleMs / 4), this.#context.memory.holders * TICK_MS.perHolder),
+    );
     this.#ticker = setTimeout(() => {
       this.#accept(this.#framer.idle(idleMs + tickMs));
       this.#watchIdle(idleMs + tickMs);

@@ -1,8 +1,7 @@
 // Shares out the file descriptors that inputs may keep open, so that the spool and the sinks always have theirs.
 
-/** The last descriptors are kept for holders that have few, so that busy senders cannot shut out another input. */
-const KEPT_FOR_SMALL_HOLDERS = 32;
-const SMALL_HOLDER = 8;
+/** A holder leaves this part of what it holds free, so that its busy senders cannot shut out another input. */
+const LEFT_FREE = 1 / 8;
 
 /** One input, such as a listener or a file source. */
 export interface DescriptorHolder {
@@ -48,10 +47,7 @@ export class DescriptorBudget {
   }
 
   #hasRoomFor(holder: DescriptorHolder, count: number): boolean {
-    const capacity = this.capacity();
-    const kept =
-      this.#countOf(holder) < SMALL_HOLDER * count ? 0 : Math.min(KEPT_FOR_SMALL_HOLDERS, capacity / 4);
-    return this.#used + count <= capacity - kept;
+    return this.#used + count + Math.floor(this.#countOf(holder) * LEFT_FREE) <= this.capacity();
   }
 
   #reclaimFor(asker?: DescriptorHolder, wanted = 0): boolean {

@@ -16,7 +16,7 @@ function ceilingFor(bytes: number): number {
 }
 
 /** In units of what one plain TCP connection takes in memory. */
-const CONNECTION_UNITS = 6000;
+const CONNECTION_UNITS = 5000;
 
 const TICK_MS = 1000;
 /** While others wait, a holder is evicted after this many ticks in which it grew by less than `PROGRESS_BYTES`. */
@@ -50,6 +50,11 @@ export class MemoryBudget {
   constructor(isFull: () => boolean, overflowDir?: string) {
     this.#isFull = isFull;
     this.readAhead = new ReadAhead(overflowDir);
+  }
+
+  /** How many hold anything. */
+  get holders(): number {
+    return this.#holdings.size;
   }
 
   /** Lets `holder` hold `bytes` in all, if it need not wait for that. */

@@ -1,4 +1,6 @@
 const NOTHING = Buffer.alloc(0);
+/** Thousands of connections may each hold less than this, so such a store gets little room to spare. */
+const SMALL_BYTES = 256 * 1024;
 
 /** The unfinished end of a stream. Gathering it from many small chunks takes linear time. */
 export class HeldBytes {
@@ -23,7 +25,8 @@ export class HeldBytes {
       return joined;
     }
     if (total > this.#store.length) {
-      const larger = Buffer.allocUnsafe(Math.max(total, 2 * this.#length));
+      const growth = this.#length < SMALL_BYTES ? 1.25 : 2;
+      const larger = Buffer.allocUnsafe(Math.max(total, Math.ceil(growth * this.#length)));
       this.bytes.copy(larger);
       this.#store = larger;
     }

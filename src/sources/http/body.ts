@@ -58,7 +58,7 @@ export class Body implements Holder {
 
   /** Whether the rest of it is up to the sender. */
   get awaitsSender(): boolean {
-    return !this.#request.complete && !this.#isWaiting;
+    return !this.#request.complete && this.#request.readableLength === 0 && !this.#isWaiting;
   }
 
   evict(): void {

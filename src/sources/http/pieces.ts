@@ -23,7 +23,8 @@ export interface Pieces {
 export function piecesOf(body: Buffer): Pieces {
   if (body[lineScanner.scan(body, 0)] === NEWLINE) return slices(body);
   const elements = body.length > MAX_WHOLE_ARRAY_BYTES ? arrayRuns(body) : undefined;
-  if (elements) return { parts: elements, toLines: (run) => compactJson(Buffer.concat([OPEN, run, CLOSE])) as Buffer };
+  if (elements)
+    return { parts: elements, toLines: (run) => compactJson(Buffer.concat([OPEN, run, CLOSE])) as Buffer };
   const compacted = compactJson(body);
   if (compacted) return slices(compacted);
   // `{…}{…}` is what `curl -d @file` makes of NDJSON.

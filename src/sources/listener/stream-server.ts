@@ -70,7 +70,10 @@ export async function startStreamServer(
   async function finish(socket: Socket, deadline: Promise<void>): Promise<void> {
     socket.end();
     if (!connections.get(socket)) {
-      await Promise.race([deadline, new Promise((resolve) => socket.once('data', resolve).on('close', resolve))]);
+      await Promise.race([
+        deadline,
+        new Promise((resolve) => socket.once('data', resolve).on('close', resolve)),
+      ]);
     }
     await connections.get(socket)?.finish(deadline);
   }

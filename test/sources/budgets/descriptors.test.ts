@@ -19,17 +19,17 @@ function holderIn(budget: DescriptorBudget, idle: boolean) {
 }
 
 test('holders that both want more end up with equal shares', () => {
-  const budget = new DescriptorBudget(() => 232);
+  const budget = new DescriptorBudget(() => 170);
   const [first, second] = [holderIn(budget, true), holderIn(budget, true)];
-  expect(first.ask(500)).toBe(200);
-  expect([second.ask(500), first.count]).toEqual([100, 100]);
+  expect(first.ask(500)).toBe(152);
+  expect([second.ask(500), first.count]).toEqual([80, 81]);
 });
 
 test('a holder that gives nothing back leaves a few for the others', () => {
-  const budget = new DescriptorBudget(() => 232);
-  expect(holderIn(budget, false).ask(500)).toBe(200);
-  const others = Array.from({ length: 5 }, () => holderIn(budget, false).ask(500));
-  expect(others).toEqual([8, 8, 8, 8, 1]);
+  const budget = new DescriptorBudget(() => 900);
+  expect(holderIn(budget, false).ask(1000)).toBe(800);
+  const others = Array.from({ length: 3 }, () => holderIn(budget, false).ask(500));
+  expect(others).toEqual([89, 10, 1]);
 });
 
 test('idle descriptors are closed when the capacity shrinks', () => {

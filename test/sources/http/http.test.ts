@@ -98,6 +98,25 @@ describe('a body', () => {
     expect(source.lines().map((line) => JSON.parse(line.trim()))).toEqual(RECORDS);
   });
 
+  const many = Array.from({ length: 13_000 }, (_, n) => ({ n, pad: ']},{'.repeat(250) }));
+  test.each([
+    ['NDJSON', () => ndjson(many)],
+    ['a pretty array', () => JSON.stringify(many, null, 1)],
+    ['objects run together', () => ndjson(many).replaceAll('\n', '')],
+  ])('of many megabytes of %s is read in pieces', async (_, make) => {
+    const source = await http();
+    expect((await post(source, gzipSync(make()), GZIP)).status).toBe(204);
+    const lines = source.lines().map((line) => line.replaceAll(' ', ''));
+    expect(`${lines.join('\n')}\n` === ndjson(many)).toBe(true);
+  });
+
+  test('of many megabytes is refused whole for a fault at its end', async () => {
+    const source = await http({ maxRecord: '2MiB' });
+    expect((await post(source, `${ndjson(many)}${'x'.repeat(3 * MiB)}`)).status).toBe(413);
+    expect((await post(source, JSON.stringify(many, null, 1).slice(0, -1), AS_JSON)).status).toBe(400);
+    expect(source.size()).toBe(0);
+  });
+
   test('of text is lines, and an empty one is nothing', async () => {
     const source = await http();
     for (const body of ['[warn] one\ntwo', '', '[]']) expect((await post(source, body)).status).toBe(204);

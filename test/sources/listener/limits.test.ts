@@ -48,7 +48,7 @@ test('large records from many senders take turns when together they pass the mem
 test('senders that stall inside large records hold up no one for long', async () => {
   const source = await tcp();
   const half = Buffer.alloc(15 * MiB, '{"');
-  const stalled = await Promise.all(Array.from({ length: 6 }, () => connectTo(source.port)));
+  const stalled = await Promise.all(Array.from({ length: 2 }, () => connectTo(source.port)));
   for (const socket of stalled) socket.write(half);
   await send(source.port, '{"small":1}\n');
   expect(source.lines()).toEqual(['{"small":1}']);

@@ -7,17 +7,17 @@ import type { Plan } from './plans.js';
 const BASE_NEED = 80;
 /** Inputs get this many even under a limit that is too low for the config. */
 const LEAST_FOR_INPUTS = 16;
-/** A disk sink keeps at most this many of its files open. */
-const MAX_OPEN_OUTPUTS = 64;
+/** The disk sinks with a template keep at most this many files open between them. */
+const OPEN_OUTPUTS = 32;
+
+const hasTemplate = (sink: SinkConfig): boolean => sink.type === 'disk' && sink.path.includes('{');
 
 function needOf(sink: SinkConfig): number {
   switch (sink.type) {
     case 'console':
       return 0;
-    case 'disk': {
-      const files = sink.path.includes('{') ? Math.min(sink.maxFiles, MAX_OPEN_OUTPUTS) + 8 : 2;
-      return files + (sink.rotate ? 3 : 0);
-    }
+    case 'disk':
+      return (hasTemplate(sink) ? 8 : 2) + (sink.rotate ? 3 : 0);
     case 'http':
       return sink.concurrency + 1;
     case 'amqp':
@@ -50,9 +50,10 @@ function reportedLimit(): number {
   return Number(userLimits?.open_files.soft) || Infinity;
 }
 
-/** An app that hosts the pipeline keeps half of the limit. Each destination may be reading a segment. */
+/** An app that hosts the pipeline keeps half of the limit. */
 export function descriptorsForInputs(plans: readonly Plan[], hosted: boolean): number {
-  const sinks = plans.flatMap((plan) => plan.sinks);
-  const need = sinks.reduce((sum, { options }) => sum + needOf(options), BASE_NEED + plans.length);
+  const sinks = plans.flatMap((plan) => plan.sinks.map(({ options }) => options));
+  const shared = BASE_NEED + (sinks.some(hasTemplate) ? OPEN_OUTPUTS : 0);
+  const need = sinks.reduce((sum, sink) => sum + needOf(sink), shared);
   return Math.max(LEAST_FOR_INPUTS, Math.floor(openFilesLimit() / (hosted ? 2 : 1)) - need);
 }

@@ -8,7 +8,7 @@ export interface Batch {
   readonly count: number;
   /** All the records as NDJSON, each line ending in `\n`. */
   readonly bytes: Buffer;
-  /** The same whenever these same records are sent again. */
+  /** The same whenever these same records are sent again, and only then. */
   readonly id: string;
   /** Where a record starts in `bytes`. `offset(count)` is the end. */
   offset(index: number): number;
@@ -25,8 +25,11 @@ export interface Batch {
 
 export type RecordOutcome =
   | { kind: 'delivered' }
-  /** Try again after a pause, of at least `afterMs` if that is given. Later records wait. */
-  | { kind: 'retry'; reason: string; afterMs?: number }
+  /**
+   * Try again after a pause, of at least `afterMs` if that is given. Later records wait.
+   * `shrink` says that a smaller batch might get through, as after a timeout. Batches grow back by themselves.
+   */
+  | { kind: 'retry'; reason: string; afterMs?: number; shrink?: boolean }
   /** It will never be taken: it becomes a dead letter. */
   | { kind: 'rejected'; reason: string }
   /** It cannot be taken yet, but others can: it waits on disk while later records pass it. */
@@ -47,17 +50,19 @@ export type Outcome =
 
 export interface BatchLimits {
   records: number;
-  /** A larger record comes alone. */
+  /** At most 256 MiB. A larger record comes alone. */
   bytes: number;
   /** How long a batch that is not full waits for more. */
   waitMs: number;
-  /** How many batches may be under way at once. Only 1 keeps order. */
+  /** How many batches may be under way at once, up to 1,024. Only 1 keeps order. */
   concurrency: number;
 }
 
 export interface Sink {
   /** By default a batch is whatever is ready, up to a few MiB, without waiting, one at a time. */
   readonly limits?: Partial<BatchLimits>;
+  /** The sink has no need of full batches, so they may be smaller than `limits` to save memory. */
+  readonly softLimits?: boolean;
   /** Returning nothing means delivered, and throwing means retry. `signal` aborts when the pipeline stops. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit
   deliver(batch: Batch, signal: AbortSignal): Outcome | void | Promise<Outcome | void>;

@@ -3,6 +3,7 @@ import type { ChannelModel } from 'amqplib';
 import type { Batch, Outcome, RecordOutcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { Brokers } from '../../src/support/amqp/brokers.js';
 import type { Link } from '../../src/support/amqp/link.js';
+import { Deadline } from '../../src/support/deadline.js';
 import { describeError } from '../../src/support/text.js';
 import { formatCount } from '../../src/support/units.js';
 import { type Message, packedMessages, singleMessages } from './messages.js';
@@ -35,11 +36,13 @@ class AmqpSink implements Sink {
   readonly #context: SinkContext;
   readonly #label: string;
   readonly #brokers: Brokers;
+  readonly #deadline: Deadline;
   #publisher: Publisher | undefined;
 
   constructor(options: AmqpSinkOptions, context: SinkContext) {
     this.#options = options;
     this.#context = context;
+    this.#deadline = new Deadline(options.timeout);
     this.#label = `sink ${context.id}`;
     this.#brokers = new Brokers(options, {
       label: this.#label,
@@ -130,7 +133,7 @@ class AmqpSink implements Sink {
       report.sparingly(broker, `${broker} blocks publishers (${reason}); records wait in the spool`),
     );
     // Waiting out a block repeats nothing, but in a shared or failover queue another sink could go on.
-    const patience = { timeoutMs: this.#options.timeout, outlastsBlock: exclusive };
+    const patience = { deadline: this.#deadline, outlastsBlock: exclusive };
     return new Publisher(link, await connection.createConfirmChannel(), this.#options.exchange, patience);
   }
 }

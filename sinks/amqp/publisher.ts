@@ -2,6 +2,7 @@
 // unanswered stays unsettled, and is sent again.
 import type { ConfirmChannel } from 'amqplib';
 import type { Link } from '../../src/support/amqp/link.js';
+import type { Deadline } from '../../src/support/deadline.js';
 import { formatDuration, KiB } from '../../src/support/units.js';
 import { MAX_TIMER_MS } from '../../src/support/wait.js';
 import type { Message } from './messages.js';
@@ -14,8 +15,8 @@ const WINDOW = 4096;
 const SURELY_FITS = 64 * KiB;
 
 interface Patience {
-  /** How long the broker may go without answering any message. */
-  timeoutMs: number;
+  /** How long the broker may go without answering any message, by the size of the largest. */
+  deadline: Deadline;
   /** Whether to wait without limit while the broker blocks publishers. */
   outlastsBlock: boolean;
 }
@@ -53,32 +54,36 @@ export class Publisher {
     settle: (message: Message, answer: Answer) => void,
   ): Promise<void> {
     const { link } = this;
-    const watchdog = setInterval(() => this.#giveUp(), Math.min(this.#patience.timeoutMs, MAX_TIMER_MS));
+    const { deadline } = this.#patience;
+    let largest = 0;
     let unanswered = 0;
     const untilAtMost = async (most: number): Promise<void> => {
+      if (unanswered <= most) return;
+      const timeoutMs = deadline.msFor(largest);
+      const watchdog = setInterval(() => this.#giveUp(largest), Math.min(timeoutMs, MAX_TIMER_MS));
       while (link.failure === undefined && unanswered > most) {
         await link.changed.next();
         watchdog.refresh();
       }
-    };
-    try {
-      for (const message of messages) {
-        // An oversized message closes the channel, confirms under way and all. So one that may be
-        // oversized waits for those before it, which would otherwise be sent twice.
-        if (message.body.length > this.#largestTaken) await untilAtMost(0);
-        else if (unanswered >= WINDOW) await untilAtMost(WINDOW - 1);
-        if (link.failure !== undefined) return;
-        unanswered++;
-        this.#send(message, (answer) => {
-          unanswered--;
-          settle(message, answer);
-          link.changed.ring();
-        });
-      }
-      await untilAtMost(0);
-    } finally {
       clearInterval(watchdog);
+    };
+    const startedAt = performance.now();
+    for (const message of messages) {
+      // An oversized message closes the channel, confirms under way and all. So one that may be
+      // oversized waits for those before it, which would otherwise be sent twice.
+      if (message.body.length > this.#largestTaken) await untilAtMost(0);
+      else if (unanswered >= WINDOW) await untilAtMost(WINDOW - 1);
+      if (link.failure !== undefined) return;
+      unanswered++;
+      largest = Math.max(largest, message.body.length);
+      this.#send(message, (answer) => {
+        unanswered--;
+        settle(message, answer);
+        link.changed.ring();
+      });
     }
+    await untilAtMost(0);
+    if (link.failure === undefined) deadline.met(largest, performance.now() - startedAt);
   }
 
   #send({ key, id, body, content }: Message, then: (answer: Answer) => void): void {
@@ -93,10 +98,12 @@ export class Publisher {
     });
   }
 
-  #giveUp(): void {
-    const { timeoutMs, outlastsBlock } = this.#patience;
+  #giveUp(largest: number): void {
+    const { deadline, outlastsBlock } = this.#patience;
     const { blocked } = this.link;
-    if (blocked === undefined) this.link.fail(`no confirm in ${formatDuration(timeoutMs)}`);
-    else if (!outlastsBlock) this.link.fail(`it blocks publishers: ${blocked}`);
+    if (blocked === undefined) {
+      this.link.fail(`no confirm in ${formatDuration(deadline.msFor(largest))}`);
+      deadline.missed(largest);
+    } else if (!outlastsBlock) this.link.fail(`it blocks publishers: ${blocked}`);
   }
 }

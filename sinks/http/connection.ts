@@ -14,6 +14,11 @@ import { endpointOf } from './url.js';
 
 const CLOSED_BY_PEER = ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'];
 
+/** The request was on its way when its time ran out. */
+export class RequestTimeout extends Error {}
+
+export const closedByPeer = (error: unknown): boolean => CLOSED_BY_PEER.includes(errorCode(error) ?? '');
+
 export interface Request {
   headers: Record<string, string>;
   body: Buffer;
@@ -34,6 +39,8 @@ export class Connection {
   readonly #tls: ConnectionOptions;
   readonly #client: Client;
   #socket: Socket | undefined;
+  /** What `#socket` runs over. The same socket, without TLS. */
+  #tcp: Socket | undefined;
 
   constructor({ url, proxy }: Target, tls: ConnectionOptions) {
     this.#url = url;
@@ -54,22 +61,24 @@ export class Connection {
 
   async post(request: Request, signal: AbortSignal): Promise<Answer> {
     signal.throwIfAborted();
-    let giveUp: (why: string) => void = () => {};
+    let abandoned = false;
+    let giveUp: (error: Error) => void = () => {};
     const givenUp = new Promise<never>((_, reject) => {
-      giveUp = (why) => {
-        const error = new Error(why);
-        this.#socket?.destroy(error);
+      giveUp = (error) => {
+        abandoned = true;
+        this.#abandon(error);
         reject(error);
       };
     });
-    const stop = (): void => giveUp('stopped before the answer came');
-    const deadline = setTimeout(
-      () => giveUp(`no whole answer within ${formatDuration(request.timeoutMs)}`),
-      Math.min(request.timeoutMs, MAX_TIMER_MS),
-    );
+    const stop = (): void => giveUp(new Error('stopped before the answer came'));
+    const timeOut = (): void => {
+      const Failure = this.#tcp?.connecting ? Error : RequestTimeout;
+      giveUp(new Failure(`no whole answer within ${formatDuration(request.timeoutMs)}`));
+    };
+    const deadline = setTimeout(timeOut, Math.min(request.timeoutMs, MAX_TIMER_MS));
     signal.addEventListener('abort', stop);
     try {
-      const answer = await Promise.race([this.#exchangeOrRedial(request), givenUp]);
+      const answer = await Promise.race([this.#exchangeOrRedial(request, () => abandoned), givenUp]);
       if (this.#socket?.writableLength) await Promise.race([this.#finishSending(answer), givenUp]);
       return answer;
     } finally {
@@ -82,32 +91,41 @@ export class Connection {
     await this.#client.destroy();
   }
 
-  /** A proxy forwards plain requests itself, since many allow a tunnel only to port 443. */
-  async #connect(): Promise<Socket> {
-    if (!this.#proxy) return this.#dial(this.#url, this.#tls);
-    const socket = await this.#dial(this.#proxy.url, {});
-    if (this.#url.protocol === 'http:') return socket;
-    await openTunnel(socket, this.#proxy, this.#url);
-    return this.#dial(this.#url, { ...this.#tls, socket });
+  /** After a plain close the kernel would go on sending the body, and keep a slow link from the next request. */
+  #abandon(error: Error): void {
+    if (this.#tcp?.readyState === 'open') this.#tcp.resetAndDestroy();
+    this.#socket?.destroy(error);
   }
 
-  async #dial(url: URL, tls: ConnectionOptions): Promise<Socket> {
-    const secure = url.protocol === 'https:';
-    const { host, port } = endpointOf(url);
-    const socket = secure
-      ? connectSecurely({ host, port, servername: isIP(host) ? undefined : host, ...tls })
-      : connect({ host, port });
+  /** A proxy forwards plain requests itself, since many allow a tunnel only to port 443. */
+  async #connect(): Promise<Socket> {
+    const { host, port } = endpointOf(this.#proxy?.url ?? this.#url);
+    this.#tcp = connect({ host, port, noDelay: true });
+    let socket = await this.#use(this.#tcp, 'connect');
+    if (this.#proxy?.url.protocol === 'https:') socket = await this.#secure(socket, this.#proxy.url, {});
+    if (this.#url.protocol === 'http:') return socket;
+    if (this.#proxy) await openTunnel(socket, this.#proxy, this.#url);
+    return this.#secure(socket, this.#url, this.#tls);
+  }
+
+  #secure(socket: Socket, url: URL, tls: ConnectionOptions): Promise<Socket> {
+    const { host } = endpointOf(url);
+    const servername = isIP(host) ? undefined : host;
+    return this.#use(connectSecurely({ host, servername, ...tls, socket }), 'secureConnect');
+  }
+
+  async #use(socket: Socket, readyEvent: string): Promise<Socket> {
     // An error between two steps has no other listener. The next step fails on the closed socket.
-    this.#socket = socket.setNoDelay().on('error', () => {});
-    await once(socket, secure ? 'secureConnect' : 'connect');
+    this.#socket = socket.on('error', () => {});
+    await once(socket, readyEvent);
     return socket;
   }
 
   /** A server or proxy may close an idle connection just as we use it again, which is no failure of theirs. */
-  #exchangeOrRedial(request: Request): Promise<Answer> {
+  #exchangeOrRedial(request: Request, abandoned: () => boolean): Promise<Answer> {
     const wasOpen = this.#socket?.destroyed === false;
     return this.#exchange(request).catch((error) => {
-      if (!wasOpen || !CLOSED_BY_PEER.includes(errorCode(error) ?? '')) throw error;
+      if (!wasOpen || !closedByPeer(error) || abandoned()) throw error;
       return this.#exchange(request);
     });
   }

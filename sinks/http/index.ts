@@ -4,11 +4,12 @@ import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import { ByteWriter } from '../../src/record/byte-writer.js';
 import type { Batch, BatchLimits, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
-import { describeError, errorCode } from '../../src/support/text.js';
+import { Deadline } from '../../src/support/deadline.js';
+import { describeError } from '../../src/support/text.js';
 import { connectOptions } from '../../src/support/tls.js';
 import { KiB } from '../../src/support/units.js';
 import { describeFailure, outcomeOf, Reply } from './answers.js';
-import { Connection } from './connection.js';
+import { Connection, closedByPeer, RequestTimeout } from './connection.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
 import type { Codec, Format, FormatFactory } from './formats/format.js';
@@ -30,7 +31,9 @@ const FORMATS: Record<HttpSinkOptions['format'], FormatFactory> = {
 };
 
 const MAX_ANSWER_BYTES = 64 * KiB;
-const HANG_UPS_BEFORE_HALVING = 3;
+/** What a server or gateway answers when a request took too long, or when the server behind it hung up. */
+const TIMEOUT_STATUSES = [408, 502, 504, 524];
+const HANG_UPS_BEFORE_POSTPONING = 5;
 const SMALL_BODY_BYTES = 64 * KiB;
 
 const compress = promisify(gzip);
@@ -43,19 +46,24 @@ interface Lane {
 
 class HttpSink implements Sink {
   readonly limits: BatchLimits;
+  readonly softLimits: boolean;
   readonly #options: HttpSinkOptions;
   readonly #format: Format;
   readonly #target: Target;
   readonly #tls: ConnectionOptions;
   readonly #lanes: Lane[] = [];
   readonly #idle: Lane[] = [];
-  #hangUps = 0;
+  readonly #deadline: Deadline;
+  /** How often in a row the server has hung up on this batch. */
+  #hangUps = { batchId: '', count: 0 };
 
   constructor(options: HttpSinkOptions, context: SinkContext) {
     this.#options = options;
     this.#format = FORMATS[options.format](options, context);
     this.#target = resolveTarget(options, this.#format);
     this.#tls = loadTls(options, context.baseDir);
+    this.#deadline = new Deadline(options.timeout);
+    this.softLimits = options.batch.records === undefined && options.batch.size === undefined;
     this.limits = {
       records: options.batch.records ?? this.#format.limits.records,
       bytes: options.batch.size ?? this.#format.limits.bytes,
@@ -80,15 +88,18 @@ class HttpSink implements Sink {
       const request = {
         headers: { ...this.#target.headers, 'idempotency-key': batch.id },
         body,
-        timeoutMs: this.#options.timeout,
+        timeoutMs: batch.count > 1 ? this.#options.timeout : this.#deadline.msFor(body.length),
         maxAnswerBytes: MAX_ANSWER_BYTES + (codec.maxAnswerBytes?.(batch) ?? 0),
       };
+      const startedAt = performance.now();
       return await lane.connection.post(request, signal).then(
         (answer) => {
-          this.#hangUps = 0;
-          return outcomeOf(new Reply(answer, this.#target), batch, codec, this.#options.retry);
+          if (answer.status < 300) this.#deadline.met(body.length, performance.now() - startedAt);
+          const outcome = outcomeOf(new Reply(answer, this.#target), batch, codec, this.#options.retry);
+          const timedOut = outcome.kind === 'retry' && TIMEOUT_STATUSES.includes(answer.status);
+          return timedOut ? { ...outcome, shrink: true } : outcome;
         },
-        (error) => this.#unanswered(error, batch.count > 1 && body.length > SMALL_BODY_BYTES),
+        (error) => this.#unanswered(error, batch, body.length),
       );
     } finally {
       this.#idle.push(lane);
@@ -105,12 +116,18 @@ class HttpSink implements Sink {
     return lane;
   }
 
-  /** Some servers hang up on a body that is too large, and their 413 is lost with the connection. */
-  #unanswered(error: unknown, divisible: boolean): Outcome {
-    const hungUp = errorCode(error) === 'EPIPE' || errorCode(error) === 'ECONNRESET';
-    this.#hangUps = hungUp ? this.#hangUps + 1 : 0;
-    const kind = divisible && this.#hangUps >= HANG_UPS_BEFORE_HALVING ? 'too-large' : 'retry';
-    return { kind, reason: describeFailure(error, this.#target) };
+  #unanswered(error: unknown, batch: Batch, bodyBytes: number): Outcome {
+    const reason = describeFailure(error, this.#target);
+    if (error instanceof RequestTimeout) {
+      if (batch.count === 1) this.#deadline.missed(bodyBytes);
+    } else if (!closedByPeer(error)) return { kind: 'retry', reason };
+    else if (batch.count === 1 && bodyBytes > SMALL_BODY_BYTES) {
+      // Some servers hang up in place of a 413. That proves nothing, so the record is kept, but others may pass it.
+      const count = this.#hangUps.batchId === batch.id ? this.#hangUps.count + 1 : 1;
+      this.#hangUps = { batchId: batch.id, count };
+      if (count >= HANG_UPS_BEFORE_POSTPONING) return { kind: 'postponed', reason };
+    }
+    return { kind: 'retry', reason, shrink: true };
   }
 }
 

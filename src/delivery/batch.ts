@@ -41,7 +41,10 @@ export class RecordBatch implements Batch {
   }
 
   get id(): string {
-    return `${this.recordId(0)}-${this.sequence(this.count - 1)}-${this.count}-${crc32(this.recipient).toString(16)}`;
+    // What is left to retry of a batch may have the same ends and count as another selection from it.
+    const sequences = new Float64Array(this.#columns.sequences.slice(this.#from, this.#from + this.count));
+    const hash = crc32(new Uint8Array(sequences.buffer), crc32(this.recipient));
+    return `${this.recordId(0)}-${this.sequence(this.count - 1)}-${this.count}-${hash.toString(16)}`;
   }
 
   /** A record's id is this and its sequence number. */

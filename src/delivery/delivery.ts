@@ -1,18 +1,21 @@
 // Hands one destination's records to its sinks: one sink, or all those of a shared or failover queue.
 import { setMaxListeners } from 'node:events';
-import type { Sink, SinkContext } from '../sink.js';
+import type { Outcome, Sink, SinkContext } from '../sink.js';
 import type { Amount } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Bell, MAX_TIMER_MS, within } from '../support/wait.js';
+import type { RecordBatch } from './batch.js';
 import { presenter, redactor } from './edits.js';
 import { Feed } from './feed.js';
 import { type Head, JobQueue } from './job-queue.js';
+import { MAX_BATCH_BYTES } from './limits.js';
 import type { BacklogOptions, DeliveryMode, SinkOptions } from './options.js';
 import { Outlet, storable } from './outlet.js';
+import type { Probe } from './poison.js';
 import { type Job, Progress } from './progress.js';
-import { isProbe, Settlement } from './settlement.js';
+import { Settlement } from './settlement.js';
 import { BURST_MS, Shedder } from './shedder.js';
 import { WaitingRoom } from './waiting-room.js';
 
@@ -21,6 +24,8 @@ const GIVE_UP_MS = 2000;
 /** With more destinations than this in a frame, each of them spaces its small batches out. */
 const FEW_DESTINATIONS = 8;
 const MAX_SPACING_MS = 500;
+/** A failure is out of date once its pause has been over for this long, with nothing to try the sink on. */
+const STALE_MS = 3000;
 
 export interface DeliveryPlan<Options extends SinkOptions = SinkOptions> extends BacklogOptions {
   destination: string;
@@ -55,6 +60,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   #lastSentAt = -Infinity;
   #timer: NodeJS.Timeout | undefined;
   #wakeAt = Infinity;
+  #recheck: NodeJS.Timeout | undefined;
 
   constructor(
     readonly plan: DeliveryPlan<Options>,
@@ -66,7 +72,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const redact = redactor(plan.redact);
     const progress = new Progress(spool, destination, dispatch);
     this.progress = progress;
-    this.#queue = new JobQueue(new Feed(spool, destination, parts.chunkBytes, dispatch), progress);
+    this.#queue = new JobQueue(spool, new Feed(spool, destination, parts.chunkBytes, dispatch), progress);
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
     const shared = { spool, report, destination, queue: this.#queue, progress };
     this.settlement = new Settlement({ ...shared, redact });
@@ -81,7 +87,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         parts.openSink({ id, options }, { checkpoint: progress.cursor.checkpoints[id], saveCheckpoint });
       return new Outlet({ id, retry: options.retry, report, open, present: presenter(redact, options) });
     });
-    for (const outlet of this.outlets) void this.#occupy(outlet, outlet.open());
+    for (const outlet of this.outlets) this.#open(outlet);
   }
 
   /** What is owed and not yet settled, without postponed records. */
@@ -116,15 +122,14 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   dispatch(): void {
     if (this.#state === 'stopping' || this.#state === 'stopped') return;
     const now = performance.now();
-    if (this.#underWay.size === 0) {
-      this.#shed(now); // First, since it may take away the last record that a suspect was waiting on.
-      this.settlement.review();
-    }
-    const delayMs = Math.min(this.#shed(now), this.#handOut(now), this.#shortestRest(now));
+    this.#shed(now); // First, since it may take away the last record that a suspect was waiting on.
+    this.#reviewSuspects();
+    const delayMs = Math.min(this.#handOut(now), this.#shed(now), this.#shortestRest(now));
     // Nothing here hears when the spool fills up with others' records.
     const lookAgainMs = this.#shedder.hasLimits && this.#underWay.size > 0 ? BURST_MS : Infinity;
     if (this.#queue.exhausted) this.#noteLoss();
     this.#waitingRoom.check();
+    this.#recheckFailures(now);
     this.#setAlarm(now, Math.min(delayMs, lookAgainMs));
   }
 
@@ -132,6 +137,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   async stop(graceMs: number): Promise<void> {
     this.#state = 'stopping';
     clearTimeout(this.#timer);
+    clearTimeout(this.#recheck);
     this.#queue.feed.close();
     const answered = this.#answered.until(() => this.outlets.every((outlet) => outlet.busy === 0));
     await within(graceMs, answered);
@@ -145,26 +151,98 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   /** Returns how soon a batch that is still filling is due. */
   #handOut(now: number): number {
-    const { settlement } = this;
     for (let outlet = this.#nextOutlet(now); outlet; outlet = this.#nextOutlet(now)) {
+      const detector = this.settlement.detectorOf(outlet);
+      detector.skipSuspects();
       const head = this.#queue.peek();
-      if (!head) break;
+      if (!head) {
+        this.#reviewSuspects(); // The last records may just have been skipped.
+        if (this.#queue.peek()) continue;
+        break;
+      }
       if (!outlet.isOpen) {
-        void this.#occupy(outlet, outlet.open());
+        this.#open(outlet);
         continue;
       }
-      const count = this.#batchCount(head, outlet);
-      const full = head.complete || count < head.batch.count || count === outlet.limits.records;
+      const records = Math.min(outlet.limits.records, detector.maxRecords);
+      const count = head.batch.fitting({
+        records,
+        bytes: Math.min(outlet.limits.bytes, outlet.batchSize.bytes),
+      });
+      const full = head.complete || count < head.batch.count || count === records;
+      if (!full && outlet.wantsFullBatches && this.#queue.feed.behind) break; // More is being read.
       const dueInMs = full ? 0 : this.#timeToFill(head, outlet, now);
       if (dueInMs > 0) return dueInMs;
-      // One probe at a time is enough, and its answer decides what goes next.
-      if (settlement.needsProbe && this.#underWay.size > 0) break;
-      const job = (settlement.needsProbe && settlement.takeProbe(outlet)) || this.#queue.take(count);
+      const job = this.#queue.take(
+        full && outlet.wantsFullBatches ? count : Math.min(count, this.#share(head)),
+      );
       this.#turn = this.outlets.indexOf(outlet) + 1;
       this.#lastSentAt = now;
       void this.#occupy(outlet, this.#send(job, outlet));
     }
     return Infinity;
+  }
+
+  /** Decides what becomes of the records that the sinks have refused, which may take a probe. */
+  #reviewSuspects(): void {
+    for (const outlet of this.outlets) {
+      const detector = this.settlement.detectorOf(outlet);
+      if (!outlet.inService) detector.interrupted();
+      if (!outlet.inService || outlet.busy > 0) continue;
+      const probe = detector.review({
+        drained: this.#underWay.size === 0 && this.#queue.exhausted,
+        hurrying: this.#state === 'hurrying',
+        hasAlternative: this.#hasAlternative(outlet),
+      });
+      if (probe) void this.#occupy(outlet, this.#sendProbe(probe, outlet));
+    }
+  }
+
+  #hasAlternative(outlet: Outlet): boolean {
+    return this.outlets.some((other) => other !== outlet && other.healthy);
+  }
+
+  /** A failing sink that gets no records cannot show that it has recovered, so its failure must not stand for ever. */
+  #recheckFailures(now: number): void {
+    let dueAt = Infinity;
+    for (const outlet of this.outlets) {
+      if (this.progress.idle && !this.postpones) outlet.lastPostponed = undefined;
+      const failing = outlet.failures > 0 && outlet.busy === 0 && !outlet.ended;
+      if (failing && (this.#queue.exhausted || this.#hasAlternative(outlet))) {
+        const staleAt = outlet.restsUntil + STALE_MS;
+        if (now < staleAt) dueAt = Math.min(dueAt, staleAt);
+        else if (outlet.isOpen) outlet.forgetFailure();
+        else if (!outlet.paused) this.#open(outlet);
+      }
+      if (outlet.busy === 0) this.parts.spool.setLastError(outlet.id, outlet.lastError);
+    }
+    clearTimeout(this.#recheck);
+    if (dueAt < Infinity)
+      this.#recheck = setTimeout(
+        () => this.dispatch(),
+        Math.min(Math.ceil(dueAt - now), MAX_TIMER_MS),
+      ).unref();
+  }
+
+  #open(outlet: Outlet): void {
+    void this.#occupy(
+      outlet,
+      outlet.open().then(() => this.#fitFeed()),
+    );
+  }
+
+  /** Makes room for the largest batch that a sink asks for. */
+  #fitFeed(): void {
+    const open = this.outlets.filter((outlet) => outlet.isOpen);
+    if (open.length === 0 || this.#state === 'stopping' || this.#state === 'stopped') return;
+    const demanding = open.filter((outlet) => outlet.wantsFullBatches);
+    const limits = (demanding.length > 0 ? demanding : open).map((outlet) => outlet.limits);
+    const bytes = Math.max(...limits.map((each) => each.bytes));
+    this.#queue.reshape({
+      records: Math.max(...limits.map((each) => each.records)),
+      bytes,
+      reserveBytes: demanding.length > 0 ? Math.min(bytes, MAX_BATCH_BYTES) : 0,
+    });
   }
 
   /** A batch waits for more only while that brings it near no limit, which would drop records or pause input. */
@@ -189,21 +267,19 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   #nextOutlet(now: number): Outlet | undefined {
     const { outlets } = this;
-    if (this.plan.mode === 'shared') {
-      return [...outlets.slice(this.#turn), ...outlets.slice(0, this.#turn)].find((outlet) =>
-        outlet.hasRoom(now),
-      );
-    }
+    const ready = (outlet: Outlet): boolean =>
+      outlet.hasRoom(now) && !this.settlement.detectorOf(outlet).blocks;
+    if (this.plan.mode === 'shared')
+      return [...outlets.slice(this.#turn), ...outlets.slice(0, this.#turn)].find(ready);
     // A failing sink is tried again after its rest, and is passed over meanwhile. A healthy one is waited for.
-    const first = outlets.find((outlet) => outlet.hasRoom(now) || outlet.healthy);
-    return first?.hasRoom(now) ? first : undefined;
+    const first = outlets.find((outlet) => ready(outlet) || outlet.healthy);
+    return first && ready(first) ? first : undefined;
   }
 
-  #batchCount({ batch, gathered }: Head, outlet: Outlet): number {
-    const count = batch.fitting(outlet.limits);
-    if (this.plan.mode !== 'shared' || gathered === 0) return count;
-    // Several turns for each sink, even in one burst, so that a fast one can take more.
-    return Math.min(count, Math.ceil(gathered / (2 * this.outlets.length)));
+  /** Shared sinks get several turns each, even in one burst, so that a fast one can take more. */
+  #share({ gathered }: Head): number {
+    const divided = this.plan.mode === 'shared' && gathered > 0;
+    return divided ? Math.ceil(gathered / (2 * this.outlets.length)) : Infinity;
   }
 
   async #occupy(outlet: Outlet, work: Promise<void>): Promise<void> {
@@ -216,12 +292,28 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   async #send(job: Job, outlet: Outlet): Promise<void> {
     this.#underWay.set(job, performance.now());
-    const outcome = await outlet.deliver(job.batch, this.#aborting.signal);
+    const attempt = this.settlement.detectorOf(outlet).begin();
+    const outcome = await this.#deliver(job.batch, outlet);
     const writtenOff = !this.#underWay.delete(job);
-    const cutShort = this.#aborting.signal.aborted && outcome.kind === 'retry';
-    if (this.#state === 'stopped' || cutShort) return;
-    if (!writtenOff) this.settlement.settle(job, outlet, outcome);
+    if (!outcome) return;
+    if (!writtenOff) this.settlement.settle(job, { outlet, attempt }, outcome);
     else if (outcome.kind === 'retry') outlet.failed(outcome.reason, outcome.afterMs);
+  }
+
+  async #sendProbe(probe: Probe, outlet: Outlet): Promise<void> {
+    const { signal } = this.#aborting;
+    const batch = probe.kind === 'duplicate' ? probe.batch : await this.#queue.sample(probe.kind, signal);
+    if (!batch || signal.aborted) return;
+    const attempt = this.settlement.detectorOf(outlet).begin();
+    const outcome = await this.#deliver(batch, outlet);
+    if (outcome) this.settlement.settleProbe(probe, batch, { outlet, attempt }, outcome);
+  }
+
+  /** Gives no outcome if a stop has cut the request short. */
+  async #deliver(batch: RecordBatch, outlet: Outlet): Promise<Outcome | undefined> {
+    const outcome = await outlet.deliver(batch, this.#aborting.signal);
+    const cutShort = this.#aborting.signal.aborted && outcome.kind === 'retry';
+    return this.#state === 'stopped' || cutShort ? undefined : outcome;
   }
 
   /** Returns how soon there may be more to drop. */
@@ -230,8 +322,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     let inHand = 0;
     for (const [job, since] of this.#underWay) {
       const overdue = now - since >= BURST_MS;
-      if (overdue && this.parts.spool.space.full && !isProbe(job) && this.#shedder.writeOff(job))
-        this.#underWay.delete(job);
+      if (overdue && this.parts.spool.space.full && this.#shedder.writeOff(job)) this.#underWay.delete(job);
       else inHand += job.batch.bytes.length;
     }
     const keepsUp = this.outlets.some((outlet) => outlet.healthy && outlet.silentFor(now) < BURST_MS);

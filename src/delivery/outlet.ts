@@ -1,19 +1,22 @@
 // One sink as delivery sees it: opened when it can be, asked to deliver, and rested after a failure.
 import { ByteWriter } from '../record/byte-writer.js';
-import type { BatchLimits, Outcome, Sink } from '../sink.js';
+import type { Outcome, Sink } from '../sink.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError, maskUrls } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
 import { backoffMs } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
+import { BatchSize } from './batch-size.js';
 import type { Presenter } from './edits.js';
+import { checkLimits, DEFAULT_LIMITS } from './limits.js';
 import type { SinkOptions } from './options.js';
 
-const DEFAULT_LIMITS: BatchLimits = { records: Infinity, bytes: Infinity, waitMs: 0, concurrency: 1 };
 const MAX_ASKED_PAUSE_MS = 10 * 60_000;
 const MAX_REASON_LENGTH = 500;
 /** A sink that has not opened or answered in this long counts as failing, so that it shows and is passed over. */
 const SILENCE_MS = 60_000;
+/** What the errors of Node, `fetch` and most clients say when a batch may have been too much for the link. */
+const SLOW_LINK = /timed? ?out|ECONNRESET|EPIPE|socket hang up|other side closed/i;
 
 const RECORD_KINDS = ['delivered', 'retry', 'rejected', 'postponed'];
 const KINDS = [...RECORD_KINDS, 'each', 'too-large', 'refused', 'ended'];
@@ -43,19 +46,21 @@ export interface OutletParts {
 export class Outlet {
   readonly id: string;
   limits = DEFAULT_LIMITS;
+  readonly batchSize = new BatchSize();
   /** How many calls to the sink, or to its factory, are under way. */
   busy = 0;
-  /** Failures since the last success. */
+  /** Failures since the last success, unless they are out of date. */
   failures = 0;
   /** It is not called before this time, by `performance.now`. */
   restsUntil = 0;
-  successes = 0;
   lastError: string | undefined;
   lastPostponed: string | undefined;
   paused = false;
   ended = false;
   readonly #spareOutputs: ByteWriter[] = [];
   #sink: Sink | undefined;
+  /** Failures since the last success. The pauses go on growing after `failures` is out of date. */
+  #backoffs = 0;
   #failureWasReported = false;
   #closed = false;
   #lastHeardAt = 0;
@@ -66,6 +71,11 @@ export class Outlet {
 
   get isOpen(): boolean {
     return this.#sink !== undefined;
+  }
+
+  /** Whether it needs its batches as large as its limits allow. */
+  get wantsFullBatches(): boolean {
+    return !this.#sink?.softLimits && Math.min(this.limits.records, this.limits.bytes) < Infinity;
   }
 
   get inService(): boolean {
@@ -105,15 +115,14 @@ export class Outlet {
 
   async open(): Promise<void> {
     try {
-      const sink = await this.parts.open();
-      const given = Object.entries(sink.limits ?? {})
-        .map(([name, value]) => [name, Math.floor(value)] as const)
-        .filter(([name, value]) => value >= (name === 'waitMs' ? 0 : 1));
-      this.limits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
-      this.#sink = sink;
+      this.#sink = await this.parts.open();
+      this.limits = checkLimits(this.#sink.limits);
     } catch (error) {
+      await this.#closeSink();
+      this.#sink = undefined;
       return this.failed(describeError(error));
     }
+    this.forgetFailure();
     if (this.#closed) await this.close(); // The factory took so long that the stop did not wait for it.
   }
 
@@ -132,7 +141,9 @@ export class Outlet {
       if (!understood) throw new Error('the sink answered with something that is not an outcome');
       return outcome.kind === 'delivered' ? this.#withStorableCheckpoint(outcome.checkpoint) : outcome;
     } catch (error) {
-      return { kind: 'retry', reason: describeError(error) };
+      const reason = describeError(error);
+      const cause = describeError((error as Error | undefined)?.cause);
+      return { kind: 'retry', reason, shrink: SLOW_LINK.test(reason) || SLOW_LINK.test(cause) };
     } finally {
       this.#spareOutputs.push(output);
     }
@@ -143,6 +154,12 @@ export class Outlet {
     if (performance.now() < this.restsUntil) return;
     if (this.#failureWasReported) this.parts.report.say(`${this.id} is delivering again`);
     this.#failureWasReported = false;
+    this.#backoffs = 0;
+    this.forgetFailure();
+  }
+
+  /** It no longer shows as failing. */
+  forgetFailure(): void {
     this.failures = 0;
     this.lastError = undefined;
   }
@@ -150,7 +167,8 @@ export class Outlet {
   failed(reason: string, askedPauseMs = 0): void {
     const now = performance.now();
     // Batches that were under way together count as one failure.
-    const pause = now < this.restsUntil ? 0 : backoffMs(this.failures++, this.parts.retry);
+    const pause = now < this.restsUntil ? 0 : backoffMs(this.#backoffs++, this.parts.retry);
+    this.failures++;
     this.restsUntil = Math.max(
       this.restsUntil,
       now + Math.max(pause, Math.min(askedPauseMs || 0, MAX_ASKED_PAUSE_MS)),
@@ -163,6 +181,10 @@ export class Outlet {
 
   async close(): Promise<void> {
     this.#closed = true;
+    await this.#closeSink();
+  }
+
+  async #closeSink(): Promise<void> {
     try {
       await this.#sink?.close?.();
     } catch (error) {

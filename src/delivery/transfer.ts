@@ -8,16 +8,17 @@ import { COUNTED } from './destinations.js';
 import { Feed, type Loan } from './feed.js';
 import { Progress } from './progress.js';
 
-/** What a destination is owed at the time of the call, oldest first. */
+/** What a destination is owed at the time of the call, oldest first, from its cursor or from `start`. */
 export async function* readBacklog(
   spool: Spool,
   destination: string,
   signal?: AbortSignal,
+  start?: number,
 ): AsyncGenerator<Loan> {
   const end = spool.ledger.next;
   const arrived = new Bell();
   const ring = (): void => arrived.ring();
-  const feed = new Feed(spool, destination, Math.min(MiB, spool.space.reserveBytes / 2), ring);
+  const feed = new Feed(spool, destination, Math.min(MiB, spool.space.reserveBytes / 2), ring, start);
   signal?.addEventListener('abort', ring);
   try {
     for (;;) {

@@ -172,10 +172,13 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
   ).filter(([, count]) => count > 0);
   const postponedFor = delivery?.postpones ? outlet?.lastPostponed : undefined;
   const oldest = delivery?.oldestAcceptedAt;
+  const backlog = owed.reduce((sum, { records }) => sum + records, 0);
+  // The last run's error explains the backlog that it left, and goes when that is purged or moved.
+  const storedError = backlog > 0 ? ledger.lastErrors.get(id) : undefined;
   return {
     state: stateOf(outlet, postponedFor !== undefined),
     delivered: counts[COUNTED.delivered(id)] ?? 0,
-    backlog: owed.reduce((sum, { records }) => sum + records, 0),
+    backlog,
     backlogBytes: owed.reduce((sum, { bytes }) => sum + bytes, 0),
     postponed: postponed.records,
     oldestAgeMs: oldest === undefined ? null : Math.max(0, Date.now() - oldest),
@@ -184,7 +187,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
     dropped: drops.reduce((sum, [, count]) => sum + count, 0),
     droppedBy: Object.fromEntries(drops),
     retried: delivery?.settlement.retried.get(id) ?? 0,
-    lastError: (outlet ? (outlet.lastError ?? postponedFor) : ledger.lastErrors.get(id)) ?? null,
+    lastError: (outlet ? (outlet.lastError ?? postponedFor) : storedError) ?? null,
   };
 }
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { sleep } from '../../src/support/wait.js';
 import { freshName, openSink, openSource, plainClient, startRelay, useBroker } from '../support/amqp.js';
 import { until } from '../support/index.js';
 
@@ -96,6 +97,7 @@ describe('acknowledging', () => {
     }
     const survivor = await start();
     await until(() => expect(survivor.lines).toEqual(numbered(3)));
+    expect(survivor.messages).toEqual([expect.stringMatching(/gone back to queue .* times.*delivery-limit/)]);
   });
 
   test('clean stops in mid-stream repeat nothing and lose nothing', async () => {
@@ -125,6 +127,20 @@ describe('acknowledging', () => {
     expect(source.lines).toEqual([]);
     source.set({ full: false });
     await until(() => expect(source.lines).toEqual(numbered(20)));
+  });
+
+  test('a full spool keeps messages that came again, which a delivery-limit policy would drop', async () => {
+    const { name, client, source, publish } = await setUp();
+    await broker.ctl('set_policy', name, `^${name}$`, '{"delivery-limit":1}', '--apply-to', 'queues');
+    source.set({ full: true });
+    const other = await client.channel.consume(name, () => {}, { priority: 1 });
+    await publish(numbered(3));
+    await client.channel.cancel(other.consumerTag);
+    client.channel.nackAll(true);
+    await sleep(6000); // Nothing shows that the time for a first hand-back has passed.
+    source.set({ full: false });
+    await until(() => expect(source.lines.toSorted()).toEqual(numbered(3)), 5000);
+    expect(source.messages).toEqual([]);
   });
 });
 

@@ -5,6 +5,7 @@ import type { AmqpSourceOptions } from './options.js';
 /**
  * RabbitMQ 4 discards a message that was handed back 20 times, as each death of a consumer does.
  * Its word for no limit, -1, means 0 to RabbitMQ 3, so the limit is one that cannot be reached.
+ * A policy's `delivery-limit` still wins, being lower.
  */
 const OUT_OF_REACH = { 'x-delivery-limit': 2 ** 31 - 1 };
 

@@ -10,6 +10,10 @@ import type { AmqpSourceOptions } from './options.js';
 const CONSUMER_TAG = 'topiclog';
 /** Far inside the broker's consumer timeout, and soon enough for other daemons to take the messages over. */
 const HAND_BACK_AFTER_MS = 5000;
+/** A delivery limit counts each hand-back, so a message that came again is held for half the consumer timeout. */
+const HAND_BACK_AGAIN_AFTER_MS = 15 * 60_000;
+/** A message that has been handed back this often is worth a warning. */
+const MANY_RETURNS = 2;
 const FINISH_WITHIN_MS = 10_000;
 const IDLE_MS = 500;
 
@@ -44,9 +48,21 @@ export class Subscription {
   }
 
   #receive(message: ConsumeMessage | null): void {
+    if (message?.fields.redelivered) this.#warnOfDeliveryLimit(message);
     if (message) this.#held.push(message);
     else this.link.fail(`queue "${this.#options.queue}" was deleted, or its node is down`);
     this.link.changed.ring();
+  }
+
+  /** RabbitMQ applies the lower of a policy's limit and the queue's own, and AMQP has no way to ask for it. */
+  #warnOfDeliveryLimit({ properties }: ConsumeMessage): void {
+    const returns = Number(properties.headers?.['x-delivery-count']);
+    if (!(returns >= MANY_RETURNS)) return;
+    const { name, report } = this.#context;
+    report.once(
+      `source ${name} delivery limit`,
+      `source ${name}: messages have gone back to queue "${this.#options.queue}" ${returns} times; if a policy gives it a delivery-limit, the broker drops them past that; see "rabbitmqctl list_queues name effective_policy_definition"`,
+    );
   }
 
   /** Moves messages into the spool until there is a reason to end, then closes the link. */
@@ -63,6 +79,7 @@ export class Subscription {
   }
 
   async #pump(reader: MessageReader, stopping: AbortSignal): Promise<Ending> {
+    let waitedMs = 0;
     while (this.link.failure === undefined) {
       if (stopping.aborted) {
         // Taking these spares each a return to the queue, which a delivery limit would count.
@@ -72,8 +89,13 @@ export class Subscription {
       if (this.#wanted <= 0) return 'caught-up';
       if (this.#held.length === 0) await this.#idle();
       else if (await within(HAND_BACK_AFTER_MS, this.#context.ready())) {
+        waitedMs = 0;
         if (!stopping.aborted && this.link.failure === undefined) this.#take(reader);
-      } else if (this.#context.full) return 'full';
+      } else if (this.#context.full) {
+        waitedMs += HAND_BACK_AFTER_MS;
+        const cameAgain = this.#held.some(({ fields }) => fields.redelivered);
+        if (!cameAgain || waitedMs >= HAND_BACK_AGAIN_AFTER_MS) return 'full';
+      }
     }
     return 'lost';
   }

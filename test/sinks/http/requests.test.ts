@@ -132,13 +132,13 @@ describe('a collector that fails to answer', () => {
     expect(await outcome).toMatchObject({ kind: 'retry' });
   });
 
-  test('gets halves if it keeps hanging up on a large body, but never costs a lone record', async () => {
+  test('gets smaller batches if it hangs up, and a large lone record waits aside but is kept', async () => {
     const url = await startServer((request) => request.socket.resetAndDestroy());
     const { send } = await openHttpSink({ url });
+    expect(await send([large(MiB), large(MiB)])).toMatchObject({ kind: 'retry', shrink: true });
     const kinds = [];
-    for (let round = 0; round < 3; round++) kinds.push((await send([large(MiB), large(MiB)])).kind);
-    kinds.push((await send([large(MiB)])).kind);
-    expect(kinds).toEqual(['retry', 'retry', 'too-large', 'retry']);
+    for (let round = 0; round < 5; round++) kinds.push((await send([large(MiB)])).kind);
+    expect(kinds).toEqual(['retry', 'retry', 'retry', 'retry', 'postponed']);
   });
 });
 

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Spool } from '../../src/spool/spool.js';
 import { type Disk, realDisk } from '../../src/support/disk.js';
 import { KiB, MiB } from '../../src/support/units.js';
@@ -14,6 +14,7 @@ const limits = (dir: string) => ({ dir, maxSize: 1024 * MiB, minFree: 0 });
 /** A spool whose state files' traffic is counted. Nothing here loses power, so syncs are only counted. */
 async function openSpool(dir = scratch()) {
   const cost = { opens: 0, writes: 0, syncs: 0, bytes: 0 };
+  const synced: string[] = [];
   const disk: Disk = {
     ...realDisk,
     syncDirectory: async () => {},
@@ -23,7 +24,10 @@ async function openSpool(dir = scratch()) {
       cost.opens++;
       return {
         ...file,
-        sync: async () => void cost.syncs++,
+        async sync() {
+          cost.syncs++;
+          synced.push(path);
+        },
         write(bytes, position) {
           cost.writes++;
           cost.bytes += bytes.length;
@@ -43,7 +47,7 @@ async function openSpool(dir = scratch()) {
     const { records, bytes } = spool.ledger.received(destination);
     spool.setCursor(destination, { next: spool.ledger.next, records, bytes, counts: {}, checkpoints: {} });
   };
-  return { dir, spool, cost, add, settle };
+  return { dir, spool, cost, synced, add, settle };
 }
 
 type Opened = Awaited<ReturnType<typeof openSpool>>;
@@ -69,6 +73,9 @@ const LARGE_STATES = {
 test.each(Object.entries(LARGE_STATES))(
   'beside %s, a save is one small write and one sync',
   async (_, fill) => {
+    // With its timer held, the spool saves only when it is asked to.
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
     const opened = await openSpool();
     const { spool, cost, add, settle } = opened;
     await fill(opened);
@@ -80,8 +87,7 @@ test.each(Object.entries(LARGE_STATES))(
       settle('q');
       await spool.save();
     }
-    expect(cost.opens).toBe(0);
-    expect(cost.writes).toBe(cost.syncs);
+    expect(cost).toMatchObject({ opens: 0, writes: 50, syncs: 50 });
     expect(cost.bytes / cost.writes).toBeLessThan(1200);
   },
 );
@@ -138,4 +144,12 @@ test.each(['state.a', 'state.b'])('a damaged delta in %s costs nothing, and is r
   expect(reopened.ledger.checkpoints.get('files')?.size).toBe(8);
   expect(reopened.ledger.cursor('q').records).toBe(8);
   expect(messages.join()).toContain(`${name} was not written to its end, or is damaged`);
+});
+
+test('a start syncs the newer state file, which a kill may have left unsynced, before it overwrites the older', async () => {
+  const { dir, spool, add, synced } = await openSpool();
+  await add(['q']);
+  await spool.close();
+  const [older, newer] = synced.slice(-2);
+  expect((await openSpool(dir)).synced).toEqual([newer, older, newer]);
 });

@@ -17,6 +17,7 @@ export const rejected = (reason: string): RecordOutcome => ({ kind: 'rejected', 
 export class Attempt {
   readonly #outcomes: RecordOutcome[];
   #decided = 0;
+  #delivered = 0;
   /** The answer that ended the attempt early. */
   #failure: Exclude<Outcome, { kind: 'delivered' | 'each' }> | undefined;
 
@@ -33,10 +34,8 @@ export class Attempt {
 
   get outcome(): Outcome {
     const failure = this.#failure;
-    if (!failure) {
-      const outcomes = this.#outcomes;
-      return outcomes.every(({ kind }) => kind === 'delivered') ? DELIVERED : { kind: 'each', outcomes };
-    }
+    if (this.#delivered === this.batch.count) return DELIVERED;
+    if (!failure) return { kind: 'each', outcomes: this.#outcomes };
     if (this.#decided === 0) return failure;
     const retry: RecordOutcome = { ...failure, kind: 'retry' };
     return { kind: 'each', outcomes: this.#outcomes.map((each) => (each === UNDECIDED ? retry : each)) };
@@ -58,6 +57,7 @@ export class Attempt {
     if (outcome === UNDECIDED) return;
     this.#outcomes[index] = outcome;
     this.#decided++;
+    if (outcome.kind === 'delivered') this.#delivered++;
   }
 
   /** For formats that take records apart. */
@@ -80,7 +80,10 @@ export class Attempt {
       for (let at = 0; at < indexes.length; at++) this.decide(indexes[at], outcome.outcomes[at]);
       return indexes.filter((_, at) => outcome.outcomes[at] === UNDECIDED);
     }
-    if (outcome.kind === 'delivered' || outcome.kind === 'rejected') {
+    if (outcome.kind === 'delivered' && indexes.length === this.batch.count) {
+      this.#outcomes.fill(DELIVERED);
+      this.#decided = this.#delivered = indexes.length;
+    } else if (outcome.kind === 'delivered' || outcome.kind === 'rejected') {
       for (const index of indexes) this.decide(index, outcome);
     } else if (outcome.kind !== 'too-large' || this.#decided === 0) this.#failure = outcome;
     // Delivery halves only a batch of which nothing is decided.

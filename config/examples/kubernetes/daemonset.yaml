@@ -53,6 +53,7 @@ spec:
             - name: NODE_NAME
               valueFrom:
                 fieldRef: { fieldPath: spec.nodeName }
+          # The limit leaves room for listeners under load too: see "Memory" in docs/network-sources.md.
           resources:
             requests: { cpu: 100m, memory: 192Mi }
             limits: { memory: 384Mi }

@@ -43,7 +43,7 @@ const MAX_WAITING = 128;
 let waiting = 0;
 
 /** Large bodies come one at a time and use this in turn. Left to the garbage collector, several would pile up. */
-let spare: WeakRef<Buffer> | undefined;
+let spare: WeakRef<ArrayBufferLike> | undefined;
 
 export class Body implements Holder {
   readonly #request: IncomingMessage;
@@ -85,7 +85,7 @@ export class Body implements Holder {
   }
 
   release(): void {
-    if (this.#large) spare = new WeakRef(this.#large);
+    if (this.#large) spare = new WeakRef(this.#large.buffer);
     this.#large = undefined;
     this.#memory.release(this);
   }
@@ -120,5 +120,5 @@ export class Body implements Holder {
 function takeLarge(size: number): Buffer {
   const used = spare?.deref();
   spare = undefined;
-  return used && used.length >= size ? used : Buffer.allocUnsafeSlow(size);
+  return used && used.byteLength >= size ? Buffer.from(used) : Buffer.allocUnsafeSlow(size);
 }

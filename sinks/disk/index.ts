@@ -63,7 +63,8 @@ class DiskSink implements Sink {
       clock,
       rotate,
       archive,
-      save: () => context.saveCheckpoint(this.#checkpoint()),
+      save: () => this.#save(),
+      saves: { begun: 0, done: 0 },
     };
     this.#next = stored.next;
     for (const [name, state] of stored.files) {
@@ -80,7 +81,9 @@ class DiskSink implements Sink {
 
   deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
     return this.#turns.take(async () => {
-      await this.#writeShares(this.#shareOut(batch), signal);
+      const shares = this.#shareOut(batch);
+      if (shares.length > 1) await this.#forEach(shares, (file, share) => file.claimAhead(share, signal));
+      await this.#forEach(shares, (file, share) => file.write(share, signal));
       const last = batch.count - 1;
       this.#next = Math.max(this.#next, batch.sequence(last) + 1);
       // Only a record accepted since the start shows that no more are coming again after a crash.
@@ -163,13 +166,16 @@ class DiskSink implements Sink {
     return file;
   }
 
-  /** Settles only when no write is under way, even if one has failed. */
-  async #writeShares(shares: [OutputFile, Share][], signal: AbortSignal): Promise<void> {
+  /** Settles only when no task is under way, even if one has failed. */
+  async #forEach(
+    shares: [OutputFile, Share][],
+    task: (file: OutputFile, share: Share) => Promise<void>,
+  ): Promise<void> {
     const failures: unknown[] = [];
     const waiting = shares.values();
     const work = async (): Promise<void> => {
       for (const [file, share] of waiting) {
-        await file.write(share, signal).catch((error) => failures.push(error));
+        await task(file, share).catch((error) => failures.push(error));
         if (this.#template.placeholders.length === 0) continue;
         if (openFiles.size < MAX_OPEN_FILES) openFiles.add(file);
         if (!openFiles.has(file)) await file.rest();
@@ -223,6 +229,13 @@ class DiskSink implements Sink {
 
   #allFiles(): OutputFile[] {
     return [...this.#files.values()].flatMap((files) => [...files.values()]);
+  }
+
+  async #save(): Promise<void> {
+    const { saves } = this.#around;
+    const number = ++saves.begun;
+    await this.#context.saveCheckpoint(this.#checkpoint());
+    saves.done = Math.max(saves.done, number);
   }
 
   #checkpoint(): Checkpoint {

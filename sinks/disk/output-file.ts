@@ -37,6 +37,8 @@ export interface Surroundings {
   archive: Archive | undefined;
   /** Stores every file's state. */
   save(): Promise<void>;
+  /** How many saves have begun, and the number of the latest that is done. */
+  saves: { begun: number; done: number };
 }
 
 export class OutputFile {
@@ -49,8 +51,10 @@ export class OutputFile {
   #stream: Stream | undefined;
   /** Whether records that are still owed may stand past the position. */
   #inDoubt = true;
-  /** Whether the position is at the start of a line, in a file that a stored checkpoint names. */
+  /** Whether the position is at the start of a line, in a file whose name is synced. */
   #claimed = false;
+  /** The number of the first save that has the claim. */
+  #claimSave = 0;
   /** Whether it was given records since `rotateIfOver` last looked. */
   #busy = false;
 
@@ -79,6 +83,20 @@ export class OutputFile {
       this.#claimed = false;
       await this.close();
       throw new Error(`cannot write ${this.path}: ${describeError(error)}`, { cause: error });
+    }
+  }
+
+  /** Does the part of `write` that a save must follow, so that many files can share one save. `write` reports its failures. */
+  async claimAhead(share: Share, signal: AbortSignal): Promise<void> {
+    const { next, position } = this.state;
+    if (this.#claimed || (this.#inDoubt && position) || share.sequence(0) < next) return;
+    try {
+      const held = await this.#shared.lock(this.state.mode, signal);
+      this.#inDoubt = false;
+      if (held) await this.#claim(held, share.acceptedAt(0));
+      this.#shared.unlock();
+    } catch {
+      await this.rest();
     }
   }
 
@@ -148,6 +166,7 @@ export class OutputFile {
       await this.#rotate(held.info);
       return from;
     }
+    if (this.#around.saves.done < this.#claimSave) await this.#around.save();
     const lines = linesOf(share, from, to);
     this.#inDoubt = true;
     await writeAll(held.file, lines, null);
@@ -183,7 +202,7 @@ export class OutputFile {
     this.#meet(info);
     const since = position.offset === 0 ? clock.corrector()(acceptedAt) : this.state.since;
     this.state = { ...this.state, position, since, mode: rotate && info.mode };
-    await this.#around.save();
+    this.#claimSave = this.#around.saves.begun + 1;
     this.#claimed = true;
     return position;
   }

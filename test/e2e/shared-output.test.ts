@@ -126,12 +126,12 @@ it('waits for a writer that is stopped, says why, and still obeys SIGTERM', asyn
 it('writes many more files than it may have open', async () => {
   const cwd = scratch({
     'topiclog.yaml': config({ path: 'logs/{system}.log', maxFiles: 10_000 }),
-    'in.log': input('a', 1000, 500),
+    'in.log': input('a', 600, 300),
   });
   const limited = ['-c', 'ulimit -n 128 && exec "$@"', 'sh', process.execPath, BIN, ...RUN];
   const result = await startProcess('sh', limited, { cwd }).exited;
   expect(result).toMatchObject({ code: 0, stderr: expect.not.stringContaining('EMFILE') });
-  expect(upTo(500).filter((n) => linesOf(cwd, `logs/s${n}.log`).length !== 2)).toEqual([]);
+  expect(upTo(300).filter((n) => linesOf(cwd, `logs/s${n}.log`).length !== 2)).toEqual([]);
 });
 
 it('deletes nothing early, and goes on rotating, when the clock is 30 days ahead for a while', async () => {

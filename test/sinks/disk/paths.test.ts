@@ -66,6 +66,14 @@ describe('templates', () => {
     expect(filesIn(dir)).toEqual(Object.fromEntries(expected));
   });
 
+  it('stores its checkpoint a few times for a batch, not once for each new file', async () => {
+    let saves = 0;
+    const saveCheckpoint = async () => void saves++;
+    const sink = await startSink(scratch(), { path: '{system}.log' }, { saveCheckpoint });
+    await sink.deliver(records(1, 50, (n) => ({ key: `s${n}` })));
+    expect(saves).toBeLessThan(5);
+  });
+
   it('makes one short name of its own, inside the folder, of any word', () => {
     const template = new PathTemplate('{system}', '/base {dir}');
     const word = fc.oneof(

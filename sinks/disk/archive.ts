@@ -12,8 +12,8 @@ import type { RotateOptions } from './options.js';
 import { DAY_MS, type PathTemplate, parseRotated, rotatedPath } from './paths.js';
 import type { SteadyClock } from './steady-clock.js';
 
-/** With more rotated files than this, a listing at every rotation would cost too much. */
-const FEW_FILES = 1000;
+/** A folder with more names than this costs too much to list at every rotation. */
+const MANY_NAMES = 1000;
 const CLOSE_WAIT_MS = 1000;
 
 interface Rotated {
@@ -41,11 +41,11 @@ export class Archive {
   readonly #closing = new AbortController();
   /** Files that the sink's paths are links to. They are rotated where they are. */
   readonly #linkTargets = new Set<string>();
+  readonly #crowdedFolders = new Set<string>();
   readonly #clock: SteadyClock;
   readonly #ages: Ages | undefined;
   readonly #startedAt: number;
   #lastRotatedAt = 0;
-  #filesListed = 0;
   #tidying: Promise<void> | undefined;
   #untidy = false;
 
@@ -71,7 +71,8 @@ export class Archive {
     const disk = this.#disk;
     const target = await followLinks(disk, path);
     if (target !== path) this.#linkTargets.add(target);
-    if (this.#filesListed <= FEW_FILES) await this.#newestFirst();
+    if (this.#lastRotatedAt === 0) await this.#newestFirst();
+    else if (!this.#crowdedFolders.has(dirname(target))) await this.#rotatedIn(dirname(target));
     let rotated: string;
     do {
       this.#lastRotatedAt = Math.max(this.#clock.now(), this.#lastRotatedAt + 1);
@@ -163,13 +164,7 @@ export class Archive {
     const folders = new Set([...(await this.#folders()), ...[...this.#linkTargets].map(dirname)]);
     const found: Rotated[][] = [];
     for (const folder of folders) found.push(await this.#rotatedIn(folder));
-    const files = found
-      .flat()
-      .filter(({ origin }) => this.#template.matches(origin) || this.#linkTargets.has(origin))
-      .sort((a, b) => b.rotatedAt - a.rotatedAt);
-    this.#filesListed = files.length;
-    this.#lastRotatedAt = Math.max(this.#lastRotatedAt, files[0]?.rotatedAt ?? 0);
-    return files;
+    return found.flat().sort((a, b) => b.rotatedAt - a.rotatedAt);
   }
 
   /** Every folder that the template can have named. */
@@ -188,12 +183,16 @@ export class Archive {
     return folders;
   }
 
+  /** The sink's rotated files in one folder. Later names will sort after theirs. */
   async #rotatedIn(folder: string): Promise<Rotated[]> {
     const found = new Map<string, Rotated>();
     const names = new Set((await this.#list(folder)).map((name) => join(folder, name)));
+    if (names.size > MANY_NAMES) this.#crowdedFolders.add(folder);
     for (const name of names) {
       const parsed = parseRotated(name);
-      if (!parsed) continue;
+      if (!parsed || !(this.#template.matches(parsed.origin) || this.#linkTargets.has(parsed.origin)))
+        continue;
+      this.#lastRotatedAt = Math.max(this.#lastRotatedAt, parsed.rotatedAt);
       const path = rotatedPath(parsed.origin, parsed.rotatedAt);
       found.set(path, {
         ...parsed,

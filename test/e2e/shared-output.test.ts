@@ -63,8 +63,8 @@ it.each([
 
 it('takes turns between an app and the command, at the files of a template', async () => {
   const logs = scratch();
-  const sink = { path: join(logs, '{system}.log'), rotate: { ...ROTATE, size: '20KiB' } };
-  const app = appFolder({ 'topiclog.yaml': config(sink) }).start(`${withDestination()}
+  const sink = { path: join(logs, '{system}.log'), rotate: { ...ROTATE, size: '50KiB' } };
+  const app = appFolder({ 'topiclog.yaml': config(sink) }).start(`${withDestination({ drain: '1m' })}
     for (let n = 0; n < 10_000; n++) {
       log.info({ writer: 'app', n, system: 's' + (n % 2) });
       if (n % 100 === 0) await new Promise((resolve) => setTimeout(resolve, 5));

@@ -8,7 +8,7 @@ import { errorCode } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import { type Entry, entryOf, filesIn, realPath, unlessMissing } from './entry.js';
 import { HEAD_BYTES, type Sampled, TAIL_BYTES } from './fingerprint.js';
-import { isGzip } from './names.js';
+import { isGzip } from './rotation/names.js';
 
 /** A read up to this size takes less time than handing it to another thread. */
 const SMALL_READ_BYTES = 64 * KiB;

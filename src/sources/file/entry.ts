@@ -9,7 +9,7 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { ignoring } from '../../support/text.js';
 
 /** A name, and the file that it led to at one moment. */
@@ -20,9 +20,21 @@ export interface Entry {
   kind: 'file' | 'folder' | 'other';
   size: number;
   modifiedMs: number;
+  /** When it was last written, renamed or given another mode. */
+  changedMs: number;
   /** 0 if unknown. */
   bornMs: number;
 }
+
+/** Where a system has no time of birth, Node may give that of the last change in its place. */
+const hasOwnBirthTime = (stats: Stats | BigIntStats): boolean => stats.birthtimeMs !== stats.ctimeMs;
+const SYSTEM_HAS_BIRTH_TIMES = hasOwnBirthTime(statSync(sep));
+
+/** The inode without its device, whose number can change at a mount. */
+export const inodeNumber = (inode: string): string => inode.slice(inode.indexOf(':') + 1);
+
+/** Tells a file from others on its device, also from one that has taken its inode. */
+export const identityOf = ({ inode, bornMs }: Entry): string => `${inodeNumber(inode)}@${bornMs}`;
 
 function toEntry(path: string, stats: Stats | BigIntStats, { dev, ino }: Stats | BigIntStats): Entry {
   return {
@@ -31,8 +43,8 @@ function toEntry(path: string, stats: Stats | BigIntStats, { dev, ino }: Stats |
     kind: stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other',
     size: Number(stats.size),
     modifiedMs: Number(stats.mtimeMs),
-    // Where a system has no time of birth, Node may give that of the last change in its place.
-    bornMs: stats.birthtimeMs === stats.ctimeMs ? 0 : Number(stats.birthtimeMs),
+    changedMs: Number(stats.ctimeMs),
+    bornMs: SYSTEM_HAS_BIRTH_TIMES || hasOwnBirthTime(stats) ? Number(stats.birthtimeMs) : 0,
   };
 }
 
@@ -71,8 +83,13 @@ function itemsIn(folder: string): Dirent[] {
 export const subfoldersOf = (folder: string): string[] =>
   itemsIn(folder).flatMap((item) => (item.isDirectory() ? join(folder, item.name) : []));
 
-const listOnce = (folder: string): Entry[] =>
-  itemsIn(folder).flatMap((item) => (item.isFile() && entryAt(join(folder, item.name))) || []);
+function listOnce(folder: string): Entry[] {
+  try {
+    return itemsIn(folder).flatMap((item) => (item.isFile() && entryAt(join(folder, item.name))) || []);
+  } catch (error) {
+    return ignoring('EACCES')(error) ?? [];
+  }
+}
 
 const MAX_LISTINGS = 10;
 

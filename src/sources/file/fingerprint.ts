@@ -2,10 +2,12 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { KiB } from '../../support/units.js';
+import { nulRuns, type Range } from './holes.js';
 
 export const HEAD_BYTES = 4 * KiB;
 export const TAIL_BYTES = 1 * KiB;
 const SHORTEST_HEAD_BYTES = 16;
+const MAX_NUL_RUNS = 4;
 
 /** Stands for the first `length` bytes of a file. */
 export interface Fingerprint {
@@ -14,6 +16,8 @@ export interface Fingerprint {
   head: string;
   /** A hash of the bytes just before `length`. */
   tail: string;
+  /** Where the hashed bytes were NULs. Any bytes may stand there later, and the file is still the same. */
+  nuls?: Range[];
 }
 
 export interface Sampled {
@@ -34,18 +38,32 @@ export function hashHead(bytes: Buffer): string {
 /** Whether two files start alike, as far as the shorter one goes. */
 export const headsAgree = (a: string, b: string): boolean => a.startsWith(b) || b.startsWith(a);
 
-async function hashTail(content: Sampled, length: number): Promise<string> {
-  const start = Math.max(0, length - TAIL_BYTES);
-  const bytes = await content.read(Buffer.allocUnsafe(length - start), start);
-  return createHash('sha256').update(bytes).digest('base64url').slice(0, 16);
+const tailStart = (length: number): number => Math.max(0, length - TAIL_BYTES);
+
+const readTail = (content: Sampled, length: number): Promise<Buffer> =>
+  content.read(Buffer.allocUnsafe(length - tailStart(length)), tailStart(length));
+
+const hashTail = (bytes: Buffer): string =>
+  createHash('sha256').update(bytes).digest('base64url').slice(0, 16);
+
+/** `bytes`, which stand at `position`, with NULs put back in the ranges. */
+function blanked(bytes: Buffer, position: number, nuls: Range[] | undefined): Buffer {
+  if (!nuls) return bytes;
+  const copy = Buffer.from(bytes);
+  for (const [start, end] of nuls)
+    copy.subarray(Math.max(0, start - position), Math.max(0, end - position)).fill(0);
+  return copy;
 }
 
 export async function takeFingerprint(content: Sampled, length: number): Promise<Fingerprint> {
-  const head = hashHead((await content.head()).subarray(0, length));
-  return { length, head, tail: await hashTail(content, length) };
+  const head = (await content.head()).subarray(0, length);
+  const tail = await readTail(content, length);
+  const nuls = [...nulRuns(head, 0, MAX_NUL_RUNS), ...nulRuns(tail, tailStart(length), MAX_NUL_RUNS)];
+  return { length, head: hashHead(head), tail: hashTail(tail), ...(nuls.length > 0 && { nuls }) };
 }
 
 /** Whether `content` starts with the bytes that the fingerprint stands for. */
-export async function holds(content: Sampled, { length, head, tail }: Fingerprint): Promise<boolean> {
-  return hashHead(await content.head()).startsWith(head) && (await hashTail(content, length)) === tail;
+export async function holds(content: Sampled, { length, head, tail, nuls }: Fingerprint): Promise<boolean> {
+  if (!hashHead(blanked(await content.head(), 0, nuls)).startsWith(head)) return false;
+  return hashTail(blanked(await readTail(content, length), tailStart(length), nuls)) === tail;
 }

@@ -1,13 +1,16 @@
 // Follows files as they grow. One loop does all scanning and reading, so the two never overlap.
 import { dirname } from 'node:path';
 import { describeError } from '../../support/text.js';
-import { Bell } from '../../support/wait.js';
+import { formatCount } from '../../support/units.js';
+import { Bell, within } from '../../support/wait.js';
+import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Source, SourceContext } from '../source.js';
 import { realPath } from './entry.js';
 import type { KnownFile } from './known-files.js';
 import { Logs } from './logs.js';
 import type { FileSourceOptions } from './options.js';
 import type { Listing } from './paths.js';
+import { isGzip } from './rotation/names.js';
 import { FolderWatcher } from './watcher.js';
 
 const SCAN_EVERY_MS = 1000;
@@ -15,17 +18,22 @@ const SCAN_EVERY_MS = 1000;
 const IDLE_SCAN_SHARE = 0.004;
 const BUSY_SCAN_SHARE = 0.2;
 const MAX_SCAN_EVERY_MS = 30_000;
-/** The least time between scans for names that are no log's. One may still be a folder or a link that leads to one. */
-const STRANGER_SCAN_EVERY_MS = 200;
+/** Changes to names that match no path trigger a scan at most this often. Such a name may lead to a log. */
+const UNMATCHED_RESCAN_MS = 200;
 /** How often a file is looked at while a record of it waits for more bytes, and for how long. */
 const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
+/** At a stop, a write to the spool that takes longer than this is taken to be failing. */
+const LAST_SYNC_MS = 10_000;
 
 export async function follow(options: FileSourceOptions, context: SourceContext): Promise<Source> {
   const follower = new Follower(new Logs(options, context), context);
   await follower.start();
   return follower;
 }
+
+/** Whether an unfinished record has waited as long as any must. */
+const isIdle = (file: KnownFile): boolean => performance.now() - file.activeAt >= UNFINISHED_TEXT_MS;
 
 class Follower implements Source {
   readonly #watcher: FolderWatcher;
@@ -34,6 +42,8 @@ class Follower implements Source {
   readonly #due = new Set<KnownFile>();
   /** The files that hold an unfinished record, or are gone and not yet forgotten. */
   readonly #unsettled = new Set<KnownFile>();
+  /** The files whose unfinished record did not fit in memory, and how each stood when it was dropped. */
+  readonly #rewound = new WeakMap<KnownFile, { size: number; rotated: boolean; wasIdle: boolean }>();
   #byPath = new Map<string, KnownFile>();
   /** The paths that the last scan listed, whether or not it took up their files. */
   #listed = new Set<string>();
@@ -52,7 +62,7 @@ class Follower implements Source {
   ) {
     this.#watcher = new FolderWatcher({
       written: (path) => this.#onWritten(path),
-      renamed: (path) => this.#wantScan(path && !this.#isLog(path) ? STRANGER_SCAN_EVERY_MS : 0),
+      renamed: (path) => this.#wantScan(path && !this.#isLog(path) ? UNMATCHED_RESCAN_MS : 0),
       failed: (folder, error) =>
         context.report.sparingly(
           'watch',
@@ -64,6 +74,7 @@ class Follower implements Source {
   async start(): Promise<void> {
     const { missing, unmatched } = await this.#scan();
     for (const path of [...missing, ...unmatched]) this.context.report.say(`waiting for ${path} to appear`);
+    this.#openEarly([...this.logs.files].filter(({ saved }) => !saved.rotated && !isGzip(saved.path)));
     // Where `startAt: end` stood must outlast a crash that comes right after the start.
     if (!this.context.full) await this.logs.reader.synced;
     this.#running = this.#run();
@@ -75,17 +86,29 @@ class Follower implements Source {
     await this.#running;
     await this.#watcher.watchOnly(new Set());
     await this.logs.scan();
-    for (const file of this.logs.files) if (file.gone) await this.#rescue(file);
+    // No later start could read a deleted file, so it is finished even if that takes the spool over its limit.
+    this.logs.reader.ignoresFull = true;
+    let isWritable = true;
+    for (const file of [...this.logs.files].filter(({ gone }) => gone)) {
+      const isOwed = this.logs.files.contentOf(file) && file.hasUnread;
+      const { offset } = file.saved;
+      isWritable &&= await this.#finish(file);
+      if (isWritable || !isOwed) continue;
+      const loss = `some or all of what it held after byte ${formatCount(offset)} is lost`;
+      this.context.report.say(`${file.name} was deleted and the spool cannot be written; ${loss}`);
+    }
     this.logs.close();
   }
 
-  /** Finishes a deleted file, which no later start could read. */
-  async #rescue(file: KnownFile): Promise<void> {
+  /** False if the spool cannot be written. */
+  async #finish(file: KnownFile): Promise<boolean> {
     const { reader } = this.logs;
-    while (!this.context.full) {
-      if ((await this.logs.advance(file, () => true)) !== 'paused') return reader.forget(file);
-      await reader.synced;
+    for (let isDone = false; !isDone; ) {
+      isDone = (await this.logs.advance(file, () => true)) !== 'paused';
+      if (isDone) reader.forget(file);
+      if (!(await within(LAST_SYNC_MS, reader.synced).catch(() => false))) return false;
     }
+    return true;
   }
 
   #onWritten(path: string): void {
@@ -141,18 +164,38 @@ class Follower implements Source {
     this.#byPath = new Map();
     this.#listed = new Set(listing.files.keys());
     for (const file of this.logs.files) {
-      if (file.hasUnread) this.#due.add(file);
+      if (this.#mayHaveNews(file)) this.#due.add(file);
       if (file.gone) this.#unsettled.add(file);
       else {
         this.#byPath.set(file.saved.path, file);
         folders.add(dirname(file.saved.path));
       }
     }
+    if (this.context.full) this.#openEarly(this.#due);
     this.#revisit();
     await this.#watcher.watchOnly(folders);
     this.#scannedAt = performance.now();
     this.#scanMs = this.#scannedAt - startedAt;
     return listing;
+  }
+
+  #mayHaveNews(file: KnownFile): boolean {
+    const { size, rotated, holes } = file.saved;
+    const dropped = this.#rewound.get(file);
+    // NULs can become lines with no change to the file's size or time.
+    if (!dropped) return file.hasUnread || file.nuls?.at === file.position || holes !== undefined;
+    return dropped.size !== size || ((!dropped.wasIdle || dropped.rotated !== rotated) && isIdle(file));
+  }
+
+  /** Opens files before their turn, so that they can be finished if they are deleted meanwhile. */
+  #openEarly(files: Iterable<KnownFile>): void {
+    for (const file of files) {
+      try {
+        if (!this.logs.files.openIfRoom(file)) return;
+      } catch (error) {
+        this.logs.fail(file.name, error);
+      }
+    }
   }
 
   #revisit(): void {
@@ -165,13 +208,23 @@ class Follower implements Source {
     this.#due.delete(file);
     this.#unsettled.delete(file);
     if (!files.has(file)) return;
-    const { position } = file;
-    const outcome = await this.logs.advance(file, () => this.#shouldPause());
+    const { furthest } = file;
+    this.#rewound.delete(file);
+    // A file gives way to others only when it may keep its unfinished record meanwhile.
+    let outcome = await this.logs.advance(file, () => this.#shouldPause());
+    while (outcome === 'paused' && !reader.mayHold(file) && !this.#isStopping && !this.context.full)
+      outcome = await this.logs.advance(file, () => true);
     if (outcome === 'paused') this.#due.add(file);
     else if (outcome === 'changed') this.#wantScan();
     else {
-      if (file.position === position) reader.settle(file);
-      if (files.has(file) && (file.framer || file.gone)) this.#unsettled.add(file);
+      if (file.furthest === furthest) reader.settle(file);
+      if (!reader.mayHold(file)) {
+        const { size, rotated } = file.saved;
+        this.#rewound.set(file, { size, rotated, wasIdle: isIdle(file) });
+        reader.rewind(file);
+      }
+      if (files.has(file) && (file.framer || file.gone) && !this.#rewound.has(file))
+        this.#unsettled.add(file);
       const now = performance.now();
       if (this.#unsettled.has(file) && now - file.activeAt < SETTLE_FOR_MS) {
         this.#settleAt = Math.min(this.#settleAt, now + SETTLE_EVERY_MS);

@@ -1,20 +1,28 @@
 // The logs that a source's `paths` name, and the order in which their files are read.
 // A log is a name, such as app.log, with all the files that have had it. A scan lists the paths, finds where each
-// known file is now (relocation.ts), then takes up the others (discovery.ts). follow.ts or once.ts drives it.
+// known file is now, takes up the others, and notes what else lies there (rotation/). follow.ts or once.ts drives it.
+import { isDeepStrictEqual } from 'node:util';
 import { describeError } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import type { SourceContext } from '../source.js';
-import { type Checkpoint, loadCheckpoints, STARTED } from './checkpoints.js';
+import { KEYS, loadCheckpoints, type Scope } from './checkpoints.js';
 import { type Content, isDamage } from './content.js';
-import { Discovery } from './discovery.js';
+import { realPath } from './entry.js';
 import { takeFingerprint } from './fingerprint.js';
+import { Gaps } from './gaps.js';
 import { type KnownFile, KnownFiles } from './known-files.js';
-import { isGzip } from './names.js';
 import type { FileSourceOptions } from './options.js';
 import { type Listing, Paths } from './paths.js';
 import { type Outcome, Reader } from './reader.js';
-import { Relocation } from './relocation.js';
-import { Survey } from './survey.js';
+import { Census } from './rotation/census.js';
+import { Discovery } from './rotation/discovery.js';
+import { expire } from './rotation/expiry.js';
+import { Folders } from './rotation/folders.js';
+import { isGzip, seriesOf } from './rotation/names.js';
+import { KEEP_MISSING_MS, Neighbours } from './rotation/neighbours.js';
+import { LogNotes } from './rotation/notes.js';
+import { Relocation } from './rotation/relocation.js';
+import { type History, Survey } from './rotation/survey.js';
 
 const LOOK_BACK_BYTES = 64 * KiB;
 /** A scan that a rotation overtakes is made again at once, so that `--once` misses no file. */
@@ -33,8 +41,22 @@ async function lastLineStart(content: Content, size: number, maxRecord: number):
   return end;
 }
 
+/** The earliest link in the chain of files that must be read before `file` starts. */
+function awaitedBy(file: KnownFile): KnownFile['follows'] {
+  let earliest: KnownFile['follows'];
+  for (let next = file; next.follows && next.position === 0; next = next.follows.file) {
+    const { file: previous, size } = next.follows;
+    if (previous.position >= size || !previous.hasUnread) {
+      next.follows = undefined;
+      break;
+    }
+    earliest = next.follows;
+  }
+  return earliest;
+}
+
 export class Logs {
-  readonly files = new KnownFiles();
+  readonly files: KnownFiles;
   readonly reader: Reader;
   /** Whether a file at this path would be read, were it there. */
   readonly inScope: (path: string) => boolean;
@@ -42,28 +64,41 @@ export class Logs {
   hasFailed = false;
   readonly #context: SourceContext;
   readonly #paths: Paths;
-  readonly #dormant: Map<string, Checkpoint>;
+  readonly #history: History;
   readonly #startsAtEnd: boolean;
   readonly #maxRecord: number;
   #isFirstScan = true;
+  #expiredAt = -Infinity;
 
   constructor(options: FileSourceOptions, context: SourceContext) {
-    const { files } = this;
+    const files = new KnownFiles(context.descriptors);
+    this.files = files;
     this.#context = context;
     this.#maxRecord = options.maxRecord;
     this.#paths = new Paths(options, context.baseDir, (path) => this.#isOwnOutput(path));
     this.reader = new Reader(options, context, files);
     this.inScope = this.#paths.scope();
-    const { current, dormant, obsolete } = loadCheckpoints(context, this.inScope);
-    this.#dormant = dormant;
-    for (const key of obsolete) files.store(key, null);
-    for (const [key, saved] of current) {
-      files.restore(key, saved);
-      if (!context.checkpoints.has(key)) files.store(key, saved);
-    }
-    const isFirstStart = context.checkpoints.size === 0;
-    if (isFirstStart) files.store(STARTED, true);
-    this.#startsAtEnd = isFirstStart && current.size === 0 && options.startAt === 'end';
+    const { current, dormant, neighbours, notes, scope, changes } = loadCheckpoints(context, this.inScope);
+    for (const [key, value] of changes) files.store(key, value);
+    for (const [key, saved] of current) files.restore(key, saved);
+
+    const { baseDir, checkpoints, report } = context;
+    const { paths, exclude } = options;
+    const newScope: Scope = { baseDir, realBaseDir: realPath(baseDir), paths, exclude };
+    if (!isDeepStrictEqual(newScope, checkpoints.get(KEYS.scope))) files.store(KEYS.scope, newScope);
+    const wasCovered = scope && new Paths(scope, scope.baseDir, () => false).scope();
+    this.#history = {
+      files,
+      dormant,
+      neighbours: new Neighbours(neighbours, files),
+      notes: new LogNotes(notes, files),
+      folders: new Folders(),
+      gaps: new Gaps(checkpoints, (key, value) => files.store(key, value), report),
+      inScope: this.inScope,
+      isNewlyCovered: (log) => this.#isFirstScan && !wasCovered?.(log),
+      fail: (path, error) => this.fail(path, error),
+    };
+    this.#startsAtEnd = checkpoints.size === 0 && current.size === 0 && options.startAt === 'end';
   }
 
   fail(path: string, error: unknown): void {
@@ -77,10 +112,16 @@ export class Logs {
   async scan(triesLeft = SCAN_TRIES): Promise<Listing> {
     const listing = this.#paths.list();
     for (const [path, problem] of listing.problems) this.fail(path, problem);
-    const survey = new Survey(this.files, this.#context, listing, (path, error) => this.fail(path, error));
-    await new Relocation(survey).run(this.#isFirstScan);
-    await new Discovery(survey, this.#dormant).run();
+    const survey = new Survey(this.#history, this.#context, listing, this.#isFirstScan);
+    await new Relocation(survey).run();
+    await new Discovery(survey).run();
+    await new Census(survey).run();
     if (survey.overtaken.size > 0 && triesLeft > 1) return this.scan(triesLeft - 1);
+    if (this.#isFirstScan || survey.admitted.size > 0) this.#linkSeries();
+    if (performance.now() - this.#expiredAt > KEEP_MISSING_MS) {
+      this.#expiredAt = performance.now();
+      expire(survey);
+    }
     if (this.#isFirstScan && this.#startsAtEnd) {
       for (const file of this.files) await survey.attempt(file.name, () => this.#skip(file));
     }
@@ -91,6 +132,12 @@ export class Logs {
 
   /** Reads from `file`, but not before its predecessor is finished. One that fails is reported and is done. */
   async advance(file: KnownFile, shouldPause: () => boolean, isAwaited = false): Promise<Outcome> {
+    for (let earlier = awaitedBy(file); earlier; earlier = awaitedBy(file)) {
+      const { position } = earlier.file;
+      const outcome = await this.advance(earlier.file, shouldPause);
+      if (outcome === 'done') earlier.size = 0;
+      else if (outcome === 'changed' || earlier.file.position === position || shouldPause()) return outcome;
+    }
     // An empty file's predecessor may still be written to, unless a later file has bytes.
     const hasBytes = file.hasUnread || file.saved.fingerprint.length > 0;
     const isStarting = file.position === 0 && (hasBytes || isAwaited);
@@ -111,6 +158,25 @@ export class Logs {
   close(): void {
     this.reader.commit();
     for (const file of this.files) this.files.close(file);
+  }
+
+  /** Has each file that is yet to start wait for the one that its logger wrote before it under another name. */
+  #linkSeries(): void {
+    const latest = new Map<string, KnownFile>();
+    for (const file of this.files) {
+      if (!file.hasUnread && file.position > 0) continue;
+      const series = seriesOf(file.saved.log);
+      const previous = latest.get(series);
+      if (file.hasUnread) latest.set(series, file);
+      if (!previous || !file.checked || file.position > 0 || previous.saved.log === file.saved.log) continue;
+      // One that was written later is another writer's, as worker1.log is beside worker2.log.
+      const { modifiedMs = 0, changedMs = 0 } = previous.checked ?? {};
+      if (Math.min(modifiedMs, changedMs) <= file.checked.changedMs)
+        file.follows ??= {
+          file: previous,
+          size: isGzip(previous.saved.path) ? Infinity : previous.saved.size,
+        };
+    }
   }
 
   /** A sink's path template can also cover a file that someone else writes, so this is never done in silence. */

@@ -4,8 +4,8 @@ import type { Source, SourceContext } from '../source.js';
 import { GzipContent } from './content.js';
 import type { KnownFile } from './known-files.js';
 import { Logs } from './logs.js';
-import { isGzip } from './names.js';
 import type { FileSourceOptions } from './options.js';
+import { isGzip } from './rotation/names.js';
 
 /** How often files may be rotated under one run before it gives up on them. */
 const MAX_RESCANS = 100;
@@ -16,6 +16,7 @@ export async function readOnce(options: FileSourceOptions, context: SourceContex
   for (const path of missing) logs.fail(path, 'there is no such file');
   for (const glob of unmatched) context.report.say(`no file matches ${glob}`);
   let isStopping = false;
+  const tookAll = (): boolean => !logs.hasFailed && !logs.reader.hasRefused;
 
   /** In bytes on disk. */
   function unread(file: KnownFile): number {
@@ -32,6 +33,7 @@ export async function readOnce(options: FileSourceOptions, context: SourceContex
       const place = `${file.name} ends in an unfinished record, at byte ${formatCount(file.saved.offset)}`;
       context.report.say(`${place}; it is read once its line is ended`);
     }
+    if (!logs.reader.mayHold(file)) logs.reader.rewind(file);
   }
 
   async function readAll(): Promise<boolean> {
@@ -49,13 +51,13 @@ export async function readOnce(options: FileSourceOptions, context: SourceContex
         await logs.scan();
         if (!logs.files.has(file)) break;
       }
-      if (isStopping) return !logs.hasFailed;
+      if (isStopping) return tookAll();
       if (!file.gone) finish(file);
     }
     // Last, as a file that is gone may have left part of a line to its successor.
     for (const file of logs.files) if (file.gone) finish(file);
     logs.reader.commit();
-    return !logs.hasFailed;
+    return tookAll();
   }
 
   const total = allUnread();

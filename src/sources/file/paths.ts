@@ -6,6 +6,7 @@ import { convertPathToPattern, globSync } from 'tinyglobby';
 import { describeError } from '../../support/text.js';
 import { type Entry, entryAt, unlessMissing } from './entry.js';
 import type { FileSourceOptions } from './options.js';
+import { sortedByName } from './rotation/names.js';
 
 export interface Listing {
   /** By path, in the order of `paths`. */
@@ -59,7 +60,7 @@ export class Paths {
   readonly #isExcluded: (path: string) => boolean;
 
   constructor(
-    { paths, exclude }: FileSourceOptions,
+    { paths, exclude }: Pick<FileSourceOptions, 'paths' | 'exclude'>,
     baseDir: string,
     isOwnOutput: (path: string) => boolean,
   ) {
@@ -128,7 +129,6 @@ function expand(root: string, pattern: string, { folders, problems }: Listing): 
     }
   };
   const fs = { readdirSync: readFolder as typeof readdirSync };
-  return globSync(pattern, { cwd: root, expandDirectories: false, fs })
-    .sort()
-    .map((match) => join(root, match));
+  const matches = globSync(pattern, { cwd: root, expandDirectories: false, fs });
+  return sortedByName(matches, (match) => match).map((match) => join(root, match));
 }

@@ -16,6 +16,13 @@ export const numbered = (from: number, to: number, pad = '') =>
 
 export const range = (from: number, to: number) => Array.from({ length: to - from }, (_, i) => from + i);
 
+/** No mode keeps root from reading a file, so a test that is run by root goes on as a user without rights. */
+export function dropRoot() {
+  if (process.geteuid?.() !== 0) return;
+  process.seteuid?.(65534);
+  onTestFinished(() => process.seteuid?.(0));
+}
+
 export class Harness {
   readonly lines: string[] = [];
   readonly origins: (string | undefined)[] = [];
@@ -24,13 +31,15 @@ export class Harness {
   readonly messages: string[];
   former = new Map<string, unknown>();
   ownOutputs: string[] = [];
+  /** The checkpoints that each call of `accept` has changed. */
+  readonly changes: Record<string, unknown>[] = [];
   onAccept = () => {};
   readonly #report;
   readonly #room = new Bell();
   #full = false;
 
   constructor(
-    readonly dir: string,
+    public dir: string,
     readonly options: object = { paths: ['app.log'] },
   ) {
     const { messages, report } = recordingReporter();
@@ -40,6 +49,10 @@ export class Harness {
 
   get numbers() {
     return this.lines.map((line) => JSON.parse(line).n);
+  }
+
+  get gaps() {
+    return (this.checkpoints.get('gaps') as { count: number } | undefined)?.count ?? 0;
   }
 
   set full(full: boolean) {
@@ -81,6 +94,7 @@ export class Harness {
           if (value === null) this.checkpoints.delete(key);
           else this.checkpoints.set(key, value);
         }
+        this.changes.push(checkpoints);
         this.onAccept();
       },
     };

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratch, until } from '../../support/index.js';
 import { Harness, numbered, range } from './harness.js';
 
@@ -133,8 +133,8 @@ describe('under --once', () => {
   test('a line over maxRecord is refused once', async () => {
     const dir = scratch({ 'app.log': numbered(0, 1) + numbered(1, 2, WIDE.repeat(2000)) + numbered(2, 3) });
     const source = new Harness(dir, { paths: ['app.log'], maxRecord: '64KiB' });
-    await source.once();
-    await source.once();
+    expect(await source.once()).toBe(false);
+    expect(await source.once()).toBe(true);
     expect(source.numbers).toEqual([0, 2]);
     expect(source.oversized).toHaveLength(1);
   });
@@ -200,17 +200,20 @@ describe('checkpoints', () => {
     expect(second.numbers).toEqual([...range(10, 20), ...range(30, 40)]);
   });
 
-  test('of files that are gone are removed', async () => {
-    const dir = scratch();
+  test('of files that are gone are removed after an hour', async () => {
+    const dir = scratch({ 'other.txt~': '' });
     const source = new Harness(dir, { paths: ['*.log'] });
     await source.once();
     const empty = new Map(source.checkpoints);
     for (const name of ['a.log', 'b.txt']) fs.writeFileSync(join(dir, name), `${name}\n`);
-    await source.once({ paths: ['*'] });
+    await source.once({ paths: ['*.log', '*.txt'] });
     expect(source.checkpoints.size).toBe(empty.size + 2);
     for (const name of ['a.log', 'b.txt']) fs.rmSync(join(dir, name));
     await source.once();
-    expect(source.checkpoints).toEqual(empty);
+    vi.setSystemTime(Date.now() + 3_700_000);
+    onTestFinished(() => void vi.useRealTimers());
+    await source.once();
+    expect([...source.checkpoints.keys()]).toEqual([...empty.keys(), 'gaps']);
   });
 
   test('that are damaged give a message and repeats, not a gap', async () => {

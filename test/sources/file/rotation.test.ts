@@ -271,16 +271,15 @@ test('goes on in a file that was replaced by a longer version of itself', async 
   expect(source.numbers).toEqual(range(0, 150));
 });
 
-test('finishes a deleted file, reads its replacement, and then forgets it', async () => {
+test('finishes a deleted file, reads its replacement, and then closes it', async () => {
   const { log, append, source } = logFolder();
   await source.start();
   await source.received(100);
-  const known = source.checkpoints.size;
   append(100, 200);
   fs.rmSync(log);
   append(200, 10_000);
   expect(await source.received(10_000)).toEqual(range(0, 10_000));
-  await until(() => source.checkpoints.size === known);
+  await until(() => JSON.stringify([...source.checkpoints]).includes('missingSince'));
   expect(source.messages).toEqual([]);
 });
 

@@ -1,9 +1,9 @@
 // Compares files by content. It remembers the head of each, and so serves for one scan only.
-import { KiB, MiB } from '../../support/units.js';
-import type { Checkpoint } from './checkpoints.js';
-import { type Content, GzipContent, isDamage, withContent } from './content.js';
-import type { Entry } from './entry.js';
-import { type Fingerprint, hashHead, headsAgree, holds, takeFingerprint } from './fingerprint.js';
+import { KiB, MiB } from '../../../support/units.js';
+import type { Checkpoint } from '../checkpoints.js';
+import { type Content, GzipContent, isDamage, withContent } from '../content.js';
+import type { Entry } from '../entry.js';
+import { type Fingerprint, hashHead, headsAgree, holds, takeFingerprint } from '../fingerprint.js';
 import { isGzip } from './names.js';
 
 /** Of files under unrelated names that start alike, no more than this are compared further. */
@@ -37,18 +37,22 @@ export class Likeness {
   /** Undefined if the file is gone or damaged. */
   async headOf(entry: Entry): Promise<string | undefined> {
     if (!this.#heads.has(entry.inode)) {
-      this.#heads.set(entry.inode, undefined);
       this.#heads.set(entry.inode, await examine(entry, async (content) => hashHead(await content.head())));
     }
     return this.#heads.get(entry.inode);
   }
 
   /** Some of those that have the fingerprint's head. One that cannot be read has none. */
-  async startingLike(entries: Entry[], { head }: Fingerprint): Promise<Entry[]> {
+  async startingLike(entries: Entry[], { head }: Fingerprint, limit = MAX_ALIKE): Promise<Entry[]> {
     for (const entry of entries) {
       if (!this.#heads.has(entry.inode)) await this.headOf(entry).catch(() => {});
     }
-    return entries.filter(({ inode }) => this.#heads.get(inode)?.startsWith(head)).slice(0, MAX_ALIKE);
+    return entries.filter(({ inode }) => this.#heads.get(inode)?.startsWith(head)).slice(0, limit);
+  }
+
+  /** A fingerprint of the file that is quick to take. */
+  sample(entry: Entry): Promise<Fingerprint | undefined> {
+    return fingerprintOf(entry, 1);
   }
 
   /** Whether `entry` is a gzip file that holds exactly `length` bytes. */
@@ -57,11 +61,16 @@ export class Likeness {
   }
 
   /** Whether `entry` holds what was read of a file, so that reading can go on there. */
-  async continues(entry: Entry, { fingerprint, inode, unpacked }: Checkpoint): Promise<boolean> {
+  async continues(
+    entry: Entry,
+    saved: Pick<Checkpoint, 'fingerprint'> & Partial<Checkpoint>,
+  ): Promise<boolean> {
+    const { fingerprint, inode, bornMs, unpacked } = saved;
     if (isGzip(entry.path)) {
-      if (!(await this.headOf(entry))?.startsWith(fingerprint.head)) return false;
+      if (!fingerprint.nuls && !(await this.headOf(entry))?.startsWith(fingerprint.head)) return false;
       // Reaching the tail means unpacking everything, which an equal head and length can spare.
-      if (entry.inode === inode && entry.size === unpacked) return true;
+      const isSameFile = entry.inode === inode && (!bornMs || bornMs === entry.bornMs);
+      if (isSameFile && entry.size === unpacked) return true;
       if (fingerprint.length > QUICK_UNPACK_BYTES && (await this.unpacksTo(entry, fingerprint.length)))
         return true;
     }

@@ -1,0 +1,88 @@
+// The last step of a scan: notes the files that lie beside the logs and were not taken for theirs (neighbours.ts).
+// Invariant: a file is noted only when it cannot be a predecessor that is still to be found.
+import { basename, dirname, extname, join } from 'node:path';
+import { type Entry, realPath } from '../entry.js';
+import { Likeness } from './likeness.js';
+import { isGzip, rotatedNames, withoutGzip } from './names.js';
+import type { Survey } from './survey.js';
+
+export class Census {
+  /** The logs, by the paths that they lead to. */
+  readonly #logs = new Map<string, string>();
+  readonly #settled = new Map<string, boolean>();
+
+  constructor(private readonly survey: Survey) {}
+
+  async run(): Promise<void> {
+    const { survey } = this;
+    const { folders, neighbours } = survey.history;
+    const changed = survey.changedFolders();
+    if (changed.size === 0) return;
+    for (const { saved } of survey.files) this.#logs.set(saved.home, saved.log);
+    for (const [log, { newHome }] of survey.rotations) this.#logs.set(newHome, log);
+    const typedAs = new Map([...survey.listing.folders].map((folder) => [realPath(folder), folder]));
+
+    for (const folder of changed) {
+      const entries = survey.filesIn(folder);
+      const recognised = await survey.neighboursIn(folder);
+      // An empty folder may be a mount that is late, and a file that cannot be read may be a neighbour's new form.
+      if (entries.length > 0 && survey.unreadable.size === 0) neighbours.markMissing(folder, recognised);
+      for (const entry of entries) {
+        if (!survey.isFree(entry) || survey.matched.has(entry.inode) || entry.size === 0) continue;
+        const key = recognised.get(entry.inode);
+        const verdict = key ? 'neighbour' : await this.#judge(entry, typedAs);
+        if (verdict === 'neighbour') await neighbours.record(folder, entry, survey.likeness, key);
+        else if (verdict === 'later') folders.revisit(folder);
+      }
+    }
+  }
+
+  async #judge(entry: Entry, typedAs: Map<string, string>): Promise<'neighbour' | 'unrelated' | 'later'> {
+    const { history, context } = this.survey;
+    const folder = dirname(entry.path);
+    const names = rotatedNames(entry.path).map(({ original }) => original);
+    if (isGzip(entry.path)) names.push(basename(withoutGzip(entry.path)));
+    // A log that is absent may turn out to be a link to files such as this.
+    const mayBeTarget = (log: string): boolean =>
+      dirname(log) === typedAs.get(folder) &&
+      extname(log) === extname(entry.path) &&
+      history.isNewlyCovered(log);
+    let isRelated = names.length > 0 && this.survey.listing.missing.some(mayBeTarget);
+    for (const name of context.isOwnOutput(entry.path) ? [] : names) {
+      for (const near of [folder, dirname(folder)]) {
+        const log = this.#logs.get(join(near, name));
+        if (log && !history.isNewlyCovered(log)) {
+          // winston compresses app.log to app.log.gz, and only then gives that its rotated name.
+          if (basename(withoutGzip(entry.path)) === name) continue;
+          if (!(await this.#isSettled(log))) return 'later';
+        }
+        // What lies there before a log is first looked for is an old archive, also if the log itself is absent.
+        const awaited = typedAs.has(near) && join(typedAs.get(near) ?? near, name);
+        if (log || (awaited && history.isNewlyCovered(awaited) && history.inScope(awaited))) isRelated = true;
+      }
+    }
+    return isRelated ? 'neighbour' : 'unrelated';
+  }
+
+  /** Whether every file that the log had when its folder was listed is accounted for. */
+  async #isSettled(log: string): Promise<boolean> {
+    const { survey } = this;
+    let isSettled = this.#settled.get(log);
+    if (isSettled !== undefined) return isSettled;
+    if (survey.overtaken.has(log) || survey.unreadable.has(log)) isSettled = false;
+    // A log that is absent may be in the middle of a rotation.
+    else if (survey.rotations.has(log)) isSettled = survey.listed.has(log);
+    else {
+      // The log may have been rotated between the look at it and the listing.
+      const live = survey.files.liveOf(log);
+      const entry = live && survey.withInode(dirname(live.saved.path), live.saved.inode);
+      isSettled =
+        live !== undefined &&
+        entry?.path === live.saved.path &&
+        live.saved.fingerprint.length > 0 &&
+        (await new Likeness().continues(entry, live.saved).catch(() => false));
+    }
+    this.#settled.set(log, isSettled);
+    return isSettled;
+  }
+}

@@ -1,0 +1,241 @@
+// The second step of a scan: takes up the files that are not known, each log's oldest first.
+// Invariant: every file that has been read, and is still in its log's folder, is known. So a file
+// that is not known, and is no copy of one that is, can be read from its first byte.
+import { dirname, join, relative } from 'node:path';
+import { isDamage, withContent } from '../content.js';
+import { type Entry, identityOf, inodeNumber, realPath } from '../entry.js';
+import { takeFingerprint } from '../fingerprint.js';
+import { Copies, isSettled } from './copies.js';
+import { isGzip, originalsOf, seriesOf, sortedByName, withoutGzip } from './names.js';
+import { merged, oldestFirst, type RotatedFile, seriesInOrder } from './order.js';
+import { PredecessorSearch, type Predecessors } from './predecessors.js';
+import { addTo, asRotated, type Rotation, type Survey } from './survey.js';
+
+export class Discovery {
+  /** The keys of the dormant checkpoints, by inode number and by path. */
+  readonly #dormantKeys = new Map<string, string[]>();
+  readonly #searched = new Set<string>();
+  #copies: Copies | undefined;
+
+  constructor(private readonly survey: Survey) {}
+
+  async run(): Promise<void> {
+    const { survey } = this;
+    this.#noteUnwatchedLogs();
+    const fresh = [...(await this.#compressedUnseen()), ...survey.unclaimed()];
+    if (fresh.length === 0 && survey.rotations.size === 0) return;
+    for (const [key, { inode, path }] of survey.history.dormant) {
+      for (const trace of [inodeNumber(inode), path]) addTo(this.#dormantKeys, trace, key);
+    }
+    for (const { path } of fresh) if (survey.files.ofLog(path).length > 0) survey.noteRotation(path);
+    // A log's own rotated files come first, so that app.log gets app1.log before app1.log is taken for a log.
+    for (const log of [...survey.rotations.keys()].sort((a, b) => a.length - b.length))
+      await this.#admitPredecessors(log);
+
+    const rotatedOf = new Map<string, Entry[]>();
+    const logs = fresh.filter((entry) => {
+      const log = originalsOf(entry.path, 'suffix').find((path) => survey.listed.has(path));
+      if (log) addTo(rotatedOf, log, entry);
+      return !log && survey.isFree(entry);
+    });
+    for (const entry of inReadingOrder(logs, survey)) {
+      const { path: log } = entry;
+      if (!survey.isFree(entry)) continue;
+      const { newHome } = survey.noteRotation(log);
+      await this.#admitPredecessors(log);
+      await this.#admitAll([...sortedRotations(rotatedOf.get(log) ?? [], log), entry], log, newHome);
+    }
+    // The rest turned up beside a log that has not moved. They do not come after it, so each stands alone.
+    for (const [log, entries] of rotatedOf) {
+      for (const entry of sortedRotations(entries, log))
+        await this.#admitAll([entry], entry.path, realPath(entry.path));
+    }
+    for (const log of new Set([...survey.rotations.keys(), ...survey.unreadable.keys()])) this.#noteOwed(log);
+  }
+
+  /** A log's present file shows when it is rotated. These logs have none that could. */
+  #noteUnwatchedLogs(): void {
+    const { survey } = this;
+    const { files, notes, listing, history } = survey;
+    const note = (log: string, isQuiet: boolean): void => {
+      if (!survey.rotations.has(log)) survey.noteRotation(log).isQuiet = isQuiet;
+    };
+    for (const { saved, gone } of files) {
+      if (!survey.hasChangedNear(dirname(saved.home))) continue;
+      const live = files.liveOf(saved.log);
+      // A mirror may bring the rotated files a moment after it has replaced the log.
+      if (gone || !live?.saved.fingerprint.length)
+        note(saved.log, !survey.listed.has(saved.log) || Boolean(live));
+    }
+    for (const log of notes.owing)
+      if (history.inScope(log) || history.inScope(withoutGzip(log))) note(log, false);
+    for (const log of listing.missing) if (survey.hasChangedNear(realPath(dirname(log)))) note(log, true);
+  }
+
+  /** A logger that numbers its files may have begun and compressed one, such as app2.log.gz, between two scans. */
+  async #compressedUnseen(): Promise<Entry[]> {
+    const { survey } = this;
+    const { history, listed, files } = survey;
+    const found: Entry[] = [];
+    let series: Set<string> | undefined;
+    for (const typed of survey.listing.folders) {
+      const folder = realPath(typed);
+      for (const entry of history.folders.hasChanged(folder) ? survey.filesIn(folder) : []) {
+        if (!isGzip(entry.path) || !survey.isFree(entry) || survey.matched.has(entry.inode)) continue;
+        const log = join(typed, relative(folder, withoutGzip(entry.path)));
+        if (listed.has(log) || !history.inScope(log) || history.isNewlyCovered(log)) continue;
+        series ??= new Set([...[...files].map(({ saved }) => saved.log), ...listed.keys()].map(seriesOf));
+        if (series.has(seriesOf(log)) && !(await survey.wasThereBefore(entry)))
+          found.push({ ...entry, path: `${log}.gz` });
+      }
+    }
+    return found;
+  }
+
+  async #admitPredecessors(log: string): Promise<void> {
+    const { survey } = this;
+    const rotation = survey.noteRotation(log);
+    if (this.#searched.has(log) || rotation.sinceMs === Infinity) return;
+    this.#searched.add(log);
+    const found = await new PredecessorSearch(survey, log, rotation).run();
+    await this.#admitAll(found.files, log, rotation.home);
+    if (found.scheme) survey.notes.set(log, { ...survey.notes.of(log), scheme: found.scheme });
+    const cause = this.#whyIncomplete(log, rotation, found);
+    if (cause) survey.history.gaps.add(`lines of ${log} may be missing: ${cause}`);
+  }
+
+  /** Why a gap cannot be ruled out, other than for a file that is gone with unread bytes (relocation.ts). */
+  #whyIncomplete(log: string, rotation: Rotation, found: Predecessors): string | undefined {
+    const { survey } = this;
+    // A log with an unreadable file is searched at every scan.
+    if (found.doubtful.length > 0 && !survey.notes.of(log).unreadable) {
+      const names = found.doubtful.map(({ path }) => path).join(', ');
+      return `${names} may be its rotated files or another program's, and "paths" must name them to have them read`;
+    }
+    if (found.lacksCounter && survey.isFirstScan)
+      return 'one of its rotated files is gone, or is not gzip or text';
+    const { deleted, wasEmpty, keptInode } = rotation;
+    const outrun = 'it was rotated more often than its rotated files are kept';
+    if (found.files.length > 0) {
+      if (!deleted) return wasEmpty && survey.hadRotatedFiles(log) && !found.hasOlder ? outrun : undefined;
+      if (!survey.unreadable.has(log)) return outrun;
+      // The deleted file may be in one that cannot be read yet.
+      survey.files.update(deleted, { pendingGap: `lines of ${log} may be missing: ${outrun}` });
+      return undefined;
+    }
+    const isReplaced = wasEmpty && !keptInode && survey.isFirstScan && survey.listed.has(log);
+    const isRotatedItself = originalsOf(log).some((original) => survey.listed.has(original));
+    return isReplaced && !found.hasOlder && !isRotatedItself
+      ? 'it was replaced, and what was written to the old file was not found'
+      : undefined;
+  }
+
+  /** Keeps an unreadable file owed through renames and restarts, and counts one that is deleted first. */
+  #noteOwed(log: string): void {
+    const { survey } = this;
+    const note = survey.notes.of(log);
+    const now = survey.unreadable.get(log) ?? [];
+    const unreadable = [...new Set(now.map(identityOf))].sort();
+    const before = note.unreadable ?? [];
+    if (survey.overtaken.has(log) || before.length + unreadable.length === 0) return;
+    const { missingSince = Date.now() } = note;
+    if (now.length === 0 && survey.mayBeMountedLate(survey.noteRotation(log).newHome, missingSince)) {
+      survey.notes.set(log, { ...note, missingSince });
+      return;
+    }
+    const taken = survey.files.ofLog(log).flatMap(({ checked }) => checked ?? []);
+    const { newHome } = survey.noteRotation(log);
+    const beside = [
+      ...survey.filesIn(dirname(newHome)),
+      ...survey.rotatedFilesOf(newHome).map(({ entry }) => entry),
+    ];
+    const present = [...taken, ...now, ...beside, ...survey.matched.values()].map(identityOf);
+    const vanished = before.filter((identity) => !present.includes(identity));
+    // Compression gives a file a new inode.
+    const compressed = [...now, ...(survey.admitted.get(log) ?? [])].filter(
+      (entry) => isGzip(entry.path) && !before.includes(identityOf(entry)),
+    );
+    if (vanished.length > compressed.length)
+      survey.history.gaps.add(`lines of ${log} are missing: a file was deleted before it could be read`);
+    survey.notes.set(log, { scheme: note.scheme, unreadable });
+  }
+
+  async #admitAll(entries: Entry[], log: string, home: string): Promise<void> {
+    const { survey } = this;
+    for (const entry of entries) {
+      if (!survey.isFree(entry)) continue;
+      await this.#admit(entry, log, home).catch((error) => {
+        survey.history.fail(entry.path, error);
+        if (isDamage(error) && entry.path === log) return;
+        addTo(survey.unreadable, log, entry);
+        survey.history.folders.revisit(dirname(realPath(entry.path)));
+      });
+    }
+  }
+
+  /** Makes `entry` the newest file of `log`. */
+  async #admit(entry: Entry, log: string, home: string): Promise<void> {
+    const { survey } = this;
+    const { dormant } = survey.history;
+    const { inode, size, modifiedMs, bornMs } = entry;
+    const rotated = entry.path !== log;
+    const place = { log, home, path: realPath(entry.path), inode, bornMs, size, modifiedMs, rotated };
+    const real = { ...entry, path: place.path };
+    const originals = originalsOf(log, 'suffix');
+    survey.defer(inode);
+    if (originals.some((path) => survey.overtaken.has(path))) return;
+    if ([...survey.overtaken].some((other) => seriesOf(other) === seriesOf(log))) return;
+    if (survey.context.isOwnOutput(place.path)) return;
+    // An empty file under a rotated name may be a copy that has only just begun.
+    if (size === 0 && (rotated || isGzip(log) || originals.some((path) => survey.listed.has(path)))) return;
+
+    const traces = [inodeNumber(inode), place.path, withoutGzip(place.path)];
+    for (const key of traces.flatMap((trace) => this.#dormantKeys.get(trace) ?? [])) {
+      const saved = dormant.get(key);
+      if (!saved?.fingerprint.length || !(await survey.likeness.continues(entry, saved))) continue;
+      dormant.delete(key);
+      return survey.claim(survey.files.add({ ...saved, ...place, missingSince: undefined }, key), entry);
+    }
+
+    this.#copies ??= new Copies(survey);
+    if (!rotated && (await this.#copies.isAheadOfLog(real))) return;
+    const original = size > 0 ? await this.#copies.originalOf(real, log) : undefined;
+    if (original) {
+      // The copy is left alone for as long as it may have to stand in for its original.
+      const isSpare = isSettled(entry) && (survey.ownerOf(original)?.saved.offset ?? 0) >= size;
+      if (!isSpare || isGzip(place.path)) return;
+    }
+    const fingerprint = await withContent(real, async (content) => {
+      const taken = await takeFingerprint(content, original ? size : (await content.head()).length);
+      return content.size() >= size ? taken : undefined;
+    });
+    if (!fingerprint) {
+      survey.overtaken.add(log);
+      return;
+    }
+    const file = survey.files.add({ ...place, fingerprint, offset: original ? size : 0 });
+    survey.claim(file, entry);
+    addTo(survey.admitted, log, entry);
+    if (rotated) this.#copies.add(file);
+    if (!isGzip(place.path)) survey.files.openIfRoom(file);
+  }
+}
+
+/** Sorts files that are all named as rotated files of `log`. */
+function sortedRotations(entries: Entry[], log: string): Entry[] {
+  const byScheme = new Map<string, RotatedFile[]>();
+  for (const file of entries.flatMap((entry) => asRotated(entry, log) ?? []))
+    addTo(byScheme, file.scheme, file);
+  return merged([...byScheme.values()].map((files) => oldestFirst(files, [])));
+}
+
+/** Keeps the order of `paths`, except among a logger's numbered files. */
+function inReadingOrder(logs: Entry[], { listed }: Survey): Entry[] {
+  const series = new Map<string, Entry[]>();
+  for (const entry of logs) addTo(series, seriesOf(entry.path), entry);
+  const sort = (entries: Entry[]): Entry[] =>
+    seriesInOrder(entries, asRotated) ??
+    (entries.every(({ path }) => listed.has(path)) ? entries : sortedByName(entries, ({ path }) => path));
+  const sorted = new Map([...series].map(([key, entries]) => [key, sort(entries).values()]));
+  return logs.map((entry) => sorted.get(seriesOf(entry.path))?.next().value ?? entry);
+}

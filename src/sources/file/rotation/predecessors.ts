@@ -1,0 +1,235 @@
+// Finds the files that were a log and were rotated before any scan saw them.
+// A candidate is named after the log and was not there before. What else it must show depends on its name:
+// app.log.1 is enough by itself, while app1.log needs evidence that this log rotates to such names.
+import { basename, dirname } from 'node:path';
+import { type Entry, entryAt, identityOf, realPath } from '../entry.js';
+import { hasDate, isGzip, schemeOf, sortedByName, withoutGzip } from './names.js';
+import { counterOf, merged, oldestFirst, type RotatedFile, startedMs } from './order.js';
+import { addTo, type Rotation, type Survey } from './survey.js';
+
+/** A logger renames its file and creates the next one within this time. */
+const HANDOVER_MS = 2000;
+
+export interface Predecessors {
+  /** Oldest first. */
+  files: Entry[];
+  /** Files that may be predecessors or another program's. They are not read. */
+  doubtful: Entry[];
+  /** The scheme by which the log is now known to rotate, unless its names are evidence enough. */
+  scheme?: string;
+  /** Whether a counter is missing between the file that was being read and the log. */
+  lacksCounter: boolean;
+  /** Whether any rotated file is left from before. */
+  hasOlder: boolean;
+}
+
+/** Those of `files` whose counters follow `start` without a break. */
+function runAfter(start: number, files: RotatedFile[]): RotatedFile[] {
+  const counters = new Set(files.map(counterOf));
+  let end = start;
+  while (counters.has(end + 1)) end++;
+  return files.filter((file) => counterOf(file) > start && counterOf(file) <= end);
+}
+
+/** A rename sets the time of change and leaves that of the last write. A time set by hand may precede the birth. */
+const wasRenamed = ({ path, changedMs, modifiedMs, bornMs }: Entry): boolean =>
+  isGzip(path) || (changedMs > modifiedMs && modifiedMs >= bornMs);
+
+export class PredecessorSearch {
+  readonly #doubtful: Entry[] = [];
+  /** The file that has the log's name now. */
+  readonly #live: Entry | undefined;
+  /** All files that are named as its rotated ones. */
+  readonly #all: RotatedFile[];
+  /** The rotated files that are known to be this log's. */
+  readonly #known: RotatedFile[] = [];
+  /** Those that were there before, and were never read. */
+  readonly #neighbours: RotatedFile[] = [];
+  /** The others, by scheme. */
+  readonly #candidates = new Map<string, RotatedFile[]>();
+
+  constructor(
+    private readonly survey: Survey,
+    private readonly log: string,
+    private readonly rotation: Rotation,
+  ) {
+    this.#live = survey.listed.get(log);
+    this.#all = survey.rotatedFilesOf(rotation.home);
+  }
+
+  async run(): Promise<Predecessors> {
+    const { survey, log, rotation } = this;
+    for (const file of this.#all) {
+      const { entry } = file;
+      if (survey.ownerOf(entry)?.saved.log === log) this.#known.push(file);
+      else if (!survey.isFree(entry) || entry.inode === this.#live?.inode) continue;
+      else if (entry.modifiedMs < rotation.sinceMs || (await survey.wasThereBefore(entry)))
+        this.#neighbours.push(file);
+      else addTo(this.#candidates, file.scheme, file);
+    }
+    const identified = [...this.#candidates.values()].flat().filter((file) => this.#isIdentified(file));
+    const shown = [...this.#known, ...identified].filter(({ style }) => style !== 'suffix');
+    const schemes = new Set([...shown.map(({ scheme }) => scheme), survey.notes.of(log).scheme]);
+
+    const groups: RotatedFile[][] = [];
+    const others: RotatedFile[][] = [];
+    for (const [scheme, files] of this.#candidates) {
+      if (files[0].style === 'suffix') groups.push(files);
+      else if (schemes.has(scheme)) groups.push(hasDate(files[0].stamp) ? files : this.#inSequence(files));
+      else others.push(files);
+    }
+    if (groups.flat().length === 0 && !rotation.movedTo) groups.push(this.#withoutKnownScheme(others));
+
+    // An empty file is never taken up, so it may be left from any earlier rotation.
+    const found = groups
+      .map((files) => files.filter(({ entry }) => entry.size > 0))
+      .filter(({ length }) => length > 0);
+    const lists = found.map((files) => oldestFirst(files, this.#olderThan(files)));
+    return {
+      files: merged([...lists, await this.#formerTargets(), this.#namedLikeLast()]),
+      doubtful: this.#doubtful.filter(
+        ({ path, size }) => size > 0 && !survey.history.inScope(withoutGzip(path)),
+      ),
+      scheme: [...shown, ...found.flat()].findLast(({ style }) => style !== 'suffix')?.scheme,
+      lacksCounter: this.#lacksCounter(),
+      hasOlder: this.#known.length + this.#neighbours.length + identified.length > 0,
+    };
+  }
+
+  /** Whether the file was seen under the log's name, or was found to be a predecessor, but could not be read then. */
+  #isIdentified({ entry }: RotatedFile): boolean {
+    const { unreadable = [] } = this.survey.notes.of(this.log);
+    return entry.path === this.rotation.movedTo || unreadable.includes(identityOf(entry));
+  }
+
+  #olderThan([{ scheme, style }]: RotatedFile[]): RotatedFile[] {
+    const known = this.#known.filter((file) => file.scheme === scheme);
+    const last = known.filter(({ entry }) => entry.path === this.rotation.movedTo);
+    if (last.length > 0) return last;
+    if (this.survey.notes.of(this.log).unreadable) return [];
+    return known.length > 0 || style !== 'suffix'
+      ? known
+      : this.#neighbours.filter((file) => file.scheme === scheme);
+  }
+
+  /** Of files with a counter inside their names, those that continue the log's own numbering. */
+  #inSequence(files: RotatedFile[]): RotatedFile[] {
+    const [{ scheme, style }] = files;
+    const own = [...this.#known, ...files.filter((file) => this.#isIdentified(file))]
+      .filter((file) => file.scheme === scheme)
+      .sort((a, b) => counterOf(a) - counterOf(b));
+    const top = own.at(-1);
+    if (!top) {
+      const lowest = Math.min(...files.map(counterOf));
+      return this.rotation.isQuiet || (style === 'joined' && lowest > 1) ? [] : runAfter(lowest - 1, files);
+    }
+    const below = files.filter((file) => counterOf(file) <= counterOf(top));
+    // winston only ever shifts its files upwards. Above the known ones, log4j and Logback may have added newer files.
+    if (style === 'joined' || below.some((file) => file.entry.size > 0 && !this.#isIdentified(file)))
+      return below;
+    const above = runAfter(counterOf(top), files);
+    const leftMs = Math.min(top.entry.modifiedMs, top.entry.changedMs);
+    const fits = ({ entry }: RotatedFile): boolean =>
+      isGzip(entry.path) || (startedMs(entry) >= leftMs && !this.#isNewerThanLog(entry));
+    if (above.every(fits)) return [...below, ...above];
+    if (!this.rotation.isQuiet) this.#doubtful.push(...above.map(({ entry }) => entry));
+    return below;
+  }
+
+  #isNewerThanLog(entry: Entry): boolean {
+    const bornMs = this.#live?.bornMs;
+    if (!bornMs || isGzip(entry.path) || this.rotation.keptInode) return false;
+    return entry.bornMs > bornMs || (entry.changedMs === entry.modifiedMs && entry.modifiedMs > bornMs);
+  }
+
+  /** With no rotated file to show the scheme, the times must show that these files handed over to the log. */
+  #withoutKnownScheme(groups: RotatedFile[][]): RotatedFile[] {
+    if (this.rotation.isQuiet) return [];
+    const dated = groups.find(
+      (files) => hasDate(files[0].stamp) && !files.some(({ entry }) => this.#isNewerThanLog(entry)),
+    );
+    if (dated) return dated;
+    for (const files of groups) {
+      const lowest = Math.min(...files.map(counterOf));
+      const run = runAfter(lowest - 1, files);
+      const { scheme, style, entry: first } = run[0];
+      const continuesOlder = this.#neighbours.some(
+        (file) => file.scheme === scheme && counterOf(file) === lowest - 1,
+      );
+      // A log's rotated files are numbered from 1, unless the numbers rise with time and the first files are gone.
+      const mayStartThere = lowest <= 1 || (style === 'infix' && (continuesOlder || isGzip(first.path)));
+      const isChain = style === 'infix' && run.length > 1;
+      if (!mayStartThere && !isChain) continue;
+      const entries = run.map(({ entry }) => entry);
+      // No program writes to a compressed file, so a run that holds one was left by rotation.
+      if (style === 'infix' && entries.some(({ path }) => isGzip(path))) return run;
+      // Only logrotate copies and truncates, which leaves files that are newer than the log. It writes app.1.log.
+      const mayBeCopies = run[0].stamp.startsWith('.') && lowest <= 1;
+      if (this.rotation.keptInode || entries.some((entry) => this.#isNewerThanLog(entry))) {
+        if (mayBeCopies) this.#doubtful.push(...entries);
+        continue;
+      }
+      const bornMs = this.#live?.bornMs;
+      const handsOver = entries.some(({ changedMs }) => bornMs && Math.abs(changedMs - bornMs) < HANDOVER_MS);
+      if (handsOver && entries.some(wasRenamed)) return run;
+      if (handsOver || !bornMs) this.#doubtful.push(...entries);
+    }
+    return [];
+  }
+
+  /** The files beside `path` that have no owner and are named as it is but for their numbers, in the order of those. */
+  #namedLike(path: string): { before: Entry[]; after: Entry[] } {
+    const { survey } = this;
+    const alike = survey
+      .filesIn(dirname(path))
+      .filter(
+        (entry) => schemeOf(entry.path) === schemeOf(path) && survey.isFree(entry) && entry.path !== path,
+      );
+    const sorted = sortedByName([...alike, undefined], (entry) => entry?.path ?? path);
+    const at = sorted.indexOf(undefined);
+    return { before: sorted.slice(0, at) as Entry[], after: sorted.slice(at + 1) as Entry[] };
+  }
+
+  /** For a log that is a link: the files that it has led to since the last one that was read. */
+  async #formerTargets(): Promise<Entry[]> {
+    const { survey, log } = this;
+    const { home, newHome } = this.rotation;
+    if (basename(newHome) === basename(log)) return [];
+    const { unreadable = [] } = survey.notes.of(log);
+    const { before } = this.#namedLike(newHome);
+    const firstOwed = before.findIndex((entry) => unreadable.includes(identityOf(entry)));
+    const isRelinked = home !== newHome && schemeOf(home) === schemeOf(newHome);
+    const later = new Set(isRelinked ? this.#namedLike(home).after : []);
+    // A link among its own numbered files, as pino-roll makes it, has led to all of them that are new.
+    const isFirstSight =
+      survey.files.ofLog(log).length === 0 && !this.rotation.wasEmpty && unreadable.length === 0;
+    if (isFirstSight && realPath(dirname(log)) === dirname(newHome)) {
+      for (const entry of before) if (!(await survey.wasThereBefore(entry))) later.add(entry);
+    }
+    return before.filter((entry, i) => later.has(entry) || (firstOwed !== -1 && i >= firstOwed));
+  }
+
+  /** Where the last file was given a name that is not the log's, such as 2027-01-02.txt: those with later dates. */
+  #namedLikeLast(): Entry[] {
+    const { home, movedTo } = this.rotation;
+    if (!movedTo || withoutGzip(movedTo) === home) return [];
+    if (this.#all.some(({ entry }) => entry.path === movedTo)) return [];
+    const { before, after } = this.#namedLike(movedTo);
+    const sinceMs = entryAt(movedTo)?.modifiedMs ?? Infinity;
+    const isLater = ({ modifiedMs }: Entry): boolean => modifiedMs >= sinceMs;
+    if (hasDate(basename(movedTo))) return after.filter(isLater);
+    this.#doubtful.push(...[...before, ...after].filter(isLater));
+    return [];
+  }
+
+  #lacksCounter(): boolean {
+    const last = this.#all.find(({ entry }) => entry.path === this.rotation.movedTo);
+    if (!last || hasDate(last.stamp) || last.style === 'infix') return false;
+    const alike = this.#all.filter(({ scheme }) => scheme === last.scheme);
+    // An older file with a lower counter shows that counters rise with time, and may start anywhere.
+    const isOlder = (file: RotatedFile): boolean => !this.#candidates.get(last.scheme)?.includes(file);
+    if (alike.some((file) => counterOf(file) < counterOf(last) && isOlder(file))) return false;
+    const hasNewerAbove = alike.some((file) => counterOf(file) > counterOf(last) && !isOlder(file));
+    return !hasNewerAbove && !runAfter(0, alike).includes(last) && counterOf(last) > 1;
+  }
+}

@@ -1,0 +1,371 @@
+// The first step of a scan: finds out where each known file is now.
+import { existsSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { formatCount } from '../../../support/units.js';
+import type { Checkpoint } from '../checkpoints.js';
+import { type Entry, entryAt, inodeNumber, realPath } from '../entry.js';
+import { holds, TAIL_BYTES, takeFingerprint } from '../fingerprint.js';
+import type { KnownFile } from '../known-files.js';
+import { isGzip, isNamedAfter, originalsOf, seriesOf } from './names.js';
+import { startedMs } from './order.js';
+import { addTo, asRotated, type Survey } from './survey.js';
+
+const isSame = (a: Entry, b: Entry | undefined): boolean =>
+  a.inode === b?.inode && a.size === b.size && a.modifiedMs === b.modifiedMs;
+
+/** Whether `entry` has the file's inode and time of birth. Undefined if the inode is the same and a time is unknown. */
+function isVerySame({ saved }: KnownFile, entry: Entry): boolean | undefined {
+  if (inodeNumber(saved.inode) !== inodeNumber(entry.inode)) return false;
+  return saved.bornMs && entry.bornMs ? saved.bornMs === entry.bornMs : undefined;
+}
+
+export class Relocation {
+  #unclaimed: Entry[] | undefined;
+  /** The checkpoints as the scan found them. */
+  #before: Checkpoint[] = [];
+  #lastOfSeries: Map<string, number> | undefined;
+
+  constructor(private readonly survey: Survey) {}
+
+  async run(): Promise<void> {
+    const { survey } = this;
+    this.#before = [...survey.files, ...survey.files.missing].map(({ saved }) => saved);
+    const changed = [...survey.files].filter((file) => !this.#isUnchanged(file));
+    // In passes, so that a file which is found by its inode is never taken for the copy of another.
+    const moved = await this.#failing(changed, (file) => this.#confirm(file));
+    const lost = await this.#failing([...moved, ...this.#mayBeBack()], (file) => this.#findByInode(file));
+    const gone = await this.#failing(lost, (file) => this.#findByContent(file));
+    for (const file of gone) if (!file.gone) await survey.attempt(file.name, () => this.#giveUp(file));
+    for (const file of [...survey.files, ...survey.files.missing]) this.#settleGap(file);
+  }
+
+  /** The missing files in whose folders something has happened. */
+  #mayBeBack(): KnownFile[] {
+    const { survey } = this;
+    const { files, notes, listed } = survey;
+    if (files.missing.size === 0) return [];
+    const changed = survey.changedFolders();
+    for (const { path } of survey.unclaimed()) changed.add(dirname(realPath(path)));
+    return [...files.missing].filter(
+      ({ saved: { log, home, path } }) =>
+        changed.has(dirname(home)) ||
+        changed.has(dirname(path)) ||
+        notes.of(log).unreadable ||
+        (listed.has(log) && !files.liveOf(log)),
+    );
+  }
+
+  /** The files for which `step` gives false. One for which it throws is left as it is until the next scan. */
+  async #failing(files: KnownFile[], step: (file: KnownFile) => Promise<boolean>): Promise<KnownFile[]> {
+    const failing: KnownFile[] = [];
+    for (const file of files) {
+      const outcome = await this.survey.attempt(file.name, () => step(file));
+      if (outcome === false) failing.push(file);
+      else if (outcome === undefined) this.survey.defer(file.saved.inode);
+    }
+    return failing;
+  }
+
+  /** The quick test, which is all that an idle file costs. */
+  #isUnchanged(file: KnownFile): boolean {
+    const entry = file.checked && this.survey.listed.get(file.checked.path);
+    if (!entry || !isSame(entry, file.checked)) return false;
+    this.survey.claim(file, entry);
+    return true;
+  }
+
+  async #holdsOwnContent(file: KnownFile, entry: Entry): Promise<boolean> {
+    return isSame(entry, file.checked) || this.survey.likeness.continues(entry, file.saved);
+  }
+
+  /** Whether the file is still where it was. */
+  async #confirm(file: KnownFile): Promise<boolean> {
+    const { survey } = this;
+    const { log, path, inode, rotated, fingerprint } = file.saved;
+    const entry = rotated ? entryAt(path) : (survey.listed.get(log) ?? entryAt(log));
+    if (file.gone || entry?.inode !== inode || !survey.isFree(entry)) return false;
+    const wasWritten = entry.size > 0 || entry.modifiedMs !== file.saved.modifiedMs;
+    if (fingerprint.length === 0 && wasWritten && !rotated && !isGzip(path)) {
+      // Nothing tells what has gone through a file since it was empty, so it is taken as new.
+      Object.assign(survey.noteRotation(log), {
+        wasEmpty: true,
+        keptInode: isVerySame(file, entry) !== false,
+      });
+      survey.files.remove(file);
+      return true;
+    }
+    if (fingerprint.length === 0 && isVerySame(file, entry) === false) return false;
+    try {
+      if (!(await this.#holdsOwnContent(file, entry))) return false;
+    } catch (error) {
+      if (isVerySame(file, entry) === false) return false;
+      // It cannot be read, so only a rotated copy can show that it was truncated.
+      if (rotated || !(await this.#findRotatedCopy(file))) throw error;
+      return true;
+    }
+    if (!rotated) file.saved = { ...file.saved, modifiedMs: entry.modifiedMs };
+    survey.claim(file, entry);
+    return true;
+  }
+
+  /** Where rotation may have put a file. */
+  #foldersNear({ saved }: KnownFile): string[] {
+    const { folders } = this.survey.history;
+    return [...new Set([dirname(saved.path), ...folders.near(dirname(saved.home))])];
+  }
+
+  /** Looks for a file that was renamed, or whose device has another number. */
+  async #findByInode(file: KnownFile): Promise<boolean> {
+    const { survey } = this;
+    const { log, home, path, inode, rotated, fingerprint } = file.saved;
+    if (!rotated) survey.noteRotation(log);
+    let entry: Entry | undefined;
+    for (const folder of this.#foldersNear(file)) {
+      entry = survey.withInode(folder, inode) ?? survey.matched.get(inode);
+      if (entry) break;
+    }
+    if (!entry || !survey.isFree(entry) || isGzip(entry.path) !== isGzip(path)) return false;
+    // An open descriptor keeps the inode from being reused. Without one, a short file proves little.
+    const isOpen = entry.inode === inode && survey.files.contentOf(file) !== undefined;
+    const isItself = isOpen || isVerySame(file, entry);
+    if (fingerprint.length === 0) {
+      if (!(isItself ?? (!file.gone && isNamedAfter(entry.path, home)))) return false;
+      const isLive = survey.listed.get(log)?.inode === entry.inode;
+      if (entry.size > 0 && (isLive || ((!rotated || file.gone) && !isOpen && asRotated(entry, home)))) {
+        // It may have been truncated in between, so it takes its turn among the files that were missed.
+        survey.noteRotation(log).movedTo = isLive ? undefined : entry.path;
+        survey.files.remove(file);
+        return true;
+      }
+    } else if (file.gone && isItself === false) return false;
+    try {
+      if (!(await this.#holdsOwnContent(file, entry))) return false;
+    } catch (error) {
+      if (isItself === false) return false;
+      // A file that cannot be read is followed by its identity, and checked when it can be.
+      if (isItself) this.#move(file, entry);
+      file.checked = undefined;
+      survey.history.fail(entry.path, error);
+      if (!isItself) survey.defer(entry.inode);
+      return true;
+    }
+    this.#move(file, entry);
+    return true;
+  }
+
+  /** Looks for a copy: one made before a truncation, a compressed one, or one that has replaced the file. */
+  async #findByContent(file: KnownFile): Promise<boolean> {
+    const { survey } = this;
+    const wasTruncated = this.#wasTruncated(file);
+    const content = survey.files.contentOf(file);
+    if (content && !wasTruncated && file.saved.fingerprint.length === 0) {
+      // It was empty when last seen, but the open descriptor shows what a copy must hold.
+      const size = content.size();
+      survey.files.update(file, { size, fingerprint: await takeFingerprint(content, size) });
+    }
+    const { home, path, inode, fingerprint } = file.saved;
+    if (fingerprint.length === 0) return false;
+    // A short log that is deleted, and later written again with the same bytes, is a new one.
+    const mayReplace = !file.gone || fingerprint.length >= TAIL_BYTES;
+    const rotations: Entry[] = [];
+    for (const folder of this.#foldersNear(file)) {
+      const isBeside = folder === dirname(path) && mayReplace;
+      const named = survey
+        .namedAfter(folder, home)
+        .filter((each) => isBeside || basename(each.path) !== basename(home));
+      rotations.push(...named);
+    }
+    // A file that was taken for a log, such as app.1.log, may itself be a rotated file of another.
+    for (const original of originalsOf(file.saved.log).filter((log) => survey.listed.has(log))) {
+      const siblings = survey.namedAfter(dirname(home), original);
+      rotations.push(
+        ...siblings.filter(
+          (each) => seriesOf(each.path) === seriesOf(home) && basename(each.path) !== basename(original),
+        ),
+      );
+    }
+    if (await this.#findAmong(rotations, file, (entry) => this.#moveToCopy(file, entry))) return true;
+    // Short files may well be equal by chance, so a short one is sought only where a copy is expected.
+    if (wasTruncated || fingerprint.length >= TAIL_BYTES) {
+      this.#unclaimed ??= survey.unclaimed();
+      const alike = await survey.likeness.startingLike(this.#unclaimed, fingerprint);
+      if (await this.#findAmong(alike, file, (entry) => this.#moveToCopy(file, entry))) return true;
+    }
+    const moveToShorter = async (entry: Entry): Promise<boolean> =>
+      entry.inode !== inode && !(await survey.wasThereBefore(entry)) && this.#moveToShorterCopy(file, entry);
+    if (wasTruncated && (await this.#findAmong(rotations, file, moveToShorter))) return true;
+    // A copy that was compressed or renamed during the search may be the one, so nothing is given up yet.
+    if (file.gone || rotations.every((entry) => entryAt(entry.path)?.inode === entry.inode)) return false;
+    survey.overtaken.add(file.saved.log);
+    survey.defer(inode);
+    return true;
+  }
+
+  /** For a file that no longer holds its content: whether it still has the log's name. */
+  #wasTruncated(file: KnownFile): boolean {
+    const { path, inode, rotated } = file.saved;
+    const entry = rotated ? undefined : entryAt(path);
+    return entry?.inode === inode && isVerySame(file, entry) !== false;
+  }
+
+  async #findRotatedCopy(file: KnownFile): Promise<boolean> {
+    const copies = this.survey.rotatedFilesOf(file.saved.home).map(({ entry }) => entry);
+    return (
+      file.saved.fingerprint.length > 0 &&
+      this.#findAmong(copies, file, (entry) => this.#moveToCopy(file, entry))
+    );
+  }
+
+  /** Tries the likeliest first: a plain file before one that may be half compressed, then the nearest in time. */
+  async #findAmong(
+    entries: Entry[],
+    file: KnownFile,
+    move: (entry: Entry) => Promise<boolean>,
+  ): Promise<boolean> {
+    const distance = (entry: Entry): number => Math.abs(entry.modifiedMs - file.saved.modifiedMs);
+    const candidates = entries
+      .filter((entry) => this.survey.isFree(entry))
+      .sort((a, b) => Number(isGzip(a.path)) - Number(isGzip(b.path)) || distance(a) - distance(b));
+    for (const entry of candidates) {
+      const isFound = await this.survey.attempt(entry.path, () => move(entry));
+      if (isFound) return true;
+      if (
+        isFound === undefined &&
+        isNamedAfter(entry.path, file.saved.home) &&
+        !(await this.survey.wasThereBefore(entry))
+      )
+        addTo(this.survey.unreadable, file.saved.log, entry);
+    }
+    return false;
+  }
+
+  async #moveToCopy(file: KnownFile, entry: Entry): Promise<boolean> {
+    const { files, likeness } = this.survey;
+    if (!(await likeness.continues(entry, file.saved))) return false;
+    const isAllKnown = await likeness.unpacksTo(entry, file.saved.fingerprint.length);
+    files.close(file);
+    files.update(file, { unpacked: isAllKnown ? entry.size : undefined });
+    this.#move(file, entry);
+    return true;
+  }
+
+  /** What is written between the copy and the truncation is in no copy, but it may have been read. */
+  async #moveToShorterCopy(file: KnownFile, entry: Entry): Promise<boolean> {
+    const { files, likeness } = this.survey;
+    // Only its start can be compared, and a banner may fill that. But such a copy was begun before the last read.
+    if (Math.min(startedMs(entry), entry.modifiedMs) > (file.saved.readMs ?? Infinity) + 1) return false;
+    const fingerprint = await likeness.shorterCopy(entry, file.saved.fingerprint);
+    if (!fingerprint) return false;
+    files.close(file);
+    file.position = Math.min(file.position, fingerprint.length);
+    files.update(file, { fingerprint, offset: Math.min(file.saved.offset, fingerprint.length) });
+    this.#move(file, entry);
+    return true;
+  }
+
+  #move(file: KnownFile, entry: Entry): void {
+    const { files, listed, matched } = this.survey;
+    const path = realPath(entry.path);
+    const name = matched.get(entry.inode)?.path;
+    if (entry.inode !== file.saved.inode) files.close(file);
+    if (file.gone) {
+      files.bringBack(file);
+      this.survey.noteRotation(file.saved.log);
+    }
+    // With no successor and a name that says nothing of rotation, the log itself was renamed.
+    if (
+      name &&
+      !listed.has(file.saved.log) &&
+      (path === file.saved.home || !isNamedAfter(path, file.saved.home))
+    ) {
+      files.rename(file, name, path);
+    }
+    const rotated = listed.get(file.saved.log)?.inode !== entry.inode;
+    if (rotated && !file.saved.rotated) {
+      file.activeAt = performance.now();
+      this.survey.noteRotation(file.saved.log).movedTo = path;
+    }
+    file.gone = false;
+    const { inode, size, bornMs } = entry;
+    files.update(file, {
+      path,
+      inode,
+      size,
+      bornMs,
+      rotated,
+      missingSince: undefined,
+      pendingGap: undefined,
+    });
+    this.survey.claim(file, entry);
+  }
+
+  /** Leaves the file to the reader, which finishes it if it is open, and then sets it aside. */
+  async #giveUp(file: KnownFile): Promise<void> {
+    const { survey } = this;
+    const { files, context } = survey;
+    const { log, path, rotated, fingerprint } = file.saved;
+    const content = files.contentOf(file) && files.open(file);
+    const isOpen = content && (isGzip(path) || (await holds(content, fingerprint)));
+    const isUntraceable = !isOpen && this.#isUntraceable(file);
+    let pendingGap: string | undefined;
+    if (!rotated && fingerprint.length === 0 && (isOpen || isUntraceable))
+      survey.noteRotation(log).wasEmpty = true;
+    else if (!rotated && isOpen) survey.noteRotation(log).deleted = file;
+    if (isOpen && !rotated && this.#isOutrun(file))
+      pendingGap = `lines after those of ${file.name} may be missing: its logger has deleted it, and maybe later files`;
+    if (!isOpen) {
+      files.close(file);
+      const wasTruncated = this.#wasTruncated(file);
+      const mayHaveGrown = !rotated && !this.#isSuperseded(file);
+      if (file.hasUnread || wasTruncated || (mayHaveGrown && !isUntraceable)) {
+        const fate = wasTruncated ? 'was truncated or replaced, and no copy of it was found' : 'is gone';
+        const loss = `anything that it held after byte ${formatCount(file.position)} was not read`;
+        pendingGap = `${rotated ? path : file.name} ${fate}; ${loss}`;
+        if (survey.isFolderEmpty(file.saved.home))
+          context.report.say(
+            `${file.name} is gone, and its folder is missing or empty; it is resumed if it returns`,
+          );
+      }
+    }
+    file.gone = true;
+    file.checked = undefined;
+    file.activeAt = performance.now();
+    files.update(file, { rotated: true, pendingGap, size: isOpen ? content.size() : file.saved.size });
+  }
+
+  /** Whether its logger had gone on to a later file, as from app.1.log to app.2.log, and has now removed this one. */
+  #isSuperseded({ saved }: KnownFile): boolean {
+    if (!this.#lastOfSeries) {
+      this.#lastOfSeries = new Map();
+      for (const { log, order } of this.#before) {
+        const series = seriesOf(log);
+        this.#lastOfSeries.set(series, Math.max(order, this.#lastOfSeries.get(series) ?? 0));
+      }
+    }
+    return saved.order < (this.#lastOfSeries.get(seriesOf(saved.log)) ?? 0);
+  }
+
+  /** Whether its logger has gone on by several numbered files since the last scan, and has kept none that is known. */
+  #isOutrun(file: KnownFile): boolean {
+    const { survey } = this;
+    const series = seriesOf(file.saved.path);
+    if (survey.listed.has(file.saved.log) || this.#isSuperseded(file)) return false;
+    const others = survey.filesIn(dirname(file.saved.path)).filter(({ path }) => seriesOf(path) === series);
+    return others.length > 1 && others.every((entry) => survey.isFree(entry));
+  }
+
+  /** An empty file cannot be known by its content. Whatever it has become is taken up as a new file. */
+  #isUntraceable({ saved: { fingerprint, log, path } }: KnownFile): boolean {
+    return fingerprint.length === 0 && (this.survey.listed.has(log) || existsSync(`${path}.gz`));
+  }
+
+  /** Counts a file as a gap, unless it may be in a copy that cannot be read yet, or on a mount that is late. */
+  #settleGap(file: KnownFile): void {
+    const { files, history, unreadable } = this.survey;
+    const { log, home, pendingGap, missingSince } = file.saved;
+    if (!pendingGap || unreadable.has(log)) return;
+    if (this.survey.mayBeMountedLate(home, missingSince)) return;
+    if (file.hasUnread || !this.#isUntraceable(file)) history.gaps.add(pendingGap);
+    files.update(file, { pendingGap: undefined });
+  }
+}

@@ -54,6 +54,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.sink }} is losing records ({{ $labels.reason }}) on {{ $labels.instance }}"
+      - alert: TopiclogSourceGap
+        expr: increase(topiclog_source_gaps_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.source }} may have missed lines on {{ $labels.instance }}; topiclog status says where"
       - alert: TopiclogInboxOverflowing
         expr: increase(topiclog_inbox_overflowed_total[10m]) > 0
         labels: { severity: critical }

@@ -1,7 +1,7 @@
 // Prometheus's text format. Every label value is a name from the config or one of our own words, never from a
 // record: so their number is bounded, and none holds a character that would need escaping.
 import { DROP_REASONS } from '../delivery/destinations.js';
-import type { SinkStatus, Status } from '../pipeline/status.js';
+import type { SinkStatus, SourceStatus, Status } from '../pipeline/status.js';
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -20,7 +20,7 @@ const sinkLabels = (id: string): string => `queue="${id.split('/')[0]}",sink="${
 
 export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status): string {
   const one = (value: Series[1]): Series[] => [['', value]];
-  const bySource = (count: 'received' | 'dead'): Series[] =>
+  const bySource = (count: keyof Omit<SourceStatus, 'lastGap'>): Series[] =>
     Object.entries(sources).map(([name, source]) => [`{source="${name}"}`, source[count]]);
   const bySink = (value: (sink: SinkStatus) => Series[1]): Series[] =>
     Object.entries(sinks).map(([id, sink]) => [`{${sinkLabels(id)}}`, value(sink)]);
@@ -35,6 +35,7 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
   const families: Parameters<typeof family>[] = [
     ['received_total', 'Records taken from a source.', bySource('received')],
     ['oversized_records', 'Dead letters for records that were over maxRecord.', bySource('dead')],
+    ['source_gaps_total', 'Times that a file source may have missed lines.', bySource('gaps')],
     ['unrouted_total', 'Records that matched no binding.', one(unrouted)],
     ['delivered_total', 'Records that a sink has acknowledged.', bySink((sink) => sink.delivered)],
     ['retried_total', 'Records sent to a sink again.', bySink((sink) => sink.retried)],

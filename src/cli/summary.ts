@@ -40,6 +40,8 @@ export function summarize(before: Status, after: Status, config: Config, readFil
     headline.push(`${formatCount(after.unrouted)} matched no queue and went nowhere`);
   }
   if (oversized > 0) headline.push(`${formatCount(oversized)} over maxRecord (see "topiclog dead list")`);
+  const gaps = total(after.sources, 'gaps') - total(before.sources, 'gaps');
+  if (gaps > 0) headline.push(`${formatCount(gaps, 'possible gap')} in the files`);
   if (readFiles && received === 0 && total(before.sinks, 'delivered') > 0)
     headline.push('what earlier runs read is not read again');
 

@@ -10,6 +10,7 @@ import {
   waitingRoomOf,
 } from '../delivery/destinations.js';
 import type { Outlet } from '../delivery/outlet.js';
+import { gapsIn } from '../sources/file/gaps.js';
 import type { Counts } from '../spool/frame.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
@@ -45,6 +46,16 @@ export interface SinkStatus {
   lastError: string | null;
 }
 
+export interface SourceStatus {
+  /** Since the start. */
+  received: number;
+  /** Dead letters for records that were over `maxRecord`. */
+  dead: number;
+  /** How often a file source may have missed lines, since the spool was made, and what it said the last time. */
+  gaps: number;
+  lastGap: string | null;
+}
+
 export interface Status {
   running: boolean;
   spool: {
@@ -60,8 +71,7 @@ export interface Status {
     syncs: { count: number; seconds: number };
   };
   inbox: InboxStatus;
-  /** `received` is since the start; `dead` counts records that were over `maxRecord`. */
-  sources: Record<string, { received: number; dead: number }>;
+  sources: Record<string, SourceStatus>;
   /** Records that matched no binding, since the start. */
   unrouted: number;
   /** The busiest keys since the start, with their counts. */
@@ -95,10 +105,18 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
       queues.add(queue);
     }
   }
+  const sourceStatus = (name: string, dead = 0): SourceStatus => {
+    const { count, last } = gapsIn(ledger.checkpoints.get(name));
+    return { received: traffic?.received.get(name) ?? 0, dead, gaps: count, lastGap: last };
+  };
+  // A source that was named on the command line is in no config, but its gaps still count.
+  const withGaps = [...ledger.checkpoints].flatMap(([name, entries]) =>
+    gapsIn(entries).count > 0 ? name : [],
+  );
   const sources = new Map(
-    [...sourceNames, ...(traffic?.received.keys() ?? [])].map((name) => [
+    [...sourceNames, ...(traffic?.received.keys() ?? []), ...withGaps].map((name) => [
       name,
-      { received: traffic?.received.get(name) ?? 0, dead: 0 },
+      sourceStatus(name),
     ]),
   );
   for (const destination of ledger.destinations) {
@@ -107,7 +125,7 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
     if (records === 0 || sinks.has(owner) || handovers.has(destination)) continue;
     if (isSourceOwner(owner)) {
       const name = owner.slice(owner.indexOf(':') + 1);
-      sources.set(name, { received: sources.get(name)?.received ?? 0, dead: records });
+      sources.set(name, sourceStatus(name, records));
     } else if (!planFor(plans, owner)) {
       sinks.set(owner, { ...sinkStatus(ledger, { id: owner, destination: owner }), state: 'removed' });
     }

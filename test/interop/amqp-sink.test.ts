@@ -258,6 +258,18 @@ describe('connections', () => {
     expect(await waiting).toMatchObject({ kind: 'retry', reason: expect.stringContaining('stopping') });
   });
 
+  test('allows a large message twice as long after each timeout, as a slow link needs', async () => {
+    const relay = await startRelay(broker.port);
+    const { deliver } = await setUp({ url: relay.url, timeout: '500ms' });
+    for (const allowed of ['500ms', '1s']) {
+      await until(async () => (await deliver(['a', '{}'])).kind === 'delivered');
+      relay.mute();
+      expect(await deliver(['a', incompressible(70_000)])).toMatchObject({
+        reason: expect.stringContaining(`no confirm in ${allowed}`),
+      });
+    }
+  });
+
   test('waits out a resource alarm and repeats nothing, unless another sink could take over', async () => {
     const { deliver, bodies, messages } = await setUp({ timeout: '2s' });
     const sharing = await openSink({ url: broker.url, timeout: '3s' }, { exclusive: false });

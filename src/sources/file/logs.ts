@@ -46,7 +46,7 @@ function awaitedBy(file: KnownFile): KnownFile['follows'] {
   let earliest: KnownFile['follows'];
   for (let next = file; next.follows && next.position === 0; next = next.follows.file) {
     const { file: previous, size } = next.follows;
-    if (previous.position >= size || !previous.hasUnread) {
+    if (Math.max(previous.position, previous.furthest) >= size || !previous.hasUnread) {
       next.follows = undefined;
       break;
     }
@@ -135,8 +135,11 @@ export class Logs {
     for (let earlier = awaitedBy(file); earlier; earlier = awaitedBy(file)) {
       const { position } = earlier.file;
       const outcome = await this.advance(earlier.file, shouldPause);
-      if (outcome === 'done') earlier.size = 0;
-      else if (outcome === 'changed' || earlier.file.position === position || shouldPause()) return outcome;
+      if (outcome === 'changed') return outcome;
+      if (outcome === 'done') {
+        earlier.size = 0;
+        if (!this.reader.mayHold(earlier.file)) this.reader.rewind(earlier.file);
+      } else if (earlier.file.position === position || shouldPause()) return outcome;
     }
     // An empty file's predecessor may still be written to, unless a later file has bytes.
     const hasBytes = file.hasUnread || file.saved.fingerprint.length > 0;

@@ -306,17 +306,23 @@ describe('costs', () => {
     const start = (n: number) => `{"n":${n},"pad":"${'x'.repeat(1_000_000)}`;
     const { at, append, source } = logFolder(['*.log'], {});
     for (const [n, name] of names.entries()) fs.writeFileSync(at(name), numbered(n, n + 1) + start(100 + n));
+    setFlagsFromString('--expose-gc');
+    const collectGarbage = runInNewContext('gc');
+    let peakBytes = 0;
+    source.onAccept = () => {
+      if (source.changes.length % 50 > 0) return;
+      collectGarbage();
+      collectGarbage();
+      peakBytes = Math.max(peakBytes, process.memoryUsage().arrayBuffers);
+    };
     await source.start();
     await source.received(100);
     for (const n of [200, 201]) {
       append(n, n + 1, 'marker.log');
       await source.received(n - 99);
     }
-    setFlagsFromString('--expose-gc');
-    await until(() => {
-      runInNewContext('gc')();
-      expect(process.memoryUsage().arrayBuffers).toBeLessThan(40_000_000);
-    }, 3000);
+    expect(peakBytes).toBeGreaterThan(0);
+    expect(peakBytes).toBeLessThan(40_000_000);
     for (const name of names) fs.appendFileSync(at(name), '"}\n');
     expect((await source.received(202)).toSorted((a, b) => a - b)).toEqual(range(0, 202));
   });

@@ -5,6 +5,7 @@ import { dirname, join, relative } from 'node:path';
 import { isDamage, withContent } from '../content.js';
 import { type Entry, identityOf, inodeNumber, realPath } from '../entry.js';
 import { takeFingerprint } from '../fingerprint.js';
+import { NUL_RUN } from '../holes.js';
 import { Copies, isSettled } from './copies.js';
 import { isGzip, originalsOf, seriesOf, sortedByName, withoutGzip } from './names.js';
 import { merged, oldestFirst, type RotatedFile, seriesInOrder } from './order.js';
@@ -206,7 +207,10 @@ export class Discovery {
       if (!isSpare || isGzip(place.path)) return;
     }
     const fingerprint = await withContent(real, async (content) => {
-      const taken = await takeFingerprint(content, original ? size : (await content.head()).length);
+      const head = await content.head();
+      // NULs at the end of a file may be cut off again.
+      const length = head.indexOf(NUL_RUN) > 0 ? head.indexOf(NUL_RUN) : head.length;
+      const taken = await takeFingerprint(content, original ? size : length);
       return content.size() >= size ? taken : undefined;
     });
     if (!fingerprint) {

@@ -46,13 +46,16 @@ export class Relocation {
     if (files.missing.size === 0) return [];
     const changed = survey.changedFolders();
     for (const { path } of survey.unclaimed()) changed.add(dirname(realPath(path)));
-    return [...files.missing].filter(
-      ({ saved: { log, home, path } }) =>
-        changed.has(dirname(home)) ||
-        changed.has(dirname(path)) ||
-        notes.of(log).unreadable ||
-        (listed.has(log) && !files.liveOf(log)),
-    );
+    return [...files.missing].filter((file) => {
+      const { log, home, path, inode } = file.saved;
+      const isAwaited = notes.of(log).unreadable || (listed.has(log) && !files.liveOf(log));
+      if (!isAwaited && !changed.has(dirname(home)) && !changed.has(dirname(path))) return false;
+      // Thousands may be missing, so the search by content is kept for those that a name or an inode points to.
+      const hasTrace = (folder: string): boolean =>
+        survey.withInode(folder, inode) !== undefined || survey.namedAfter(folder, home).length > 0;
+      const isRotatedItself = (): boolean => originalsOf(log).some((original) => listed.has(original));
+      return survey.matched.has(inode) || this.#foldersNear(file).some(hasTrace) || isRotatedItself();
+    });
   }
 
   /** The files for which `step` gives false. One for which it throws is left as it is until the next scan. */

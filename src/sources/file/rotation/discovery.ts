@@ -135,7 +135,10 @@ export class Discovery {
   #noteOwed(log: string): void {
     const { survey } = this;
     const note = survey.notes.of(log);
-    const now = survey.unreadable.get(log) ?? [];
+    // A file that is a log in its own right is owed as that.
+    const now = (survey.unreadable.get(log) ?? []).filter(
+      ({ path }) => path === log || !survey.unreadable.has(path),
+    );
     const unreadable = [...new Set(now.map(identityOf))].sort();
     const before = note.unreadable ?? [];
     if (survey.overtaken.has(log) || before.length + unreadable.length === 0) return;
@@ -153,9 +156,10 @@ export class Discovery {
     const present = [...taken, ...now, ...beside, ...survey.matched.values()].map(identityOf);
     const vanished = before.filter((identity) => !present.includes(identity));
     // Compression gives a file a new inode.
-    const compressed = [...now, ...(survey.admitted.get(log) ?? [])].filter(
-      (entry) => isGzip(entry.path) && !before.includes(identityOf(entry)),
-    );
+    const isNewGzip = (entry: Entry): boolean => isGzip(entry.path) && !before.includes(identityOf(entry));
+    const compressed = (vanished.length > 0 ? [...survey.unreadable, ...survey.admitted] : [])
+      .flatMap(([other, entries]) => (withoutGzip(other) === log || other === log ? entries : []))
+      .filter(isNewGzip);
     if (vanished.length > compressed.length)
       survey.history.gaps.add(`lines of ${log} are missing: a file was deleted before it could be read`);
     survey.notes.set(log, { scheme: note.scheme, unreadable });
@@ -237,9 +241,14 @@ function sortedRotations(entries: Entry[], log: string): Entry[] {
 function inReadingOrder(logs: Entry[], { listed }: Survey): Entry[] {
   const series = new Map<string, Entry[]>();
   for (const entry of logs) addTo(series, seriesOf(entry.path), entry);
-  const sort = (entries: Entry[]): Entry[] =>
-    seriesInOrder(entries, asRotated) ??
-    (entries.every(({ path }) => listed.has(path)) ? entries : sortedByName(entries, ({ path }) => path));
+  const sort = (entries: Entry[]): Entry[] => {
+    const known = originalsOf(entries[0].path, 'infix').find((path) => listed.has(path));
+    if (known && entries.every((entry) => asRotated(entry, known))) return sortedRotations(entries, known);
+    const isAllListed = entries.every(({ path }) => listed.has(path));
+    return (
+      seriesInOrder(entries, asRotated) ?? (isAllListed ? entries : sortedByName(entries, ({ path }) => path))
+    );
+  };
   const sorted = new Map([...series].map(([key, entries]) => [key, sort(entries).values()]));
   return logs.map((entry) => sorted.get(seriesOf(entry.path))?.next().value ?? entry);
 }

@@ -23,7 +23,7 @@ export class Relocation {
   #unclaimed: Entry[] | undefined;
   /** The checkpoints as the scan found them. */
   #before: Checkpoint[] = [];
-  #lastOfSeries: Map<string, number> | undefined;
+  #lastOfSeries: Map<string, Checkpoint> | undefined;
 
   constructor(private readonly survey: Survey) {}
 
@@ -144,7 +144,8 @@ export class Relocation {
     try {
       if (!(await this.#holdsOwnContent(file, entry))) return false;
     } catch (error) {
-      if (isItself === false) return false;
+      if (isItself === false || (file.gone && !file.saved.pendingGap)) return false;
+      if (entry.path === home && (await this.#findRotatedCopy(file))) return true;
       // A file that cannot be read is followed by its identity, and checked when it can be.
       if (isItself) this.#move(file, entry);
       file.checked = undefined;
@@ -338,14 +339,11 @@ export class Relocation {
 
   /** Whether its logger had gone on to a later file, as from app.1.log to app.2.log, and has now removed this one. */
   #isSuperseded({ saved }: KnownFile): boolean {
-    if (!this.#lastOfSeries) {
-      this.#lastOfSeries = new Map();
-      for (const { log, order } of this.#before) {
-        const series = seriesOf(log);
-        this.#lastOfSeries.set(series, Math.max(order, this.#lastOfSeries.get(series) ?? 0));
-      }
-    }
-    return saved.order < (this.#lastOfSeries.get(seriesOf(saved.log)) ?? 0);
+    this.#lastOfSeries ??= new Map(
+      this.#before.sort((a, b) => a.order - b.order).map((each) => [seriesOf(each.log), each]),
+    );
+    const last = this.#lastOfSeries.get(seriesOf(saved.log));
+    return last !== undefined && last.log !== saved.log;
   }
 
   /** Whether its logger has gone on by several numbered files since the last scan, and has kept none that is known. */

@@ -224,7 +224,8 @@ export class Model {
       !this.#archives.has(file) && file.numbers.some((n) => !arrived.has(n));
     const deleted = files.filter((file) => !file.name);
     // A log that had no lines at the last look is tied to its past only by the file before it.
-    const lastKnown = this.#unfinishedFrom - (this.#anchor ? 0 : 1);
+    const isEarlier = ({ serial, numbers }: LogFile) => serial < this.#unfinishedFrom && numbers.length > 0;
+    const lastKnown = this.#anchor?.serial ?? files.findLast(isEarlier)?.serial ?? 0;
     const hadLocks = files.some(({ wasLocked }) => wasLocked);
     this.#mayAlarm ||= deleted.some((file) => file.serial >= lastKnown || file.wasLocked);
     if (source.gaps > this.#gaps && !this.#mayAlarm && !this.#mayHaveAsked())

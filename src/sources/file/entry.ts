@@ -36,6 +36,9 @@ export const inodeNumber = (inode: string): string => inode.slice(inode.indexOf(
 /** Tells a file from others on its device, also from one that has taken its inode. */
 export const identityOf = ({ inode, bornMs }: Entry): string => `${inodeNumber(inode)}@${bornMs}`;
 
+/** When the file was last written. A program can set that time, but not to later than the last change. */
+export const writtenMs = ({ modifiedMs, changedMs }: Entry): number => Math.min(modifiedMs, changedMs);
+
 function toEntry(path: string, stats: Stats | BigIntStats, { dev, ino }: Stats | BigIntStats): Entry {
   return {
     path,

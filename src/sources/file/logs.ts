@@ -7,7 +7,7 @@ import { KiB } from '../../support/units.js';
 import type { SourceContext } from '../source.js';
 import { KEYS, loadCheckpoints, type Scope } from './checkpoints.js';
 import { type Content, isDamage } from './content.js';
-import { realPath } from './entry.js';
+import { realPath, writtenMs } from './entry.js';
 import { takeFingerprint } from './fingerprint.js';
 import { Gaps } from './gaps.js';
 import { type KnownFile, KnownFiles } from './known-files.js';
@@ -173,8 +173,7 @@ export class Logs {
       if (file.hasUnread) latest.set(series, file);
       if (!previous || !file.checked || file.position > 0 || previous.saved.log === file.saved.log) continue;
       // One that was written later is another writer's, as worker1.log is beside worker2.log.
-      const { modifiedMs = 0, changedMs = 0 } = previous.checked ?? {};
-      if (Math.min(modifiedMs, changedMs) <= file.checked.changedMs)
+      if (!previous.checked || writtenMs(previous.checked) <= file.checked.changedMs)
         file.follows ??= {
           file: previous,
           size: isGzip(previous.saved.path) ? Infinity : previous.saved.size,

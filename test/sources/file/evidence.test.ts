@@ -134,6 +134,26 @@ describe('a gap is counted', () => {
     expect(source.gaps).toBe(1);
   });
 
+  test.each([
+    [1, 'was still written beside the next', true],
+    [0, 'had handed over to the next', false],
+  ])('%i times for a deleted numbered file that %s', async (gaps, _, isWritten) => {
+    const { at, append, source } = logFolder(['*.log'], {
+      'w1.log': numbered(0, 1),
+      'w2.log': numbered(1, 2),
+    });
+    await source.once();
+    const isPastHandover = () => {
+      append(2, 3, 'w1.log');
+      return fs.statSync(at('w1.log')).mtimeMs > fs.statSync(at('w2.log')).mtimeMs + 2100;
+    };
+    if (isWritten) await until(isPastHandover);
+    await source.once();
+    fs.rmSync(at('w1.log'));
+    await source.once();
+    expect(source.gaps).toBe(gaps);
+  });
+
   test('for a file that is deleted before it could be read', async () => {
     dropRoot();
     const { at, append, source } = logFolder();
@@ -335,4 +355,18 @@ test('a stop finishes a deleted file although the spool is full', async () => {
   fs.rmSync(at('app.log'));
   await stop();
   expect(source.numbers).toEqual(range(0, 3000));
+});
+
+test('a stop says so when the spool cannot take a deleted file', async () => {
+  const { at, source } = logFolder();
+  source.full = true;
+  const { stop } = await source.start();
+  fs.rmSync(at('app.log'));
+  source.onAccept = () => {
+    throw new Error('ENOSPC');
+  };
+  await stop();
+  expect(source.messages).toEqual([
+    expect.stringContaining('app.log was deleted and the spool cannot be written'),
+  ]);
 });

@@ -3,7 +3,7 @@
 // that is not known, and is no copy of one that is, can be read from its first byte.
 import { dirname, join, relative } from 'node:path';
 import { isDamage, withContent } from '../content.js';
-import { type Entry, identityOf, inodeNumber, realPath } from '../entry.js';
+import { type Entry, identityOf, inodeNumber, realPath, writtenMs } from '../entry.js';
 import { takeFingerprint } from '../fingerprint.js';
 import { NUL_RUN } from '../holes.js';
 import { Copies, isSettled } from './copies.js';
@@ -182,7 +182,8 @@ export class Discovery {
   async #admit(entry: Entry, log: string, home: string): Promise<void> {
     const { survey } = this;
     const { dormant } = survey.history;
-    const { inode, size, modifiedMs, bornMs } = entry;
+    const { inode, size, bornMs } = entry;
+    const modifiedMs = writtenMs(entry);
     const rotated = entry.path !== log;
     const place = { log, home, path: realPath(entry.path), inode, bornMs, size, modifiedMs, rotated };
     const real = { ...entry, path: place.path };

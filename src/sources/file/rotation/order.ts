@@ -4,6 +4,9 @@ import { basename } from 'node:path';
 import type { Entry } from '../entry.js';
 import { hasDate, isGzip, numbersIn, type RotatedName, sortedByName, withoutGzip } from './names.js';
 
+/** A logger leaves one file and creates the next within this time. */
+export const HANDOVER_MS = 2000;
+
 export interface RotatedFile extends RotatedName {
   entry: Entry;
   /** See `schemeOf`. It includes the folder, seen from that of the log. */

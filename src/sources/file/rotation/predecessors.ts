@@ -2,13 +2,10 @@
 // A candidate is named after the log and was not there before. What else it must show depends on its name:
 // app.log.1 is enough by itself, while app1.log needs evidence that this log rotates to such names.
 import { basename, dirname } from 'node:path';
-import { type Entry, entryAt, identityOf, realPath } from '../entry.js';
+import { type Entry, entryAt, identityOf, realPath, writtenMs } from '../entry.js';
 import { hasDate, isGzip, schemeOf, sortedByName, withoutGzip } from './names.js';
-import { counterOf, merged, oldestFirst, type RotatedFile, startedMs } from './order.js';
+import { counterOf, HANDOVER_MS, merged, oldestFirst, type RotatedFile, startedMs } from './order.js';
 import { addTo, type Rotation, type Survey } from './survey.js';
-
-/** A logger renames its file and creates the next one within this time. */
-const HANDOVER_MS = 2000;
 
 export interface Predecessors {
   /** Oldest first. */
@@ -128,7 +125,7 @@ export class PredecessorSearch {
     if (style === 'joined' || below.some((file) => file.entry.size > 0 && !this.#isIdentified(file)))
       return below;
     const above = runAfter(counterOf(top), files);
-    const leftMs = Math.min(top.entry.modifiedMs, top.entry.changedMs);
+    const leftMs = writtenMs(top.entry);
     const fits = ({ entry }: RotatedFile): boolean =>
       isGzip(entry.path) || (startedMs(entry) >= leftMs && !this.#isNewerThanLog(entry));
     if (above.every(fits)) return [...below, ...above];

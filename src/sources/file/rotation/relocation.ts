@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { formatCount } from '../../../support/units.js';
 import type { Checkpoint } from '../checkpoints.js';
-import { type Entry, entryAt, inodeNumber, realPath } from '../entry.js';
+import { type Entry, entryAt, inodeNumber, realPath, writtenMs } from '../entry.js';
 import { holds, TAIL_BYTES, takeFingerprint } from '../fingerprint.js';
 import type { KnownFile } from '../known-files.js';
 import { isGzip, isNamedAfter, originalsOf, seriesOf } from './names.js';
-import { startedMs } from './order.js';
+import { HANDOVER_MS, startedMs } from './order.js';
 import { addTo, asRotated, type Survey } from './survey.js';
 
 const isSame = (a: Entry, b: Entry | undefined): boolean =>
@@ -87,7 +87,7 @@ export class Relocation {
     const { log, path, inode, rotated, fingerprint } = file.saved;
     const entry = rotated ? entryAt(path) : (survey.listed.get(log) ?? entryAt(log));
     if (file.gone || entry?.inode !== inode || !survey.isFree(entry)) return false;
-    const wasWritten = entry.size > 0 || entry.modifiedMs !== file.saved.modifiedMs;
+    const wasWritten = entry.size > 0 || writtenMs(entry) !== file.saved.modifiedMs;
     if (fingerprint.length === 0 && wasWritten && !rotated && !isGzip(path)) {
       // Nothing tells what has gone through a file since it was empty, so it is taken as new.
       Object.assign(survey.noteRotation(log), {
@@ -106,7 +106,7 @@ export class Relocation {
       if (rotated || !(await this.#findRotatedCopy(file))) throw error;
       return true;
     }
-    if (!rotated) file.saved = { ...file.saved, modifiedMs: entry.modifiedMs };
+    if (!rotated) file.saved = { ...file.saved, modifiedMs: writtenMs(entry) };
     survey.claim(file, entry);
     return true;
   }
@@ -343,7 +343,9 @@ export class Relocation {
       this.#before.sort((a, b) => a.order - b.order).map((each) => [seriesOf(each.log), each]),
     );
     const last = this.#lastOfSeries.get(seriesOf(saved.log));
-    return last !== undefined && last.log !== saved.log;
+    if (!last || last.log === saved.log) return false;
+    // One that was still written after that is another writer's, as worker1.log is beside worker2.log.
+    return saved.modifiedMs <= (last.bornMs || last.order / 1000) + HANDOVER_MS;
   }
 
   /** Whether its logger has gone on by several numbered files since the last scan, and has kept none that is known. */

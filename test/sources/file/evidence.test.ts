@@ -38,6 +38,16 @@ describe('predecessors', () => {
     expect(source.messages).toEqual([]);
   });
 
+  test('are read oldest first while winston has compressed the log and not yet renamed it', async () => {
+    const { at, source } = logFolder(['*.log*'], {});
+    for (const [i, name] of ['app2.log.gz', 'app1.log.gz', 'app.log.gz'].entries()) {
+      fs.writeFileSync(at(name), gzipSync(numbered(100 * i, 100 * i + 100)));
+      fs.utimesSync(at(name), 1e9 + i, 1e9 + i);
+    }
+    await source.once();
+    expect(source.numbers).toEqual(range(0, 300));
+  });
+
   test('are found for a pod that started and was rotated during a stop', async () => {
     const { at, append, source } = logFolder(['containers/*.log'], { 'containers/.keep': '' });
     await source.once();

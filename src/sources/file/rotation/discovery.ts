@@ -242,12 +242,15 @@ function sortedRotations(entries: Entry[], log: string): Entry[] {
 function inReadingOrder(logs: Entry[], { listed }: Survey): Entry[] {
   const series = new Map<string, Entry[]>();
   for (const entry of logs) addTo(series, seriesOf(entry.path), entry);
+  const isPresent = (log: string): boolean => listed.has(log) || listed.has(`${log}.gz`);
   const sort = (entries: Entry[]): Entry[] => {
-    const known = originalsOf(entries[0].path, 'infix').find((path) => listed.has(path));
-    if (known && entries.every((entry) => asRotated(entry, known))) return sortedRotations(entries, known);
+    const candidates = entries.length > 1 ? entries.slice(0, 3).flatMap(({ path }) => originalsOf(path)) : [];
+    const original =
+      candidates.filter(isPresent).sort((a, b) => a.length - b.length)[0] ?? withoutGzip(entries[0].path);
     const isAllListed = entries.every(({ path }) => listed.has(path));
     return (
-      seriesInOrder(entries, asRotated) ?? (isAllListed ? entries : sortedByName(entries, ({ path }) => path))
+      seriesInOrder(entries, original, asRotated) ??
+      (isAllListed ? entries : sortedByName(entries, ({ path }) => path))
     );
   };
   const sorted = new Map([...series].map(([key, entries]) => [key, sort(entries).values()]));

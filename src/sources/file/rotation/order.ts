@@ -64,20 +64,26 @@ export function merged(lists: Entry[][]): Entry[] {
 }
 
 /**
- * Sorts a log such as app.log with its numbered namesakes, which may be older (winston's `tailable`) or newer
- * (winston's default). Undefined if none of `entries` is the original of the others.
+ * Sorts the numbered namesakes of the log `original`, and the log itself if it is among `entries`. They may be older
+ * than the log (winston's `tailable`) or newer (winston's default). Undefined if any of them is neither.
  */
 export function seriesInOrder(
   entries: Entry[],
+  original: string,
   readingOf: (entry: Entry, original: string) => RotatedFile | undefined,
 ): Entry[] | undefined {
-  const bare = entries.reduce((a, b) => (withoutGzip(b.path).length < withoutGzip(a.path).length ? b : a));
-  const others = entries.flatMap((entry) => readingOf(entry, withoutGzip(bare.path)) ?? []);
-  if (others.length === 0 || others.length < entries.length - 1) return undefined;
+  const bare = entries.filter(({ path }) => withoutGzip(path) === original);
+  const others = entries.flatMap((entry) => readingOf(entry, original) ?? []);
+  if (others.length === 0 || bare.length + others.length < entries.length) return undefined;
   const sorted = oldestFirst(others, []);
-  const lead = startedMs(sorted[0]) - startedMs(bare) || sorted[0].modifiedMs - bare.modifiedMs;
+  if (others[0].style !== 'joined') return [...sorted, ...bare];
+  const rising = [...bare, ...sortedByName(sorted, ({ path }) => path)];
+  const [first, last] = [rising[0], rising[rising.length - 1]];
   // A compressed file is older than a plain one, though it may have been born later.
-  const isBareOldest =
-    others[0].style === 'joined' && (isGzip(bare.path) || (lead > 0 && !isGzip(sorted[0].path)));
-  return isBareOldest ? [bare, ...sortedByName(sorted, ({ path }) => path)] : [...sorted, bare];
+  const lead =
+    Number(isGzip(first.path)) - Number(isGzip(last.path)) ||
+    startedMs(last) - startedMs(first) ||
+    last.modifiedMs - first.modifiedMs;
+  if (lead > 0 || (lead === 0 && bare.length === 0)) return rising;
+  return [...others.sort((a, b) => counterOf(b) - counterOf(a)).map(({ entry }) => entry), ...bare];
 }

@@ -56,10 +56,12 @@ export class PredecessorSearch {
 
   async run(): Promise<Predecessors> {
     const { survey, log, rotation } = this;
+    // As the folder's listing has it, since the log may have been rotated after `paths` were listed.
+    const liveInode = survey.entryNamed(rotation.newHome)?.inode;
     for (const file of this.#all) {
       const { entry } = file;
       if (survey.ownerOf(entry)?.saved.log === log) this.#known.push(file);
-      else if (!survey.isFree(entry) || entry.inode === this.#live?.inode) continue;
+      else if (!survey.isFree(entry) || entry.inode === liveInode) continue;
       else if (entry.modifiedMs < rotation.sinceMs || (await survey.wasThereBefore(entry)))
         this.#neighbours.push(file);
       else addTo(this.#candidates, file.scheme, file);

@@ -103,6 +103,7 @@ export class Relocation {
     } catch (error) {
       if (isVerySame(file, entry) === false) return false;
       // It cannot be read, so only a rotated copy can show that it was truncated.
+      if (!rotated) survey.noteRotation(log).isQuiet = true;
       if (rotated || !(await this.#findRotatedCopy(file))) throw error;
       return true;
     }
@@ -235,6 +236,7 @@ export class Relocation {
       if (isFound) return true;
       if (
         isFound === undefined &&
+        entry.size > 0 &&
         isNamedAfter(entry.path, file.saved.home) &&
         !(await this.survey.wasThereBefore(entry))
       )
@@ -287,7 +289,7 @@ export class Relocation {
     const rotated = listed.get(file.saved.log)?.inode !== entry.inode;
     if (rotated && !file.saved.rotated) {
       file.activeAt = performance.now();
-      this.survey.noteRotation(file.saved.log).movedTo = path;
+      Object.assign(this.survey.noteRotation(file.saved.log), { movedTo: path, isQuiet: false });
     }
     file.gone = false;
     const { inode, size, bornMs } = entry;
@@ -320,7 +322,7 @@ export class Relocation {
     if (!isOpen) {
       files.close(file);
       const wasTruncated = this.#wasTruncated(file);
-      const mayHaveGrown = !rotated && !this.#isSuperseded(file);
+      const mayHaveGrown = !rotated && !isGzip(path) && !this.#isSuperseded(file);
       if (file.hasUnread || wasTruncated || (mayHaveGrown && !isUntraceable)) {
         const fate = wasTruncated ? 'was truncated or replaced, and no copy of it was found' : 'is gone';
         const loss = `anything that it held after byte ${formatCount(file.position)} was not read`;

@@ -202,6 +202,12 @@ export class Survey {
     return this.#folder(folder).files;
   }
 
+  entryNamed(path: string): Entry | undefined {
+    return this.#folder(dirname(path))
+      .byOriginal.get(basename(path))
+      ?.find((entry) => entry.path === path);
+  }
+
   /** The device is left out, as its number can change at a mount. */
   withInode(folder: string, inode: string): Entry | undefined {
     return this.#folder(folder).byInodeNumber.get(inodeNumber(inode));

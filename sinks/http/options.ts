@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { retryOptions, sinkOptions } from '../../src/delivery/options.js';
 import { fillPlaceholders } from '../../src/record/placeholders.js';
 import { clientTls } from '../../src/support/tls.js';
-import { duration, size } from '../../src/support/units.js';
+import { duration, MiB, size } from '../../src/support/units.js';
 
 const MAX_LOKI_LABELS = 12;
 /** These describe one request's body or connection, so a fixed value would be wrong. */
@@ -59,7 +59,10 @@ const eachOption = sinkOptions.extend({
   batch: z
     .strictObject({
       records: z.int().min(1).optional().describe('The most records in a request'),
-      size: positive(size).optional().describe('The most bytes of records in a request'),
+      size: positive(size)
+        .refine((bytes) => bytes <= 256 * MiB, 'must be at most 256MiB')
+        .optional()
+        .describe('The most bytes of records in a request'),
       wait: duration.prefault('100ms').describe('How long a batch that is not full waits for more'),
     })
     .prefault({})

@@ -63,7 +63,13 @@ export class Owner {
 
   static async #start(config: Config, options: OwnerOptions, tenure: Tenure): Promise<Owner> {
     const { report, once, role } = options;
-    const settings = { report, once, deliver: role !== 'command', spoolDisk: tenure.disk };
+    const settings = {
+      report,
+      once,
+      deliver: role !== 'command',
+      hosted: role === 'app',
+      spoolDisk: tenure.disk,
+    };
     const open = async (): Promise<Pipeline> => {
       makeRoom(config.spool.dir, WORKING_ROOM);
       postOwnerCard(config.spool.dir, ownerInfo(config, options));

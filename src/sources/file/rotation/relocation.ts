@@ -81,6 +81,12 @@ export class Relocation {
     return isSame(entry, file.checked) || this.survey.likeness.continues(entry, file.saved);
   }
 
+  /** A file that may no longer be opened can still be checked through a descriptor from before. */
+  async #differsWhenOpen(file: KnownFile): Promise<boolean> {
+    const content = isGzip(file.saved.path) ? undefined : this.survey.files.contentOf(file);
+    return content !== undefined && !(await holds(content, file.saved.fingerprint));
+  }
+
   /** Whether the file is still where it was. */
   async #confirm(file: KnownFile): Promise<boolean> {
     const { survey } = this;
@@ -101,7 +107,7 @@ export class Relocation {
     try {
       if (!(await this.#holdsOwnContent(file, entry))) return false;
     } catch (error) {
-      if (isVerySame(file, entry) === false) return false;
+      if (isVerySame(file, entry) === false || (await this.#differsWhenOpen(file))) return false;
       // It cannot be read, so only a rotated copy can show that it was truncated.
       if (!rotated) survey.noteRotation(log).isQuiet = true;
       if (rotated || !(await this.#findRotatedCopy(file))) throw error;
@@ -145,7 +151,9 @@ export class Relocation {
     try {
       if (!(await this.#holdsOwnContent(file, entry))) return false;
     } catch (error) {
-      if (isItself === false || (file.gone && !file.saved.pendingGap)) return false;
+      // A missing file that has been counted as a gap may well have left its inode to the log.
+      const wasGivenUp = file.gone && !file.saved.pendingGap && entry.path === home;
+      if (isItself === false || wasGivenUp || (await this.#differsWhenOpen(file))) return false;
       if (entry.path === home && (await this.#findRotatedCopy(file))) return true;
       // A file that cannot be read is followed by its identity, and checked when it can be.
       if (isItself) this.#move(file, entry);
@@ -198,7 +206,9 @@ export class Relocation {
     }
     const moveToShorter = async (entry: Entry): Promise<boolean> =>
       entry.inode !== inode && !(await survey.wasThereBefore(entry)) && this.#moveToShorterCopy(file, entry);
-    if (wasTruncated && (await this.#findAmong(rotations, file, moveToShorter))) return true;
+    // The whole copy may be among the files that cannot be read.
+    const mayBeShorter = wasTruncated && !survey.unreadable.has(file.saved.log);
+    if (mayBeShorter && (await this.#findAmong(rotations, file, moveToShorter))) return true;
     // A copy that was compressed or renamed during the search may be the one, so nothing is given up yet.
     if (file.gone || rotations.every((entry) => entryAt(entry.path)?.inode === entry.inode)) return false;
     survey.overtaken.add(file.saved.log);

@@ -1,7 +1,7 @@
 // What the page can ask for once it has logged in.
 import { hostname } from 'node:os';
 import * as z from 'zod';
-import { explain } from '../config/routes.js';
+import { explain } from '../config/explain.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import type { Owner } from '../pipeline/owner/owner.js';
 import { MAX_KEY_BYTES } from '../record/key.js';
@@ -68,10 +68,12 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
     tail: taking({ patterns: z.array(pattern).max(MAX_TAIL_PATTERNS) }, ({ patterns }, { gone }: Caller) =>
       tail(pipeline, patterns, gone),
     ),
-    route: taking({ text: z.string(), source: z.string().optional() }, ({ text, source }) =>
-      explain(pipeline.config, text, new Reporter(() => {}), source).catch((error) => {
-        throw new RequestError(describeError(error));
-      }),
+    route: taking(
+      { text: z.string(), source: z.string().optional(), file: z.string().optional() },
+      (question) =>
+        explain(pipeline.config, question, new Reporter(() => {})).catch((error) => {
+          throw new RequestError(describeError(error));
+        }),
     ),
     deadLetters: taking({ sink: z.string() }, ({ sink }) => oldestDeadLetters(pipeline, sink)),
     replay: taking({ sink: z.string() }, async ({ sink }, caller: Caller) => {

@@ -4,13 +4,14 @@ import { randomUUID } from 'node:crypto';
 import { access, constants, open, readFile, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { parseConfig } from '../config/load.js';
 import { quote, unknownName } from '../config/problems.js';
-import { failedTests } from '../config/routes.js';
+import { failedTests } from '../config/route-tests.js';
 import type { Config } from '../config/schema.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import { decode, encodingOfBom } from '../sources/framing/encoding.js';
 import { realDisk } from '../support/disk.js';
+import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
 import { errorCode } from '../support/text.js';
 import { editBindings } from './binding-edit.js';
@@ -28,7 +29,7 @@ const cannotWrite = (file: string, cause: string): RequestError =>
 
 /** A file that was saved as UTF-16 is edited as UTF-8, and saved as it was. */
 function asUtf8(content: Buffer): { utf8: Buffer; restore(edited: Buffer): Buffer } {
-  const encoding = encodingOfBom(content);
+  const encoding = getBOMEncoding(content);
   if (!encoding?.startsWith('utf-16')) return { utf8: content, restore: (edited) => edited };
   return {
     utf8: Buffer.from(decode(content, encoding)),

@@ -71,7 +71,7 @@ export interface Calls {
   logout: { given: object; answer: object };
   snapshot: { given: { since: number }; answer: Snapshot };
   tail: { given: { patterns: string[] }; answer: AsyncIterable<TailUpdate> };
-  route: { given: { text: string; source?: string }; answer: Explanation };
+  route: { given: { text: string; source?: string; file?: string }; answer: Explanation[] };
   deadLetters: { given: { sink: string }; answer: (DeadLetter & ShownRecord)[] };
   replay: { given: { sink: string }; answer: { replayed: number } };
   pause: { given: { sink: string; paused: boolean }; answer: object };

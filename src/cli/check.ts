@@ -1,6 +1,6 @@
 import { sinksOf } from '../config/endpoints.js';
 import { parseLocated, readConfigText } from '../config/load.js';
-import { failedTests } from '../config/routes.js';
+import { failedTests } from '../config/route-tests.js';
 import { findWarnings } from '../config/warnings.js';
 import { maskUrls, printable } from '../support/text.js';
 import { formatCount } from '../support/units.js';

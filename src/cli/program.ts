@@ -127,7 +127,9 @@ function addConfigCommands(program: Command): void {
       .command('route')
       .description('show which queues take a key or a record, and why')
       .argument('<key-or-record>', 'a key, a JSON record, or a line of text')
-      .option('--source <name>', "read the record with this source's options")
+      .option('--source <name>', 'read it as that source would')
+      .option('--file <path>', 'the file that it comes from, where the source keys by that')
+      .option('--key', 'take it as a key, whatever it looks like')
       .option('--json', 'print JSON')
       .addHelpText(
         'after',

@@ -1,9 +1,9 @@
 import type { Entries, Vocabulary } from '../../sinks/common/entries.js';
 import { createPrinter } from '../../sinks/console/printer.js';
+import { setFields } from '../json/editor.js';
 import { OwnerGoneError } from '../pipeline/owner/asking.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
-import { setFields } from '../record/set-fields.js';
 import { formatCount, MiB } from '../support/units.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { EXIT } from './exit.js';

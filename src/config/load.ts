@@ -3,8 +3,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { decode, encodingOfBom } from '../sources/framing/encoding.js';
-import type { TextSettings } from '../sources/options.js';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { describeError, errorCode } from '../support/text.js';
 import { formatSize, MiB } from '../support/units.js';
 import { findConflicts } from './conflicts.js';
@@ -65,8 +64,7 @@ export function latestConfig(config: Config): Config {
 
 export function readConfigText(file: string): string {
   try {
-    const bytes = readFileSync(file);
-    return decode(bytes, encodingOfBom(bytes) ?? 'utf-8');
+    return legacyHookDecode(readFileSync(file));
   } catch (error) {
     const known: Record<string, string> = {
       ENOENT: 'there is no such config file; "topiclog init" writes one',
@@ -74,23 +72,6 @@ export function readConfigText(file: string): string {
     };
     throw new ConfigError([`${file}: ${known[errorCode(error) ?? ''] ?? describeError(error)}`]);
   }
-}
-
-/** Only the sources that wrap text themselves get these, since a change to them restarts the source. */
-function withTextSettings({
-  sources,
-  levels,
-  redact,
-}: Pick<Config, 'sources' | 'levels' | 'redact'>): Config['sources'] {
-  const entries = Object.entries(sources).map(([name, source]) => {
-    const { type, format, encoding, multiline } = source;
-    // A file's BOM may name another encoding.
-    const decodes = encoding !== 'utf-8' || (type === 'file' && redact.length > 0);
-    const wrapsText = decodes || multiline || format !== 'auto' || type === 'syslog' || type === 'amqp';
-    const text: TextSettings = { levels: { ...levels, ...source.levels }, redact };
-    return [name, wrapsText ? { ...source, text } : source];
-  });
-  return Object.fromEntries(entries);
 }
 
 function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig {
@@ -142,7 +123,6 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
 
   const meaning = {
     ...parsed.data,
-    sources: withTextSettings(parsed.data),
     spool: { ...parsed.data.spool, dir },
     baseDir,
   };

@@ -56,6 +56,10 @@ const routeTest = z
       .optional()
       .describe('The record to route: its fields, or a line of input'),
     source: z.string().optional().describe('The source whose options apply to the record'),
+    file: z
+      .string()
+      .optional()
+      .describe("The file that the record comes from, where the source's options name it"),
     queues: z.array(z.string()).describe('All the queues that must get it, in any order'),
   })
   .refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"');

@@ -1,8 +1,9 @@
 // The changes that a user can ask for on the way to a sink. The spool's copy is never changed.
-import { CLOSE_BRACE, COMMA, OPEN_BRACE, QUOTE, SPACE } from '../record/ascii.js';
+
+import { Redactor } from '../ingest/redact/redactor.js';
+import { Editor, setFields } from '../json/editor.js';
+import { QUOTE } from '../record/ascii.js';
 import { type ByteWriter, Literal } from '../record/byte-writer.js';
-import { Redactor } from '../record/redactor.js';
-import { setFields } from '../record/set-fields.js';
 import type { RecordBatch } from './batch.js';
 import type { SinkOptions } from './options.js';
 
@@ -14,7 +15,11 @@ export type Presenter = (batch: RecordBatch, output: ByteWriter) => RecordBatch;
 export function redactor(paths: readonly string[]): Edit {
   if (paths.length === 0) return (batch) => batch;
   const redactor = new Redactor(paths);
-  return (batch) => batch.edited(redactor.redact(batch.bytes));
+  return (batch) => {
+    const lines = redactor.redact(batch.bytes);
+    // The redactor reuses its buffer, and several batches may be under way.
+    return lines === batch.bytes ? batch : batch.edited(Buffer.from(lines));
+  };
 }
 
 /** Redacts, then adds the fields that the sink's options ask for. */
@@ -48,22 +53,14 @@ function appendFields(
   output: ByteWriter,
 ): RecordBatch {
   const { bytes, count } = batch;
-  output.clear();
+  const editor = new Editor(output).begin(bytes);
   output.reserve(bytes.length);
   const idStart = new Literal(`"logId":"${batch.idPrefix}`);
   const keyFields = new Map<string, Literal>();
   const offsets = [0];
-  let copied = 0;
   for (let index = 0; index < count; index++) {
     const end = batch.offset(index + 1);
-    let brace = end - 2;
-    while (bytes[brace] !== CLOSE_BRACE) brace--;
-    let last = brace - 1;
-    while (bytes[last] <= SPACE) last--;
-
-    output.copy(bytes, copied, brace);
-    copied = brace;
-    if (bytes[last] !== OPEN_BRACE) output.byte(COMMA);
+    editor.appendField(end);
     if (includeKey) {
       const key = batch.key(index);
       let field = keyFields.get(key);
@@ -78,8 +75,7 @@ function appendFields(
       output.integer(batch.sequence(index));
       output.byte(QUOTE);
     }
-    offsets.push(output.length + end - brace);
+    offsets.push(output.length + end - editor.position);
   }
-  output.copy(bytes, copied);
-  return batch.edited(output.written(), offsets);
+  return batch.edited(editor.finish(), offsets);
 }

@@ -1,6 +1,7 @@
 // What an operator can do to stored records: list, replay and purge dead letters; move and purge backlogs.
 import { deadLettersOf, isSourceOwner, parseDestination, waitingRoomOf } from '../delivery/destinations.js';
 import { keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
+import { Redactor } from '../ingest/redact/redactor.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
 
@@ -21,6 +22,8 @@ export interface DeadLetter {
 export interface BacklogParts {
   spool: Spool;
   plans(): readonly Plan[];
+  /** The config's top-level paths. */
+  redact(): readonly string[];
   /** Runs `task` alone, with the deliveries to these destinations stopped meanwhile. */
   exclusively<T>(destinations: readonly string[], task: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
@@ -28,16 +31,18 @@ export interface BacklogParts {
 export class Backlogs {
   constructor(private readonly parts: BacklogParts) {}
 
-  /** Sink by sink, oldest first. */
+  /** Sink by sink, oldest first. What `redact` names now is hidden, also in those that were stored before it did. */
   async *deadLetters(sink?: string): AsyncGenerator<DeadLetter[]> {
     for (const owner of this.#deadOwners(sink)) {
+      const queue = this.parts.plans().find((plan) => plan.queue === owner.split('/')[0]);
+      const redactor = new Redactor([...this.parts.redact(), ...(queue?.redact ?? [])]);
       for await (const { batch, giveBack } of readBacklog(this.parts.spool, deadLettersOf(owner))) {
         const letters = Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,
           key: batch.key(index),
           reason: batch.note(index)?.reason ?? '',
           time: new Date(batch.storedAt(index)).toISOString(),
-          line: batch.record(index).toString(),
+          line: redactor.redact(batch.record(index)).toString(),
         }));
         giveBack();
         yield letters;

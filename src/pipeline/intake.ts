@@ -1,11 +1,10 @@
-// The way in: lines become keyed records, are routed, and go into the spool with their source's checkpoints.
+// The way in: input becomes keyed records, which are routed and go into the spool with their source's checkpoints.
 import type { Config } from '../config/schema.js';
 import { deadLettersOf, sourceOwner } from '../delivery/destinations.js';
 import { type Choice, Router } from '../exchange/router.js';
-import type { KeyingOptions } from '../record/options.js';
-import { RecordReader } from '../record/reader.js';
-import type { Lines, Oversized } from '../record/records.js';
-import { Redactor } from '../record/redactor.js';
+import { Ingest, type IngestOptions } from '../ingest/index.js';
+import type { Input } from '../ingest/input.js';
+import type { Records } from '../record/records.js';
 import type { Receipt } from '../sources/source.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
 import type { Spool } from '../spool/spool.js';
@@ -24,7 +23,7 @@ interface Routing {
   config: Config;
   router: Router;
   admission: Admission;
-  readers: WeakMap<KeyingOptions, RecordReader>;
+  ingests: WeakMap<IngestOptions, Ingest>;
 }
 
 export class Intake {
@@ -57,12 +56,15 @@ export class Intake {
   }
 
   /** See `SourceContext.accept`. */
-  accept(source: string, options: KeyingOptions, lines: Lines, receipt: Receipt = {}): Promise<void> {
-    const routed = lines.bytes.length > 0 ? this.#route(source, options, lines.bytes, receipt) : undefined;
+  accept(source: string, options: IngestOptions, input: Input, receipt: Receipt = {}): Promise<void> {
+    const ingest = this.#ingestFor(source, options);
+    const deadLetters =
+      input.oversized?.map((each) => ({ ...each, record: ingest.deadLetterOf(each) })) ?? [];
+    const routed = input.bytes.length > 0 ? this.#route(source, ingest.read(input, receipt)) : undefined;
     let onSynced: (() => void) | undefined;
     const synced = this.spool.append('input', (frame) => {
       onSynced = routed && this.#routing.admission.admit(routed, frame);
-      for (const oversized of lines.oversized ?? []) this.#bury(source, oversized, frame);
+      for (const { record, reason } of deadLetters) this.#deadLetter(source, record, reason, frame);
       if (receipt.checkpoints) frame.change({ source, checkpoints: receipt.checkpoints });
     });
     synced.then(onSynced, onSynced ?? (() => {}));
@@ -81,25 +83,26 @@ export class Intake {
 
   #compile(config: Config, plans: readonly Plan[]): Routing {
     const admission = new Admission(plans, this.spool, this.report);
-    return { config, router: new Router(config), admission, readers: new WeakMap() };
+    return { config, router: new Router(config), admission, ingests: new WeakMap() };
   }
 
-  #route(source: string, options: KeyingOptions, bytes: Buffer, receipt: Receipt): Routed {
-    const { config, router, readers } = this.#routing;
-    let reader = readers.get(options);
-    if (!reader) {
-      const { key, levels, redact } = config;
-      reader = new RecordReader({
-        key,
-        levels,
-        redact,
+  #ingestFor(source: string, options: IngestOptions): Ingest {
+    const { config, router, ingests } = this.#routing;
+    const ingest =
+      ingests.get(options) ??
+      new Ingest({
+        ...config,
         source: options,
+        origin: `source ${source}`,
         fields: router.fields,
         report: this.report,
       });
-      readers.set(options, reader);
-    }
-    const records = reader.read(bytes, receipt);
+    ingests.set(options, ingest);
+    return ingest;
+  }
+
+  #route(source: string, records: Records): Routed {
+    const { router } = this.#routing;
     const { choices, choiceOf } = router.route(records);
     const counts = new Uint32Array(choices.length);
     for (let index = 0; index < records.count; index++) counts[choiceOf[index]]++;
@@ -132,9 +135,7 @@ export class Intake {
     );
   }
 
-  #bury(source: string, { head, reason }: Oversized, frame: FrameBuilder): void {
-    const shown = new Redactor(this.#routing.config.redact).redact(head);
-    const record = Buffer.from(`${JSON.stringify({ head: shown.toString() })}\n`);
+  #deadLetter(source: string, record: Buffer, reason: string, frame: FrameBuilder): void {
     frame.add(record, 0, record.length, frame.label('', [deadLettersOf(sourceOwner(source))], { reason }));
     this.report.sparingly(`oversized ${source}`, `${reason}; its start is kept as a dead letter`);
   }

@@ -113,6 +113,7 @@ export class Pipeline {
     this.backlogs = new Backlogs({
       spool,
       plans: () => this.#plans,
+      redact: () => this.config.redact,
       exclusively: (destinations, task) => this.#exclusively(destinations, task),
     });
     this.statusAtOpen = this.status();

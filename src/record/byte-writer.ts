@@ -1,8 +1,8 @@
 // Builds output from pieces of other buffers, making no string or slice on the way.
 
 import { KiB, MiB } from '../support/units.js';
-import { ZERO } from './ascii.js';
-import { viewOf } from './tokens.js';
+import { BACKSLASH, QUOTE, SPACE, ZERO } from './ascii.js';
+import { skipPlain, viewOf } from './tokens.js';
 
 const FIRST_BYTES = 16 * KiB;
 /** The room that one huge record needed is given back. */
@@ -25,6 +25,12 @@ export class Literal {
     );
   }
 }
+
+/** JSON's escape for each byte that needs one. */
+const ESCAPES = Array.from(
+  { length: BACKSLASH + 1 },
+  (_, byte) => new Literal(JSON.stringify(String.fromCharCode(byte)).slice(1, -1)),
+);
 
 export class ByteWriter {
   /** A loop of its own may write here directly, up to what it reserved, and then set `length`. */
@@ -78,15 +84,25 @@ export class ByteWriter {
     let at = this.length;
     this.length += end - start;
     if (end - start > LONG_COPY) return void source.copy(this.bytes, at, start, end);
-    if (source !== this.#source) {
-      this.#source = source;
-      this.#sourceView = viewOf(source);
-    }
-    const from = this.#sourceView;
+    const from = this.#viewOf(source);
     const view = this.#view;
     let next = start;
     for (; next + 4 <= end; next += 4, at += 4) view.setInt32(at, from.getInt32(next, true), true);
     while (next < end) this.bytes[at++] = source[next++];
+  }
+
+  /** UTF-8 text as the inside of a JSON string. */
+  escaped(source: Buffer, start: number, end: number): void {
+    const view = this.#viewOf(source);
+    let copied = start;
+    for (let at = skipPlain(view, start, end); at < end; at = skipPlain(view, at + 1, end)) {
+      const byte = source[at];
+      if (byte >= SPACE && byte !== QUOTE && byte !== BACKSLASH) continue;
+      this.copy(source, copied, at);
+      this.literal(ESCAPES[byte]);
+      copied = at + 1;
+    }
+    this.copy(source, copied, end);
   }
 
   /** Exactly `width` decimal digits of a whole number below 2³¹. */
@@ -111,6 +127,14 @@ export class ByteWriter {
     let width = 1;
     for (let limit = 10; value >= limit; limit *= 10) width++;
     this.digits(value, width);
+  }
+
+  #viewOf(source: Buffer): DataView {
+    if (source !== this.#source) {
+      this.#source = source;
+      this.#sourceView = viewOf(source);
+    }
+    return this.#sourceView;
   }
 
   #resize(size: number): void {

@@ -1,28 +1,4 @@
-// The two shapes that input takes on its way in: lines from a source, then keyed records.
 import type { Levels } from './levels.js';
-
-/** The start of a record that was over `maxRecord`. It becomes a dead letter. */
-export interface Oversized {
-  head: Buffer;
-  /** Where it stood and what limit it broke. */
-  reason: string;
-}
-
-export interface Lines {
-  /** Whole lines, each ending in `\n`: JSON objects, or other text that is yet to be wrapped. */
-  bytes: Buffer;
-  oversized?: readonly Oversized[];
-}
-
-export const NO_LINES: Lines = { bytes: Buffer.alloc(0) };
-
-/** What a sender says about its lines, besides their bytes. */
-export interface Envelope {
-  /** The key given outright: one for all, or one for each line (blank ones too), undefined to build it. */
-  key?: string | readonly (string | undefined)[];
-  /** The file that they came from, for `{file}`, `{fileName}` and messages. */
-  file?: string;
-}
 
 /** A batch of JSON objects with their keys. It borrows its buffers: they last until the next batch is read. */
 export interface Records {

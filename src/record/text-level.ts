@@ -3,7 +3,7 @@
 import { CLOSE_BRACKET, COLON, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from './ascii.js';
 import { ByteCache } from './byte-cache.js';
 import type { Levels } from './levels.js';
-import { byteSet, isDigit, viewOf } from './tokens.js';
+import { byteSet, isDigit } from './tokens.js';
 
 const HEAD_BYTES = 200;
 const MAX_PLAIN_WORDS = 2;
@@ -116,18 +116,4 @@ export class TextLevels {
     }
     return word;
   }
-}
-
-const readers = new WeakMap<Levels, TextLevels>();
-/** With room for a word that starts within the head to end. */
-const head = Buffer.alloc(2 * HEAD_BYTES);
-const headView = viewOf(head);
-
-export function levelShownIn(text: string, levels: Levels): string | undefined {
-  let reader = readers.get(levels);
-  if (reader === undefined) {
-    reader = new TextLevels(levels);
-    readers.set(levels, reader);
-  }
-  return reader.shownIn(head, headView, 0, head.write(text));
 }

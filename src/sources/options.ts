@@ -51,12 +51,5 @@ export const framingOptions = z.strictObject({
 /** Each source type's schema extends this. */
 export const sourceOptions = keyingOptions.extend(framingOptions.shape);
 
-/** The config's `levels`, with the source's own, and its top-level `redact`. */
-export interface TextSettings {
-  levels: Record<string, number>;
-  redact: readonly string[];
-}
-
-/** Loading a config gives `text` to the sources that wrap text themselves. */
-export type FramingOptions = z.output<typeof framingOptions> & { text?: TextSettings };
-export type SourceOptions = z.output<typeof sourceOptions> & FramingOptions;
+export type FramingOptions = z.output<typeof framingOptions>;
+export type SourceOptions = z.output<typeof sourceOptions>;

@@ -1,6 +1,7 @@
 // The source contract. A source turns its input into lines; keys, routing and the spool are done for it.
+
+import type { Envelope, Input } from '../ingest/input.js';
 import type { KeyingOptions } from '../record/options.js';
-import type { Envelope, Lines } from '../record/records.js';
 import type { Reporter } from '../support/reporter.js';
 import type { DescriptorBudget } from './budgets/descriptors.js';
 import type { MemoryBudget } from './budgets/memory.js';
@@ -41,7 +42,7 @@ export interface SourceContext {
    * Calls resolve in order. It rejects only when the pipeline closes while the spool cannot be written;
    * a caller with no one to acknowledge may ignore the promise.
    */
-  accept(lines: Lines, receipt?: Receipt): Promise<void>;
+  accept(input: Input, receipt?: Receipt): Promise<void>;
 }
 
 export interface Source {

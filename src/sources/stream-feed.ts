@@ -1,8 +1,8 @@
 // Feeds a stream that cannot be read again (a pipe, a socket) to the pipeline, no faster than it has room.
 import type { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Input } from '../ingest/input.js';
 import { NEWLINE } from '../record/ascii.js';
-import type { Lines } from '../record/records.js';
 import { describeError } from '../support/text.js';
 import { formatSize, KiB, MiB } from '../support/units.js';
 import { deferred, Turns } from '../support/wait.js';
@@ -199,9 +199,9 @@ export class StreamFeed implements Holder {
     this.#accept(this.#framer.push(buffer.subarray(ROOM_BYTES, end), ROOM_BYTES));
   }
 
-  #accept(lines: Lines): void {
-    this.#acceptedBytes += lines.bytes.length;
-    if (lines.bytes.length > 0 || lines.oversized) this.#synced = this.#context.accept(lines).catch(() => {});
+  #accept(input: Input): void {
+    this.#acceptedBytes += input.bytes.length;
+    if (input.bytes.length > 0 || input.oversized) this.#synced = this.#context.accept(input).catch(() => {});
     this.#context.memory.note(this, this.#framer.held);
   }
 

@@ -1,17 +1,22 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { explainRoute } from '../../src/exchange/explain.js';
+import { explain } from '../../src/config/explain.js';
+import type { Config } from '../../src/config/schema.js';
 import { selectionOptions } from '../../src/exchange/options.js';
 import { Router } from '../../src/exchange/router.js';
 import { isObject, lineOf, objectTexts, readerWith, SEEDED, WORDS } from '../record/support.js';
+import { recordingReporter } from '../support/index.js';
 
 function configOf(queues: Record<string, object>, unrouted?: string) {
   const parsed = Object.entries(queues).map(([name, queue]) => [
     name,
     selectionOptions.parse({ bindings: ['#'], ...queue }),
   ]);
-  return { queues: Object.fromEntries(parsed), unrouted, key: {}, levels: {}, redact: [] };
+  return { queues: Object.fromEntries(parsed), unrouted, key: {}, levels: {}, redact: [], sources: {} };
 }
+
+const explainRoute = async (config: object, text: string) =>
+  (await explain(config as Config, { text }, recordingReporter().report))[0];
 
 function route(config: ReturnType<typeof configOf>, records: unknown[], settings = {}, envelope = {}) {
   const router = new Router(config);
@@ -189,7 +194,9 @@ describe('where', () => {
           const config = configOf({ only: { where } });
           const expected = texts.map((text) => holds(where, JSON.parse(text)));
           expect(route(config, texts).map(({ unmatched }) => !unmatched)).toEqual(expected);
-          expect(explainRoute(config, texts[0]).queues.length > 0).toBe(expected[0]);
+          const router = new Router(config);
+          const records = readerWith({ fields: router.fields }).reader.read(Buffer.from(lineOf(texts[0])));
+          expect(router.explain(records, 0).queues.length > 0).toBe(expected[0]);
         },
       ),
       { ...SEEDED, numRuns: 600 },
@@ -248,8 +255,8 @@ describe('explainRoute', () => {
     'rest',
   );
 
-  test('names the bindings that matched and the condition that failed', () => {
-    expect(explainRoute(config, '{\n"system":"core","level":50,"env":"prod","status":404}')).toEqual({
+  test('names the bindings that matched and the condition that failed', async () => {
+    expect(await explainRoute(config, '{\n"system":"core","level":50,"env":"prod","status":404}')).toEqual({
       key: 'core.error.common',
       queues: [{ name: 'keep', bindings: ['core.#', '*.error.*'] }],
       rejected: [
@@ -263,26 +270,26 @@ describe('explainRoute', () => {
     });
   });
 
-  test('tells chance from a steady sample', () => {
-    expect(explainRoute(config, '{"system":"biz","id":1}')).toMatchObject({
+  test('tells chance from a steady sample', async () => {
+    expect(await explainRoute(config, '{"system":"biz","id":1}')).toMatchObject({
       queues: [{ name: 'keep' }, { name: 'some', sample: 0.5 }],
       rejected: [{ name: 'none', reason: 'its id is not in the sample of 0' }],
     });
   });
 
-  test('takes a key or a line of text', () => {
-    expect(explainRoute(config, 'a.b')).toEqual({
+  test('takes a key or a line of text', async () => {
+    expect(await explainRoute(config, 'a.b')).toEqual({
       key: 'a.b',
       queues: [{ name: 'rest', bindings: [] }],
       rejected: [],
       unrouted: true,
     });
-    expect(explainRoute(config, 'ERROR disk full').key).toBe('app.error.common');
+    expect((await explainRoute(config, 'ERROR disk full')).key).toBe('app.error.common');
   });
 
-  test('refuses broken JSON and a key that is too long', () => {
-    expect(() => explainRoute(config, '{level: 50}')).toThrow('not valid JSON');
-    expect(() => explainRoute(config, 'x'.repeat(256))).toThrow('at most 255 bytes');
+  test('takes broken JSON as text, and refuses a key that is too long', async () => {
+    expect((await explainRoute(config, '{level: 50}')).key).toBe('app.info.common');
+    await expect(explainRoute(config, 'x'.repeat(256))).rejects.toThrow('at most 255 bytes');
   });
 });
 

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { sleep } from '../../src/support/wait.js';
 import { freshName, openSink, openSource, plainClient, startRelay, useBroker } from '../support/amqp.js';
-import { until } from '../support/index.js';
+import { scratch, startDaemon, until } from '../support/index.js';
+import { deliveredRoutes, QUEUES, ROUTE_SAMPLES, routesSaid } from '../support/routes.js';
 
 const broker = useBroker();
 
@@ -37,6 +38,21 @@ describe('reading', () => {
       messages: [],
     });
     expect(await broker.ctl('list_queues', 'name', 'type', 'durable')).toContain(`${name}\tquorum\ttrue`);
+  });
+
+  test('route says what is delivered', async () => {
+    const name = freshName();
+    const sources = { in: { type: 'amqp', url: broker.url, exchange: name, queue: name } };
+    const cwd = scratch({ 'topiclog.yaml': JSON.stringify({ sources, ...QUEUES }) });
+    const client = await plainClient(broker.url);
+    await startDaemon({ cwd });
+    await until(async () => (await broker.ctl('list_consumers')).includes(name));
+    const samples = [...ROUTE_SAMPLES, '[{"level":50},{"system":"core"}]', 'WARN a\nERROR b'];
+    // Sent straight to the queue, they have no key of their own.
+    await client.publish('', name, samples);
+    const said = await routesSaid(cwd, samples);
+    await until(() => deliveredRoutes(cwd).length >= said.length);
+    expect(said).toEqual(deliveredRoutes(cwd));
   });
 
   test("unpacks a sink's packs", async () => {

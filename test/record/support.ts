@@ -1,9 +1,9 @@
 // Readers with a config, and generators of JSON as text, so that repeated names, escapes and blanks all occur.
 import fc from 'fast-check';
+import { Ingest, type IngestSettings } from '../../src/ingest/index.js';
 import { RecordFacts } from '../../src/record/facts.js';
-import { keyingOptions } from '../../src/record/options.js';
-import { type ReaderSettings, RecordReader } from '../../src/record/reader.js';
 import { textOf } from '../../src/record/tokens.js';
+import { sourceOptions } from '../../src/sources/options.js';
 import { recordingReporter } from '../support/index.js';
 
 export const SEEDED = { seed: 20_260_304, numRuns: 1500 };
@@ -11,17 +11,19 @@ export const SEEDED = { seed: 20_260_304, numRuns: 1500 };
 export function readerWith({
   source = {},
   ...settings
-}: Partial<Omit<ReaderSettings, 'source'>> & { source?: object } = {}) {
+}: Partial<Omit<IngestSettings, 'source'>> & { source?: object } = {}) {
   const { messages, report } = recordingReporter();
-  const reader = new RecordReader({
+  const ingest = new Ingest({
     key: {},
     levels: {},
     redact: [],
     fields: [],
+    origin: 'input',
     ...settings,
-    source: keyingOptions.parse(source),
+    source: sourceOptions.parse(source),
     report,
   });
+  const reader = { read: (bytes: Buffer, envelope?: object) => ingest.read({ bytes }, envelope) };
   function read(input: string | Buffer, envelope?: object) {
     const { bytes, ends, keys, keyOf } = reader.read(Buffer.from(input), envelope);
     return {
@@ -29,7 +31,7 @@ export function readerWith({
       keys: Array.from(keyOf, (index) => keys[index]),
     };
   }
-  return { reader, read, messages };
+  return { ingest, reader, read, messages };
 }
 
 export const lineOf = (record: unknown) =>

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { textRecord } from '../../src/ingest/decode/text.js';
 import { Levels } from '../../src/record/levels.js';
-import { levelShownIn } from '../../src/record/text-level.js';
 
 const levels = new Levels();
+const levelShownIn = (text: string, known: Levels) => JSON.parse(textRecord(text, known)).level;
 
 test.each([
   ['error', 'ERROR could not connect'],

@@ -47,20 +47,27 @@ function Route({ route, topology }: { route: Explanation; topology: Topology }):
 export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
   const [text, setText] = useState(subject);
   const [source, setSource] = useState('');
-  const [answer, setAnswer] = useState<{ route?: Explanation; fault?: Outcome }>({});
+  const [file, setFile] = useState('');
+  const [answer, setAnswer] = useState<{ routes?: Explanation[]; fault?: Outcome }>({});
 
   useEffect(() => {
     const outdated = new AbortController();
     async function test(): Promise<typeof answer> {
       await sleep(TYPING_MS);
       if (text.trim() === '') return {};
-      return { route: await call('route', { text, source: source || undefined }, outdated.signal) };
+      return {
+        routes: await call(
+          'route',
+          { text, source: source || undefined, file: file || undefined },
+          outdated.signal,
+        ),
+      };
     }
     test()
       .catch((error) => ({ fault: { text: error.message, failed: true } }))
       .then((found) => outdated.signal.aborted || setAnswer(found));
     return () => outdated.abort();
-  }, [text, source]);
+  }, [text, source, file]);
 
   return (
     <Panel title="Route tester" tools={<small>nothing is sent</small>}>
@@ -86,9 +93,24 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
             ))}
           </select>
         </label>
+        {topology.sources.some(({ name, type }) => name === source && type === 'file') && (
+          <label>
+            From the file
+            <input
+              class="code"
+              value={file}
+              spellcheck={false}
+              onInput={(event) => setFile(event.currentTarget.value)}
+            />
+          </label>
+        )}
       </div>
       <Notice outcome={answer.fault} />
-      <div aria-live="polite">{answer.route && <Route route={answer.route} topology={topology} />}</div>
+      <div aria-live="polite">
+        {answer.routes?.map((route, index) => (
+          <Route key={index} route={route} topology={topology} />
+        ))}
+      </div>
     </Panel>
   );
 }

@@ -1,8 +1,9 @@
 // A record that a caller hands over with its key, through `publish` or `send`.
+
+import { textRecord } from '../../ingest/decode/text.js';
 import { compactJson } from '../../record/compact.js';
 import { keyProblem } from '../../record/key.js';
 import type { Levels } from '../../record/levels.js';
-import { wrapText } from '../../record/wrap.js';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB } from '../../support/units.js';
 import { MAX_RECORD } from '../inbox/files.js';
@@ -26,7 +27,7 @@ export function recordJson(key: string, record: object | string, levels: Levels)
 }
 
 function fromText(key: string, text: string, levels: Levels): string {
-  if (!MEANT_AS_JSON.test(text)) return wrapText(text, levels, levels.known(key.split('.')[1] ?? ''));
+  if (!MEANT_AS_JSON.test(text)) return textRecord(text, levels, levels.known(key.split('.')[1] ?? ''));
   const json = text.trim();
   try {
     JSON.parse(json);

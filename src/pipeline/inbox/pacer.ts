@@ -1,6 +1,6 @@
 // Keeps what the inbox source hands to the spool within the disk's free space. A frame is written again until
 // it fits, so one that is too large for the disk would hold up the very files whose removal frees it.
-import { NO_LINES } from '../../record/records.js';
+import { NO_INPUT } from '../../ingest/input.js';
 import type { SourceContext } from '../../sources/source.js';
 import { describeError } from '../../support/text.js';
 import { KiB, MiB } from '../../support/units.js';
@@ -43,7 +43,7 @@ export class Pacer {
 
   /** Lets the writes that are under way take their space, before the rest is measured. */
   async #settle(): Promise<void> {
-    await this.context.accept(NO_LINES).catch(() => {}); // The spool reports a write that fails.
+    await this.context.accept(NO_INPUT).catch(() => {}); // The spool reports a write that fails.
     await this.context.ready();
   }
 

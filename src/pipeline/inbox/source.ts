@@ -4,9 +4,9 @@
 import { closeSync, existsSync, fstatSync, lstatSync, read, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../record/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
-import { type Lines, NO_LINES } from '../../record/records.js';
 import type { DescriptorHolder } from '../../sources/budgets/descriptors.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder, syncFolder } from '../../spool/folder.js';
@@ -68,7 +68,7 @@ export class InboxSource implements Source, DescriptorHolder {
   readonly #running: Promise<unknown>;
   #finished: string[] = [];
   #accepted: Promise<void> = Promise.resolve();
-  #buffer = NO_LINES.bytes;
+  #buffer = NO_INPUT.bytes;
   #lastKeying = PLAIN_KEYING;
   #bytesRead = 0;
   #overflowed: number;
@@ -175,7 +175,7 @@ export class InboxSource implements Source, DescriptorHolder {
     this.#readings.set(name, reading);
     if (stored === undefined && overflowed > 0) {
       this.#overflowed += overflowed;
-      this.#accept(NO_LINES, { checkpoints: { [name]: length, [OVERFLOWED]: this.#overflowed } });
+      this.#accept(NO_INPUT, { checkpoints: { [name]: length, [OVERFLOWED]: this.#overflowed } });
       this.context.report.sparingly(
         OVERFLOWED,
         `an app wrote ${formatCount(overflowed, 'record')} to its stderr, for want of room in its inbox`,
@@ -228,11 +228,11 @@ export class InboxSource implements Source, DescriptorHolder {
   #takeTornLine(reading: Reading, line: Buffer, size: number): void {
     const reason = `the last line of the inbox ${reading.name} breaks off, as its process died while writing it`;
     const oversized = [{ head: line.subarray(0, HEAD_BYTES), reason }];
-    this.#accept({ ...NO_LINES, oversized }, { checkpoints: { [reading.name]: size } });
+    this.#accept({ ...NO_INPUT, oversized }, { checkpoints: { [reading.name]: size } });
     reading.offset = size;
   }
 
-  #accept(lines: Lines, receipt: Receipt): void {
+  #accept(lines: Input, receipt: Receipt): void {
     this.#accepted = this.context.accept(lines, receipt);
   }
 
@@ -257,7 +257,7 @@ export class InboxSource implements Source, DescriptorHolder {
 
   async #forget(names: string[]): Promise<void> {
     await realDisk.syncDirectory(this.#folder);
-    this.#accept(NO_LINES, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
+    this.#accept(NO_INPUT, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
     // A look that is under way may still have these names in its listing.
     void this.#looks.take(async () => {
       for (const name of names) this.#readings.delete(name);

@@ -4,8 +4,8 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../../config/schema.js';
+import { Redactor } from '../../ingest/redact/redactor.js';
 import { NEWLINE } from '../../record/ascii.js';
-import { Redactor } from '../../record/redactor.js';
 import { inboxFolder, isOurs, prepareFolder, syncFolder } from '../../spool/folder.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile } from '../../support/disk.js';
@@ -107,9 +107,9 @@ export class InboxWriter {
     const lines = this.#redactor?.redact(Buffer.from(text)) ?? text;
     const size = Buffer.byteLength(lines);
     if (size > MAX_RECORD)
-      return { lines: bytesOf(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
+      return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };
     if (this.#failure && performance.now() - this.#failure.at < RETRY_MS)
-      return { lines: bytesOf(lines), reason: this.#failure.reason };
+      return { lines: Buffer.from(lines), reason: this.#failure.reason };
     if (this.#file && this.#file.size >= this.#file.limit) this.#rescueLate();
     const refusal = this.#append(lines, size);
     if (this.#fsync) return refusal ?? this.#rescue();
@@ -164,7 +164,7 @@ export class InboxWriter {
       return undefined;
     } catch (error) {
       // When it was the sync that failed, none of the lines can be counted on.
-      return this.#refuse(bytesOf(lines), done < size ? done : 0, describeError(error));
+      return this.#refuse(Buffer.from(lines), done < size ? done : 0, describeError(error));
     }
   }
 

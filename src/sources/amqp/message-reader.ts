@@ -1,31 +1,30 @@
-// Messages become lines. A body is one record, unless it is a list of JSON objects or the source's options
+// Frames AMQP messages. A body is one record, unless it is a list of JSON objects or the source's options
 // say how to cut it. One that cannot be read is kept as it came.
 import { isUtf8 } from 'node:buffer';
 import { gunzipSync } from 'node:zlib';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { Message } from 'amqplib';
+import type { Input } from '../../ingest/input.js';
 import { CLOSE_BRACE, NEWLINE, OPEN_BRACE } from '../../record/ascii.js';
+import { ByteWriter } from '../../record/byte-writer.js';
 import { compactJson, isJsonObject } from '../../record/compact.js';
 import { keyProblem } from '../../record/key.js';
-import type { Lines, Oversized } from '../../record/records.js';
-import { countNewlines } from '../../record/tokens.js';
-import { wrapLine } from '../../record/wrap.js';
 import { MAX_PACK_BYTES } from '../../support/amqp/options.js';
 import { PACKED } from '../../support/amqp/pack.js';
+import { decodeStrictly } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError, errorCode } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
 import { createFramer } from '../framing/index.js';
-import { HEAD_BYTES } from '../framing/output.js';
+import { InputBuilder } from '../framing/input-builder.js';
 import type { SourceOptions } from '../options.js';
-import { textRules } from '../text-rules.js';
 
-/** Messages are gathered until their lines come to this much. */
+/** Messages are gathered until they come to this much. */
 const GATHER_BYTES = MiB;
-const LINE_END = Buffer.of(NEWLINE);
 
 interface Gathered {
-  lines: Lines;
-  /** One for each line. */
+  input: Input;
+  /** One for each of the input's messages. */
   keys: (string | undefined)[];
   /** How many of the messages were read. */
   taken: number;
@@ -39,94 +38,103 @@ const looksLikeRecord = (body: Buffer): boolean =>
   body[0] === OPEN_BRACE && body[body.length - 1] === CLOSE_BRACE && !body.includes(NEWLINE);
 
 export class MessageReader {
-  readonly #options: SourceOptions;
-  /** Names the queue in messages and dead letters. */
-  readonly #origin: string;
-  readonly #report: Reporter;
-  #oversized: Oversized[] = [];
+  readonly #input = new InputBuilder(new ByteWriter(0));
 
-  constructor(options: SourceOptions, origin: string, report: Reporter) {
-    this.#options = options;
-    this.#origin = origin;
-    this.#report = report;
-  }
+  /** `origin` names the queue in advice and dead letters. */
+  constructor(
+    private readonly options: SourceOptions,
+    private readonly origin: string,
+    private readonly report: Reporter,
+  ) {}
 
-  /** Reads the first of `messages`, at least one. */
+  /** Reads the first of `messages`, at least one. The input lasts until the next call. */
   read(messages: readonly Message[]): Gathered {
-    const parts: Buffer[] = [];
-    const keys: Gathered['keys'] = [];
-    let taken = 0;
-    this.#oversized = [];
-    for (let bytes = 0; taken < messages.length && bytes < GATHER_BYTES; taken++) {
-      const lines = this.#linesOf(messages[taken]);
-      const key = keyOf(messages[taken]);
-      bytes += lines.length + messages[taken].content.length;
-      const lacksEnd = lines.length > 0 && lines[lines.length - 1] !== NEWLINE;
-      for (let left = countNewlines(lines) + Number(lacksEnd); left > 0; left--) keys.push(key);
-      parts.push(lines);
-      if (lacksEnd) parts.push(LINE_END);
+    const ends: number[] = [];
+    for (let bytes = 0; ends.length < messages.length && bytes + this.#input.length < GATHER_BYTES; ) {
+      const message = messages[ends.length];
+      this.#add(message);
+      bytes += message.content.length;
+      ends.push(this.#input.length);
     }
-    return { lines: { bytes: Buffer.concat(parts), oversized: this.#oversized }, keys, taken };
+    const input = this.#input.take();
+    const keys: Gathered['keys'] = [];
+    for (let at = 0, listed = 0, index = 0; at < input.bytes.length; at++) {
+      while (at >= ends[index]) index++;
+      keys.push(keyOf(messages[index]));
+      at =
+        input.messages?.[listed]?.start === at
+          ? input.messages[listed++].end
+          : input.bytes.indexOf(NEWLINE, at);
+    }
+    return { input, keys, taken: ends.length };
   }
 
-  /** The last line may lack its newline. */
-  #linesOf({ content, properties: { contentType, contentEncoding } }: Message): Buffer {
-    const { format, encoding, multiline, maxRecord } = this.#options;
+  #add({ content, properties: { contentType, contentEncoding } }: Message): void {
+    const { format, multiline, maxRecord } = this.options;
     const body = contentEncoding === PACKED.contentEncoding ? this.#gunzip(content) : content;
-    if (!body) return content.length > maxRecord ? this.#refuse(content) : this.#wrap(content);
-    if (contentType?.startsWith(PACKED.contentType) || format !== 'auto' || multiline)
-      return this.#frame(body);
-    if (body.length > maxRecord) return this.#refuse(body);
-    return this.#recordsIn(encoding === 'utf-8' ? body : this.#frame(body));
+    if (body && (contentType?.startsWith(PACKED.contentType) || format !== 'auto' || multiline))
+      this.#frame(body);
+    else if ((body ?? content).length > maxRecord) this.#refuse(body ?? content);
+    else if (body) this.#addWhole(body);
+    else this.#input.add(content, { isText: true });
   }
 
   #gunzip(content: Buffer): Buffer | undefined {
-    const maxOutputLength = Math.max(MAX_PACK_BYTES, this.#options.maxRecord + 1);
+    const maxOutputLength = Math.max(MAX_PACK_BYTES, this.options.maxRecord + 1);
     try {
       return gunzipSync(content, { maxOutputLength, chunkSize: 64 * KiB });
     } catch (error) {
       const tooLarge = errorCode(error) === 'ERR_BUFFER_TOO_LARGE';
       const cause = tooLarge ? `it unpacks to over ${formatSize(maxOutputLength)}` : describeError(error);
-      const problem = `${this.#origin}: cannot unpack a gzip message (${cause}); it is kept whole in one record`;
-      this.#report.sparingly(problem, problem);
+      const problem = `${this.origin}: cannot unpack a gzip message (${cause}); it is kept whole in one record`;
+      this.report.sparingly(problem, problem);
       return undefined;
     }
   }
 
-  #frame(body: Buffer): Buffer {
-    const framer = createFramer(this.#options, { origin: `a message in ${this.#origin}` }, this.#report);
-    // The copy comes first, since the framer's next call may reuse the bytes.
-    const keep = ({ bytes, oversized = [] }: Lines): Buffer => {
-      for (const each of oversized) this.#oversized.push(each);
-      return Buffer.from(bytes);
-    };
-    const [most, rest] = [keep(framer.push(body)), keep(framer.end())];
-    return rest.length === 0 ? most : Buffer.concat([most, rest]);
+  #frame(body: Buffer): void {
+    const framer = createFramer(this.options, { origin: `a message in ${this.origin}` }, this.report);
+    this.#input.addInput(framer.push(body));
+    this.#input.addInput(framer.end());
   }
 
-  #refuse(body: Buffer): Buffer {
-    const [size, limit] = [body.length, this.#options.maxRecord].map(formatSize);
-    this.#oversized.push({
-      head: Buffer.from(body.subarray(0, HEAD_BYTES)),
-      reason: `${this.#origin}: a message of ${size} is over maxRecord (${limit})`,
-    });
-    return Buffer.alloc(0);
+  #refuse(body: Buffer): void {
+    const { maxRecord } = this.options;
+    const [size, limit] = [body.length, maxRecord].map(formatSize);
+    this.#input.refuse(
+      body,
+      `${this.origin}: a message of ${size} is over maxRecord (${limit})`,
+      this.#encodingOf(body),
+    );
   }
 
-  #recordsIn(body: Buffer): Buffer {
-    if (looksLikeRecord(body)) return body;
+  #encodingOf(body: Buffer): string {
+    return getBOMEncoding(body) ?? this.options.encoding;
+  }
+
+  #addWhole(content: Buffer): void {
+    const encoding = this.#encodingOf(content);
+    const text = encoding === 'utf-8' ? undefined : decodeStrictly(content, encoding);
+    if (text !== undefined) this.#addUtf8(Buffer.from(text.replace(/^\ufeff/, '')));
+    else if (encoding === 'utf-8') this.#addUtf8(content);
+    else this.#input.add(content, { encoding });
+  }
+
+  #addUtf8(body: Buffer): void {
+    if (looksLikeRecord(body)) {
+      this.#input.add(body);
+      return;
+    }
     const objects = compactJson(body);
-    if (objects?.length) return objects;
-    const text = body.toString().replace(/\r?\n$/, '');
-    // Wrapped as text, these records' fields would be out of reach of `where` and `redact`.
-    if (text.split('\n').every((line) => isJsonObject(Buffer.from(line)))) return body;
-    if (!isUtf8(body)) return this.#wrap(body);
-    // A single line of text is wrapped later, like any source's.
-    return text.trim() === '' || text.includes('\n') ? this.#wrap(Buffer.from(text)) : body;
-  }
-
-  #wrap(text: Buffer): Buffer {
-    const { levels, redactor } = textRules(this.#options.text);
-    return wrapLine(redactor?.redact(text) ?? text, levels);
+    if (objects?.length) this.#input.addLines(objects);
+    else if (!isUtf8(body)) this.#input.add(body, { isText: true });
+    else {
+      const text = body.toString().replace(/\r?\n$/, '');
+      // As one text, these records' fields would be out of the reach of `where`.
+      const areLines = text.includes('\n')
+        ? text.split('\n').every((line) => isJsonObject(Buffer.from(line)))
+        : text.trim() !== '';
+      this.#input.add(Buffer.from(text), areLines ? undefined : { isText: true });
+    }
   }
 }

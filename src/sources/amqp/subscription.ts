@@ -110,11 +110,11 @@ export class Subscription {
   }
 
   #take(reader: MessageReader): void {
-    const { lines, keys, taken } = reader.read(this.#held);
+    const { input, keys, taken } = reader.read(this.#held);
     const last = this.#held.splice(0, taken)[taken - 1];
     this.#wanted -= taken;
     this.#acknowledged = this.#context
-      .accept(lines, { key: keys })
+      .accept(input, { key: keys })
       .then(() => this.#channel.ack(last, true))
       .catch((error) => this.link.fail(error));
   }

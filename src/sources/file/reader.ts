@@ -1,7 +1,8 @@
 // Turns the bytes of known files into accepted lines. One file is read at a time, so all share two buffers.
 // Invariant: a file's checkpoint moves in the same `accept` as the lines that it passes.
+
+import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../record/ascii.js';
-import { type Lines, NO_LINES } from '../../record/records.js';
 import { KiB, MiB } from '../../support/units.js';
 import type { Framer } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';
@@ -240,7 +241,7 @@ export class Reader {
 
   /** Stores the checkpoints that have changed with no lines to go with them. */
   commit(): void {
-    this.#send(NO_LINES);
+    this.#send(NO_INPUT);
   }
 
   #framerOf(file: KnownFile): Framer {
@@ -249,7 +250,7 @@ export class Reader {
     return file.framer;
   }
 
-  #accept(file: KnownFile, lines: Lines): void {
+  #accept(file: KnownFile, lines: Input): void {
     const { framer } = file;
     if (framer) {
       const offset = Math.max(0, file.position - framer.held);
@@ -259,7 +260,7 @@ export class Reader {
     this.#send(lines, file.name);
   }
 
-  #send(lines: Lines, file?: string): void {
+  #send(lines: Input, file?: string): void {
     const checkpoints = this.#files.takeChanges();
     if (!checkpoints && lines.bytes.length === 0 && !lines.oversized) return;
     if (lines.oversized?.length) this.hasRefused = true;

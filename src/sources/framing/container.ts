@@ -1,7 +1,7 @@
 // The lines that container runtimes write. Each holds a line of the container's output, or a piece of one.
+import type { Container } from '../../ingest/input.js';
 import { type Field, FieldFinder } from '../../record/field-finder.js';
-import { type ByteText, encodeText, toBytes } from './byte-text.js';
-import type { Container } from './line.js';
+import { type ByteText, decodeText, encodeText, toBytes } from './byte-text.js';
 
 export interface Entry {
   text: ByteText;
@@ -50,7 +50,7 @@ function parseDocker(line: ByteText): Entry | undefined {
   if (log === undefined || time === undefined || (stream !== 'stdout' && stream !== 'stderr'))
     return undefined;
   const partial = !log.endsWith('\n');
-  const attrs = finder.has(ATTRS) ? line.slice(ATTRS.start, ATTRS.end) : undefined;
+  const attrs = finder.has(ATTRS) ? decodeText(line.slice(ATTRS.start, ATTRS.end)) : undefined;
   return { text: partial ? log : log.slice(0, -1), container: { stream, time, attrs }, partial };
 }
 

@@ -1,4 +1,4 @@
-import type { Lines } from '../../record/records.js';
+import type { Input } from '../../ingest/input.js';
 
 /**
  * Cuts one stream of bytes into lines, whatever its format and encoding. The result does not depend on
@@ -10,7 +10,7 @@ export interface Framer {
    * Takes the next bytes, and keeps no reference to them. `room` bytes before the chunk, in the memory that
    * it is a view of, may be overwritten: an unfinished line is then put in front without copying the chunk.
    */
-  push(chunk: Buffer, room?: number): Lines;
+  push(chunk: Buffer, room?: number): Input;
   /**
    * How far back the first byte stands that is in no returned line yet. A checkpoint stands this far back from
    * what was read, and a new framer that starts there, with `state`, neither repeats nor misses a record.
@@ -22,11 +22,11 @@ export interface Framer {
    * No bytes have come for `idleMs` (Infinity under `--once`), though more still may. Returns what is due:
    * a last line that is a whole JSON object, a multi-line record past its timeout, plain text after 10 s.
    */
-  idle(idleMs: number): Lines;
+  idle(idleMs: number): Input;
   /** The stream goes on in another file. Ends the last line, but keeps a split container line for its rest. */
-  rotate(origin: string): Lines;
+  rotate(origin: string): Input;
   /** The stream is over. Returns all that is held. */
-  end(): Lines;
+  end(): Input;
 }
 
 export interface StreamStart {

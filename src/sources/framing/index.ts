@@ -1,6 +1,8 @@
-// Bytes become records in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the lanes
+// Bytes become messages in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the lanes
 // unwrap and join them. Lines that need none of that, which is the usual case, go out as one untouched block.
-import type { Lines } from '../../record/records.js';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import type { Input } from '../../ingest/input.js';
+import { decode, decodeStrictly } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
 import type { FramingOptions } from '../options.js';
@@ -13,15 +15,17 @@ import {
   withoutCr,
 } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
-import { BOM_BYTES, decode, decodeStrictly, encodingOfBom, newlineOf } from './encoding.js';
 import type { Framer, StreamStart } from './framer.js';
+import { HEAD_BYTES } from './input-builder.js';
 import { Lanes, type LanesState } from './lanes.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
 import { LineCutter } from './line-cutter.js';
-import { HEAD_BYTES, Output } from './output.js';
+import { newlineOf } from './newline.js';
+import { Output } from './output.js';
 
 /** A runtime's line holds up to 16 KiB of output, which Docker's escapes can make six times as long. */
 const CONTAINER_OVERHEAD = 128 * KiB;
+const BOM_BYTES = 3;
 
 interface State {
   /** The one that a BOM named. */
@@ -72,16 +76,16 @@ class StreamFramer implements Framer {
     return encoding || skipping || lanes ? { encoding, skipping, lanes } : undefined;
   }
 
-  push(chunk: Buffer, room?: number): Lines {
+  push(chunk: Buffer, room?: number): Input {
     const { position, held } = this.#cutter;
     if (position === 0 && held.length < BOM_BYTES) {
-      this.#useEncoding(encodingOfBom(Buffer.concat([held.bytes, chunk.subarray(0, BOM_BYTES)])));
+      this.#useEncoding(getBOMEncoding(Buffer.concat([held.bytes, chunk.subarray(0, BOM_BYTES)])));
     }
     this.#cutter.push(chunk, room);
     return this.#output.take();
   }
 
-  idle(idleMs: number): Lines {
+  idle(idleMs: number): Input {
     const { held } = this.#cutter;
     if (held.length > 0) {
       const unfinished = this.#lenientText(held.bytes);
@@ -93,7 +97,7 @@ class StreamFramer implements Framer {
     return this.#output.take();
   }
 
-  rotate(origin: string): Lines {
+  rotate(origin: string): Input {
     this.#cutter.finishLine();
     this.#lanes.each((lane) => lane.rotate());
     this.#cutter.position = 0;
@@ -103,13 +107,13 @@ class StreamFramer implements Framer {
     return this.#output.take();
   }
 
-  end(): Lines {
+  end(): Input {
     this.#cutter.finishLine();
     this.#lanes.each((lane) => lane.flush());
     return this.#output.take();
   }
 
-  #useEncoding(named: string | undefined): void {
+  #useEncoding(named: string | null | undefined): void {
     this.#encoding = named ?? this.#options.encoding;
     this.#cutter.newline = newlineOf(this.#encoding);
   }
@@ -120,7 +124,11 @@ class StreamFramer implements Framer {
 
   #refuse(head: Buffer, position: number): void {
     this.#lanes.each((lane) => lane.flush());
-    this.#output.refuse({ text: this.#lenientText(head.subarray(0, HEAD_BYTES)), position });
+    this.#output.refuse({
+      text: toByteText(head.subarray(0, HEAD_BYTES)),
+      position,
+      encoding: this.#encoding,
+    });
   }
 
   #takeLines(block: Buffer, position: number): void {
@@ -154,8 +162,8 @@ class StreamFramer implements Framer {
     for (let at = 0, textAt = 0; at < block.length; ) {
       const textEnd = text?.indexOf('\n', textAt) ?? 0;
       const end = utf8 === block ? textEnd + 1 : newline.firstEnd(block, at);
-      const line = text?.slice(textAt, textEnd) ?? this.#decodeLine(block.subarray(at, end - newline.width));
-      this.#lanes.add(line, position + at);
+      if (text) this.#lanes.add(text.slice(textAt, textEnd), position + at);
+      else this.#addAlone(block.subarray(at, end - newline.width), position + at);
       at = end;
       textAt = textEnd + 1;
     }
@@ -169,14 +177,15 @@ class StreamFramer implements Framer {
     return text === undefined ? undefined : Buffer.from(text);
   }
 
-  #decodeLine(bytes: Buffer): ByteText {
+  #addAlone(bytes: Buffer, position: number): void {
     const utf8 = this.#toUtf8(bytes);
-    return utf8 ? toByteText(utf8) : this.#output.undecodable(bytes, this.#encoding);
+    if (utf8) this.#lanes.add(toByteText(utf8), position);
+    else this.#lanes.addUndecodable({ text: toByteText(bytes), position, encoding: this.#encoding });
   }
 
   #needNoWork(lines: Buffer): boolean {
     const { format, multiline } = this.#options;
-    if (format !== 'auto' || multiline || this.#lanes.start !== Infinity) return false;
+    if (format in CONTAINER_FORMATS || multiline || this.#lanes.start !== Infinity) return false;
     return !lines.includes('{\n') && !(lines.includes(0x0d) && lines.includes('{\r\n'));
   }
 }

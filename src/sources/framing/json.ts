@@ -2,7 +2,7 @@ import { compactJson, isJsonObject } from '../../record/compact.js';
 import { type ByteText, toBytes, toByteText } from './byte-text.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
 
-/** Broken JSON counts too. It is wrapped later like any other text, but `redact` sees its fields first. */
+/** Broken JSON counts too. */
 export function looksLikeObject(text: ByteText): boolean {
   if (text.startsWith('{"')) return true;
   return /^[ \t]*\{/.test(text) && isJsonObject(toBytes(text));
@@ -19,10 +19,3 @@ export function isDue(text: ByteText, idleMs: number): boolean {
   if (!/^[ \t]*\{[ \t]*("|\}|$)/.test(text)) return idleMs >= UNFINISHED_TEXT_MS;
   return text.trimEnd().endsWith('}') && isJsonObject(toBytes(text));
 }
-
-/** Printable ASCII without the quote and the backslash. */
-export const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
-
-/** As JSON.stringify, which is several times slower on text that needs no escape. */
-export const quote = (text: string): string =>
-  NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);

@@ -1,10 +1,11 @@
 // A lane makes records of one sequence of lines: pieces become lines, and lines become objects or stack traces.
 // A container's stdout and stderr are interleaved in one file, so each has a lane. A checkpoint stands at the
 // earliest line that any lane holds, and the other lanes note how much to skip from there.
+import type { Container } from '../../ingest/input.js';
 import type { FramingOptions } from '../options.js';
 import { type ByteText, TextBuilder, withoutCr } from './byte-text.js';
 import { isDue } from './json.js';
-import { type Container, type Line, UNFINISHED_TEXT_MS } from './line.js';
+import { type Line, UNFINISHED_TEXT_MS } from './line.js';
 import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
 import { ObjectJoiner } from './object-joiner.js';
 import type { Output } from './output.js';
@@ -42,7 +43,7 @@ export class Lane {
     const { maxRecord } = options;
     this.#options = options;
     this.#output = output;
-    const write = (line: Line): void => output.record(line);
+    const write = (line: Line): void => output.message(line);
     const joiner =
       matcher && new MultilineJoiner(matcher, maxRecord, write, () => output.advise('splitMultiline'));
     this.#multiline = joiner;

@@ -3,6 +3,7 @@ import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } fr
 import { CONTAINER_FORMATS, type Entry } from './container.js';
 import { isDue } from './json.js';
 import { Lane, type LaneState } from './lane.js';
+import type { Line } from './line.js';
 import { StartMatcher } from './multiline-joiner.js';
 import type { Output } from './output.js';
 
@@ -61,6 +62,14 @@ export class Lanes {
       this.#byName.plain.add({ text, position });
       this.#byName.plain.flush();
     }
+  }
+
+  /** A line whose bytes are not text in their encoding stands alone. */
+  addUndecodable(line: Line): void {
+    const { plain } = this.#byName;
+    plain.flush();
+    plain.add(line);
+    plain.flush();
   }
 
   /** Whether a last line that lacks its newline is to be taken after `idleMs`. */

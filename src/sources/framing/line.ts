@@ -1,3 +1,4 @@
+import type { Container } from '../../ingest/input.js';
 import type { ByteText } from './byte-text.js';
 
 /** One line, or several that were joined, with no newline at its end. */
@@ -7,15 +8,10 @@ export interface Line {
   position: number;
   /** What the container runtime says of it. */
   container?: Container;
+  /** Set when `text` could not be turned from this encoding into UTF-8. */
+  encoding?: string;
   /** The start of `text`, where that stood in the file before this one. */
   carried?: ByteText;
-}
-
-export interface Container {
-  stream: 'stdout' | 'stderr';
-  time: string;
-  /** Docker's labels and environment values, as JSON. */
-  attrs?: ByteText;
 }
 
 /** Holds lines back until it knows what they belong to, then passes them on in order. */

@@ -27,3 +27,6 @@ export class Newline {
 }
 
 export const LF = new Newline(0x0a);
+const WIDE: Record<string, Newline> = { 'utf-16le': new Newline(0x0a, 0), 'utf-16be': new Newline(0, 0x0a) };
+
+export const newlineOf = (encoding: string): Newline => WIDE[encoding] ?? LF;

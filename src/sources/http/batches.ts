@@ -1,9 +1,12 @@
-// A request's body, as batches of lines. All of it is checked before any of it is accepted.
+// A request's body, in batches. All of it is checked before any of it is accepted.
+
+import type { Input } from '../../ingest/input.js';
+import { ByteWriter } from '../../record/byte-writer.js';
 import { isJsonObject } from '../../record/compact.js';
-import type { Lines } from '../../record/records.js';
 import { KiB } from '../../support/units.js';
 import { CONTAINER_FORMATS } from '../framing/container.js';
 import type { Framer } from '../framing/framer.js';
+import { InputBuilder } from '../framing/input-builder.js';
 import type { FramingOptions } from '../options.js';
 import { type Pieces, piecesOf } from './pieces.js';
 import { Refusal } from './refusal.js';
@@ -17,13 +20,14 @@ export function batchesOf(
   contentType: string | undefined,
   options: FramingOptions,
   newFramer: () => Framer,
-): Iterable<Buffer> {
+): Iterable<Input> {
   if (body[0] === 0x1f && body[1] === 0x8b) {
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
   const pieces = piecesOf(body);
-  if (mayHoldOversized(body, pieces, options)) for (const _ of frame(pieces, contentType, newFramer()));
-  return frame(pieces, contentType, newFramer());
+  if (mayHoldOversized(body, pieces, options))
+    for (const _ of frame(pieces, contentType, options, newFramer()));
+  return frame(pieces, contentType, options, newFramer());
 }
 
 /** If so, the body is framed once beforehand, to be refused whole. */
@@ -37,28 +41,35 @@ function mayHoldOversized(body: Buffer, { parts }: Pieces, options: FramingOptio
 function* frame(
   { parts, toLines }: Pieces,
   contentType: string | undefined,
+  options: FramingOptions,
   framer: Framer,
-): Generator<Buffer> {
+): Generator<Input> {
   let isFirst = true;
   for (const [index, part] of parts.entries()) {
     const piece = toLines(part);
-    let lines = bytesOf(framer.push(piece));
-    // They may have to wait for room, and meanwhile framers reuse their memory.
-    if (lines.buffer !== piece.buffer) lines = Buffer.from(lines);
-    if (index === parts.length - 1 && framer.held > 0) lines = Buffer.concat([lines, bytesOf(framer.end())]);
-    if (lines.length === 0) continue;
-    if (isFirst) checkFirstRecord(lines, contentType);
+    let input = framer.push(piece);
+    const ends = index === parts.length - 1 && framer.held > 0;
+    // It may have to wait for room, and meanwhile framers reuse their memory.
+    if (ends || input.bytes.buffer !== piece.buffer) {
+      const copy = new InputBuilder(new ByteWriter(0));
+      copy.addInput(input);
+      if (ends) copy.addInput(framer.end());
+      input = copy.take();
+    }
+    if (input.oversized) throw new Refusal(413, input.oversized[0].reason);
+    if (input.bytes.length === 0) continue;
+    if (isFirst) checkFirstRecord(input, contentType, options);
     isFirst = false;
-    yield lines;
+    yield input;
   }
 }
 
-function bytesOf({ bytes, oversized }: Lines): Buffer {
-  if (oversized) throw new Refusal(413, oversized[0].reason);
-  return bytes;
-}
-
-function checkFirstRecord(lines: Buffer, contentType: string | undefined): void {
+function checkFirstRecord(
+  { bytes: lines }: Input,
+  contentType: string | undefined,
+  { format }: FramingOptions,
+): void {
+  if (format !== 'auto') return;
   const head = lines.toString('latin1', 0, KiB);
   const meantAsJson = /^application\/json *(;|$)/i.test(contentType ?? '') || /^\s*\[\s*\{\s*"/.test(head);
   const start = head.search(/\S/);

@@ -1,6 +1,7 @@
 // A request is answered 2xx only once all its records are synced. After a 4xx none of them is stored.
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
+import type { Input } from '../../ingest/input.js';
 import { describeError } from '../../support/text.js';
 import { Bell, within } from '../../support/wait.js';
 import { createFramer } from '../framing/index.js';
@@ -110,7 +111,7 @@ class Requests {
     this.#checkRoom();
   }
 
-  async #read(request: IncomingMessage, body: Body): Promise<Iterable<Buffer>> {
+  async #read(request: IncomingMessage, body: Body): Promise<Iterable<Input>> {
     const options = this.#options;
     const { name, report } = this.#context;
     return batchesOf(await body.read(options.maxBody), request.headers['content-type'], options, () =>
@@ -123,15 +124,15 @@ class Requests {
   }
 
   /** Gives the promises of the syncs. Once it has begun it waits for room, since a retry would repeat records. */
-  async #handOver(batches: Iterable<Buffer>, key: string | undefined): Promise<Promise<void>[]> {
+  async #handOver(batches: Iterable<Input>, key: string | undefined): Promise<Promise<void>[]> {
     const context = this.#context;
     const ready = context.ready();
     do this.#checkRoom();
     while (!(await within(FULL_CHECK_MS, ready)));
     const synced: Promise<void>[] = [];
-    for (const bytes of batches) {
+    for (const input of batches) {
       if (synced.length > 0) await context.ready();
-      synced.push(context.accept({ bytes }, { key }));
+      synced.push(context.accept(input, { key }));
     }
     return synced;
   }

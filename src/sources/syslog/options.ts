@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { listenerOptions } from '../listener/options.js';
-import type { FramingOptions } from '../options.js';
 
 export const syslogSourceOptions = listenerOptions
   .extend({
@@ -21,4 +20,4 @@ export const syslogSourceOptions = listenerOptions
     error: 'syslog is never UTF-16',
   });
 
-export type SyslogSourceOptions = z.output<typeof syslogSourceOptions> & FramingOptions;
+export type SyslogSourceOptions = z.output<typeof syslogSourceOptions>;

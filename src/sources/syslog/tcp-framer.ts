@@ -1,21 +1,19 @@
 // RFC 6587: a message is `length SP message`, counted in bytes, or it runs to an LF or a NUL.
 // Each message says which by how it starts, so one connection may mix them.
-import { isAscii } from 'node:buffer';
-import type { Lines, Oversized } from '../../record/records.js';
+import type { Input } from '../../ingest/input.js';
 import { TEXT_PIECE_BYTES } from '../framing/byte-text.js';
 import { HeldBytes } from '../framing/held-bytes.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
-import { LineBuffer } from '../framing/line-buffer.js';
-import { oversized } from '../framing/output.js';
 import type { StreamFramer } from '../stream-feed.js';
-import type { RecordWriter } from './record.js';
+import { SyslogInput } from './input.js';
+import type { SyslogSourceOptions } from './options.js';
 
 /** The `<` tells a count from a line of text that starts with a number. */
 const COUNT = /([1-9]\d{0,9}) (?=<)/y;
 const LONGEST_COUNT = '9999999999 <'.length;
 
 export class SyslogFramer implements StreamFramer {
-  readonly #writer: RecordWriter;
+  readonly #input: SyslogInput;
   readonly #maxRecord: number;
   readonly #sender: string;
   readonly #held = new HeldBytes();
@@ -25,12 +23,10 @@ export class SyslogFramer implements StreamFramer {
   #expected = 0;
   /** What is left of a refused message. */
   #skip: number | 'line' = 0;
-  readonly #records = new LineBuffer('utf8');
-  #refused: Oversized[] = [];
 
-  constructor(writer: RecordWriter, maxRecord: number, sender: string) {
-    this.#writer = writer;
-    this.#maxRecord = maxRecord;
+  constructor(options: SyslogSourceOptions, sender: string) {
+    this.#input = new SyslogInput(options);
+    this.#maxRecord = options.maxRecord;
     this.#sender = sender;
   }
 
@@ -38,7 +34,7 @@ export class SyslogFramer implements StreamFramer {
     return this.#held.length;
   }
 
-  push(chunk: Buffer, room = 0): Lines {
+  push(chunk: Buffer, room = 0): Input {
     for (let at = 0; at < chunk.length; at += TEXT_PIECE_BYTES) {
       const piece = chunk.subarray(at, at + TEXT_PIECE_BYTES);
       const data = this.#held.join(piece, room);
@@ -46,21 +42,20 @@ export class SyslogFramer implements StreamFramer {
       this.#held.keep(data, used);
       this.#position += used;
     }
-    return this.#take();
+    return this.#input.take();
   }
 
-  idle(idleMs: number): Lines {
-    return idleMs >= UNFINISHED_TEXT_MS && this.#expected === 0 ? this.end() : this.#take();
+  idle(idleMs: number): Input {
+    return idleMs >= UNFINISHED_TEXT_MS && this.#expected === 0 ? this.end() : this.#input.take();
   }
 
-  end(): Lines {
+  end(): Input {
     const { bytes } = this.#held;
     const start = this.#expected > 0 ? bytes.indexOf(' ') + 1 : 0;
-    if (bytes.length > this.#maxRecord + start) this.#refuse(bytes, start);
-    else this.#records.addText(this.#writer.fromBytes(bytes.subarray(start), this.#sender));
+    if (bytes.length > start) this.#add(bytes.toString('latin1', start), start);
     this.#position += bytes.length;
     this.#held.clear();
-    return this.#take();
+    return this.#input.take();
   }
 
   /** Spares a long message from being searched again with every chunk. */
@@ -73,7 +68,6 @@ export class SyslogFramer implements StreamFramer {
 
   #cut(data: Buffer): number {
     const text = data.toString('latin1');
-    const ascii = isAscii(data);
     const find = (character: string, from: number): number => {
       const found = text.indexOf(character, from);
       return found < 0 ? Infinity : found;
@@ -98,25 +92,18 @@ export class SyslogFramer implements StreamFramer {
       if (this.#skip === 'line') {
         if (whole) this.#skip = 0;
       } else if (Math.min(end, text.length) - start > this.#maxRecord) {
-        this.#refuse(data, start);
+        this.#add(text.slice(start, end), start);
         if (!whole) this.#skip = count ? end - text.length : 'line';
       } else if (!whole) {
         if (count) this.#expected = end - at;
         return at;
-      } else if (ascii) this.#records.addText(this.#writer.fromText(text.slice(start, end), this.#sender));
-      else this.#records.addText(this.#writer.fromBytes(data.subarray(start, end), this.#sender));
+      } else if (end > start) this.#add(text.slice(start, end), start);
       at = count ? end : end + 1;
     }
     return text.length;
   }
 
-  #refuse(data: Buffer, start: number): void {
-    const message = data.subarray(start, start + this.#maxRecord);
-    this.#refused.push(oversized(message, this.#sender, this.#position + start, this.#maxRecord));
-  }
-
-  #take(): Lines {
-    const bytes = this.#records.take();
-    return this.#refused.length > 0 ? { bytes, oversized: this.#refused.splice(0) } : { bytes };
+  #add(message: string, start: number): void {
+    this.#input.add(message, this.#sender, this.#position + start);
   }
 }

@@ -1,41 +1,38 @@
 // Each datagram is one message. UDP cannot be paused, so while the pipeline has no room messages wait
 // in memory, and past a bound they are counted and dropped.
-import { isAscii } from 'node:buffer';
 import { createSocket, type RemoteInfo } from 'node:dgram';
 import { isIPv6 } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Lines, Oversized } from '../../record/records.js';
+import type { Input } from '../../ingest/input.js';
+import { ByteWriter } from '../../record/byte-writer.js';
 import { formatCount, KiB, MiB } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
-import { oversized } from '../framing/output.js';
 import { bound } from '../listener/bind.js';
 import type { Source, SourceContext } from '../source.js';
+import { SyslogInput } from './input.js';
 import type { SyslogSourceOptions } from './options.js';
-import type { RecordWriter } from './record.js';
 
 /** For all UDP sources together. Each may also gather one batch. */
 const MAX_WAITING_BYTES = 16 * MiB;
 let waitingByAll = 0;
+/** What a waiting message takes besides its bytes. */
+const MESSAGE_OVERHEAD_BYTES = 96;
 const BATCH_BYTES = 256 * KiB;
 /** The kernel's queue carries a burst while we are busy. Linux grants at most net.core.rmem_max. */
 const KERNEL_QUEUE_BYTES = 6 * MiB;
 const QUIET_MS = 20;
 const STOP_GRACE_MS = 1000;
 
-export async function startUdp(
-  { listen, maxRecord }: SyslogSourceOptions,
-  context: SourceContext,
-  writer: RecordWriter,
-): Promise<Source> {
+export async function startUdp(options: SyslogSourceOptions, context: SourceContext): Promise<Source> {
+  const { listen } = options;
   const { name, report } = context;
   const socket = createSocket({
     type: isIPv6(listen.host) ? 'udp6' : 'udp4',
     recvBufferSize: KERNEL_QUEUE_BYTES,
   });
-  let records = '';
-  const refused: Oversized[] = [];
+  const gathered = new SyslogInput(options, new ByteWriter(0));
   let gatheredBytes = 0;
-  const batches: { lines: Lines; size: number }[] = [];
+  const batches: { input: Input; size: number }[] = [];
   let received = 0;
   let dropped = 0;
   let flushing: Promise<void> | undefined;
@@ -49,25 +46,18 @@ export async function startUdp(
         `${name} full`,
         `source ${name}: the spool has no room, and UDP messages are being dropped`,
       );
-    } else if (datagram.length > maxRecord) {
-      refused.push(oversized(datagram, address, 0, maxRecord));
-      gatheredBytes += datagram.length;
     } else {
-      const record = isAscii(datagram)
-        ? writer.fromText(datagram.toString('latin1'), address)
-        : writer.fromBytes(datagram, address);
-      records += record;
-      gatheredBytes += record.length;
+      gathered.add(datagram.toString('latin1'), address);
+      gatheredBytes += datagram.length + MESSAGE_OVERHEAD_BYTES;
     }
     flushing ??= flush();
   }
 
   function endBatch(): void {
-    const bytes = Buffer.from(records);
-    const size = Math.max(bytes.length, gatheredBytes);
-    batches.push({ lines: { bytes, oversized: refused.splice(0) }, size });
-    waitingByAll += size;
-    [records, gatheredBytes] = ['', 0];
+    const input = gathered.take();
+    batches.push({ input: { ...input, bytes: Buffer.from(input.bytes) }, size: gatheredBytes });
+    waitingByAll += gatheredBytes;
+    gatheredBytes = 0;
   }
 
   /** Hands over all that came in this turn of the event loop or while there was no room. */
@@ -76,9 +66,9 @@ export async function startUdp(
     do {
       await context.ready();
       if (batches.length === 0) endBatch();
-      const [{ lines, size }] = batches.splice(0, 1);
+      const [{ input, size }] = batches.splice(0, 1);
       waitingByAll -= size;
-      void context.accept(lines);
+      void context.accept(input);
     } while (batches.length > 0 || gatheredBytes > 0);
     if (dropped > 0)
       report.say(`source ${name}: dropped ${formatCount(dropped, 'UDP message')} for want of room`);

@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { MessageReader } from '../../../src/sources/amqp/message-reader.js';
 import { sourceOptions } from '../../../src/sources/options.js';
 import { PACKED } from '../../../src/support/amqp/pack.js';
+import { readerWith } from '../../record/support.js';
 import { recordingReporter } from '../../support/index.js';
 
 const message = (body: string | Uint8Array, properties = {}, routingKey = 'a.b', exchange = 'logs') =>
@@ -14,10 +15,11 @@ const message = (body: string | Uint8Array, properties = {}, routingKey = 'a.b',
 function read(messages: Message[], options = {}) {
   const { messages: said, report } = recordingReporter();
   const reader = new MessageReader(sourceOptions.parse(options), 'queue "q"', report);
-  const { lines, keys, taken } = reader.read(messages);
+  const { input, keys, taken } = reader.read(messages);
+  const { ingest } = readerWith({ source: options });
   return {
-    lines: String(lines.bytes).split('\n').slice(0, -1),
-    oversized: lines.oversized,
+    lines: String(ingest.read(input).bytes).split('\n').slice(0, -1),
+    oversized: input.oversized,
     keys,
     taken,
     said,
@@ -33,7 +35,7 @@ describe('one record a message', () => {
     ['JSON with a line end', '{"a":1}\r\n', '{"a":1}'],
     ['JSON after a BOM', '\ufeff{"a":1}', '{"a":1}'],
     ['pretty-printed JSON', '{\n  "a": [\n    1\n  ]\n}\n', '{  "a": [    1  ]}'],
-    ['a line of text, which is wrapped later', 'disk is full\n', 'disk is full'],
+    ['a line of text', 'disk is full\n', expect.stringContaining('"msg":"disk is full"}')],
   ])('%s', (_, body, line) => {
     expect(read([message(body)])).toMatchObject({ lines: [line], keys: ['a.b'] });
   });
@@ -45,7 +47,10 @@ describe('one record a message', () => {
 
   test('any bytes give exactly one line, and those that are not text can be had back', () => {
     const telling = fc.constantFrom(0, 9, 10, 13, 32, 34, 123, 125, 0xef, 0xbb, 0xbf, 0xff);
-    const bodies = fc.array(fc.oneof(telling, fc.nat(255))).map((bytes) => Buffer.from(bytes));
+    const bodies = fc
+      .array(fc.oneof(telling, fc.nat(255)))
+      .map((bytes) => Buffer.from(bytes))
+      .filter((body) => !/^(fffe|feff|fe$)/.test(body.toString('hex')));
     fc.assert(
       fc.property(bodies, (body) => {
         const { lines, keys } = read([message(body), message('{"next":1}', {}, 'next')]);

@@ -69,8 +69,10 @@ describe.each([
     ]);
   });
 
-  test('cut-off JSON is not wrapped here, so that redaction still finds its fields', () => {
-    expect(frame(whole('{"password":"x'), { format }).lines()).toEqual(['{"password":"x']);
+  test("cut-off JSON is text, with the runtime's facts", () => {
+    expect(frame(whole('{"password":"x'), { format }).records()).toEqual([
+      { time: TIME, stream: 'stdout', msg: '{"password":"x' },
+    ]);
   });
 
   test('a line of another form is kept, with one message', () => {

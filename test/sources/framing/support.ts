@@ -1,7 +1,8 @@
 import type * as z from 'zod';
-import type { Lines } from '../../../src/record/records.js';
+import type { Input } from '../../../src/ingest/input.js';
 import { createFramer } from '../../../src/sources/framing/index.js';
 import { framingOptions } from '../../../src/sources/options.js';
+import { readerWith } from '../../record/support.js';
 import { recordingReporter } from '../../support/index.js';
 
 export type Options = z.input<typeof framingOptions>;
@@ -19,9 +20,22 @@ export function framing(input: Options = {}) {
   let framer = createFramer(options, { origin: 'app.log' }, report);
   const blocks: Buffer[] = [];
   const refused: { head: string; reason: string }[] = [];
-  const collect = ({ bytes, oversized = [] }: Lines) => {
-    blocks.push(Buffer.from(bytes));
-    for (const { head, reason } of oversized) refused.push({ head: head.toString('latin1'), reason });
+  const { ingest, messages: advice } = readerWith({ source: { format: options.format }, origin: 'app.log' });
+  /** What has facts, or fits the format, is shown as its record. Other lines are shown as they were framed. */
+  const collect = ({ bytes, messages: listed = [], oversized = [] }: Input) => {
+    for (let start = 0, index = 0; start < bytes.length; ) {
+      const message = listed[index]?.start === start ? listed[index++] : undefined;
+      const line = Buffer.from(bytes.subarray(start, (message?.end ?? bytes.indexOf('\n', start)) + 1));
+      const input = { bytes: line, messages: message && [{ ...message, start: 0, end: line.length - 1 }] };
+      const record = message || options.format === 'logfmt' ? Buffer.from(ingest.read(input).bytes) : line;
+      blocks.push(!message && /^\{"level":"\w+","time":\d{13},"msg"/.test(`${record}`) ? line : record);
+      start += line.length;
+    }
+    messages.push(...advice.splice(0));
+    for (const each of oversized) {
+      const head = Buffer.from(JSON.parse(`${ingest.deadLetterOf(each)}`).head).toString('latin1');
+      refused.push({ head, reason: each.reason });
+    }
     return self;
   };
   const self = {

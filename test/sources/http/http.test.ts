@@ -7,6 +7,7 @@ import { httpSourceOptions } from '../../../src/sources/http/options.js';
 import { MiB } from '../../../src/support/units.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { linesOf, ndjson, runCli, scratch, startDaemon, until } from '../../support/index.js';
+import { cri } from '../framing/support.js';
 import { closed, connectTo, daemonWith, portIn, sourceAlone } from '../listening.js';
 
 const http = (options = {}) => sourceAlone(startHttp, httpSourceOptions, { type: 'http', ...options });
@@ -191,10 +192,10 @@ describe('a request', () => {
   });
 
   test('keeps its converted records while others are converted beside it', async () => {
-    const source = await http({ format: 'logfmt' });
+    const source = await http({ format: 'cri' });
     source.set({ busy: true });
     const senders = ['a', 'b'];
-    const answers = Promise.all(senders.map((sender) => post(source, `from=${sender}\n`)));
+    const answers = Promise.all(senders.map((sender) => post(source, cri(`{"from":"${sender}"}`))));
     await until(() => source.waits() >= senders.length);
     source.set({ busy: false });
     await answers;

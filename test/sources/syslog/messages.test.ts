@@ -1,11 +1,10 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import type { Lines } from '../../../src/record/records.js';
+import type { Input } from '../../../src/ingest/input.js';
 import { TEXT_PIECE_BYTES } from '../../../src/sources/framing/byte-text.js';
 import { syslogSourceOptions } from '../../../src/sources/syslog/options.js';
-import { RecordWriter } from '../../../src/sources/syslog/record.js';
 import { SyslogFramer } from '../../../src/sources/syslog/tcp-framer.js';
-import { recordingReporter } from '../../support/index.js';
+import { readerWith } from '../../record/support.js';
 
 const NOW = new Date(2027, 0, 1, 0, 0, 30);
 beforeEach(() => void vi.useFakeTimers({ toFake: ['Date'], now: NOW }));
@@ -13,13 +12,9 @@ afterEach(() => void vi.useRealTimers());
 
 function read(chunks: (string | Buffer)[], input = {}, room = 0) {
   const options = syslogSourceOptions.parse({ type: 'syslog', listen: 0, ...input });
-  const { messages, report } = recordingReporter();
-  const framer = new SyslogFramer(
-    new RecordWriter(options, { name: 'in', report }),
-    options.maxRecord,
-    '10.0.0.9',
-  );
-  const kept = (lines: Lines) => ({ ...lines, bytes: Buffer.from(lines.bytes) });
+  const { ingest, messages } = readerWith({ source: { format: options.format }, origin: 'source in' });
+  const framer = new SyslogFramer(options, '10.0.0.9');
+  const kept = (framed: Input) => ({ ...framed, bytes: Buffer.from(ingest.read(framed).bytes) });
   const withRoom = (chunk: string | Buffer) =>
     Buffer.concat([Buffer.alloc(room), Buffer.from(chunk)]).subarray(room);
   const results = [...chunks.map((chunk) => kept(framer.push(withRoom(chunk), room))), kept(framer.end())];

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Redactor } from '../../src/ingest/redact/redactor.js';
 import { redactOption } from '../../src/record/options.js';
-import { Redactor } from '../../src/record/redactor.js';
-import { objectTexts, SEEDED } from './support.js';
+import { objectTexts, SEEDED } from '../record/support.js';
 
 const redact = (paths: string[], text: string) =>
   new Redactor(paths).redact(Buffer.from(text)).toString().replaceAll('"[Redacted]"', 'X');
@@ -29,6 +29,11 @@ test.each([
   ['headers["x-api-key"]', '{"headers":{"x-api-key":"k"}}', '{"headers":{"x-api-key":X}}'],
   ['pin', '{"msg":"\\"pin\\":1"}', '{"msg":"\\"pin\\":1"}'],
   ['pin', '{"pin":{"a":"12\n{"pin":1,"b\n{"pin":"12', '{"pin":X\n{"pin":X,"b\n{"pin":X'],
+  ['pin', 'pin=12 a=b pin="1 2" spin=3 pin= pin="4', 'pin=X a=b pin=X spin=3 pin= pin=X'],
+  ['user.pin', 'pin=1 user.pin=2', 'pin=1 user.pin=X'],
+  ['pin', "got {'pin': '1', 'a': 2}\n  \"pin\": 3,", "got {'pin': X, 'a': 2}\n  \"pin\": X,"],
+  ['pïn', '{"n":NaN,"p\\u00efn":1}', '{"n":NaN,"p\\u00efn":X}'],
+  ['pin', '{"level":30,"time":1,"msg":"pin=1"}', '{"level":30,"time":1,"msg":"pin=1"}'],
   ['pin', '{"pin":1}{"pin":2} {"pin":3}\n', '{"pin":X}{"pin":X} {"pin":X}\n'],
   [
     'pin',

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { keyProblem, keyWordNames } from '../../src/record/key.js';
-import { keyOf, lineOf, objectTexts, parsesAsObject, readerWith, SEEDED } from './support.js';
+import { keyOf, lineOf, objectTexts, parsesAsObject, readerWith, SEEDED } from '../record/support.js';
 
 describe('keys', () => {
   test.each([
@@ -169,7 +169,7 @@ describe('lines', () => {
     expect(json).toBe('{"msg":"caf\xe9"}');
     expect(atob(JSON.parse(text).rawBase64)).toBe('ERROR caf\xe9');
     expect(JSON.parse(plain)).not.toHaveProperty('rawBase64');
-    expect(messages).toEqual([expect.stringMatching(/old\.log.*`encoding`/)]);
+    expect(messages).toEqual([expect.stringMatching(/old\.log.*"encoding"/)]);
   });
 
   test('a line that is nearly JSON is kept as text, with one message', () => {

@@ -1,8 +1,7 @@
 // A syslog message whose text is itself a record: a JSON object, or logfmt where the source says so.
-import { ByteWriter } from '../../record/byte-writer.js';
-import { Scanner } from '../../record/scanner.js';
-import { decodeText, encodeText } from '../framing/byte-text.js';
-import { logfmtToJson } from '../framing/logfmt.js';
+import { ByteWriter } from '../../../record/byte-writer.js';
+import { Scanner } from '../../../record/scanner.js';
+import { writeLogfmt } from '../logfmt.js';
 
 /** `@cee:` is rsyslog's mark for JSON. */
 const JSON_OPENING = /^ *(?:@cee: *)?(?=\{\s*")/;
@@ -17,7 +16,6 @@ const HEADER_NAMES = [
   'pid',
   'msgid',
   'structuredData',
-  'rawBase64',
   'syslog',
 ] as const;
 export type HeaderName = (typeof HEADER_NAMES)[number];
@@ -39,9 +37,13 @@ const scratch = new ByteWriter();
 export function payloadOf(text: string, isLogfmt: boolean): Payload | undefined {
   const opening = JSON_OPENING.exec(text);
   if (!opening && !isLogfmt) return undefined;
-  const json = opening ? text.slice(opening[0].length) : decodeText(logfmtToJson(encodeText(text)) ?? '');
   scratch.clear();
-  scratch.text(json);
+  if (opening) scratch.text(text.slice(opening[0].length));
+  else {
+    const pairs = Buffer.from(text.replaceAll('\n', ' '));
+    if (writeLogfmt(scratch, pairs, 0, pairs.length) !== 'whole') return undefined;
+  }
+  const json = opening ? text.slice(opening[0].length) : scratch.written().toString();
   scratch.byte(0); // No JSON holds one, so the scan cannot run on into an earlier message's bytes.
   if (scanner.scan(scratch.bytes, 0) !== scratch.length - 1) return undefined;
   const names: HeaderName[] = [];

@@ -1,12 +1,5 @@
 // Writes a syslog message as a JSON record. `app` and `severity` are among the fields that give a key its words.
-import { isUtf8 } from 'node:buffer';
-import type { Redactor } from '../../record/redactor.js';
-import { decode, decodeStrictly } from '../framing/encoding.js';
-import { quote } from '../framing/json.js';
-import type { SourceContext } from '../source.js';
-import { textRules } from '../text-rules.js';
-import { MessageParser } from './message.js';
-import type { SyslogSourceOptions } from './options.js';
+import { MessageParser } from './header.js';
 import { type HeaderName, payloadOf } from './payload.js';
 
 const SEVERITY_FIELDS = 'emerg alert crit err warning notice info debug'
@@ -20,42 +13,26 @@ const FACILITY_FIELDS =
 /** What RFC 3164 gives a message that has no priority. */
 const USER_NOTICE = 13;
 
-export class RecordWriter {
+/** Printable ASCII without the quote and the backslash. */
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** As JSON.stringify, which is several times slower on text that needs no escape. */
+const quote = (text: string): string => (NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text));
+
+export class SyslogDecoder {
   readonly #parser = new MessageParser();
-  readonly #options: SyslogSourceOptions;
-  readonly #context: Pick<SourceContext, 'name' | 'report'>;
-  readonly #redactor: Redactor | undefined;
   #nowMs = 0;
   #now = '';
 
-  constructor(options: SyslogSourceOptions, context: Pick<SourceContext, 'name' | 'report'>) {
-    this.#options = options;
-    this.#context = context;
-    this.#redactor = textRules(options.text).redactor;
-  }
+  constructor(private readonly isLogfmt: boolean) {}
 
-  /** Like `fromText`, for a message that may hold more than ASCII. */
-  fromBytes(bytes: Buffer, sender: string): string {
-    const { encoding } = this.#options;
-    // RFC 5424 marks UTF-8 with a BOM, whatever else the sender's machines write.
-    const utf8 = (encoding === 'utf-8' || bytes.includes('\ufeff')) && isUtf8(bytes);
-    const text = utf8 ? bytes.toString() : decodeStrictly(bytes, encoding);
-    if (text !== undefined) return this.fromText(text, sender);
-    const { name, report } = this.#context;
-    report.once(
-      `${name} encoding`,
-      `source ${name}: ${sender} sent bytes that are not ${encoding}; they are kept in rawBase64. Set "encoding" to read them`,
-    );
-    return this.fromText(decode(bytes, encoding), sender, bytes);
-  }
-
-  /** The record with its newline, or nothing for an empty message. */
-  fromText(framed: string, sender: string, raw?: Buffer): string {
+  /** The record, or nothing for an empty message. `raw` is its bytes, if they were not all text. */
+  record(framed: string, sender: string, raw?: Buffer): string {
     const line = withoutTerminator(framed);
     if (line === '') return '';
     const message = this.#parser.parse(line) ?? { priority: USER_NOTICE, text: line };
     const { priority, time, hostname, app, pid, msgid, structuredData, text } = message;
-    const payload = payloadOf(text, this.#options.format === 'logfmt');
+    const payload = payloadOf(text, this.isLogfmt);
 
     // Header fields that the payload has too move under `syslog`.
     let fields = '';
@@ -72,10 +49,11 @@ export class RecordWriter {
     if (pid) add('pid', /^[1-9]\d{0,9}$/.test(pid) ? `"pid":${pid}` : `"pid":"${pid}"`);
     if (msgid) add('msgid', `"msgid":"${msgid}"`);
     if (structuredData) add('structuredData', `"structuredData":${structuredData}`);
-    if (raw) add('rawBase64', `"rawBase64":"${(this.#redactor?.redact(raw) ?? raw).toString('base64')}"`);
+    // It stands last, where the redactor looks for it.
+    const rawField = raw ? `,"rawBase64":"${raw.toString('base64')}"` : '';
     if (moved) fields += `"syslog":{${moved.slice(1)}},`;
-    if (payload) return `{${fields}${payload.json.slice(1)}\n`;
-    return `{${fields}"msg":${quote(this.#redactor?.redact(Buffer.from(text)).toString() ?? text)}}\n`;
+    const body = payload ? payload.json.slice(1) : `"msg":${quote(text)}}`;
+    return raw ? `{${fields}${body.trimEnd().slice(0, -1)}${rawField}}` : `{${fields}${body}`;
   }
 
   #currentTime(): string {

@@ -1,7 +1,7 @@
 // The columns of a batch of records, reused from one batch to the next.
-import type { BuiltKey } from './key-builder.js';
-import type { Levels } from './levels.js';
-import type { Records } from './records.js';
+import type { BuiltKey } from '../record/key-builder.js';
+import type { Levels } from '../record/levels.js';
+import type { Records } from '../record/records.js';
 
 function grown(array: Uint32Array, length: number): Uint32Array {
   const larger = new Uint32Array(length);

@@ -1,0 +1,72 @@
+// Where a key or some input would go, for `route`, a config's `tests:` and the web console.
+// The input is framed by its source's own code and read by the real ingest, so the answer is the real one.
+import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Explanation } from '../exchange/explanation.js';
+import { Router } from '../exchange/router.js';
+import { Ingest } from '../ingest/index.js';
+import type { Input } from '../ingest/input.js';
+import { compactJson } from '../record/compact.js';
+import { keyProblem } from '../record/key.js';
+import { sourceOptions } from '../sources/options.js';
+import type { Reporter } from '../support/reporter.js';
+import { unknownName } from './problems.js';
+import type { Config, SourceConfig } from './schema.js';
+
+export interface Question {
+  text: string;
+  /** What `text` is. By default it is input if a source is named or it looks like no key. */
+  kind?: 'key' | 'input';
+  source?: string;
+  /** The file that the input is said to come from. */
+  file?: string;
+}
+
+/** Text with a blank, JSON, a syslog priority, or Python's `LEVEL:logger:message`. */
+const LOOKS_LIKE_INPUT = /\S\s+\S|^\s*(?:[{[]|<\d+>|[A-Z]{3,}:)/;
+
+/** One explanation for each record. Throws if the question cannot be answered. */
+export async function explain(config: Config, question: Question, report: Reporter): Promise<Explanation[]> {
+  const { text, source: name, file } = question;
+  const names = Object.keys(config.sources);
+  if (name !== undefined && !names.includes(name)) throw new Error(unknownName('source', name, names));
+  const router = new Router(config);
+  const kind = question.kind ?? (name !== undefined || LOOKS_LIKE_INPUT.test(text) ? 'input' : 'key');
+  if (kind === 'key') {
+    const problem = keyProblem(text);
+    if (problem !== undefined) throw new Error(problem);
+    return [router.explainKey(text.trim())];
+  }
+
+  const source = name === undefined ? undefined : config.sources[name];
+  const input = await frame(source, Buffer.from(text), report);
+  if (input.oversized) throw new Error(`it would become a dead letter: ${input.oversized[0].reason}`);
+  const options = source ?? sourceOptions.parse({});
+  const ingest = new Ingest({
+    ...config,
+    source: options,
+    origin: 'the input',
+    fields: router.fields,
+    report,
+  });
+  const from = (path?: string): Explanation[] => {
+    const records = ingest.read(input, { file: path });
+    if (records.count === 0) throw new Error('the input is blank, and makes no record');
+    return Array.from({ length: records.count }, (_, index) => router.explain(records, index));
+  };
+  if (source?.type !== 'file') return from();
+  if (file !== undefined) return from(resolve(config.baseDir, file));
+  const [first, ...others] = source.paths;
+  if (others.length === 0 && !/[*?[{]/.test(first)) return from(resolve(config.baseDir, first));
+  const answer = from();
+  if (isDeepStrictEqual(answer, from('/any/other.log'))) return answer;
+  throw new Error(
+    `with source "${name}" the route depends on the file's name; give one (--file, or "file" in a test)`,
+  );
+}
+
+async function frame(source: SourceConfig | undefined, bytes: Buffer, report: Reporter): Promise<Input> {
+  const { frameSample } = await import('../sources/sample.js');
+  if (source) return frameSample({ ...source, encoding: 'utf-8' }, bytes, report);
+  return frameSample(sourceOptions.parse({}), compactJson(bytes) ?? bytes, report);
+}

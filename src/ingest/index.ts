@@ -1,0 +1,87 @@
+// The one place where input becomes records: decode, add fields, redact, key. Every source's input comes
+// through here, and so does the text that `route`, `tests:` and the console's tester are given.
+// Each stage takes lines and gives lines, the same buffer if it changed nothing: plain JSON is never copied.
+import { OPEN_BRACE } from '../record/ascii.js';
+import { Levels } from '../record/levels.js';
+import type { KeyingOptions, KeyOption } from '../record/options.js';
+import { fillPlaceholders } from '../record/placeholders.js';
+import type { Records } from '../record/records.js';
+import { decode } from '../support/encoding.js';
+import type { Reporter } from '../support/reporter.js';
+import { Decoder } from './decode/index.js';
+import type { Envelope, Input, Oversized } from './input.js';
+import { KeyReader } from './key-reader.js';
+import { Redactor } from './redact/redactor.js';
+import { AddFields } from './steps/add-fields.js';
+
+/** The options of a source that act here. A change to them needs no restart of the source. */
+export type IngestOptions = KeyingOptions & { format?: string };
+
+export interface IngestSettings {
+  /** The config's. */
+  key: KeyOption;
+  levels: Readonly<Record<string, number>>;
+  redact: readonly string[];
+  source: IngestOptions;
+  /** What advice calls the input when it comes from no file. */
+  origin: string;
+  /** The fields whose values the router needs. */
+  fields: readonly string[];
+  report: Reporter;
+}
+
+export class Ingest {
+  readonly #decoder: Decoder;
+  readonly #addFields: AddFields;
+  readonly #redactor: Redactor;
+  readonly #keys: KeyReader;
+  #file: string | undefined;
+  /** The last input was not all JSON lines, so the next is unlikely to be. */
+  #expectsText = false;
+
+  constructor({ key, levels: configLevels, redact, source, origin, fields, report }: IngestSettings) {
+    const levels = new Levels({ ...configLevels, ...source.levels });
+    const advise = (topic: string, message: string): void => {
+      const subject = this.#file ?? origin;
+      report.advise(topic, subject, `${subject}: ${message}`);
+    };
+    this.#redactor = new Redactor(redact);
+    this.#addFields = new AddFields(source.addFields);
+    this.#keys = new KeyReader({ key, source, levels, fields, advise });
+    this.#decoder = new Decoder({ format: source.format, levels, redactor: this.#redactor, advise });
+    this.#setFile(undefined);
+  }
+
+  /** The records last until the next call. */
+  read(input: Input, { key, file }: Envelope = {}): Records {
+    if (file !== this.#file) this.#setFile(file);
+    // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
+    if (!this.#expectsText && !input.messages?.length && input.bytes[0] === OPEN_BRACE) {
+      this.#decoder.checkEncoding(input.bytes);
+      const records = this.#keys.read(this.#edit(input.bytes), key);
+      if (records) return records;
+    }
+    const decoded = this.#decoder.decode(input, key, this.#keys.defaultLevel);
+    this.#expectsText = decoded.lines !== input.bytes;
+    const records = this.#keys.read(this.#edit(decoded.lines), decoded.key);
+    if (!records) throw new Error('decoding gave a line that is no record');
+    return records;
+  }
+
+  /** The dead letter for an oversized message, with its newline. */
+  deadLetterOf({ head, encoding = 'utf-8' }: Oversized): Buffer {
+    const record = Buffer.from(`${JSON.stringify({ head: decode(head, encoding) })}\n`);
+    return Buffer.from(this.#redactor.redact(record));
+  }
+
+  #edit(lines: Buffer): Buffer {
+    return this.#redactor.redact(this.#addFields.apply(lines));
+  }
+
+  #setFile(file: string | undefined): void {
+    const fill = (template: string): string => fillPlaceholders(template, file);
+    this.#file = file;
+    this.#keys.setDefaults(fill);
+    this.#addFields.fill(fill);
+  }
+}

@@ -1,0 +1,52 @@
+// What a source hands over: framed messages, and what it knows of them. All of it is plain data.
+
+/** What a container runtime says of a line. */
+export interface Container {
+  stream: 'stdout' | 'stderr';
+  time: string;
+  /** Docker's labels and environment values, as JSON. */
+  attrs?: string;
+}
+
+/** What a source knows of one message, besides its bytes. */
+export interface Facts {
+  container?: Container;
+  /** It is a syslog message from this address. */
+  sender?: string;
+  /** Its bytes are still in this encoding. */
+  encoding?: string;
+  /** It is one record of text, even if it is blank or fits the source's format. */
+  isText?: boolean;
+}
+
+/** A message that has facts, or newlines inside it. `end` is the offset of the newline after it. */
+export interface Message extends Facts {
+  start: number;
+  end: number;
+}
+
+/** The start of a message that was over `maxRecord`. It becomes a dead letter. */
+export interface Oversized {
+  head: Buffer;
+  /** That of `head`; by default UTF-8. */
+  encoding?: string;
+  /** Where it stood and what limit it broke. */
+  reason: string;
+}
+
+export interface Input {
+  /** Messages back to back, each followed by `\n`. Those that `messages` does not list are one line of UTF-8. */
+  bytes: Buffer;
+  messages?: readonly Message[];
+  oversized?: readonly Oversized[];
+}
+
+export const NO_INPUT: Input = { bytes: Buffer.alloc(0) };
+
+/** What holds for a whole input. */
+export interface Envelope {
+  /** The key given outright: one for all, or one for each message (blank ones too), undefined to build it. */
+  key?: string | readonly (string | undefined)[];
+  /** The file that it came from, for `{file}`, `{fileName}` and advice. */
+  file?: string;
+}

@@ -9,12 +9,15 @@ const LAYERS = [
   ['src/cli', 'src/index.ts'],
   ['src/pino', 'src/library'],
   ['src/admin'],
+  ['src/host'],
   ['src/pipeline'],
   ['src/config'],
   ['sinks', 'src/sources'],
   ['src/delivery'],
   ['src/sink.ts', 'src/spool', 'src/exchange'],
+  ['src/ingest'],
   ['src/record'],
+  ['src/json'],
   ['src/support'],
 ];
 const OPEN_TO_SINKS = [
@@ -22,6 +25,7 @@ const OPEN_TO_SINKS = [
   'src/sink.ts',
   'src/delivery/options.ts',
   'src/record/',
+  'src/json/',
   'src/support/',
 ];
 

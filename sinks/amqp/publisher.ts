@@ -79,7 +79,7 @@ export class Publisher {
       this.#send(message, (answer) => {
         unanswered--;
         settle(message, answer);
-        link.changed.ring();
+        link.changed.notify();
       });
     }
     await untilAtMost(0);

@@ -1,5 +1,5 @@
-import { DOT } from '../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../src/record/byte-writer.js';
+import { DOT } from '../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../src/json/byte-writer.js';
 import type { Instant } from '../../src/record/time.js';
 
 /** Writes times to the millisecond. Only the part before the seconds needs a Date, and only when it changes. */

@@ -1,9 +1,9 @@
 // A record's own fields as JSON.parse would see them: in order, and of a repeated name the last value.
-import { COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../src/record/ascii.js';
-import { opensContainer, skipContainer, skipName } from '../../src/record/containers.js';
-import { ANY } from '../../src/record/paths.js';
-import { Scanner } from '../../src/record/scanner.js';
-import { type Span, skipBlanks, skipScalar, viewOf } from '../../src/record/tokens.js';
+import { COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../src/json/ascii.js';
+import { opensContainer, skipContainer, skipName } from '../../src/json/containers.js';
+import { ANY } from '../../src/json/paths.js';
+import { Scanner } from '../../src/json/scanner.js';
+import { type Span, skipBlanks, skipScalar, viewOf } from '../../src/json/tokens.js';
 
 /** Each field costs memory, so no more of one object are listed. */
 export const MAX_FIELDS = 20_000;

@@ -1,9 +1,9 @@
 // A record as a line for people: time, level, key, message and other fields, with stack traces set out below.
 // Values are copied as they were written, so numbers keep their digits. Only the first line of a record starts
 // at the margin, so no record can pass for two.
-import { BACKSLASH, NEWLINE, OPEN_BRACE, QUOTE, SPACE } from '../../src/record/ascii.js';
-import { ByteWriter, Literal } from '../../src/record/byte-writer.js';
-import { type Span, textOf } from '../../src/record/tokens.js';
+import { BACKSLASH, NEWLINE, OPEN_BRACE, QUOTE, SPACE } from '../../src/json/ascii.js';
+import { ByteWriter, Literal } from '../../src/json/byte-writer.js';
+import { type Span, textOf } from '../../src/json/tokens.js';
 import { printable } from '../../src/support/text.js';
 import { Clock } from '../common/clock.js';
 import { type Entries, EntryReader, type Kind, type Vocabulary } from '../common/entries.js';

@@ -1,6 +1,6 @@
 // Turns records into what a console shows. On a terminal, nothing in a record is left able to act on it.
 import { isUtf8 } from 'node:buffer';
-import { RETURN } from '../../src/record/ascii.js';
+import { RETURN } from '../../src/json/ascii.js';
 import { printable } from '../../src/support/text.js';
 import type { Entries, Vocabulary } from '../common/entries.js';
 import type { ConsoleSinkOptions } from './options.js';

@@ -5,9 +5,9 @@ import { closeSync, constants, fstatSync, openSync, write, writeSync } from 'nod
 import { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { NEWLINE } from '../../src/record/ascii.js';
+import { NEWLINE } from '../../src/json/ascii.js';
 import { errorCode } from '../../src/support/text.js';
-import { sleep, Turns } from '../../src/support/wait.js';
+import { Mutex, sleep } from '../../src/support/wait.js';
 
 /** A pipe takes this much whole or not at all, so no other writer's output can land inside such a piece. */
 const ATOMIC_BYTES = 4096;
@@ -19,7 +19,7 @@ const writeToFile = promisify(write);
 
 /** What all writers to one pipe, terminal or file share, even through different descriptors. */
 interface Destination {
-  turns: Turns;
+  mutex: Mutex;
   /** The rest of a line that an abort cut short. It goes first, so that nothing is glued to half a line. */
   unfinished: Buffer;
 }
@@ -38,13 +38,13 @@ export class StandardStream {
     this.#fd = fd;
     this.#isFile = stats.isFile();
     this.#isPipe = stats.isFIFO() || stats.isSocket();
-    this.#destination = destinations.get(identity) ?? { turns: new Turns(), unfinished: Buffer.alloc(0) };
+    this.#destination = destinations.get(identity) ?? { mutex: new Mutex(), unfinished: Buffer.alloc(0) };
     destinations.set(identity, this.#destination);
   }
 
   /** Writes whole lines. It gives up, and rejects, if `signal` aborts before the reader has room. */
   write(lines: Buffer, signal: AbortSignal): Promise<void> {
-    return this.#destination.turns.take(async () => {
+    return this.#destination.mutex.run(async () => {
       signal.throwIfAborted();
       const fd = this.#isFile ? this.#fd : this.#openNonBlocking();
       try {

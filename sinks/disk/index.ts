@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import type { Batch, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
-import { Turns } from '../../src/support/wait.js';
+import { Mutex } from '../../src/support/wait.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
@@ -41,7 +41,7 @@ class DiskSink implements Sink {
   readonly #around: Surroundings;
   /** By date (empty without `{date}`), then by path. */
   readonly #files = new Map<string, Map<string, OutputFile>>();
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #upkeep: NodeJS.Timeout;
   readonly #closing = new AbortController();
   readonly #startedAt = performance.now();
@@ -76,11 +76,11 @@ class DiskSink implements Sink {
     archive?.tidy();
     const shortest = Math.min(rotate?.every ?? Infinity, rotate?.keepFor || Infinity);
     const upkeepMs = Math.min(Math.max(shortest / 4, UPKEEP_MS.min), UPKEEP_MS.max);
-    this.#upkeep = setInterval(() => void this.#turns.take(() => this.#keepUp()), upkeepMs).unref();
+    this.#upkeep = setInterval(() => void this.#mutex.run(() => this.#keepUp()), upkeepMs).unref();
   }
 
   deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const shares = this.#shareOut(batch);
       if (shares.length > 1) await this.#forEach(shares, (file, share) => file.claimAhead(share, signal));
       await this.#forEach(shares, (file, share) => file.write(share, signal));
@@ -96,7 +96,7 @@ class DiskSink implements Sink {
   async close(): Promise<void> {
     clearInterval(this.#upkeep);
     this.#closing.abort();
-    await this.#turns.take(async () => {
+    await this.#mutex.run(async () => {
       for (const file of this.#allFiles()) {
         openFiles.delete(file);
         await file.close();

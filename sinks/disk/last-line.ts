@@ -1,5 +1,5 @@
 // The end of a file that someone else wrote last. A record may be appended only at the start of a line.
-import { NEWLINE } from '../../src/record/ascii.js';
+import { NEWLINE } from '../../src/json/ascii.js';
 import { type Disk, type DiskFile, readAll, withFile } from '../../src/support/disk.js';
 import { ignoring } from '../../src/support/text.js';
 import { KiB } from '../../src/support/units.js';

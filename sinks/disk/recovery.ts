@@ -1,7 +1,7 @@
 // After a crash or a failed write, a file's tail may hold records that are still owed, whole, torn or with
 // zeroed sectors, among lines that others wrote. Recovery finds them there instead of writing them again.
 import { basename, dirname, extname, join } from 'node:path';
-import { NEWLINE } from '../../src/record/ascii.js';
+import { NEWLINE } from '../../src/json/ascii.js';
 import {
   type Disk,
   type DiskFile,

@@ -2,7 +2,7 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
-import { ByteWriter } from '../../src/record/byte-writer.js';
+import { ByteWriter } from '../../src/json/byte-writer.js';
 import type { Batch, BatchLimits, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { Deadline } from '../../src/support/deadline.js';
 import { describeError } from '../../src/support/text.js';

@@ -2,13 +2,13 @@
 import { hostname } from 'node:os';
 import * as z from 'zod';
 import { explain } from '../config/explain.js';
+import type { Owner } from '../host/owner/owner.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import type { Owner } from '../pipeline/owner/owner.js';
 import { MAX_KEY_BYTES } from '../record/key.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { formatCount } from '../support/units.js';
-import { Turns } from '../support/wait.js';
+import { Mutex } from '../support/wait.js';
 import { saveBinding } from './config-file.js';
 import { type History, totalBacklog } from './history.js';
 import type { Session } from './login.js';
@@ -47,7 +47,7 @@ export function taking<Shape extends z.ZodRawShape, Rest extends unknown[], Answ
 
 export function createApi(owner: Owner, history: History, report: Reporter): Api {
   const { pipeline } = owner;
-  const edits = new Turns();
+  const edits = new Mutex();
   const note = ({ address }: Caller, deed: string): void => report.say(`admin: ${address} ${deed}`);
   return {
     logout(_, { session }) {
@@ -87,7 +87,7 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
       return {};
     }),
     bind: taking({ queue: z.string(), pattern, bound: z.boolean() }, (change, caller: Caller) =>
-      edits.take(async () => {
+      edits.run(async () => {
         const { file } = pipeline.config;
         if (file === undefined) throw new RequestError('this config has no file to write to');
         await saveBinding(file, change, report);

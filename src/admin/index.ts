@@ -5,13 +5,13 @@ import { createServer as createHttpsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
-import type { Companion, Owner } from '../pipeline/owner/owner.js';
+import type { Companion, Owner } from '../host/owner/owner.js';
 import { Connections } from '../sources/listener/connections.js';
 import { secureServer } from '../sources/listener/listener.js';
 import { formatAddress } from '../support/address.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { Turns } from '../support/wait.js';
+import { Mutex } from '../support/wait.js';
 import { createApi } from './api.js';
 import { History } from './history.js';
 import { keptPassword, Login } from './login.js';
@@ -21,7 +21,7 @@ const MAX_CONNECTIONS = 256;
 const LIMITS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 10_000 };
 
 export class Admin implements Companion {
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #running: { options: AdminOptions; server: Server; connections: Connections; history: History } | undefined;
 
   constructor(
@@ -31,7 +31,7 @@ export class Admin implements Companion {
 
   /** Any change of options ends all sessions. If the new options cannot be used, it throws and the old run on. */
   follow({ admin: options }: Pick<Config, 'admin'>): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const before = this.#running?.options;
       if (isDeepStrictEqual(options, before)) return;
       this.#stop();

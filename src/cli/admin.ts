@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.js';
-import type { Companion, Owner } from '../pipeline/owner/owner.js';
+import type { Companion, Owner } from '../host/owner/owner.js';
 import { report } from './output.js';
 
 /** Runs the admin listener whenever the config has one. Its code is not loaded before that. */

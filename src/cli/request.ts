@@ -1,9 +1,9 @@
 // How the commands reach a spool.
 import { ConfigError } from '../config/problems.js';
+import { askOwner } from '../host/owner/asking.js';
+import { SpoolClient, soleAnswer } from '../host/owner/client.js';
+import type { RequestName, Requests } from '../host/owner/requests.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import { askOwner } from '../pipeline/owner/asking.js';
-import { SpoolClient, soleAnswer } from '../pipeline/owner/client.js';
-import type { RequestName, Requests } from '../pipeline/owner/requests.js';
 import { describeError, errorCode } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { UsageError } from './exit.js';

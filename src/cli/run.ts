@@ -1,5 +1,5 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
-import { Owner } from '../pipeline/owner/owner.js';
+import { Owner } from '../host/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatDuration } from '../support/units.js';
 import { accompanyWithAdmin } from './admin.js';

@@ -1,12 +1,12 @@
 // `topiclog send`: one record, through an inbox, whether or not a daemon is running.
-import { warnOfOtherConfig } from '../pipeline/app/config.js';
-import { recordJson } from '../pipeline/app/given-record.js';
-import { DEFAULT_DRAIN_MS } from '../pipeline/app/options.js';
-import { Standby } from '../pipeline/app/standby.js';
-import { keyedLine } from '../pipeline/inbox/files.js';
-import { InboxWriter } from '../pipeline/inbox/writer.js';
+import { warnOfOtherConfig } from '../host/app/config.js';
+import { recordJson } from '../host/app/given-record.js';
+import { DEFAULT_DRAIN_MS } from '../host/app/options.js';
+import { Standby } from '../host/app/standby.js';
+import { InboxWriter } from '../host/inbox/writer.js';
 import { Levels } from '../record/levels.js';
 import { prepareFolder } from '../spool/folder.js';
+import { keyedLine } from '../spool/inbox/files.js';
 import { describeError } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { EXIT, UsageError } from './exit.js';

@@ -1,4 +1,4 @@
-import type { Requests } from '../pipeline/owner/requests.js';
+import type { Requests } from '../host/owner/requests.js';
 import type { SinkStatus, SourceStatus } from '../pipeline/status.js';
 import { formatCount, formatDuration, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';

@@ -1,6 +1,7 @@
 // The commands on stored records: `dead` and `backlog`.
+
+import { isJsonObject } from '../json/compact.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
-import { isJsonObject } from '../record/compact.js';
 import { formatCount } from '../support/units.js';
 import type { ConfigOption } from './config-file.js';
 import { EXIT } from './exit.js';

@@ -1,7 +1,7 @@
 import type { Entries, Vocabulary } from '../../sinks/common/entries.js';
 import { createPrinter } from '../../sinks/console/printer.js';
+import { OwnerGoneError } from '../host/owner/asking.js';
 import { setFields } from '../json/editor.js';
-import { OwnerGoneError } from '../pipeline/owner/asking.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
 import { formatCount, MiB } from '../support/units.js';

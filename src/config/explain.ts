@@ -6,7 +6,7 @@ import type { Explanation } from '../exchange/explanation.js';
 import { Router } from '../exchange/router.js';
 import { Ingest } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
-import { compactJson } from '../record/compact.js';
+import { compactJson } from '../json/compact.js';
 import { keyProblem } from '../record/key.js';
 import { sourceOptions } from '../sources/options.js';
 import type { Reporter } from '../support/reporter.js';

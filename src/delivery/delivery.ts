@@ -5,7 +5,7 @@ import type { Amount } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
-import { Bell, MAX_TIMER_MS, within } from '../support/wait.js';
+import { MAX_TIMER_MS, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { presenter, redactor } from './edits.js';
 import { Feed } from './feed.js';
@@ -52,7 +52,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly #shedder: Shedder;
   readonly #waitingRoom: WaitingRoom;
   readonly #aborting = new AbortController();
-  readonly #answered = new Bell();
+  readonly #answered = new Notifier();
   /** The jobs that await an answer, and since when. Times here are by `performance.now`, which never jumps. */
   readonly #underWay = new Map<Job, number>();
   #state: 'running' | 'hurrying' | 'stopping' | 'stopped' = 'running';
@@ -285,9 +285,9 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   async #occupy(outlet: Outlet, work: Promise<void>): Promise<void> {
     await outlet.occupy(work, () => this.dispatch());
     if (this.#state !== 'stopped') this.parts.spool.setLastError(outlet.id, outlet.lastError);
-    this.#answered.ring();
+    this.#answered.notify();
     this.dispatch();
-    this.parts.spool.changed.ring();
+    this.parts.spool.changed.notify();
   }
 
   async #send(job: Job, outlet: Outlet): Promise<void> {

@@ -1,9 +1,9 @@
 // The changes that a user can ask for on the way to a sink. The spool's copy is never changed.
 
 import { Redactor } from '../ingest/redact/redactor.js';
+import { QUOTE } from '../json/ascii.js';
+import { type ByteWriter, Literal } from '../json/byte-writer.js';
 import { Editor, setFields } from '../json/editor.js';
-import { QUOTE } from '../record/ascii.js';
-import { type ByteWriter, Literal } from '../record/byte-writer.js';
 import type { RecordBatch } from './batch.js';
 import type { SinkOptions } from './options.js';
 

@@ -1,5 +1,5 @@
 // One sink as delivery sees it: opened when it can be, asked to deliver, and rested after a failure.
-import { ByteWriter } from '../record/byte-writer.js';
+import { ByteWriter } from '../json/byte-writer.js';
 import type { Outcome, Sink } from '../sink.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError, maskUrls } from '../support/text.js';

@@ -4,7 +4,7 @@
 import type { Counts, Cursor, Note, Route } from '../spool/frame.js';
 import { type Amount, addCounts } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
-import { Turns } from '../support/wait.js';
+import { Mutex } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED, type DropReason } from './destinations.js';
 import type { Loan } from './feed.js';
@@ -38,7 +38,7 @@ export class Progress {
   readonly ahead: Amount = { records: 0, bytes: 0 };
   readonly #parcels: Parcel[] = [];
   /** Changes to the cursor take turns, since one that rides in a frame takes effect only when synced. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
 
   constructor(
     private readonly spool: Spool,
@@ -84,7 +84,7 @@ export class Progress {
     if (parcel.unsettled > 0) return;
     if (parcel.forwards.length === 0) parcel.giveBack();
     // A failure means that the spool has closed: the cursor stays, and the records come again.
-    this.#turns.take(() => this.#advance()).catch(() => {});
+    this.#mutex.run(() => this.#advance()).catch(() => {});
   }
 
   /** Settles a job that a sink still has in hand. Its buffer is left to the sink, and never used again. */
@@ -95,11 +95,11 @@ export class Progress {
 
   /** Resolves when the cursor has passed all that it can. */
   flushed(): Promise<void> {
-    return this.#turns.take(() => this.#advance());
+    return this.#mutex.run(() => this.#advance());
   }
 
   async saveCheckpoint(sink: string, checkpoint: unknown): Promise<void> {
-    await this.#turns.take(async () => {
+    await this.#mutex.run(async () => {
       await this.#advance();
       // An earlier delivery's checkpoint that still waits for the cursor must not replace this one.
       for (const parcel of this.#parcels) delete parcel.checkpoints[sink];

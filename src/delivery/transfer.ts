@@ -2,7 +2,7 @@
 import type { Note, Route } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
 import { MiB } from '../support/units.js';
-import { Bell } from '../support/wait.js';
+import { Notifier } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
 import { Feed, type Loan } from './feed.js';
@@ -16,8 +16,8 @@ export async function* readBacklog(
   start?: number,
 ): AsyncGenerator<Loan> {
   const end = spool.ledger.next;
-  const arrived = new Bell();
-  const ring = (): void => arrived.ring();
+  const arrived = new Notifier();
+  const ring = (): void => arrived.notify();
   const feed = new Feed(spool, destination, Math.min(MiB, spool.space.reserveBytes / 2), ring, start);
   signal?.addEventListener('abort', ring);
   try {

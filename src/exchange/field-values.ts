@@ -1,9 +1,9 @@
 // The values of the router's fields in one record of a batch, read from the spans that the reader noted.
-import { BACKSLASH, DOT, QUOTE, ZERO } from '../record/ascii.js';
-import { ByteCache } from '../record/byte-cache.js';
+import { BACKSLASH, DOT, QUOTE, ZERO } from '../json/ascii.js';
+import { ByteCache } from '../json/byte-cache.js';
+import { isDigit, isScalar, numberIn, type Span, textOf, viewOf } from '../json/tokens.js';
 import type { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
-import { isDigit, isScalar, numberIn, type Span, textOf, viewOf } from '../record/tokens.js';
 
 const POWERS_OF_TEN = Array.from({ length: 15 }, (_, exponent) => Number(`1e${exponent}`));
 

@@ -1,6 +1,6 @@
 // Turns a `where` tree into functions over a record's bytes. A value is decoded only when it holds escapes.
-import { OPEN_BRACKET } from '../record/ascii.js';
-import { numberIn } from '../record/tokens.js';
+import { OPEN_BRACKET } from '../json/ascii.js';
+import { numberIn } from '../json/tokens.js';
 import type { FieldValues } from './field-values.js';
 import type { Condition, FieldTest, Operand } from './where.js';
 

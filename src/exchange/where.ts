@@ -1,6 +1,6 @@
 // The language of a queue's `where`, read into a tree. Checking a config and routing both use this one reading.
 import { closest, distance } from 'fastest-levenshtein';
-import { MAX_PATH_STEPS } from '../record/paths.js';
+import { MAX_PATH_STEPS } from '../json/paths.js';
 
 export type Operand = string | number | boolean | null;
 type Operator = (typeof OPERATORS)[number];

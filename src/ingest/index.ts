@@ -1,7 +1,7 @@
 // The one place where input becomes records: decode, add fields, redact, key. Every source's input comes
 // through here, and so does the text that `route`, `tests:` and the console's tester are given.
 // Each stage takes lines and gives lines, the same buffer if it changed nothing: plain JSON is never copied.
-import { OPEN_BRACE } from '../record/ascii.js';
+import { OPEN_BRACE } from '../json/ascii.js';
 import { Levels } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
 import { fillPlaceholders } from '../record/placeholders.js';

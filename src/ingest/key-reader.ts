@@ -1,12 +1,12 @@
 // Gives each record its key, and notes where the fields stand that the router needs.
-import { NEWLINE, RETURN } from '../record/ascii.js';
-import { type Field, FieldFinder } from '../record/field-finder.js';
+import { NEWLINE, RETURN } from '../json/ascii.js';
+import { type Field, FieldFinder } from '../json/field-finder.js';
+import { INVALID } from '../json/tokens.js';
 import { MAX_KEY_BYTES, wordRules } from '../record/key.js';
 import { type BuiltKey, KEY_FIELD, KeyBuilder } from '../record/key-builder.js';
 import type { Levels } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
 import type { Records } from '../record/records.js';
-import { INVALID } from '../record/tokens.js';
 import type { Envelope } from './input.js';
 import { RecordTable } from './record-table.js';
 

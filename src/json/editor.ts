@@ -1,8 +1,8 @@
 // Changes records by splicing their bytes: whatever is not edited stays as it was written.
-import { BACKSLASH, CLOSE_BRACE, COMMA, OPEN_BRACE, QUOTE, SPACE } from '../record/ascii.js';
-import { ByteWriter } from '../record/byte-writer.js';
-import type { Span } from '../record/tokens.js';
-import { forEachField } from '../record/top-fields.js';
+import { BACKSLASH, CLOSE_BRACE, COMMA, OPEN_BRACE, QUOTE, SPACE } from './ascii.js';
+import { ByteWriter } from './byte-writer.js';
+import type { Span } from './tokens.js';
+import { forEachField } from './top-fields.js';
 
 /**
  * Edits must come in the order of their places. Each gives the writer for the new bytes.

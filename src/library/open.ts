@@ -1,10 +1,10 @@
 // A pipeline inside an app. It behaves the same whether this process owns the spool or another does.
 import type { Config, SourceConfig } from '../config/schema.js';
-import { followConfig, warnOfOtherConfig } from '../pipeline/app/config.js';
-import { recordJson } from '../pipeline/app/given-record.js';
-import { CLOSE_GRACE_MS, readAppOptions } from '../pipeline/app/options.js';
-import { Standby } from '../pipeline/app/standby.js';
-import { InboxWriter } from '../pipeline/inbox/writer.js';
+import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
+import { recordJson } from '../host/app/given-record.js';
+import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
+import { Standby } from '../host/app/standby.js';
+import { InboxWriter } from '../host/inbox/writer.js';
 import type { Pipeline as OwnedPipeline } from '../pipeline/pipeline.js';
 import { keyProblem } from '../record/key.js';
 import { Levels } from '../record/levels.js';

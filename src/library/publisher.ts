@@ -1,13 +1,14 @@
 // Stores published records in the order of the calls: straight in the spool while this process owns it, and
 // else in an inbox. The callers of one tick share a batch, and so a sync.
-import { keyedLine } from '../pipeline/inbox/files.js';
-import { PLAIN_KEYING } from '../pipeline/inbox/source.js';
-import { type InboxWriter, RETRY_MS } from '../pipeline/inbox/writer.js';
+
+import { PLAIN_KEYING } from '../host/inbox/source.js';
+import { type InboxWriter, RETRY_MS } from '../host/inbox/writer.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { SourceContext } from '../sources/source.js';
+import { keyedLine } from '../spool/inbox/files.js';
 import type { Reporter } from '../support/reporter.js';
 import { MiB } from '../support/units.js';
-import { type Deferred, deferred, sleep, Turns } from '../support/wait.js';
+import { type Deferred, deferred, Mutex, sleep } from '../support/wait.js';
 
 const SOURCE = '(publish)';
 const BATCH_LENGTH = MiB;
@@ -29,7 +30,7 @@ export interface PublisherParts {
 }
 
 export class Publisher {
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #givenUp = new AbortController();
   #gathering: Batch | undefined;
   #lastSynced: Promise<void> = Promise.resolve();
@@ -74,7 +75,7 @@ export class Publisher {
   #begin(): Batch {
     const batch: Batch = { keys: [], records: [], length: 0, synced: deferred() };
     this.#lastSynced = batch.synced.promise;
-    this.#turns.take(() => this.#store(batch)).catch(batch.synced.reject);
+    this.#mutex.run(() => this.#store(batch)).catch(batch.synced.reject);
     return batch;
   }
 

@@ -1,12 +1,12 @@
 // A subscription that outlives owners: it is fed by this process's pipeline while there is one, and else
 // through the control socket of whichever process owns the spool.
-import { askOwner, OwnerGoneError } from '../pipeline/owner/asking.js';
-import { OwnerStuckError } from '../pipeline/owner/stuck.js';
+import { askOwner, OwnerGoneError } from '../host/owner/asking.js';
+import { OwnerStuckError } from '../host/owner/stuck.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting, Sightings } from '../pipeline/subscription.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
-import { Bell, MAX_TIMER_MS, sleep } from '../support/wait.js';
+import { MAX_TIMER_MS, Notifier, sleep } from '../support/wait.js';
 import type { Message, Subscription } from './types.js';
 
 /** How often it looks for an owner while there is none. Its timers keep the process alive while it is open. */
@@ -22,8 +22,8 @@ export interface SubscriberParts {
 
 export class Subscriber<Fields> implements Subscription<Fields> {
   skipped = 0;
-  /** Rings when it is bound or closed, and when records arrive. */
-  readonly #changed = new Bell();
+  /** Notifies when it is bound or closed, and when records arrive. */
+  readonly #changed = new Notifier();
   /** Aborting it ends the present feed. */
   #feed = new AbortController();
   #state: 'unbound' | 'local' | 'remote' | 'closed' = 'unbound';
@@ -93,7 +93,7 @@ export class Subscriber<Fields> implements Subscription<Fields> {
     this.#feed.abort();
     this.#feed = new AbortController();
     this.#state = state;
-    this.#changed.ring();
+    this.#changed.notify();
     return this.#feed;
   }
 
@@ -111,7 +111,7 @@ export class Subscriber<Fields> implements Subscription<Fields> {
       report.sparingly('stuck owner', `subscriptions wait, since ${message}`);
       // It gets no record before the owner wakes, so `publish` need not wait for it to be bound.
       if (!signal.aborted) this.#state = 'remote';
-      this.#changed.ring();
+      this.#changed.notify();
     };
     try {
       for await (const sightings of (await askOwner(dir, 'tail', [patterns, maxBytes], {
@@ -136,7 +136,7 @@ export class Subscriber<Fields> implements Subscription<Fields> {
       this.#waiting.push(records[held]);
       this.#heldLength += records[held].line.length;
     }
-    this.#changed.ring();
+    this.#changed.notify();
     if (held === records.length && skipped === 0) return;
     this.skipped += skipped + records.length - held;
     const name = `the subscription to ${patterns.join(', ')}`;

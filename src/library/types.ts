@@ -1,4 +1,4 @@
-import type { AppOptions } from '../pipeline/app/options.js';
+import type { AppOptions } from '../host/app/options.js';
 
 export interface OpenOptions extends AppOptions {
   /** With false, the config's `sources` are not run, even while this process owns the spool. */

@@ -1,13 +1,13 @@
 // A pino destination. On the app's thread it only appends to an inbox, and after its start it never throws.
-import { followConfig, warnOfOtherConfig } from '../pipeline/app/config.js';
-import { readAppOptions } from '../pipeline/app/options.js';
-import { InboxWriter, type Refusal } from '../pipeline/inbox/writer.js';
+import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
+import { readAppOptions } from '../host/app/options.js';
+import { InboxWriter, type Refusal } from '../host/inbox/writer.js';
+import { countNewlines } from '../json/tokens.js';
 import { Levels } from '../record/levels.js';
-import { countNewlines } from '../record/tokens.js';
 import { prepareFolder } from '../spool/folder.js';
 import { ignoring } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
-import { checkSendable } from './courier.js';
+import { checkSendable } from './delivery-thread.js';
 import { report, writeNow } from './descriptors.js';
 import { deliverAtExit, isExiting, join, leave, type Member } from './lifetime.js';
 import type { Destination, DestinationOptions } from './types.js';

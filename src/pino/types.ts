@@ -1,4 +1,4 @@
-import type { AppOptions } from '../pipeline/app/options.js';
+import type { AppOptions } from '../host/app/options.js';
 
 export interface DestinationOptions extends AppOptions {
   /** With false, a tick's records are written together: faster, but a kill loses that tick. */

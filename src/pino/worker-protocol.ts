@@ -1,4 +1,4 @@
-// What a courier and its worker share. The worker answers in shared memory, since an exiting app can block on
+// What a delivery thread and its worker share. The worker answers in shared memory, since an exiting app can block on
 // that, and can receive no message.
 import type { Config } from '../config/schema.js';
 

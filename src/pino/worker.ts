@@ -1,8 +1,8 @@
 // The thread that runs the pipeline for a logging app, whenever that app owns the spool.
 import { parentPort, workerData } from 'node:worker_threads';
-import { Standby } from '../pipeline/app/standby.js';
+import { Standby } from '../host/app/standby.js';
 import { describeError } from '../support/text.js';
-import { Turns } from '../support/wait.js';
+import { Mutex } from '../support/wait.js';
 import { report, writeNow } from './descriptors.js';
 import { DEAD, type Request, type WorkerData } from './worker-protocol.js';
 
@@ -33,9 +33,9 @@ process.on('exit', () => announce(DEAD));
 const standby = new Standby(config, { report });
 standby.start();
 
-const requests = new Turns();
+const requests = new Mutex();
 parentPort?.on('message', (request: Request) =>
-  requests.take(async () => {
+  requests.run(async () => {
     if (request.kind === 'resume') return standby.start();
     await standby.close(request.drainMs).catch((error) => report.say(describeError(error)));
     announce(finished[0] + 1);

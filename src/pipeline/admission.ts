@@ -105,7 +105,7 @@ export class Admission {
     for (const { limit, bytes } of taken) limit.unsynced += bytes;
     return () => {
       for (const { limit, bytes } of taken) limit.unsynced -= bytes;
-      if (taken.length > 0) this.spool.changed.ring();
+      if (taken.length > 0) this.spool.changed.notify();
     };
   }
 

@@ -11,7 +11,7 @@ import { Spool } from '../spool/spool.js';
 import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
-import { sleep, Turns, within } from '../support/wait.js';
+import { Mutex, sleep, within } from '../support/wait.js';
 import { Backlogs, RequestError } from './backlogs.js';
 import { Deliveries } from './deliveries.js';
 import { descriptorsForInputs } from './descriptor-share.js';
@@ -66,7 +66,7 @@ export class Pipeline {
   readonly #intake: Intake;
   readonly #deliveries: Deliveries;
   /** Reloads, operators' requests and closing take turns. */
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #closing = new AbortController();
   #plans: Plan[];
   #inputDescriptors: number | undefined;
@@ -155,7 +155,7 @@ export class Pipeline {
 
   /** New records follow the new config. If one of `sources` cannot start, it throws and all stays as it was. */
   reload(config: Config, sources: Readonly<Record<string, SourceConfig>>): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       if (this.#closing.signal.aborted) return;
       if (config.spool.dir !== this.config.spool.dir) throw new Error('a new spool.dir needs a restart');
       await this.sources.follow(sources, () => this.#route(config));
@@ -176,7 +176,7 @@ export class Pipeline {
     const hurry = (): void => {
       inLine = true;
       for (const delivery of this.#deliveries.all) delivery.hurry();
-      this.spool.changed.ring();
+      this.spool.changed.notify();
     };
     Promise.all([this.spool.flush(), this.#handovers]).then(hurry, hurry);
     const awaited = (delivery: Delivery): boolean =>
@@ -206,8 +206,8 @@ export class Pipeline {
   /** Stops the sources, and tells whether all that they had read is synced. */
   async stopInput(): Promise<boolean> {
     this.#closing.abort();
-    const stopped = this.#turns
-      .take(() => this.sources.stop())
+    const stopped = this.#mutex
+      .run(() => this.sources.stop())
       .then(() => this.spool.flush())
       .catch(() => {});
     // Delivery goes on meanwhile, and may make the room that a failing write needs.
@@ -236,7 +236,7 @@ export class Pipeline {
     this.descriptors.trim();
     this.config = config;
     this.spool.space.limits = config.spool;
-    this.spool.changed.ring();
+    this.spool.changed.notify();
   }
 
   async #startDeliveries(except: readonly string[] = []): Promise<void> {
@@ -253,7 +253,7 @@ export class Pipeline {
 
   #exclusively<T>(destinations: readonly string[], task: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { signal } = this.#closing;
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       if (signal.aborted) throw new Error('the pipeline is stopping');
       await this.#startDeliveries(destinations);
       try {
@@ -277,8 +277,8 @@ export class Pipeline {
   /** Hands over the backlogs of queues whose `delivery` has changed, and names those that no sink is left for. */
   #tendFormerBacklogs(): void {
     const { signal } = this.#closing;
-    this.#handovers = this.#turns
-      .take(async () => {
+    this.#handovers = this.#mutex
+      .run(async () => {
         await this.spool.flush(); // The last records under the old names may still be on their way.
         for (const [from, to] of findHandovers(this.#plans, this.spool.ledger))
           await moveBacklog(this.spool, { from, to, note: keepingTime, signal });

@@ -6,7 +6,7 @@ import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { Bell, Turns } from '../support/wait.js';
+import { Mutex, Notifier } from '../support/wait.js';
 import type { Intake } from './intake.js';
 import { startSource } from './plugins.js';
 
@@ -36,8 +36,8 @@ function ownOptions(options: object): object {
 }
 
 export class Sources {
-  /** Rings when a source has ended. */
-  readonly ended = new Bell();
+  /** Notifies when a source has ended. */
+  readonly ended = new Notifier();
   readonly #running = new Map<string, Running>();
   #configured: Readonly<Record<string, SourceConfig>> = {};
 
@@ -98,7 +98,7 @@ export class Sources {
     } finally {
       for (const [name, options] of Object.entries(this.#configured))
         Object.assign(this.#running.get(name) ?? {}, { options, held: false });
-      this.parts.spool.changed.ring();
+      this.parts.spool.changed.notify();
     }
   }
 
@@ -116,7 +116,7 @@ export class Sources {
         () => readAll,
         () => false,
       );
-      this.ended.ring();
+      this.ended.notify();
     });
   }
 
@@ -140,7 +140,7 @@ export class Sources {
     const running = this.#running.get(name);
     if (!running) return;
     running.stopping = true;
-    this.parts.spool.changed.ring();
+    this.parts.spool.changed.notify();
     await running.source
       ?.stop()
       .catch((error) =>
@@ -158,7 +158,7 @@ export class Sources {
     const sources = this;
     const mayRead = (): boolean => !running.held && intake.wantsInput;
     // Callers go on one by one, so that thousands of connections do not all take the room that there is for one.
-    const readers = new Turns();
+    const readers = new Mutex();
     return {
       name,
       baseDir,
@@ -172,7 +172,7 @@ export class Sources {
       get full(): boolean {
         return sources.full;
       },
-      ready: () => readers.take(() => spool.changed.until(() => running.stopping || mayRead())),
+      ready: () => readers.run(() => spool.changed.until(() => running.stopping || mayRead())),
       accept(lines, receipt) {
         // The bindings that this source was meant for never came, and what has a checkpoint can be read again.
         if (running.held && running.stopping && receipt?.checkpoints) return Promise.resolve();

@@ -12,12 +12,12 @@ import {
 import type { Outlet } from '../delivery/outlet.js';
 import { gapsIn } from '../sources/file/gaps.js';
 import type { Counts } from '../spool/frame.js';
+import { INBOX } from '../spool/inbox/files.js';
+import { type InboxStatus, inboxStatus } from '../spool/inbox/status.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Deliveries } from './deliveries.js';
 import { findHandovers } from './handover.js';
-import { INBOX } from './inbox/files.js';
-import { type InboxStatus, inboxStatus } from './inbox/status.js';
 import type { Intake } from './intake.js';
 import { type Plan, planFor } from './plans.js';
 

@@ -1,7 +1,7 @@
 // A temporary queue. It lives in memory, holds no one back, and says how much it had to skip.
 import { TopicExchange } from '../exchange/topic-exchange.js';
 import type { Records } from '../record/records.js';
-import { Bell } from '../support/wait.js';
+import { Notifier } from '../support/wait.js';
 
 export interface Sighting {
   key: string;
@@ -17,7 +17,7 @@ export interface Sightings {
 
 export class Subscription implements AsyncIterable<Sightings> {
   readonly #exchange = new TopicExchange<true>();
-  readonly #arrived = new Bell();
+  readonly #arrived = new Notifier();
   #held: Sightings = { records: [], skipped: 0 };
   #heldBytes = 0;
   #closed = false;
@@ -46,14 +46,14 @@ export class Subscription implements AsyncIterable<Sightings> {
     let skipped = 0;
     for (; index < count; index++) if (wanted[keyOf[index]]) skipped++;
     this.#held.skipped += skipped;
-    this.#arrived.ring();
+    this.#arrived.notify();
   }
 
   /** Iteration ends once what is held has been read. */
   close(): void {
     this.#closed = true;
     this.onClose();
-    this.#arrived.ring();
+    this.#arrived.notify();
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Sightings> {

@@ -1,13 +1,13 @@
 // What a sink needs to know of a record, whichever logger wrote it, from one scan of its bytes.
-import { ByteCache } from './byte-cache.js';
-import { type Field, FieldFinder } from './field-finder.js';
+import { ByteCache } from '../json/byte-cache.js';
+import { type Field, FieldFinder } from '../json/field-finder.js';
+import { isScalar, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
 import { LEVEL_FIELDS } from './key.js';
 import { Levels } from './levels.js';
 import { type Instant, readTime } from './time.js';
-import { isScalar, type Span, textOf, wholeNumberOf } from './tokens.js';
 
-export type { Span } from './tokens.js';
-export { forEachField } from './top-fields.js';
+export type { Span } from '../json/tokens.js';
+export { forEachField } from '../json/top-fields.js';
 
 const TIME_FIELDS = ['time', '@timestamp', 'timestamp', 'ts', '@t', 'asctime', 'datetime', 'Timestamp'];
 const MESSAGE_FIELDS = ['msg', 'message', '@m', '@mt', 'event', 'Message'];

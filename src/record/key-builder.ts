@@ -1,11 +1,11 @@
 // Builds the key of the record that a finder has just scanned. Keys are remembered word by word under their
 // fields' raw bytes, so a key that was seen before costs no string.
-import { QUOTE } from './ascii.js';
-import { ByteCache } from './byte-cache.js';
-import type { Field, FieldFinder } from './field-finder.js';
+import { QUOTE } from '../json/ascii.js';
+import { ByteCache } from '../json/byte-cache.js';
+import type { Field, FieldFinder } from '../json/field-finder.js';
+import { isScalar, textOf } from '../json/tokens.js';
 import { joinWords, keyProblem, type WordRule } from './key.js';
 import type { Levels } from './levels.js';
-import { isScalar, textOf } from './tokens.js';
 
 export const KEY_FIELD = 'logKey';
 

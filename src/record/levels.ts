@@ -1,6 +1,6 @@
 // Level names and numbers, from every logger's spelling to one.
 import { stripVTControlCharacters } from 'node:util';
-import { numberIn } from './tokens.js';
+import { numberIn } from '../json/tokens.js';
 
 /** pino's scale. */
 const RANKS = { trace: 10, debug: 20, info: 30, warn: 40, error: 50, fatal: 60 };

@@ -1,6 +1,6 @@
 // The options that say how records get their keys, and what is changed in them.
 import * as z from 'zod';
-import { ANY, MAX_PATH_STEPS, parsePath } from './paths.js';
+import { ANY, MAX_PATH_STEPS, parsePath } from '../json/paths.js';
 
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 

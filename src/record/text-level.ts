@@ -1,9 +1,9 @@
 // The level of a plain text line. Only the line's head is read: a message that merely speaks of an error is
 // not one. Timestamps, ids, brackets and punctuation may stand before a level, but few plain words.
-import { CLOSE_BRACKET, COLON, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from './ascii.js';
-import { ByteCache } from './byte-cache.js';
+import { CLOSE_BRACKET, COLON, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
+import { ByteCache } from '../json/byte-cache.js';
+import { byteSet, isDigit } from '../json/tokens.js';
 import type { Levels } from './levels.js';
-import { byteSet, isDigit } from './tokens.js';
 
 const HEAD_BYTES = 200;
 const MAX_PLAIN_WORDS = 2;

@@ -1,6 +1,6 @@
 // The times that loggers write, read from their bytes without losing digits.
-import { COLON, COMMA, DOT, MINUS, PLUS, QUOTE, SPACE, ZERO } from './ascii.js';
-import { byteSet, isDigit, type Span } from './tokens.js';
+import { COLON, COMMA, DOT, MINUS, PLUS, QUOTE, SPACE, ZERO } from '../json/ascii.js';
+import { byteSet, isDigit, type Span } from '../json/tokens.js';
 
 /** Whole seconds since the epoch, and nanoseconds past them. */
 export interface Instant {

@@ -1,7 +1,7 @@
 // Frames a sample of input as each type of source would.
 import type { Message } from 'amqplib';
 import type { Input } from '../ingest/input.js';
-import { ByteWriter } from '../record/byte-writer.js';
+import { ByteWriter } from '../json/byte-writer.js';
 import type { Reporter } from '../support/reporter.js';
 import { MessageReader } from './amqp/message-reader.js';
 import { createFramer } from './framing/index.js';

@@ -2,10 +2,10 @@
 import type { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Input } from '../ingest/input.js';
-import { NEWLINE } from '../record/ascii.js';
+import { NEWLINE } from '../json/ascii.js';
 import { describeError } from '../support/text.js';
 import { formatSize, KiB, MiB } from '../support/units.js';
-import { deferred, Turns } from '../support/wait.js';
+import { deferred, Mutex } from '../support/wait.js';
 import type { Holder } from './budgets/memory.js';
 import type { KeptChunk } from './budgets/read-ahead.js';
 import type { Framer } from './framing/framer.js';
@@ -40,11 +40,11 @@ interface HandedOver {
 
 /** `ready` holds nothing back during a stop, so then a source's streams take turns and the syncs set their pace. */
 export class StopPace {
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   #unsyncedBytes = 0;
 
   run(handOver: () => HandedOver): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const { size, synced } = handOver();
       this.#unsyncedBytes += size;
       if (this.#unsyncedBytes < MiB) return;

@@ -1,7 +1,7 @@
 // Gets frames to their readers. One that keeps up is fed from memory as each frame is synced;
 // one that has fallen behind is fed from disk, together with any others that stand at the same place.
 import { describeError, errorCode } from '../support/text.js';
-import { sleep, type Turns } from '../support/wait.js';
+import { type Mutex, sleep } from '../support/wait.js';
 import type { Frame } from './frame.js';
 import type { Ledger, Segment } from './ledger.js';
 import { type SegmentFiles, SegmentScanner } from './segment-files.js';
@@ -37,7 +37,7 @@ export class Feeder {
   constructor(
     private readonly files: SegmentFiles,
     private readonly ledger: Ledger,
-    private readonly fileTurns: Turns,
+    private readonly fileTurns: Mutex,
   ) {}
 
   add(reader: Reader): void {
@@ -96,7 +96,7 @@ export class Feeder {
     for (let waiting = this.#waiting(); waiting.length > 0; waiting = this.#waiting()) {
       for (const reader of waiting) {
         await this.fileTurns
-          .take(() => this.#feedFromDisk(reader))
+          .run(() => this.#feedFromDisk(reader))
           .catch((error) => {
             this.files.report.sparingly(
               'spool read',

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withFile, writeAll } from '../support/disk.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
-import { Turns } from '../support/wait.js';
+import { Mutex } from '../support/wait.js';
 import { Compactor, UNFINISHED } from './compaction.js';
 import type { Ledger, Segment } from './ledger.js';
 import { PRIVATE_FILE, type SegmentFiles } from './segment-files.js';
@@ -26,13 +26,13 @@ export interface JanitorParts {
   store: StateStore;
   writer: Writer;
   space: Space;
-  fileTurns: Turns;
+  fileTurns: Mutex;
   /** Called after each round, when there may be more room. */
   tidied(): void;
 }
 
 export class Janitor {
-  readonly #saves = new Turns();
+  readonly #saves = new Mutex();
   readonly #compactor: Compactor;
   readonly #reservePath: string;
   /** When each segment was first seen at its present size. */
@@ -67,7 +67,7 @@ export class Janitor {
   /** Syncs a snapshot taken after this call. Callers that wait together share one. */
   save(): Promise<void> {
     const { files, ledger, store } = this.parts;
-    this.#nextSave ??= this.#saves.take(() => {
+    this.#nextSave ??= this.#saves.run(() => {
       this.#nextSave = undefined;
       return store.save(ledger, async () => {
         // A snapshot must not name a compacted segment that power loss could still take away.
@@ -87,7 +87,7 @@ export class Janitor {
       // With the same snapshot in both files, losing either costs nothing.
       await this.save();
     } finally {
-      await this.#saves.take(() => this.parts.store.close());
+      await this.#saves.run(() => this.parts.store.close());
     }
   }
 
@@ -152,7 +152,7 @@ export class Janitor {
     if (ledger.changed || settled.length > 0 || this.#replaced.size > 0) await this.save();
     await this.#deleteReplaced();
     if (settled.length === 0) return;
-    await fileTurns.take(async () => {
+    await fileTurns.run(async () => {
       for (const segment of settled) ledger.replace([segment]);
     });
     for (const { name } of settled) await files.disk.remove(files.path(name));
@@ -176,7 +176,7 @@ export class Janitor {
       await this.#releaseReserve();
       throw error;
     });
-    await fileTurns.take(async () => {
+    await fileTurns.run(async () => {
       await files.disk.rename(files.path(UNFINISHED), files.path(compacted.name));
       ledger.replace(run, compacted);
       for (const { name } of run) this.#replaced.add(name);
@@ -192,7 +192,7 @@ export class Janitor {
     for (const segment of run) {
       if (await files.disk.stat(files.path(segment.name))) continue;
       files.reportMissing(segment.name);
-      await fileTurns.take(async () => ledger.replace([segment]));
+      await fileTurns.run(async () => ledger.replace([segment]));
       return true;
     }
     return false;

@@ -2,7 +2,7 @@
 // The caller must hold the folder's lock.
 import type { Disk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
-import { Bell, Turns } from '../support/wait.js';
+import { Mutex, Notifier } from '../support/wait.js';
 import { UNFINISHED } from './compaction.js';
 import { Feeder } from './feeder.js';
 import type { Cursor } from './frame.js';
@@ -22,8 +22,8 @@ export class Spool {
   readonly ledger: Ledger;
   readonly feeder: Feeder;
   readonly space: Space;
-  /** Rings when a write begins or ends, a cursor moves, or space is freed. */
-  readonly changed = new Bell();
+  /** Notifies when a write begins or ends, a cursor moves, or space is freed. */
+  readonly changed = new Notifier();
   readonly #writer: Writer;
   readonly #janitor: Janitor;
 
@@ -56,7 +56,7 @@ export class Spool {
     private readonly files: SegmentFiles,
     { ledger, store }: Recovery,
   ) {
-    const fileTurns = new Turns();
+    const fileTurns = new Mutex();
     this.ledger = ledger;
     this.space = new Space(limits, files, ledger, () => this.#writer);
     this.feeder = new Feeder(files, ledger, fileTurns);
@@ -65,7 +65,7 @@ export class Spool {
       synced: (frame, segment, offset) => this.feeder.publish(frame, segment, offset),
       progressed: () => this.#noteChange(),
     });
-    const tidied = (): void => this.changed.ring();
+    const tidied = (): void => this.changed.notify();
     this.#janitor = new Janitor({
       files,
       ledger,
@@ -138,6 +138,6 @@ export class Spool {
 
   #noteChange(): void {
     this.#janitor.schedule();
-    this.changed.ring();
+    this.changed.notify();
   }
 }

@@ -45,7 +45,7 @@ export function deferred<T = void>(): Deferred<T> {
 }
 
 /** Wakes everyone who waits for some state to change. */
-export class Bell {
+export class Notifier {
   readonly #waiting = new Set<() => void>();
 
   next(): Promise<void> {
@@ -57,7 +57,7 @@ export class Bell {
     return pause(ms, signal, this.#waiting);
   }
 
-  ring(): void {
+  notify(): void {
     if (this.#waiting.size === 0) return;
     for (const wake of this.#waiting) wake();
     this.#waiting.clear();
@@ -69,10 +69,10 @@ export class Bell {
 }
 
 /** Runs tasks one at a time, in the order given. */
-export class Turns {
+export class Mutex {
   #last: Promise<unknown> = Promise.resolve();
 
-  take<T>(task: () => Promise<T>): Promise<T> {
+  run<T>(task: () => Promise<T>): Promise<T> {
     const result = this.#last.then(task);
     this.#last = result.catch(() => {});
     return result;

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Editor, setFields } from '../../src/json/editor.js';
-import { forEachField } from '../../src/record/top-fields.js';
+import { forEachField } from '../../src/json/top-fields.js';
 import { objectTexts, SEEDED } from '../record/support.js';
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { SpoolClient } from '../../src/pipeline/owner/client.js';
+import { SpoolClient } from '../../src/host/owner/client.js';
 import { sleep } from '../../src/support/wait.js';
 import { recordingReporter, scratch, until } from '../support/index.js';
 import { configIn, DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';

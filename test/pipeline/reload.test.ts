@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { SpoolClient } from '../../src/pipeline/owner/client.js';
+import { SpoolClient } from '../../src/host/owner/client.js';
 import { startServer } from '../support/collector.js';
 import { ndjson, recordingReporter, scratch, until } from '../support/index.js';
 import { configIn, DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';

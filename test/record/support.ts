@@ -1,8 +1,8 @@
 // Readers with a config, and generators of JSON as text, so that repeated names, escapes and blanks all occur.
 import fc from 'fast-check';
 import { Ingest, type IngestSettings } from '../../src/ingest/index.js';
+import { textOf } from '../../src/json/tokens.js';
 import { RecordFacts } from '../../src/record/facts.js';
-import { textOf } from '../../src/record/tokens.js';
 import { sourceOptions } from '../../src/sources/options.js';
 import { recordingReporter } from '../support/index.js';
 

@@ -8,7 +8,7 @@ import type * as z from 'zod';
 import { DescriptorBudget } from '../../src/sources/budgets/descriptors.js';
 import { MemoryBudget } from '../../src/sources/budgets/memory.js';
 import type { SourceContext, SourceFactory } from '../../src/sources/source.js';
-import { Bell } from '../../src/support/wait.js';
+import { Notifier } from '../../src/support/wait.js';
 import { linesOf, recordingReporter, scratch, startDaemon, until } from '../support/index.js';
 
 export const portIn = (messages: string) => Number(/listens on \w+:\/\/\S+:(\d+)/.exec(messages)?.[1]);
@@ -47,7 +47,7 @@ export async function sourceAlone<Options>(
   input: object,
 ) {
   const { messages, report } = recordingReporter();
-  const changed = new Bell();
+  const changed = new Notifier();
   // A busy pipeline has room, but takes no input for the moment.
   const state = { full: false, busy: false, syncing: true, stopping: false };
   const blocks: Buffer[] = [];
@@ -77,7 +77,7 @@ export async function sourceAlone<Options>(
   const source = await start(schema.parse({ listen: 0, ...input }), context);
   const set = (change: Partial<typeof state>) => {
     Object.assign(state, change);
-    changed.ring();
+    changed.notify();
   };
   let stopped: Promise<void> | undefined;
   const stop = () => {

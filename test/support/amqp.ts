@@ -8,7 +8,7 @@ import { amqpSinkOptions } from '../../sinks/amqp/options.js';
 import type { Outcome, SinkContext } from '../../src/sink.js';
 import startSource from '../../src/sources/amqp/index.js';
 import { amqpSourceOptions } from '../../src/sources/amqp/options.js';
-import { Bell } from '../../src/support/wait.js';
+import { Notifier } from '../../src/support/wait.js';
 import { batchOf, contextOf } from '../sinks/batches.js';
 import { recordingReporter } from './index.js';
 import { type BrokerOptions, startBroker } from './rabbitmq.js';
@@ -96,7 +96,7 @@ export async function openSink(options: object, context: Partial<SinkContext> = 
 /** A source in front of a spool whose fullness and syncs the test controls. */
 export async function openSource(options: object, { once = false, syncing = true } = {}) {
   const { messages, report } = recordingReporter();
-  const changed = new Bell();
+  const changed = new Notifier();
   const state = { full: false, syncing, stopped: false };
   const lines: string[] = [];
   const keys: unknown[] = [];
@@ -120,7 +120,7 @@ export async function openSource(options: object, { once = false, syncing = true
   });
   const set = (change: Partial<typeof state>) => {
     Object.assign(state, change);
-    changed.ring();
+    changed.notify();
   };
   const stop = () => {
     set({ stopped: true });

@@ -1,8 +1,8 @@
 // Datadog's log intake. A record's fields become attributes, beside the reserved ones that Datadog reads.
-import { CLOSE_BRACE, COMMA, OPEN_BRACKET, QUOTE } from '../../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
+import { CLOSE_BRACE, COMMA, OPEN_BRACKET, QUOTE } from '../../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
+import { type Span, textOf } from '../../../src/json/tokens.js';
 import { Levels } from '../../../src/record/levels.js';
-import { type Span, textOf } from '../../../src/record/tokens.js';
 import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
 import { Fields, typeAt } from '../../common/fields.js';

@@ -1,5 +1,5 @@
 // The bulk API of Elasticsearch and OpenSearch. Each record is created under its own id, so a repeat stores nothing.
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
 import { KiB, MiB } from '../../../src/support/units.js';
 import { Clock } from '../../common/clock.js';

@@ -1,5 +1,5 @@
 // What a collector's format gives the HTTP sink: a body for a batch, and its own reading of the answers.
-import type { ByteWriter } from '../../../src/record/byte-writer.js';
+import type { ByteWriter } from '../../../src/json/byte-writer.js';
 import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
 import type { Reply } from '../answers.js';
 import type { HttpSinkOptions } from '../options.js';

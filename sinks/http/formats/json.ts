@@ -1,7 +1,7 @@
 // What the collectors' encoders share in writing JSON.
 import { isUtf8 } from 'node:buffer';
-import { BACKSLASH, QUOTE, RETURN, SPACE } from '../../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
+import { BACKSLASH, QUOTE, RETURN, SPACE } from '../../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import type { JsonType } from '../../common/fields.js';
 
 const [LETTER_R, LETTER_T] = Buffer.from('rt');

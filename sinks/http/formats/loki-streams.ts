@@ -1,9 +1,9 @@
 // Which Loki stream each record belongs to, and at what time it stands there.
 import { hostname } from 'node:os';
-import { QUOTE } from '../../../src/record/ascii.js';
-import { ByteCache } from '../../../src/record/byte-cache.js';
+import { QUOTE } from '../../../src/json/ascii.js';
+import { ByteCache } from '../../../src/json/byte-cache.js';
+import { textOf, viewOf } from '../../../src/json/tokens.js';
 import type { Instant } from '../../../src/record/time.js';
-import { textOf, viewOf } from '../../../src/record/tokens.js';
 import type { Batch, SinkContext } from '../../../src/sink.js';
 import { formatCount } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';

@@ -5,8 +5,8 @@
 //   So a stream that it might refuse is first pushed alone.
 // - It refuses an entry an hour behind its stream's newest, even one that it has stored. So a push holds less
 //   than an hour of each stream, oldest first, and is safe to repeat.
-import { CLOSE_BRACKET, COMMA } from '../../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
+import { CLOSE_BRACKET, COMMA } from '../../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
 import { KiB } from '../../../src/support/units.js';
 import { Attempt } from './attempt.js';

@@ -1,7 +1,7 @@
 // Rewrites a JSON value as OTLP's AnyValue, in one pass and without reading numbers, so that they keep their digits.
-import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, DOT, MINUS, OPEN_BRACE } from '../../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
-import { skipContainer } from '../../../src/record/containers.js';
+import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, DOT, MINUS, OPEN_BRACE } from '../../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
+import { skipContainer } from '../../../src/json/containers.js';
 import {
   isDigit,
   skipBlanks,
@@ -9,7 +9,7 @@ import {
   skipNumber,
   skipString,
   viewOf,
-} from '../../../src/record/tokens.js';
+} from '../../../src/json/tokens.js';
 import { typeAt } from '../../common/fields.js';
 import { writeAsString } from './json.js';
 

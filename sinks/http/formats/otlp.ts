@@ -1,7 +1,7 @@
 // OTLP/HTTP with JSON bodies: a resource for each system, the message as the body, other fields as attributes.
-import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/record/ascii.js';
-import { type ByteWriter, Literal } from '../../../src/record/byte-writer.js';
-import { byteSet, type Span, wholeNumberOf } from '../../../src/record/tokens.js';
+import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/json/ascii.js';
+import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
+import { byteSet, type Span, wholeNumberOf } from '../../../src/json/tokens.js';
 import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
 import { MiB } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';

@@ -1,5 +1,5 @@
 // The formats that send records byte for byte.
-import { CLOSE_BRACKET, COMMA } from '../../../src/record/ascii.js';
+import { CLOSE_BRACKET, COMMA } from '../../../src/json/ascii.js';
 import { type Codec, type FormatFactory, USUAL_LIMITS } from './format.js';
 
 const plain =

@@ -1,7 +1,7 @@
 // Splunk's HTTP Event Collector. Each record is one event, unchanged.
-import { CLOSE_BRACE, DOT, QUOTE } from '../../../src/record/ascii.js';
-import { Literal } from '../../../src/record/byte-writer.js';
-import { skipBlanks } from '../../../src/record/tokens.js';
+import { CLOSE_BRACE, DOT, QUOTE } from '../../../src/json/ascii.js';
+import { Literal } from '../../../src/json/byte-writer.js';
+import { skipBlanks } from '../../../src/json/tokens.js';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
 import { EntryReader } from '../../common/entries.js';
 import type { Reply } from '../answers.js';

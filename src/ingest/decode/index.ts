@@ -1,11 +1,11 @@
 // Turns each message into one line of JSON. A line that is a JSON object already stays as it is, byte for byte.
 import { isUtf8 } from 'node:buffer';
+import { NEWLINE, OPEN_BRACE, QUOTE, RETURN } from '../../json/ascii.js';
+import type { ByteWriter } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
-import { NEWLINE, OPEN_BRACE, QUOTE, RETURN } from '../../record/ascii.js';
-import type { ByteWriter } from '../../record/byte-writer.js';
+import { Scanner } from '../../json/scanner.js';
+import { endOfLine, INVALID, skipBlanks, skipBom } from '../../json/tokens.js';
 import type { Levels } from '../../record/levels.js';
-import { Scanner } from '../../record/scanner.js';
-import { endOfLine, INVALID, skipBlanks, skipBom } from '../../record/tokens.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
 import type { Envelope, Facts, Input } from '../input.js';
 import type { Redactor } from '../redact/redactor.js';
@@ -121,7 +121,7 @@ export class Decoder {
 
   #writeUndecodable(output: ByteWriter, raw: Buffer, encoding: string, facts: Facts | undefined): void {
     this.settings.advise('encoding', notIn(encoding));
-    const text = Buffer.from(decode(raw, encoding));
+    const text = Buffer.from(decode(raw, encoding).replace(/^\ufeff/, ''));
     // A secret cannot be cut out of bytes in another encoding, so those that hold one are not kept.
     const kept = encoding === 'utf-8' || this.settings.redactor.redact(text) === text ? raw : undefined;
     this.#text.write(

@@ -1,16 +1,7 @@
 // logfmt has no standard. This reads what Go's slog, logrus and go-logfmt, and Heroku, write.
-import {
-  BACKSLASH,
-  CLOSE_BRACE,
-  COLON,
-  COMMA,
-  NEWLINE,
-  OPEN_BRACE,
-  QUOTE,
-  SPACE,
-} from '../../record/ascii.js';
-import { type ByteWriter, Literal } from '../../record/byte-writer.js';
-import { byteSet } from '../../record/tokens.js';
+import { BACKSLASH, CLOSE_BRACE, COLON, COMMA, NEWLINE, OPEN_BRACE, QUOTE, SPACE } from '../../json/ascii.js';
+import { type ByteWriter, Literal } from '../../json/byte-writer.js';
+import { byteSet } from '../../json/tokens.js';
 
 const EQUALS = 0x3d;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;

@@ -1,9 +1,9 @@
 // Text that fits no format becomes the `msg` of a record, with the level that it shows in a usual place.
-import { CLOSE_BRACE, QUOTE } from '../../record/ascii.js';
-import { ByteWriter, Literal } from '../../record/byte-writer.js';
+import { CLOSE_BRACE, QUOTE } from '../../json/ascii.js';
+import { ByteWriter, Literal } from '../../json/byte-writer.js';
+import { viewOf } from '../../json/tokens.js';
 import type { Levels } from '../../record/levels.js';
 import { TextLevels } from '../../record/text-level.js';
-import { viewOf } from '../../record/tokens.js';
 import type { Container } from '../input.js';
 
 const levelField = (level: string | undefined): string =>

@@ -1,10 +1,11 @@
 // Replaces the values at some paths, and leaves every other byte as it is. It works on finished records, so the
 // same code serves the top-level option, a queue's, an app's inbox and the showing of dead letters.
+
+import { NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
-import { NEWLINE, QUOTE, TAB } from '../../record/ascii.js';
-import { type Path, parsePath } from '../../record/paths.js';
-import { type Hit, Scanner } from '../../record/scanner.js';
-import { endOfLine, INVALID, isDigit, textOf } from '../../record/tokens.js';
+import { type Path, parsePath } from '../../json/paths.js';
+import { type Hit, Scanner } from '../../json/scanner.js';
+import { endOfLine, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
 const [SECRET, MESSAGE, STACK, HEAD, RAW] = [0, 1, 2, 3, 4];

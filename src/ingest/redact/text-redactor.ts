@@ -1,11 +1,12 @@
 // Finds secrets in text that is no record: JSON that is embedded, cut off or faulty, and logfmt's pairs.
 // A value whose end is not certain takes the rest of the text with it.
+
+import { OPEN_BRACE } from '../../json/ascii.js';
+import { Literal } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
-import { OPEN_BRACE } from '../../record/ascii.js';
-import { Literal } from '../../record/byte-writer.js';
-import { NO_SLOT, type Path, Place } from '../../record/paths.js';
-import { Scanner } from '../../record/scanner.js';
-import { byteSet, endOfLine, INVALID, type Span } from '../../record/tokens.js';
+import { NO_SLOT, type Path, Place } from '../../json/paths.js';
+import { Scanner } from '../../json/scanner.js';
+import { byteSet, endOfLine, INVALID, type Span } from '../../json/tokens.js';
 
 export const CENSOR = new Literal('"[Redacted]"');
 
@@ -13,9 +14,11 @@ const NAME_IN_QUOTES = String.raw`(?<name>(?:[^"'\\\n]|\\{1,4}u[\da-fA-F]{4}){1,
 const QUOTED_NAME = new RegExp(String.raw`"${NAME_IN_QUOTES}"\s*:\s*`, 'g');
 /** `name=`, Python's `'name':`, and an escaped `\"name\":`. These may stand inside a string of valid JSON too. */
 const INNER_NAME = new RegExp(
-  String.raw`(?<![\w.@\x80-\xff-])(?<pair>[\w.@\x80-\xff-]{1,256})=|(\\{1,7}"|')${NAME_IN_QUOTES}\2\s*:\s*`,
+  String.raw`(?:\\[nrt]|(?<![\w.@\x80-\xff-]))(?<pair>[\w.@\x80-\xff-]{1,256})=|(\\{1,7}"|')${NAME_IN_QUOTES}\2\s*:\s*`,
   'g',
 );
+/** A BOM or a typographic mark before a pair's name. */
+const NO_NAME = /^.*[^\p{L}\p{M}\p{N}_.@-]/u;
 const PAIR_VALUE = /[^\s"'\\{[]\S*|(?=\s|$)/y;
 const JSON_SCALAR = /[^"'\\{[][^,}\]\n]*/y;
 /** In a JSON string, every secret has one of these before it. */
@@ -96,7 +99,13 @@ export class TextRedactor {
     for (const { 0: leadIn, index, groups: { pair, name } = {} } of text.slice(from, to).matchAll(pattern)) {
       const start = from + index + leadIn.length;
       const isPair = pair !== undefined;
-      if (start <= this.#editor.position || !this.#isSecret(spelledOut(pair ?? name), isPair && !isFragment))
+      if (
+        start <= this.#editor.position ||
+        !this.#isSecret(
+          isPair ? spelledOut(pair).replace(NO_NAME, '') : spelledOut(name),
+          isPair && !isFragment,
+        )
+      )
         continue;
       const end = Math.min(endOfValue(text, start, isPair), text.length);
       if (end > start) this.#editor.replace(start, end).literal(CENSOR);

@@ -1,8 +1,9 @@
 // A source's `addFields`. A record's own field is never overwritten.
+
+import { Literal } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
-import { Literal } from '../../record/byte-writer.js';
-import { type Field, FieldFinder } from '../../record/field-finder.js';
-import { endOfLine, INVALID } from '../../record/tokens.js';
+import { type Field, FieldFinder } from '../../json/field-finder.js';
+import { endOfLine, INVALID } from '../../json/tokens.js';
 
 export class AddFields {
   readonly #finder: FieldFinder;

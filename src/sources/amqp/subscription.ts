@@ -51,7 +51,7 @@ export class Subscription {
     if (message?.fields.redelivered) this.#warnOfDeliveryLimit(message);
     if (message) this.#held.push(message);
     else this.link.fail(`queue "${this.#options.queue}" was deleted, or its node is down`);
-    this.link.changed.ring();
+    this.link.changed.notify();
   }
 
   /** RabbitMQ applies the lower of a policy's limit and the queue's own, and AMQP has no way to ask for it. */
@@ -67,7 +67,7 @@ export class Subscription {
 
   /** Moves messages into the spool until there is a reason to end, then closes the link. */
   async run(reader: MessageReader, stopping: AbortSignal): Promise<Ending> {
-    const wake = (): void => this.link.changed.ring();
+    const wake = (): void => this.link.changed.notify();
     stopping.addEventListener('abort', wake);
     try {
       return await this.#pump(reader, stopping);

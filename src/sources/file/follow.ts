@@ -2,7 +2,7 @@
 import { dirname } from 'node:path';
 import { describeError } from '../../support/text.js';
 import { formatCount } from '../../support/units.js';
-import { Bell, within } from '../../support/wait.js';
+import { Notifier, within } from '../../support/wait.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Source, SourceContext } from '../source.js';
 import { realPath } from './entry.js';
@@ -37,7 +37,7 @@ const isIdle = (file: KnownFile): boolean => performance.now() - file.activeAt >
 
 class Follower implements Source {
   readonly #watcher: FolderWatcher;
-  readonly #bell = new Bell();
+  readonly #bell = new Notifier();
   /** The files that may have news, in the order in which they get their turns. */
   readonly #due = new Set<KnownFile>();
   /** The files that hold an unfinished record, or are gone and not yet forgotten. */
@@ -82,7 +82,7 @@ class Follower implements Source {
 
   async stop(): Promise<void> {
     this.#isStopping = true;
-    this.#bell.ring();
+    this.#bell.notify();
     await this.#running;
     await this.#watcher.watchOnly(new Set());
     await this.logs.scan();
@@ -114,7 +114,7 @@ class Follower implements Source {
   #onWritten(path: string): void {
     const file = this.#byPath.get(path);
     if (file) {
-      if (this.#due.size === 0) this.#bell.ring();
+      if (this.#due.size === 0) this.#bell.notify();
       this.#due.add(file);
     } else if (this.#listed.has(path)) this.#wantScan();
   }
@@ -126,7 +126,7 @@ class Follower implements Source {
   #wantScan(afterMs = 0): void {
     if (afterMs >= this.#scanWantedMs) return;
     this.#scanWantedMs = afterMs;
-    this.#bell.ring();
+    this.#bell.notify();
   }
 
   get #scanAt(): number {
@@ -149,7 +149,7 @@ class Follower implements Source {
     if (this.context.full) {
       this.#room ??= this.context.ready().then(() => {
         this.#room = undefined;
-        this.#bell.ring();
+        this.#bell.notify();
       });
     }
     const wakeAt = Math.min(readAt, this.#scanAt, this.#settleAt);

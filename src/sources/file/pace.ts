@@ -1,6 +1,6 @@
 // How long a follower that has caught up lets new lines gather. A batch costs two syncs whatever its size, so
 // a steady trickle waits longer and longer, while a flood, or a line after a silence, hardly waits at all.
-import { NEWLINE } from '../../record/ascii.js';
+import { NEWLINE } from '../../json/ascii.js';
 
 /** A batch of this many lines is worth its cost. */
 const ENOUGH_LINES = 50;

@@ -2,7 +2,7 @@
 // Invariant: a file's checkpoint moves in the same `accept` as the lines that it passes.
 
 import { type Input, NO_INPUT } from '../../ingest/input.js';
-import { NEWLINE } from '../../record/ascii.js';
+import { NEWLINE } from '../../json/ascii.js';
 import { KiB, MiB } from '../../support/units.js';
 import type { Framer } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';

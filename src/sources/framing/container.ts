@@ -1,6 +1,6 @@
 // The lines that container runtimes write. Each holds a line of the container's output, or a piece of one.
 import type { Container } from '../../ingest/input.js';
-import { type Field, FieldFinder } from '../../record/field-finder.js';
+import { type Field, FieldFinder } from '../../json/field-finder.js';
 import { type ByteText, decodeText, encodeText, toBytes } from './byte-text.js';
 
 export interface Entry {

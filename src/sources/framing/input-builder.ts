@@ -1,7 +1,7 @@
 // Gathers the messages of one call to a framer.
 import type { Facts, Input, Message, Oversized } from '../../ingest/input.js';
-import { NEWLINE } from '../../record/ascii.js';
-import { ByteWriter } from '../../record/byte-writer.js';
+import { NEWLINE } from '../../json/ascii.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { formatSize, KiB } from '../../support/units.js';
 import type { ByteText } from './byte-text.js';
 

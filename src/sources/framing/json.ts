@@ -1,4 +1,4 @@
-import { compactJson, isJsonObject } from '../../record/compact.js';
+import { compactJson, isJsonObject } from '../../json/compact.js';
 import { type ByteText, toBytes, toByteText } from './byte-text.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
 

@@ -1,8 +1,8 @@
 // A request's body, in batches. All of it is checked before any of it is accepted.
 
 import type { Input } from '../../ingest/input.js';
-import { ByteWriter } from '../../record/byte-writer.js';
-import { isJsonObject } from '../../record/compact.js';
+import { ByteWriter } from '../../json/byte-writer.js';
+import { isJsonObject } from '../../json/compact.js';
 import { KiB } from '../../support/units.js';
 import { CONTAINER_FORMATS } from '../framing/container.js';
 import type { Framer } from '../framing/framer.js';

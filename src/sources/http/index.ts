@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createHttpsServer } from 'node:https';
 import type { Input } from '../../ingest/input.js';
 import { describeError } from '../../support/text.js';
-import { Bell, within } from '../../support/wait.js';
+import { Notifier, within } from '../../support/wait.js';
 import { createFramer } from '../framing/index.js';
 import { type Connections, peerOf } from '../listener/connections.js';
 import { secureServer, startListener } from '../listener/listener.js';
@@ -52,7 +52,7 @@ class Requests {
   readonly #options: HttpSourceOptions;
   readonly #context: SourceContext;
   readonly #connections: Connections;
-  readonly #answered = new Bell();
+  readonly #answered = new Notifier();
   #unanswered = 0;
   #stopping = false;
 
@@ -74,7 +74,7 @@ class Requests {
     this.#unanswered++;
     response.on('close', () => {
       this.#unanswered--;
-      this.#answered.ring();
+      this.#answered.notify();
     });
     try {
       const key = keyInPath(request);

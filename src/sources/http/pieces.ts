@@ -1,8 +1,8 @@
 // Cuts a body into pieces for a framer. JSON that is not one object to a line is rewritten so, a piece at a time.
-import { CLOSE_BRACKET, COMMA, NEWLINE, OPEN_BRACKET } from '../../record/ascii.js';
-import { compactJson } from '../../record/compact.js';
-import { Scanner } from '../../record/scanner.js';
-import { INVALID, skipBlanks, skipBom } from '../../record/tokens.js';
+import { CLOSE_BRACKET, COMMA, NEWLINE, OPEN_BRACKET } from '../../json/ascii.js';
+import { compactJson } from '../../json/compact.js';
+import { Scanner } from '../../json/scanner.js';
+import { INVALID, skipBlanks, skipBom } from '../../json/tokens.js';
 import { MiB } from '../../support/units.js';
 import { LF } from '../framing/newline.js';
 

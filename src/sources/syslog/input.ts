@@ -1,6 +1,6 @@
 // Whole syslog messages, however they were framed, on their way to ingest.
 import type { Input } from '../../ingest/input.js';
-import type { ByteWriter } from '../../record/byte-writer.js';
+import type { ByteWriter } from '../../json/byte-writer.js';
 import { type ByteText, toBytes } from '../framing/byte-text.js';
 import { InputBuilder, overMaxRecord } from '../framing/input-builder.js';
 import type { SyslogSourceOptions } from './options.js';

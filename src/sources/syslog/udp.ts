@@ -4,7 +4,7 @@ import { createSocket, type RemoteInfo } from 'node:dgram';
 import { isIPv6 } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Input } from '../../ingest/input.js';
-import { ByteWriter } from '../../record/byte-writer.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { formatCount, KiB, MiB } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
 import { bound } from '../listener/bind.js';

@@ -3,7 +3,7 @@ import * as querystring from 'node:querystring';
 import { type ChannelModel, connect, credentials, type SocketOptions } from 'amqplib';
 import { describeError } from '../text.js';
 import { formatDuration } from '../units.js';
-import { Bell, within } from '../wait.js';
+import { Notifier, within } from '../wait.js';
 
 /** The broker's own default of 60 would leave a dead peer unnoticed for up to three minutes. */
 const HEARTBEAT_SECONDS = '15';
@@ -37,8 +37,8 @@ function coalesceWrites({ connection }: ChannelModel): void {
 export class Link {
   /** `host:port`, which is safe to show. */
   readonly address: string;
-  /** Rings when `failure` or `blocked` changes. Its user rings it too, to wait on everything at once. */
-  readonly changed = new Bell();
+  /** Notifies when `failure` or `blocked` changes. Its user rings it too, to wait on everything at once. */
+  readonly changed = new Notifier();
   /** Why the link ended. */
   failure: string | undefined;
   /** Why the broker takes no messages for now. */
@@ -66,14 +66,14 @@ export class Link {
 
   #setBlocked(reason: string | undefined): void {
     this.blocked = reason;
-    this.changed.ring();
+    this.changed.notify();
   }
 
   /** Drops the connection. The first cause is the one that is kept. */
   fail(cause: unknown): void {
     this.failure ??= describeError(cause);
     this.#socket.abort();
-    this.changed.ring();
+    this.changed.notify();
   }
 
   /** Waits for the broker's answer, and drops the connection if none comes in time. */

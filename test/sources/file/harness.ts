@@ -5,7 +5,7 @@ import { MemoryBudget } from '../../../src/sources/budgets/memory.js';
 import startFileSource from '../../../src/sources/file/index.js';
 import { fileSourceOptions } from '../../../src/sources/file/options.js';
 import type { SourceContext } from '../../../src/sources/source.js';
-import { Bell } from '../../../src/support/wait.js';
+import { Notifier } from '../../../src/support/wait.js';
 import { recordingReporter, until } from '../../support/index.js';
 
 /** The lines numbered `from` up to `to`, as a file holds them. */
@@ -35,7 +35,7 @@ export class Harness {
   readonly changes: Record<string, unknown>[] = [];
   onAccept = () => {};
   readonly #report;
-  readonly #room = new Bell();
+  readonly #room = new Notifier();
   #full = false;
 
   constructor(
@@ -57,7 +57,7 @@ export class Harness {
 
   set full(full: boolean) {
     this.#full = full;
-    this.#room.ring();
+    this.#room.notify();
   }
 
   /** Waits until there are at least `count` lines, and gives their numbers. */
@@ -102,7 +102,7 @@ export class Harness {
     const source = await startFileSource(parsed, context);
     const stop = () => {
       isStopping = true;
-      this.#room.ring();
+      this.#room.notify();
       stopping ??= source.stop();
       return stopping;
     };

@@ -1,6 +1,6 @@
 // A syslog message whose text is itself a record: a JSON object, or logfmt where the source says so.
-import { ByteWriter } from '../../../record/byte-writer.js';
-import { Scanner } from '../../../record/scanner.js';
+import { ByteWriter } from '../../../json/byte-writer.js';
+import { Scanner } from '../../../json/scanner.js';
 import { writeLogfmt } from '../logfmt.js';
 
 /** `@cee:` is rsyslog's mark for JSON. */

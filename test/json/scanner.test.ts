@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { FieldFinder } from '../../src/record/field-finder.js';
-import { ANY } from '../../src/record/paths.js';
-import { Scanner } from '../../src/record/scanner.js';
-import { isObject, objectTexts, parsesAsObject, SEEDED } from './support.js';
+import { FieldFinder } from '../../src/json/field-finder.js';
+import { ANY } from '../../src/json/paths.js';
+import { Scanner } from '../../src/json/scanner.js';
+import { isObject, objectTexts, parsesAsObject, SEEDED } from '../record/support.js';
 
 const accepts = (scanner: Scanner, bytes: Buffer) => scanner.scan(bytes, 0) === bytes.length;
 const found = (scanner: Scanner, bytes: Buffer) => {

@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
+import { RequestError } from '../../pipeline/backlogs.js';
 import { errorCode, ignoring } from '../../support/text.js';
 import { sleep, within } from '../../support/wait.js';
-import { RequestError } from '../backlogs.js';
 import { type Reply, type Request, SOCKET, withSocketPath } from './control.js';
 import { OwnerStuckError, SILENCE_MS } from './stuck.js';
 

@@ -3,7 +3,7 @@
 import { Worker } from 'node:worker_threads';
 import { ConfigError } from '../config/problems.js';
 import type { Config } from '../config/schema.js';
-import { CLOSE_GRACE_MS } from '../pipeline/app/options.js';
+import { CLOSE_GRACE_MS } from '../host/app/options.js';
 import { describeError } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
 import { backoffMs, within } from '../support/wait.js';
@@ -35,7 +35,7 @@ export function checkSendable(config: Config): void {
   }
 }
 
-export class Courier {
+export class DeliveryThread {
   #thread: Thread | undefined;
   #restart: NodeJS.Timeout | undefined;
   #deaths = 0;

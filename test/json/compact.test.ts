@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { compactJson } from '../../src/record/compact.js';
-import { SEEDED } from './support.js';
+import { compactJson } from '../../src/json/compact.js';
+import { SEEDED } from '../record/support.js';
 
 const compact = (text: string) => compactJson(Buffer.from(text))?.toString();
 

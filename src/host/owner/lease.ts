@@ -16,18 +16,18 @@ import {
   realDisk,
 } from '../../support/disk.js';
 import { ignoring } from '../../support/text.js';
-import { Bell, sleep } from '../../support/wait.js';
+import { Notifier, sleep } from '../../support/wait.js';
 import { daemonLockPath, ownerLockPath } from './card.js';
 
 /** Whoever has deleted the lock gets this long to finish with the rest of the folder. */
 const DELETION_MS = 20;
 
-export class Tenure {
+export class Lease {
   state: 'held' | 'lost' | 'released' = 'held';
   /** How often the folder was made anew. */
   renewals = 0;
-  /** Rings at each renewal, and when the state changes. */
-  readonly changed = new Bell();
+  /** Notifies at each renewal, and when the state changes. */
+  readonly changed = new Notifier();
   /** The disk on which the spool is to keep its files. */
   readonly disk: Disk = {
     ...realDisk,
@@ -51,7 +51,7 @@ export class Tenure {
     this.#watcher?.close();
     this.lock.release();
     this.claim?.release();
-    this.changed.ring();
+    this.changed.notify();
   }
 
   #fenced<Args extends unknown[], T>(operation: (...args: Args) => Promise<T>): typeof operation {
@@ -85,7 +85,7 @@ export class Tenure {
     const lock = isFree && acquireLock(ownerLockPath(dir));
     if (lock) this.#renew(lock);
     else this.state = 'lost';
-    this.changed.ring();
+    this.changed.notify();
   }
 
   #renew(lock: Lock): void {

@@ -8,11 +8,11 @@ import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { RequestError } from '../../pipeline/backlogs.js';
 import { inodeAt } from '../../spool/folder.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
-import { Bell } from '../../support/wait.js';
-import { RequestError } from '../backlogs.js';
+import { Notifier } from '../../support/wait.js';
 
 export const SOCKET = 'control.sock';
 /** A server removes the name that it listened on when it closes, and by then SOCKET may be another owner's. */
@@ -84,7 +84,7 @@ export async function serveControl(dir: string, handle: Handler): Promise<{ clos
 
 function serveClient(socket: Socket, handle: Handler): void {
   const left = new AbortController();
-  const moved = new Bell();
+  const moved = new Notifier();
   let unread = 0;
   let acknowledges = false;
 
@@ -115,13 +115,13 @@ function serveClient(socket: Socket, handle: Handler): void {
 
   socket.once('close', () => {
     left.abort();
-    moved.ring();
+    moved.notify();
   });
   const lines = createInterface(socket).on('error', () => {});
   lines.once('line', (request) => {
     lines.on('line', (length) => {
       unread -= Number(length);
-      moved.ring();
+      moved.notify();
     });
     void answer(request);
   });

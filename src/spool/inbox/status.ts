@@ -1,7 +1,7 @@
 // What waits in a spool's inboxes, whether or not anything is running.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { inboxFolder } from '../../spool/folder.js';
+import { inboxFolder } from '../folder.js';
 import { listInbox, OVERFLOWED, readHeader } from './files.js';
 import { unpackedSize } from './packing.js';
 

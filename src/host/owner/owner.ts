@@ -2,19 +2,19 @@
 import { latestConfig, loadConfig } from '../../config/load.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
+import { Pipeline } from '../../pipeline/pipeline.js';
 import { prepareFolder } from '../../spool/folder.js';
+import { INBOX } from '../../spool/inbox/files.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
-import { deferred, Turns } from '../../support/wait.js';
-import { INBOX } from '../inbox/files.js';
+import { deferred, Mutex } from '../../support/wait.js';
 import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
 import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
-import { Pipeline } from '../pipeline.js';
 import { type OwnerInfo, postOwnerCard, type Role } from './card.js';
 import { serveControl } from './control.js';
+import type { Lease } from './lease.js';
 import { carryOut } from './requests.js';
 import { namingSpool, takeIfFree, takeOver } from './taking.js';
-import type { Tenure } from './tenure.js';
 
 export interface AdminInfo {
   url: string;
@@ -44,7 +44,7 @@ export class Owner {
   /** Set by the admin listener while it runs, for `status`. */
   admin: AdminInfo | undefined;
   readonly #companions: Companion[] = [];
-  readonly #reloads = new Turns();
+  readonly #reloads = new Mutex();
   readonly #displaced = deferred();
   #control: Companion | undefined;
   #inbox: InboxSource | undefined;
@@ -52,8 +52,8 @@ export class Owner {
 
   /** For an app or a command. Undefined when another process owns the spool, or a daemon is about to. */
   static async tryTake(config: Config, options: OwnerOptions): Promise<Owner | undefined> {
-    const tenure = takeIfFree(config.spool);
-    return tenure && Owner.#start(config, options, tenure);
+    const lease = takeIfFree(config.spool);
+    return lease && Owner.#start(config, options, lease);
   }
 
   /** Takes the spool, from an app if need be. Throws if a daemon has it, or its owner is stuck. */
@@ -61,14 +61,14 @@ export class Owner {
     return Owner.#start(config, options, await takeOver(config.spool, options.role));
   }
 
-  static async #start(config: Config, options: OwnerOptions, tenure: Tenure): Promise<Owner> {
+  static async #start(config: Config, options: OwnerOptions, lease: Lease): Promise<Owner> {
     const { report, once, role } = options;
     const settings = {
       report,
       once,
       deliver: role !== 'command',
       hosted: role === 'app',
-      spoolDisk: tenure.disk,
+      spoolDisk: lease.disk,
     };
     const open = async (): Promise<Pipeline> => {
       makeRoom(config.spool.dir, WORKING_ROOM);
@@ -76,10 +76,10 @@ export class Owner {
       return Pipeline.open(config, settings);
     };
     const pipeline = await open().catch((error) => {
-      tenure.release();
+      lease.release();
       throw namingSpool(error, config.spool.dir);
     });
-    const owner = new Owner(pipeline, options, tenure);
+    const owner = new Owner(pipeline, options, lease);
     try {
       await owner.#begin();
       return owner;
@@ -92,7 +92,7 @@ export class Owner {
   private constructor(
     readonly pipeline: Pipeline,
     private readonly options: OwnerOptions,
-    private readonly tenure: Tenure,
+    private readonly lease: Lease,
   ) {}
 
   get info(): OwnerInfo {
@@ -122,7 +122,7 @@ export class Owner {
   /** Reads the config file again. Returns why it was not applied, if it was not; that is reported too. */
   reload(): Promise<string | undefined> {
     const { report, sources } = this.options;
-    return this.#reloads.take(async () => {
+    return this.#reloads.run(async () => {
       const { file, fingerprint } = this.pipeline.config;
       if (file === undefined || this.#closed) return undefined;
       try {
@@ -130,8 +130,8 @@ export class Owner {
         if (config.fingerprint !== fingerprint) {
           prepareFolder({ ...config.spool, dir: this.pipeline.config.spool.dir });
           await this.pipeline.reload(config, sources?.(config) ?? {});
-          this.tenure.spool = config.spool;
-          if (this.tenure.state === 'held') postOwnerCard(config.spool.dir, this.info);
+          this.lease.spool = config.spool;
+          if (this.lease.state === 'held') postOwnerCard(config.spool.dir, this.info);
         }
         for (const companion of this.#companions)
           await companion.follow?.(config).catch((error) => report.say(describeError(error)));
@@ -147,16 +147,16 @@ export class Owner {
 
   /** Stops at once and lets go of the spool. To deliver first, call the pipeline's `stopInput` and `drain`. */
   close(): Promise<void> {
-    this.#closed ??= this.#reloads.take(async () => {
+    this.#closed ??= this.#reloads.run(async () => {
       try {
         await Promise.all(this.#companions.map((companion) => companion.close()));
         await this.pipeline.close();
       } catch (error) {
         // A spool that is another's now has no place for the last cursors.
-        if (this.tenure.state !== 'lost') throw error;
+        if (this.lease.state !== 'lost') throw error;
       } finally {
         await this.#control?.close();
-        this.tenure.release();
+        this.lease.release();
       }
     });
     return this.#closed;
@@ -175,29 +175,29 @@ export class Owner {
       this.#inbox = new InboxSource(config.spool.dir, context);
       return this.#inbox;
     });
-    await this.#reloads.take(() => this.pipeline.sources.follow(sources?.(config) ?? {}));
+    await this.#reloads.run(() => this.pipeline.sources.follow(sources?.(config) ?? {}));
     // The file may have been edited while the spool was recovered, before it was watched.
     if (!once && latestConfig(config).fingerprint !== config.fingerprint) void this.reload();
   }
 
   async #serve(): Promise<void> {
     await this.#control?.close();
-    this.#control = await serveControl(this.tenure.spool.dir, (...request) => carryOut(this, ...request));
+    this.#control = await serveControl(this.lease.spool.dir, (...request) => carryOut(this, ...request));
   }
 
   async #followTenure(): Promise<void> {
-    const { tenure, options } = this;
-    const deleted = `the spool in ${tenure.spool.dir} was deleted, with any records that waited in it`;
+    const { lease, options } = this;
+    const deleted = `the spool in ${lease.spool.dir} was deleted, with any records that waited in it`;
     for (let seen = 0; ; ) {
-      await tenure.changed.until(() => tenure.renewals > seen || tenure.state !== 'held');
-      if (tenure.state !== 'held') break;
-      seen = tenure.renewals;
+      await lease.changed.until(() => lease.renewals > seen || lease.state !== 'held');
+      if (lease.state !== 'held') break;
+      seen = lease.renewals;
       options.report.say(`${deleted}; it is made anew`);
       await this.#reloads
-        .take(() => this.#moveIn())
+        .run(() => this.#moveIn())
         .catch((error) => options.report.say(describeError(error)));
     }
-    if (tenure.state === 'released') return;
+    if (lease.state === 'released') return;
     options.report.say(`${deleted}; another topiclog has made it anew, and this one accepts no more`);
     this.#displaced.resolve();
   }
@@ -205,7 +205,7 @@ export class Owner {
   /** Puts into a new folder what the deleted one held of this owner. */
   async #moveIn(): Promise<void> {
     if (this.#closed) return;
-    postOwnerCard(this.tenure.spool.dir, this.info);
+    postOwnerCard(this.lease.spool.dir, this.info);
     await this.#serve();
     await this.pipeline.saveState();
   }

@@ -5,11 +5,11 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { syncFolder } from '../../spool/folder.js';
-import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { tryLock } from '../../support/file-lock.js';
 import { ignoring } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
+import { syncFolder } from '../folder.js';
+import { PRIVATE_FILE } from '../segment-files.js';
 import { openToRead, readHeader } from './files.js';
 
 export const BLOCK_BYTES = 4 * KiB;

@@ -1,12 +1,12 @@
 // A record that a caller hands over with its key, through `publish` or `send`.
 
 import { textRecord } from '../../ingest/decode/text.js';
-import { compactJson } from '../../record/compact.js';
+import { compactJson } from '../../json/compact.js';
 import { keyProblem } from '../../record/key.js';
 import type { Levels } from '../../record/levels.js';
+import { MAX_RECORD } from '../../spool/inbox/files.js';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB } from '../../support/units.js';
-import { MAX_RECORD } from '../inbox/files.js';
 
 /** Text such as "{user} has left" is a message, and not a record that is broken. */
 const MEANT_AS_JSON = /^\s*\{(\s*["']|.*\}\s*$)/s;

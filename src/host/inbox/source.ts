@@ -5,16 +5,11 @@ import { closeSync, existsSync, fstatSync, lstatSync, read, rmSync } from 'node:
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Input, NO_INPUT } from '../../ingest/input.js';
-import { NEWLINE } from '../../record/ascii.js';
+import { NEWLINE } from '../../json/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
 import type { DescriptorHolder } from '../../sources/budgets/descriptors.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder, syncFolder } from '../../spool/folder.js';
-import { realDisk } from '../../support/disk.js';
-import { tryLock } from '../../support/file-lock.js';
-import { describeError } from '../../support/text.js';
-import { formatCount, KiB, MiB } from '../../support/units.js';
-import { Turns } from '../../support/wait.js';
 import {
   fileName,
   type Header,
@@ -26,9 +21,14 @@ import {
   readHeader,
   splitKeys,
   UNBORN,
-} from './files.js';
+} from '../../spool/inbox/files.js';
+import { fileOfPiece, readPacked, unpackedSize } from '../../spool/inbox/packing.js';
+import { realDisk } from '../../support/disk.js';
+import { tryLock } from '../../support/file-lock.js';
+import { describeError } from '../../support/text.js';
+import { formatCount, KiB, MiB } from '../../support/units.js';
+import { Mutex } from '../../support/wait.js';
 import { Pacer } from './pacer.js';
-import { fileOfPiece, readPacked, unpackedSize } from './packing.js';
 import { keepReserve } from './room.js';
 import { Wakeup } from './wakeup.js';
 
@@ -61,8 +61,8 @@ export class InboxSource implements Source, DescriptorHolder {
   readonly ended: Promise<boolean> | undefined;
   readonly #folder: string;
   readonly #readings = new Map<string, Reading>();
-  readonly #looks = new Turns();
-  readonly #removals = new Turns();
+  readonly #looks = new Mutex();
+  readonly #removals = new Mutex();
   readonly #wakeup: Wakeup;
   readonly #pacer: Pacer;
   readonly #running: Promise<unknown>;
@@ -90,7 +90,7 @@ export class InboxSource implements Source, DescriptorHolder {
 
   /** Accepts all that the inboxes hold now. Tells whether all could be read. */
   catchUp(): Promise<boolean> {
-    return this.#looks.take(() =>
+    return this.#looks.run(() =>
       this.#look().catch((error) => {
         this.context.report.sparingly('inboxes', `cannot read the inboxes: ${describeError(error)}`);
         return false;
@@ -104,7 +104,7 @@ export class InboxSource implements Source, DescriptorHolder {
     this.#wakeup.wake();
     await this.#running;
     await this.catchUp(); // It reads nothing now, but comes after any look that is under way.
-    await this.#removals.take(async () => {});
+    await this.#removals.run(async () => {});
   }
 
   closeIdle(): boolean {
@@ -238,7 +238,7 @@ export class InboxSource implements Source, DescriptorHolder {
 
   #finish(reading: Reading): void {
     reading.finished = true;
-    if (this.#finished.push(reading.name) === 1) void this.#removals.take(() => this.#removeFinished());
+    if (this.#finished.push(reading.name) === 1) void this.#removals.run(() => this.#removeFinished());
   }
 
   async #removeFinished(): Promise<void> {
@@ -259,7 +259,7 @@ export class InboxSource implements Source, DescriptorHolder {
     await realDisk.syncDirectory(this.#folder);
     this.#accept(NO_INPUT, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
     // A look that is under way may still have these names in its listing.
-    void this.#looks.take(async () => {
+    void this.#looks.run(async () => {
       for (const name of names) this.#readings.delete(name);
     });
   }
@@ -284,6 +284,6 @@ export class InboxSource implements Source, DescriptorHolder {
     this.#finished = [...this.context.checkpoints.keys()].filter(
       (name) => name !== OVERFLOWED && !names.has(name),
     );
-    if (this.#finished.length > 0) void this.#removals.take(() => this.#removeFinished());
+    if (this.#finished.length > 0) void this.#removals.run(() => this.#removeFinished());
   }
 }

@@ -2,7 +2,7 @@
 // A file is locked before it appears and stays so while it may grow. Its first line is a header.
 import { randomBytes } from 'node:crypto';
 import { closeSync, constants, openSync, readdirSync, readSync } from 'node:fs';
-import { NEWLINE } from '../../record/ascii.js';
+import { NEWLINE } from '../../json/ascii.js';
 import { keyProblem } from '../../record/key.js';
 import { ignoring } from '../../support/text.js';
 import { KiB, MiB } from '../../support/units.js';

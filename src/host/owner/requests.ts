@@ -1,8 +1,9 @@
 // What can be asked of a spool's owner, and the one place where each request is carried out.
+
+import type { DeadLetter } from '../../pipeline/backlogs.js';
+import type { Status } from '../../pipeline/status.js';
+import type { Sightings } from '../../pipeline/subscription.js';
 import { sleep } from '../../support/wait.js';
-import type { DeadLetter } from '../backlogs.js';
-import type { Status } from '../status.js';
-import type { Sightings } from '../subscription.js';
 import type { OwnerInfo } from './card.js';
 import type { AdminInfo, Owner } from './owner.js';
 

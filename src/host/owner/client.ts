@@ -1,11 +1,11 @@
 // Requests to a spool, whether or not something is running on it.
 import type { Config } from '../../config/schema.js';
+import { planDeliveries } from '../../pipeline/plans.js';
+import { collectStatus } from '../../pipeline/status.js';
 import { Spool } from '../../spool/spool.js';
 import { realDisk } from '../../support/disk.js';
 import type { Reporter } from '../../support/reporter.js';
 import { sleep } from '../../support/wait.js';
-import { planDeliveries } from '../plans.js';
-import { collectStatus } from '../status.js';
 import { askOwner } from './asking.js';
 import { Owner } from './owner.js';
 import { carryOut, type RequestName, type Requests } from './requests.js';

@@ -6,8 +6,8 @@ import { describeError, errorCode } from '../../support/text.js';
 import { sleep } from '../../support/wait.js';
 import { askOwner } from './asking.js';
 import { daemonLockPath, ownerLockPath, type Role } from './card.js';
+import { Lease } from './lease.js';
 import { isOwnerStopped, nameOwner, OwnerStuckError, SILENCE_MS } from './stuck.js';
-import { Tenure } from './tenure.js';
 
 /** How long a daemon waits for an app to step down, or for a command to finish. */
 const TAKEOVER_MS = 20_000;
@@ -23,16 +23,16 @@ export function spoolInUse(dir: string): Error {
 }
 
 /** Undefined when another process owns the spool, or a daemon is about to. */
-export function takeIfFree(spool: Config['spool']): Tenure | undefined {
+export function takeIfFree(spool: Config['spool']): Lease | undefined {
   prepareToOwn(spool);
   const claim = acquireLock(daemonLockPath(spool.dir));
   const lock = claim && acquireLock(ownerLockPath(spool.dir));
   claim?.release();
-  return lock && new Tenure(spool, lock);
+  return lock && new Lease(spool, lock);
 }
 
 /** Asks an app that owns the spool to step down. Throws if a daemon has it, or its owner is stuck. */
-export async function takeOver(spool: Config['spool'], role: Role): Promise<Tenure> {
+export async function takeOver(spool: Config['spool'], role: Role): Promise<Lease> {
   const { dir } = spool;
   prepareToOwn(spool);
   const claim = await waitForLock(daemonLockPath(dir), CLAIM_MS);
@@ -54,7 +54,7 @@ export async function takeOver(spool: Config['spool'], role: Role): Promise<Tenu
     if (!lock || role !== 'daemon') claim.release();
   }
   if (!lock) throw spoolInUse(dir);
-  return new Tenure(spool, lock, role === 'daemon' ? claim : undefined);
+  return new Lease(spool, lock, role === 'daemon' ? claim : undefined);
 }
 
 /** The system's own message may name no path, as that for a full disk does not. */

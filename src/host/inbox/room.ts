@@ -3,10 +3,10 @@
 import { existsSync, rmSync, statfsSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignoreFile, inboxFolder, writeIgnoreFile } from '../../spool/folder.js';
+import { listInbox } from '../../spool/inbox/files.js';
+import { BLOCK_BYTES, packPiece } from '../../spool/inbox/packing.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { KiB } from '../../support/units.js';
-import { listInbox } from './files.js';
-import { BLOCK_BYTES, packPiece } from './packing.js';
 
 /** Enough for two state files and a few small frames. */
 export const WORKING_ROOM = 256 * KiB;

@@ -5,15 +5,23 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../../config/schema.js';
 import { Redactor } from '../../ingest/redact/redactor.js';
-import { NEWLINE } from '../../record/ascii.js';
+import { NEWLINE } from '../../json/ascii.js';
 import { inboxFolder, isOurs, prepareFolder, syncFolder } from '../../spool/folder.js';
+import {
+  fileName,
+  type Header,
+  headerLine,
+  MAX_RECORD,
+  namesIn,
+  newWriterName,
+  UNBORN,
+} from '../../spool/inbox/files.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
-import { Turns } from '../../support/wait.js';
-import { fileName, type Header, headerLine, MAX_RECORD, namesIn, newWriterName, UNBORN } from './files.js';
+import { Mutex } from '../../support/wait.js';
 import { freeBytes, keepReserve } from './room.js';
 
 /** A file is removed only as a whole, so each must be a small part of what the inboxes may hold. */
@@ -64,7 +72,7 @@ export class InboxWriter {
   readonly #fsync: boolean;
   readonly #refusedLate: WriterOptions['refusedLate'];
   readonly #header: Header;
-  readonly #syncs = new Turns();
+  readonly #syncs = new Mutex();
   readonly #unsynced = new Set<string>();
   #limits!: Config['spool'];
   #redactor: Redactor | undefined;
@@ -119,7 +127,7 @@ export class InboxWriter {
 
   /** Resolves when all that was written is synced, here or in the spool. Callers at one time share a sync. */
   sync(): Promise<void> {
-    this.#nextSync ??= this.#syncs.take(async () => {
+    this.#nextSync ??= this.#syncs.run(async () => {
       this.#nextSync = undefined;
       this.#rescueLate();
       const reason = this.#lateReason;

@@ -1,8 +1,8 @@
 // Comparing the files that sinks write with the files that sources read, before any of them exists.
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import picomatch from 'picomatch';
 import { PathTemplate } from '../../sinks/disk/paths.js';
+import { excludedBy, includedBy } from '../sources/file/globs.js';
 
 /** The absolute path, with the links in as much of it as exists followed. */
 export function realPath(path: string, baseDir: string): string {
@@ -21,21 +21,12 @@ export function readsFile(
   { paths, exclude }: { paths: readonly string[]; exclude: readonly string[] },
   baseDir: string,
 ): (output: string) => boolean {
-  const matcher = (pattern: string): ((file: string) => boolean) => {
-    const { base, glob } = picomatch.scan(pattern, { unescape: true });
-    const folder = `${realPath(base, baseDir)}/`.replace('//', '/');
-    const matches = glob ? picomatch(glob) : (rest: string): boolean => rest === '';
-    return (file) => `${file}/`.startsWith(folder) && matches(file.slice(folder.length));
-  };
-  const included = paths.map(matcher);
-  const excluded = exclude.map((pattern) => matcher(pattern.includes('/') ? pattern : `/**/${pattern}`));
+  const sources = paths.map((path) => realPath(path, baseDir));
+  const isIncluded = includedBy(sources);
+  const isExcluded = excludedBy(exclude, baseDir, (base, path) => realPath(path, base));
   return (output) => {
     const template = new PathTemplate(output, baseDir);
     const example = template.fill((name) => (name === 'date' ? '2000-01-01' : 'info'));
-    if (excluded.some((matches) => matches(example))) return false;
-    return (
-      included.some((matches) => matches(example)) ||
-      paths.some((path) => template.matches(realPath(path, baseDir)))
-    );
+    return !isExcluded(example) && (isIncluded(example) || sources.some((path) => template.matches(path)));
   };
 }

@@ -306,6 +306,11 @@ describe('conflicts', () => {
     expect(problems(text)).toEqual([]);
   });
 
+  test('a name in "exclude" holds under a dot-folder too', () => {
+    const text = withSources('type: file, paths: "logs/*.log", exclude: keep.log');
+    expect(() => loadConfig(join(scratch({ '.etc/c.yaml': text }), '.etc/c.yaml'))).not.toThrow();
+  });
+
   test('a linked folder hides no conflict, nor do glob characters in the base folder', () => {
     const text = withSources('type: file, paths: "in/*.log"');
     const dir = join(scratch({ '[x]/logs/keep.log': '', '[x]/c.yaml': text }), '[x]');

@@ -1,10 +1,10 @@
 // Which files `paths` and `exclude` mean.
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import picomatch from 'picomatch';
-import { convertPathToPattern, globSync } from 'tinyglobby';
+import { join, resolve } from 'node:path';
+import { globSync } from 'tinyglobby';
 import { describeError } from '../../support/text.js';
 import { type Entry, entryAt, unlessMissing } from './entry.js';
+import { excludedBy, includedBy, isGlob, splitGlob } from './globs.js';
 import type { FileSourceOptions } from './options.js';
 import { sortedByName } from './rotation/names.js';
 
@@ -21,31 +21,6 @@ export interface Listing {
 }
 
 const OTHER_ARCHIVE = /\.(bz2|lz4|xz|zip|zst)$/;
-
-/** What exists as typed is no glob, whatever characters it holds. The pattern is what comes after that. */
-function split(path: string): { root: string; pattern: string } {
-  let root = dirname(path);
-  while (!existsSync(root) && root !== dirname(root)) root = dirname(root);
-  const rest = relative(root, path);
-  return { root, pattern: isGlob(rest) ? rest : convertPathToPattern(rest) };
-}
-
-const isGlob = (path: string): boolean => /[*?[{]|[!+@]\(/.test(path);
-
-function matcher(path: string, options?: { dot: boolean }): (path: string) => boolean {
-  const { root, pattern } = split(path);
-  const matches = picomatch(pattern, options);
-  return (other) => other === path || matches(relative(root, other));
-}
-
-function exclusion(glob: string, baseDir: string): (path: string) => boolean {
-  const options = { dot: true };
-  if (glob.includes('/') && !glob.startsWith('**/')) return matcher(resolve(baseDir, glob), options);
-  const matches = picomatch(glob, options);
-  if (!glob.includes('/')) return (path) => matches(basename(path));
-  // The folders above the config's own do not count, or `**/tmp/**` would hide all of a project in /tmp.
-  return (path) => matches(path.startsWith(baseDir + sep) ? relative(baseDir, path) : path);
-}
 
 function whyUnreadable({ path, kind }: Entry): string | undefined {
   if (kind === 'folder') return `it is a folder; name the files in it, as in "${join(path, '*.log')}"`;
@@ -65,17 +40,14 @@ export class Paths {
     isOwnOutput: (path: string) => boolean,
   ) {
     this.#paths = paths.map((path) => resolve(baseDir, path));
-    const tests = exclude.map((glob) => exclusion(glob, baseDir));
-    this.#isExcluded = (path) => tests.some((test) => test(path)) || isOwnOutput(path);
+    const isExcluded = excludedBy(exclude, baseDir);
+    this.#isExcluded = (path) => isExcluded(path) || isOwnOutput(path);
   }
 
   /** A test of whether a file at some path would be read, were it there. */
   scope(): (path: string) => boolean {
-    const typed = new Set(this.#paths);
-    const globs = this.#paths
-      .filter((path) => isGlob(path) && !existsSync(path))
-      .map((path) => matcher(path));
-    return (path) => (typed.has(path) || globs.some((matches) => matches(path))) && !this.#isExcluded(path);
+    const isIncluded = includedBy(this.#paths);
+    return (path) => isIncluded(path) && !this.#isExcluded(path);
   }
 
   list(): Listing {
@@ -87,9 +59,9 @@ export class Paths {
       problems: new Map(),
     };
     for (const path of this.#paths) {
-      const { root, pattern } = split(path);
+      const { root, pattern } = splitGlob(path);
       listing.folders.add(root);
-      if (existsSync(path) || !isGlob(relative(root, path))) {
+      if (existsSync(path) || !isGlob(pattern)) {
         if (!this.#add(path, listing)) listing.missing.push(path);
         continue;
       }

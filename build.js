@@ -1,6 +1,7 @@
 // Builds dist: the command, its console, and the library and topiclog/pino as ESM and CommonJS, with their types.
 import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
@@ -27,7 +28,7 @@ async function bundle(options) {
     // Without it, the hot loops load each constant from a variable.
     minifySyntax: true,
     // Its ESM build needs import.meta.url, which is gone once a user has bundled us to CommonJS.
-    alias: { tinyglobby: './node_modules/tinyglobby/dist/index.cjs' },
+    alias: { tinyglobby: createRequire(import.meta.url).resolve('tinyglobby') },
     metafile: true,
     logLevel: 'warning',
     ...options,
@@ -53,8 +54,6 @@ const buildCommand = () =>
     define: { PACKED_LOCK_ADDONS: '{}', 'import.meta.url': '__origin' },
     minifyWhitespace: true,
     lineLimit: 160,
-    // What is loaded late is required late, which spares starting Node's ESM loader.
-    supported: { 'dynamic-import': false },
   });
 
 const buildConsole = () =>
@@ -96,7 +95,7 @@ async function buildLibrary() {
   });
   // It unpacks itself: that spares the app's thread, and Node would parse a plain script twice to tell its format.
   const code = `require('node:zlib').gunzipSync(Buffer.from('${pack(worker.contents)}', 'base64')).toString()`;
-  const script = `require('node:vm').compileFunction(${code}, ['require'], { filename: 'topiclog' })(require);`;
+  const script = `require('node:vm').compileFunction(${code}, ['require', 'importInWorker'], { filename: 'topiclog' })(require, (url) => import(url));`;
   const define = { PACKED_LOCK_ADDONS, PACKED_WORKER: JSON.stringify(script) };
   await Promise.all([
     bundle({

@@ -1,11 +1,14 @@
 // A sink that the user wrote.
-import Module from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { resolve } from 'import-meta-resolve';
 import type { Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
 import { moduleFile } from './file.js';
 import type { ModuleSinkOptions } from './options.js';
+
+/** Set by build.js in pino's worker, whose packed code has no `import()` of its own. */
+declare const importInWorker: ((url: string) => Promise<{ default?: Exported }>) | undefined;
 
 type Exported = Sink | SinkFactory | undefined;
 
@@ -28,14 +31,10 @@ export default async function openModuleSink(
   return sink;
 }
 
-/**
- * Imports as a file beside the config would. No documented call does that: `require` takes neither top-level await
- * nor a package that exports only for `import`, and the loader of `node:vm` prints a warning in the user's app.
- */
+/** Imports as a file beside the config would. `import.meta.resolve` takes another parent only under a flag. */
 async function load(module: string, baseDir: string): Promise<{ default?: Exported }> {
-  const parent = join(baseDir, 'topiclog.yaml');
-  const importer = new Module(parent) as Module & { _compile(code: string, file: string): void };
-  importer._compile('module.exports = (name) => import(name)', parent);
   const file = moduleFile(module, baseDir);
-  return importer.exports(file ? pathToFileURL(file).href : module);
+  const url = file ? pathToFileURL(file).href : resolve(module, pathToFileURL(join(baseDir, 'config')).href);
+  if (typeof importInWorker === 'function') return importInWorker(url);
+  return import(/* webpackIgnore: true */ /* @vite-ignore */ url);
 }

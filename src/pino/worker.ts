@@ -1,4 +1,5 @@
 // The thread that runs the pipeline for a logging app, whenever that app owns the spool.
+import { Writable } from 'node:stream';
 import { parentPort, workerData } from 'node:worker_threads';
 import { Standby } from '../host/app/standby.js';
 import { describeError } from '../support/text.js';
@@ -13,15 +14,15 @@ function announce(count: number): void {
   Atomics.notify(finished, 0);
 }
 
-// What a module sink prints would otherwise be lost while the app exits.
-for (const [stream, descriptor] of [
-  [process.stdout, 1],
-  [process.stderr, 2],
-] as const) {
-  stream._writev = (chunks, done) => {
-    for (const { chunk, encoding } of chunks) writeNow(descriptor, Buffer.from(chunk, encoding));
-    done();
-  };
+// A worker's own streams pass through the app's event loop, so what a module sink prints at exit would be lost.
+for (const [index, stream] of [process.stdout, process.stderr].entries()) {
+  const direct = new Writable({
+    write(chunk: Buffer, _, done) {
+      writeNow(index === 0 ? 1 : 2, chunk);
+      done();
+    },
+  });
+  stream.write = direct.write.bind(direct);
 }
 
 process.on('uncaughtException', (error) => {

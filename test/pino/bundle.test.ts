@@ -23,7 +23,10 @@ test.each([
   });
   const cwd = scratch({
     'in.log': '',
-    'topiclog.yaml': `sources: { in: { type: file, paths: [in.log] } }${TO_FILE}  web: { bindings: ["#"], sinks: { web: { type: http, url: "${collector.url}" } } }`,
+    'own.mjs':
+      'export default await { deliver: (batch) => void process.stdout.write(Buffer.from(batch.bytes)) };',
+    'topiclog.yaml': `sources: { in: { type: file, paths: [in.log] } }${TO_FILE}  web: { bindings: ["#"], sinks: { web: { type: http, url: "${collector.url}" } } }
+  own: { bindings: ["#"], sinks: { own: { type: module, module: own.mjs } } }`,
   });
   const entryPoints = [join(source, 'app.mjs')];
   const outfile = join(cwd, name);
@@ -36,7 +39,9 @@ test.each([
     banner: { js },
     logLevel: 'error',
   });
-  expect(await startProcess(process.execPath, [name], { cwd }).exited).toMatchObject({ code: 0, stderr: '' });
+  const { code, stdout, stderr } = await startProcess(process.execPath, [name], { cwd }).exited;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout.match(/logged|published/g)?.sort()).toEqual(['logged', 'published']);
   expect(
     linesOf(cwd, 'out.log')
       .map((line) => JSON.parse(line).msg)

@@ -6,6 +6,7 @@ const FILES = {
   'etc/own.mjs': `export default ${SINK};`,
   'etc/compiled.cjs': `exports.__esModule = true; exports.default = ${SINK};`,
   'etc/awaiting.mjs': `export default await Promise.resolve(${SINK});`,
+  'etc/writing.mjs': `export default { deliver() { process.stdout.write('out'); process.stderr.write('err'); } };`,
   'etc/nothing.mjs': 'export default {};',
   'etc/node_modules/esm-only/package.json': '{ "type": "module", "exports": { "import": "./sink.js" } }',
   'etc/node_modules/esm-only/sink.js': `export default ${SINK};`,
@@ -33,7 +34,17 @@ test.each(['./own.mjs', 'own.mjs', './compiled.cjs', './awaiting.mjs', 'esm-only
   },
 );
 
+test("the library finds a package that exports only for import, and a worker's sink may write to stdout", async () => {
+  const opened = await appWith('esm-only').run(
+    `require('topiclog').open({ config: 'etc/c.yaml' }).then((pipeline) => pipeline.publish('a.b', 'text'));`,
+    { ending: 'cjs' },
+  );
+  expect(opened).toMatchObject({ stdout: 'got a.b\n', stderr: '' });
+  expect(await logThrough('./writing.mjs')).toMatchObject({ stdout: 'out', stderr: 'err' });
+});
+
 test.each([
+  ['no-such-package', "cannot load no-such-package: Cannot find package 'no-such-package'"],
   ['./missing.mjs', 'cannot load ./missing.mjs'],
   ['./nothing.mjs', 'neither a sink'],
 ])('%s is reported, and its records wait', async (module, cause) => {

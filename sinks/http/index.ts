@@ -9,7 +9,8 @@ import { describeError } from '../../src/support/text.js';
 import { connectOptions } from '../../src/support/tls.js';
 import { KiB } from '../../src/support/units.js';
 import { describeFailure, outcomeOf, Reply } from './answers.js';
-import { Connection, closedByPeer, RequestTimeout } from './connection.js';
+import type { Connection } from './connection.js';
+import { closedByPeer, RequestTimeout } from './failures.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
 import type { Codec, Format, FormatFactory } from './formats/format.js';
@@ -38,8 +39,8 @@ const SMALL_BODY_BYTES = 64 * KiB;
 
 const compress = promisify(gzip);
 
-/** What one request needs to itself while it is under way. */
-interface Lane {
+/** The connection and the body buffer that one request uses while it is under way. */
+interface Slot {
   connection: Connection;
   out: ByteWriter;
 }
@@ -51,13 +52,17 @@ class HttpSink implements Sink {
   readonly #format: Format;
   readonly #target: Target;
   readonly #tls: ConnectionOptions;
-  readonly #lanes: Lane[] = [];
-  readonly #idle: Lane[] = [];
+  readonly #slots: Slot[] = [];
+  readonly #idle: Slot[] = [];
   readonly #deadline: Deadline;
   /** How often in a row the server has hung up on this batch. */
   #hangUps = { batchId: '', count: 0 };
 
-  constructor(options: HttpSinkOptions, context: SinkContext) {
+  constructor(
+    options: HttpSinkOptions,
+    context: SinkContext,
+    private readonly Connector: typeof Connection,
+  ) {
     this.#options = options;
     this.#format = FORMATS[options.format](options, context);
     this.#target = resolveTarget(options, this.#format);
@@ -77,10 +82,10 @@ class HttpSink implements Sink {
   }
 
   async #post(batch: Batch, codec: Codec, signal: AbortSignal): Promise<Outcome> {
-    const lane = this.#idle.pop() ?? this.#addLane();
+    const slot = this.#idle.pop() ?? this.#addSlot();
     try {
-      lane.out.clear();
-      const encoded = codec.encode(batch, lane.out);
+      slot.out.clear();
+      const encoded = codec.encode(batch, slot.out);
       if (encoded.length === 0) return { kind: 'delivered' };
       const body = this.#options.gzip
         ? await compress(encoded, { level: constants.Z_BEST_SPEED, chunkSize: 256 * KiB })
@@ -92,7 +97,7 @@ class HttpSink implements Sink {
         maxAnswerBytes: MAX_ANSWER_BYTES + (codec.maxAnswerBytes?.(batch) ?? 0),
       };
       const startedAt = performance.now();
-      return await lane.connection.post(request, signal).then(
+      return await slot.connection.post(request, signal).then(
         (answer) => {
           if (answer.status < 300) this.#deadline.met(body.length, performance.now() - startedAt);
           const outcome = outcomeOf(new Reply(answer, this.#target), batch, codec, this.#options.retry);
@@ -102,18 +107,18 @@ class HttpSink implements Sink {
         (error) => this.#unanswered(error, batch, body.length),
       );
     } finally {
-      this.#idle.push(lane);
+      this.#idle.push(slot);
     }
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#lanes.map(({ connection }) => connection.close()));
+    await Promise.all(this.#slots.map(({ connection }) => connection.close()));
   }
 
-  #addLane(): Lane {
-    const lane = { connection: new Connection(this.#target, this.#tls), out: new ByteWriter() };
-    this.#lanes.push(lane);
-    return lane;
+  #addSlot(): Slot {
+    const slot = { connection: new this.Connector(this.#target, this.#tls), out: new ByteWriter() };
+    this.#slots.push(slot);
+    return slot;
   }
 
   #unanswered(error: unknown, batch: Batch, bodyBytes: number): Outcome {
@@ -141,6 +146,11 @@ function loadTls({ tls }: HttpSinkOptions, baseDir: string): ConnectionOptions {
   }
 }
 
-const createHttpSink: SinkFactory<HttpSinkOptions> = (options, context) => new HttpSink(options, context);
+const createHttpSink: SinkFactory<HttpSinkOptions> = async (options, context) => {
+  // The first undici to load sets the global dispatcher. This loads Node's own, so an app's `fetch` keeps that one.
+  new Headers();
+  const { Connection } = await import('./connection.js');
+  return new HttpSink(options, context, Connection);
+};
 
 export default createHttpSink;

@@ -1,7 +1,5 @@
-// The proxy that the environment names for a URL, and the tunnel through it.
-import { once } from 'node:events';
-import { request, STATUS_CODES } from 'node:http';
-import { BlockList, isIP, type Socket } from 'node:net';
+// The proxy that the environment names for a URL. undici's EnvHttpProxyAgent knows no address ranges in NO_PROXY.
+import { BlockList, isIP } from 'node:net';
 import { basicAuthOf, endpointOf } from './url.js';
 
 /** A proxy would take these for its own machine. */
@@ -9,7 +7,7 @@ const ALWAYS_DIRECT = ['localhost', '127.0.0.0/8', '0.0.0.0', '::1'];
 
 export interface HttpProxy {
   url: URL;
-  /** For the proxy's eyes only. */
+  /** Sent to the proxy, and never to the collector. */
   headers: Record<string, string>;
 }
 
@@ -57,20 +55,4 @@ function covers(exception: string, url: URL): boolean {
   const range = new BlockList();
   range.addSubnet(address, Number(bits), family);
   return range.check(host, family);
-}
-
-/** Once this resolves, `socket`, which was connected to the proxy, leads to the URL's host. */
-export async function openTunnel(socket: Socket, { headers }: HttpProxy, url: URL): Promise<void> {
-  const path = `${url.hostname}:${endpointOf(url).port}`;
-  const asking = request({
-    method: 'CONNECT',
-    path,
-    headers: { ...headers, host: path, connection: 'keep-alive' },
-    createConnection: () => socket,
-  });
-  const [{ statusCode }] = await once(asking.end(), 'connect');
-  if (statusCode < 300) return;
-  socket.destroy();
-  const advice = statusCode === 407 ? ' (check the credentials in HTTPS_PROXY)' : '';
-  throw new Error(`the tunnel was refused with ${statusCode} ${STATUS_CODES[statusCode] ?? ''}${advice}`);
 }

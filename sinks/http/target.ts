@@ -16,7 +16,7 @@ export interface Target {
   /** What messages call it. */
   name: string;
   headers: Record<string, string>;
-  /** Hides our credentials in a collector's words, since it may echo them back. */
+  /** Masks the credentials in a collector's answer, which may echo them. */
   conceal(text: string): string;
 }
 

@@ -1,7 +1,9 @@
+import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { MiB } from '../../../src/support/units.js';
+import { appFolder } from '../../support/apps.js';
 import { startCollector, startServer } from '../../support/collector.js';
-import { freePort, until } from '../../support/index.js';
+import { freePort, ROOT, until } from '../../support/index.js';
 import { batchOf } from '../batches.js';
 import { DELIVERED, openHttpSink, reasonOf } from './open.js';
 
@@ -171,4 +173,21 @@ describe('a collector that answers oddly', () => {
     await until(() => whole);
     expect(Buffer.concat(chunks).equals(original)).toBe(true);
   });
+});
+
+test("an app's fetch keeps Node's own dispatcher once an http sink has loaded", async () => {
+  const collector = await startCollector(() => 200);
+  const app = appFolder({
+    'topiclog.yaml': `queues: { web: { bindings: ["#"], sinks: { web: { type: http, url: "${collector.url}" } } } }`,
+  });
+  const { stdout, stderr } = await app.run(`
+    import { open } from 'topiclog';
+    const pipeline = await open();
+    await pipeline.publish('a.b.c', 'published');
+    await pipeline.close();
+    const { Agent, getGlobalDispatcher } = await import('${pathToFileURL(ROOT)}/node_modules/undici/index.js');
+    const { status } = await fetch('${collector.url}', { method: 'POST', body: '{}' });
+    console.log(getGlobalDispatcher() instanceof Agent, status);`);
+  expect({ stdout, stderr }).toEqual({ stdout: 'false 200\n', stderr: '' });
+  expect(collector.requests).toHaveLength(2);
 });

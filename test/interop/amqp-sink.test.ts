@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { freshName, openSink, plainClient, startRelay, useBroker } from '../support/amqp.js';
 import { makeCertificates } from '../support/certificates.js';
 import { freePort, until } from '../support/index.js';
@@ -50,17 +49,6 @@ const numbered = (count: number, key: (n: number) => string) =>
 const incompressible = (bytes: number) => JSON.stringify({ data: randomBytes(bytes).toString('base64') });
 
 describe('one record a message', () => {
-  test("many messages share a write, which rests on a field that is not in amqplib's interface", async () => {
-    const { deliver } = await setUp();
-    const writes = (['_write', '_writev'] as const).map((method) => vi.spyOn(Socket.prototype, method));
-    onTestFinished(() => void vi.restoreAllMocks());
-    expect(await deliver(...numbered(2000, () => 'a.b'))).toEqual(DELIVERED);
-    const calls = writes.flatMap(({ mock }) => mock.contexts as Socket[]);
-    expect(calls.filter(({ remotePort }) => remotePort === broker.port).length).toSatisfy(
-      (count: number) => count > 0 && count < 200,
-    );
-  });
-
   test('a plain client gets the bytes, the key and a stable id, in a persistent message', async () => {
     const { name, client, deliver } = await setUp();
     const json = '{ "id": 9007199254740993, "msg": "größe \\u0041" }';

@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import * as querystring from 'node:querystring';
 import { type ChannelModel, connect, credentials, type SocketOptions } from 'amqplib';
 import { describeError } from '../text.js';
@@ -16,28 +15,11 @@ function login({ username, password, searchParams }: URL): SocketOptions['creden
   return credentials.plain(querystring.unescape(username), querystring.unescape(password));
 }
 
-/**
- * amqplib makes a system call for each message; one for each tick takes less of the processor at both ends.
- * It has no public way to its socket. A version that hides it only loses this gain, and fails a test.
- */
-function coalesceWrites({ connection }: ChannelModel): void {
-  const { stream } = connection as { stream?: Socket };
-  if (!stream) return;
-  const write = stream.write.bind(stream);
-  stream.write = (frames: Uint8Array): boolean => {
-    if (!stream.writableCorked) {
-      stream.cork();
-      process.nextTick(() => stream.uncork());
-    }
-    return write(frames);
-  };
-}
-
-/** One connection to one broker. It is never mended: after any failure, its user opens another. */
+/** One connection to one broker. It never reconnects: after any failure, its user opens another. */
 export class Link {
   /** `host:port`, which is safe to show. */
   readonly address: string;
-  /** Notifies when `failure` or `blocked` changes. Its user rings it too, to wait on everything at once. */
+  /** Notifies when `failure` or `blocked` changes. Its user may notify too, and so wait for everything at once. */
   readonly changed = new Notifier();
   /** Why the link ended. */
   failure: string | undefined;
@@ -60,7 +42,6 @@ export class Link {
       .on('close', (error) => this.fail(error ?? 'the connection was closed'))
       .on('blocked', (reason) => this.#setBlocked(reason))
       .on('unblocked', () => this.#setBlocked(undefined));
-    coalesceWrites(this.#connection);
     return this.#connection;
   }
 

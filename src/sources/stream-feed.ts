@@ -64,6 +64,8 @@ interface Connection {
 }
 
 export class StreamFeed implements Holder {
+  /** Whether a record was over `maxRecord`, so that only its start was kept. */
+  hasRefused = false;
   readonly #stream: Readable;
   readonly #framer: StreamFramer;
   readonly #context: SourceContext;
@@ -201,6 +203,7 @@ export class StreamFeed implements Holder {
 
   #accept(input: Input): void {
     this.#acceptedBytes += input.bytes.length;
+    if (input.oversized?.length) this.hasRefused = true;
     if (input.bytes.length > 0 || input.oversized) this.#synced = this.#context.accept(input).catch(() => {});
     this.#context.memory.note(this, this.#framer.held);
   }

@@ -35,7 +35,7 @@ export default async function startStdin(
   const feed = new StreamFeed(stream, framer, context);
   const ended = feed.closed.then((error) => {
     if (error) report.say(`cannot read ${origin}: ${describeError(error)}`);
-    return !error;
+    return !error && !(context.once && feed.hasRefused);
   });
 
   if (!file) return { ended, stop: () => feed.finish(within(terminal ? 0 : LAST_WORDS_MS, feed.closed)) };

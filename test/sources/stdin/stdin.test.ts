@@ -61,3 +61,15 @@ test('a stack trace is taken after its timeout, and a stop does not wait for eve
     'unfinished',
   ]);
 });
+
+test.each(['cat in.log | "$NODE" "$BIN" run --once', '"$NODE" "$BIN" run --once < in.log'])(
+  'a record over maxRecord fails %s, as it does in a file',
+  async (line) => {
+    const cwd = project({ maxRecord: '1KiB' }, { 'in.log': ndjson([{ msg: 'x'.repeat(2000) }, { n: 1 }]) });
+    expect(await shell(cwd, line)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('1 over maxRecord'),
+    });
+    expect(linesOf(cwd, 'out.log')).toHaveLength(1);
+  },
+);

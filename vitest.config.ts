@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
@@ -8,6 +9,8 @@ export default defineConfig({
           name: 'main',
           include: ['test/**/*.test.ts'],
           exclude: ['test/interop/**'],
+          // Much of a test's time goes on waiting for processes and timers, so there are more workers than cores.
+          maxWorkers: Math.max(4, availableParallelism()),
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },

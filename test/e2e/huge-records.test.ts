@@ -16,7 +16,7 @@ const SHAPES: Record<string, () => string> = {
   'secrets in an array': () => `{"cards":[${fill('0,')}0]}`,
   'control characters in text': () => fill('\x01'),
 };
-const config = (source: string) => `
+const config = (source: string, format: string) => `
 redact: ['cards[*]']
 sources: { in: { type: file, paths: [in.log], ${source} } }
 queues:
@@ -24,16 +24,16 @@ queues:
     bindings: '#'
     sinks:
       file: { type: disk, path: out.log, includeKey: true }
-      screen: { type: console, format: pretty }`;
+      screen: { type: console, format: ${format} }`;
 
-async function deliver(line: string, source = '') {
-  const cwd = scratch({ 'topiclog.yaml': config(source), 'in.log': `${line}\n{"last":1}\n` });
+async function deliver(line: string, source = '', format = 'pretty') {
+  const cwd = scratch({ 'topiclog.yaml': config(source, format), 'in.log': `${line}\n{"last":1}\n` });
   const { code, stdout } = await runCli(['run', '--once'], {
     cwd,
     env: { NODE_OPTIONS: '--max-old-space-size=256' },
   });
   expect(code).toBe(0);
-  expect(stdout.slice(-7)).toBe('last=1\n');
+  expect(stdout.slice(-12)).toMatch(format === 'pretty' ? /last=1\n$/ : /"last":1\}\n$/);
   if (line.includes('"f1199999"')) expect(stdout.includes('"f1199999"')).toBe(true);
   expect(linesOf(cwd, 'out.log')).toHaveLength(2);
   expect(statSync(join(cwd, 'out.log')).size).toBeGreaterThan(line.length);
@@ -46,4 +46,4 @@ test.each([
   ['format: logfmt', () => `a=1${fill(' b')}`],
   ['format: cri', () => `2026-03-04T05:06:07Z stdout F ${fill('\x01')}`],
   ["multiline: { start: '^x' }", () => `x${fill('\n\x01')}`],
-])('so does the worst for %s', (source, line) => deliver(line(), source));
+])('so does the worst for %s', (source, line) => deliver(line(), source, 'json'));

@@ -1,8 +1,8 @@
 // SEEDS=100000 runs more seeds, and FIRST_SEED=n SEEDS=1 runs one again.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
-import { expect, it, vi } from 'vitest';
+import { afterAll, expect, it, vi } from 'vitest';
 import { ROOT } from '../support/index.js';
 import { Simulation } from './simulation.js';
 
@@ -68,9 +68,24 @@ function holds(seed: number, call: string, omitted: boolean) {
   );
 }
 
+/**
+ * By file, seeds that have shown one of its syncs to be needed. They are tried first, only to shorten the search.
+ * A change to the product can make them useless; KEEP_SEEDS=1 stores those that the search then finds.
+ */
+const HINTS = join(ROOT, 'test/simulation/telling-seeds.json');
+const hints: Record<string, number[]> = JSON.parse(readFileSync(HINTS, 'utf8'));
+const found: typeof hints = {};
+afterAll(() => {
+  if (process.env.KEEP_SEEDS) writeFileSync(HINTS, `${JSON.stringify({ ...hints, ...found })}\n`);
+});
+
 it.each(syncCalls)('breaks a promise without the sync at %s', { timeout: 600_000 }, async (call) => {
-  let seed = 0;
-  while (await holds(seed, call, true))
-    expect(++seed, 'no seed shows that it is needed').toBeLessThan(10_000);
-  expect(await holds(seed, call, false), `seed ${seed} fails even with the sync`).toBe(true);
+  const [file] = call.split(':');
+  for (const seed of [...(hints[file] ?? []), ...Array(10_000).keys()]) {
+    if (await holds(seed, call, true)) continue;
+    expect(await holds(seed, call, false), `seed ${seed} fails even with the sync`).toBe(true);
+    found[file] = [...new Set([...(found[file] ?? []), seed])];
+    return;
+  }
+  expect.fail('no seed shows that it is needed');
 });

@@ -1,7 +1,7 @@
 # One on each host of a fleet: it keys the host's logs, spools them, and ships them to RabbitMQ.
 # aggregator.yaml reads them from there. See docs/fleet.md.
 spool:
-  maxSize: 2GiB # what this host holds while the broker is away
+  maxSize: 2GiB # what this host holds while the broker is down
 
 sources:
   apps:

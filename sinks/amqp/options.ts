@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { sinkOptions } from '../../src/delivery/options.js';
 import { brokerOptions, checkTls, MAX_PACK_BYTES } from '../../src/support/amqp/options.js';
+import { choice, flag, section } from '../../src/support/schema.js';
 import { duration, formatSize, size } from '../../src/support/units.js';
 
-const packLimits = z.strictObject({
+const packLimits = section({
   size: size
     .refine((bytes) => bytes <= MAX_PACK_BYTES, `a pack holds at most ${formatSize(MAX_PACK_BYTES)}`)
     .prefault('256KiB')
@@ -15,13 +16,12 @@ export const amqpSinkOptions = sinkOptions
   .extend({
     type: z.literal('amqp'),
     ...brokerOptions.shape,
-    returned: z
-      .enum(['wait', 'discard'])
-      .default('wait')
+    returned: choice(['wait', 'discard'])
+      .prefault('wait')
       .describe("What becomes of a record that none of the broker's queues is bound for"),
     pack: z
-      .union([z.boolean(), packLimits], 'expected true, false, or { size, wait }')
-      .default(false)
+      .union([flag, packLimits], 'expected true, false, or { size, wait }')
+      .prefault(false)
       .transform((value) => (value === true ? packLimits.parse({}) : value))
       .describe('Sends the records of one key as one gzipped NDJSON message'),
   })

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { sinkOptions } from '../../src/delivery/options.js';
+import { choice } from '../../src/support/schema.js';
 
 export const consoleSinkOptions = sinkOptions.extend({
   type: z.literal('console'),
-  stream: z.enum(['stdout', 'stderr']).default('stdout').describe('Where to write'),
-  format: z
-    .enum(['auto', 'json', 'pretty'])
-    .default('auto')
+  stream: choice(['stdout', 'stderr']).prefault('stdout').describe('Where to write'),
+  format: choice(['auto', 'json', 'pretty'])
+    .prefault('auto')
     .describe('auto is pretty on a terminal, and JSON anywhere else'),
 });
 

@@ -1,34 +1,30 @@
 import * as z from 'zod';
 import { sinkOptions } from '../../src/delivery/options.js';
+import { asNumber, filePath, flag, section } from '../../src/support/schema.js';
 import { duration, size } from '../../src/support/units.js';
 
 const aboveZero = z.number().positive('must be above 0');
 
-const rotateOptions = z.strictObject({
+const rotateOptions = section({
   size: size.pipe(aboveZero).optional().describe('Starts a new file rather than pass this size'),
   every: duration.pipe(aboveZero).optional().describe('Starts a new file for each such period, in UTC'),
-  keepFiles: z.int().min(0).optional().describe('How many rotated files to keep for each file'),
+  keepFiles: asNumber(z.int().min(0)).optional().describe('How many rotated files to keep for each file'),
   keepFor: duration.optional().describe('Removes a file this long after it was rotated'),
-  gzip: z.boolean().default(false).describe('Compresses rotated files'),
+  gzip: flag.prefault(false).describe('Compresses rotated files'),
 });
 
 export const diskSinkOptions = sinkOptions
   .extend({
     type: z.literal('disk'),
-    path: z
-      .string()
-      .min(1)
+    path: filePath
       .refine((path) => !path.endsWith('/'), 'this names a folder; add a file name')
       .refine(
         (path) => !path.endsWith('.gz'),
         'this file is plain text; rotate.gzip compresses finished ones',
       )
       .describe('The file to append to; may hold {system}, {level}, {type} and {date}'),
-    maxFiles: z
-      .int()
-      .min(1)
-      .max(10_000)
-      .default(256)
+    maxFiles: asNumber(z.int().min(1).max(10_000))
+      .prefault(256)
       .describe('How many files a template may name (each day, with {date}); the rest go to _other'),
     rotate: rotateOptions.optional().describe('Rotation, retention and compression; off by default'),
   })

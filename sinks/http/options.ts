@@ -1,6 +1,16 @@
 import * as z from 'zod';
 import { retryOptions, sinkOptions } from '../../src/delivery/options.js';
 import { fillPlaceholders } from '../../src/record/placeholders.js';
+import {
+  asNumber,
+  asText,
+  choice,
+  flag,
+  listOf,
+  nonEmptyText,
+  section,
+  text,
+} from '../../src/support/schema.js';
 import { clientTls } from '../../src/support/tls.js';
 import { duration, MiB, size } from '../../src/support/units.js';
 
@@ -10,14 +20,14 @@ const MANAGED_HEADERS =
   /^(content-length|content-encoding|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
 
 // No message here repeats a URL or a header's value, since either may be a secret.
-const url = z.string().refine((text) => /^https?:\/\//i.test(text.trim()) && URL.canParse(text), {
+const url = text.refine((given) => /^https?:\/\//i.test(given.trim()) && URL.canParse(given), {
   error:
     'expected a URL that starts with http:// or https://, with any "/", "?" or "#" in a password percent-encoded',
 });
 
-const text = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
+const scalar = asText(z.union([z.string(), z.number(), z.boolean()], 'expected text')).transform(String);
 
-const labelValue = text
+const labelValue = scalar
   .superRefine((value, context) => {
     const unknown = /\{(?!hostname\})\w+\}/.exec(value);
     if (unknown)
@@ -28,7 +38,7 @@ const labelValue = text
 const headers = z
   .record(
     z.string(),
-    text.transform((value) => value.trim()),
+    scalar.transform((value) => value.trim()),
   )
   .superRefine((given, context) => {
     const seen = new Set<string>();
@@ -43,44 +53,45 @@ const headers = z
   });
 
 const FAILURE_STATUS = 'expected an HTTP status from 300 to 599';
-const statuses = z.array(z.int(FAILURE_STATUS).min(300, FAILURE_STATUS).max(599, FAILURE_STATUS)).default([]);
+const statuses = listOf(
+  asNumber(z.int(FAILURE_STATUS).min(300, FAILURE_STATUS).max(599, FAILURE_STATUS)),
+).prefault([]);
 
 const positive = (unit: typeof size): typeof size => unit.refine((value) => value > 0, 'must be above zero');
 
 const eachOption = sinkOptions.extend({
   type: z.literal('http'),
   url: url.describe("Where to post. With no path, the format's usual one is used"),
-  format: z
-    .enum(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
-    .default('ndjson')
+  format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
+    .prefault('ndjson')
     .describe('The body, and how answers are read'),
-  headers: headers.default({}).describe('Sent with every request'),
-  gzip: z.boolean().default(false).describe('Compresses each body'),
-  batch: z
-    .strictObject({
-      records: z.int().min(1).optional().describe('The most records in a request'),
-      size: positive(size)
-        .refine((bytes) => bytes <= 256 * MiB, 'must be at most 256MiB')
-        .optional()
-        .describe('The most bytes of records in a request'),
-      wait: duration.prefault('100ms').describe('How long a batch that is not full waits for more'),
-    })
+  headers: headers.prefault({}).describe('Sent with every request'),
+  gzip: flag.prefault(false).describe('Compresses each body'),
+  batch: section({
+    records: asNumber(z.int().min(1)).optional().describe('The most records in a request'),
+    size: positive(size)
+      .refine((bytes) => bytes <= 256 * MiB, 'must be at most 256MiB')
+      .optional()
+      .describe('The most bytes of records in a request'),
+    wait: duration.prefault('100ms').describe('How long a batch that is not full waits for more'),
+  })
     .prefault({})
     .describe('Limits on one request; each format has its own defaults'),
-  concurrency: z.int().min(1).max(64).default(1).describe('Requests under way at once; only 1 keeps order'),
+  concurrency: asNumber(z.int().min(1).max(64))
+    .prefault(1)
+    .describe('Requests under way at once; only 1 keeps order'),
   timeout: positive(duration).prefault('30s').describe('The deadline for a whole request and its answer'),
   tls: clientTls.optional().describe('A private authority or a client certificate, for an https URL'),
-  retry: retryOptions
-    .extend({
-      on: statuses.describe('Statuses to retry, whatever they usually mean'),
-      reject: statuses.describe('Statuses that make dead letters of the whole batch'),
-    })
-    .prefault({}),
+  retry: section({
+    ...retryOptions.shape,
+    on: statuses.describe('Statuses to retry, whatever they usually mean'),
+    reject: statuses.describe('Statuses that make dead letters of the whole batch'),
+  }).prefault({}),
   labels: z
     .record(z.string().min(1), labelValue)
-    .default({})
+    .prefault({})
     .describe("Loki's labels, OTLP's resource attributes, Splunk's indexed fields or Datadog's tags"),
-  index: z.string().min(1).optional().describe('The Elasticsearch index or data stream, or the Splunk index'),
+  index: nonEmptyText.optional().describe('The Elasticsearch index or data stream, or the Splunk index'),
 });
 
 /** The options that clash with another, or with the format. */

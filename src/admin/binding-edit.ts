@@ -11,10 +11,10 @@ import {
   parseDocument,
   type YAMLSeq,
 } from 'yaml';
-import { valueAt } from '../config/data.js';
 import { findPitfalls } from '../config/pitfalls.js';
 import { YamlFile } from '../config/yaml.js';
 import { RequestError } from '../pipeline/backlogs.js';
+import { valueAt } from '../support/data.js';
 
 type BindingEdit = { add: string } | { removeAt: number };
 

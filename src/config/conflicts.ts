@@ -4,12 +4,13 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { pathProblem } from '../../sinks/disk/paths.js';
-import { backlogOptions } from '../delivery/options.js';
+import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { keyWordNames } from '../record/key.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { isLoopback } from '../support/address.js';
+import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
+import { choice, filePath, text } from '../support/schema.js';
 import { formatDuration, formatSize, MiB, size } from '../support/units.js';
-import { formatPath, isMapping, type Path, valueAt } from './data.js';
 import { readsFile, realPath } from './paths.js';
 import { type Problem, quote, unknownName } from './problems.js';
 import {
@@ -24,9 +25,9 @@ import {
 const MIN_SPOOL_BYTES = MiB / 16;
 
 /** The options that name files. They are checked even where another option of theirs is wrong. */
-const fileWriter = z.object({ type: z.literal('disk'), path: z.string().min(1) });
-const { type, paths, exclude } = fileSourceOptions.shape;
-const fileReader = z.object({ type, paths, exclude });
+const fileWriter = z.object({ type: choice(['disk']), path: filePath });
+const { paths, exclude } = fileSourceOptions.shape;
+const fileReader = z.object({ type: choice(['file']), paths, exclude });
 
 interface Part<Options> {
   path: Path;
@@ -62,7 +63,7 @@ export function findConflicts(data: unknown, baseDir: string, spoolDir: string):
     ...senselessLimits(data, limited),
     ...unknownPlaceholders(data, writers),
     ...fileConflicts(parts(fileReader, ['sources']), writers, baseDir, spoolDir),
-    ...inputConflicts(sources, parsedAt(configSchema.shape.admin, data, ['admin'])),
+    ...inputConflicts(sources, parsedAt(configSchema.out.shape.admin, data, ['admin'])),
   ];
 }
 
@@ -75,7 +76,7 @@ function* unknownPlaceholders(data: unknown, sinks: Part<z.output<typeof fileWri
 }
 
 function* sinkFaults(data: unknown, { path, options }: Part<SinkConfig>): Generator<Problem> {
-  const delivery = valueAt(data, [...path.slice(0, 2), 'delivery']);
+  const delivery = parsedAt(deliveryMode, data, [...path.slice(0, 2), 'delivery']);
   if (delivery === 'shared' || delivery === 'failover') {
     for (const limit of Object.keys(backlogOptions.shape).filter((name) => name in options)) {
       const message = `the sinks of a ${delivery} queue have one backlog; put ${limit} on the queue`;
@@ -105,7 +106,7 @@ function* senselessLimits(data: unknown, sections: Path[]): Generator<Problem> {
   for (const section of sections) {
     for (const limit of ['ttl', 'maxSize', 'maxRecord']) {
       const path = [...section, limit];
-      if (Number.parseFloat(String(valueAt(data, path))) !== 0) continue;
+      if (Number.parseFloat(parsedAt(text, data, path) ?? '') !== 0) continue;
       yield { path, message: `a ${limit} of 0 lets no record through; raise it, or remove the option` };
     }
   }
@@ -121,7 +122,7 @@ function* queueFaults(data: unknown, queues: string[]): Generator<Problem> {
     if (namesAt(data, path).length > 0) continue;
     yield { path, message: `queue ${quote(queue)} has no sinks, so its records would go nowhere; add one` };
   }
-  const unrouted = valueAt(data, ['unrouted']);
+  const unrouted = parsedAt(text, data, ['unrouted']);
   if (typeof unrouted === 'string' && !queues.includes(unrouted)) {
     yield { path: ['unrouted'], message: unknownName('queue', unrouted, queues) };
   }

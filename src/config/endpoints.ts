@@ -1,6 +1,6 @@
 // A config's sinks as one list, and what may be shown of where a source or a sink reads or writes.
 import { formatAddress } from '../support/address.js';
-import type { Path } from './data.js';
+import type { Path } from '../support/data.js';
 import type { Config, SinkConfig, SourceConfig } from './schema.js';
 
 export function sinksOf({ queues }: Config): { id: string; path: Path; sink: SinkConfig }[] {

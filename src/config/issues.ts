@@ -1,7 +1,8 @@
 // The schema's complaints, in the words of someone who writes YAML.
 
 import type * as z from 'zod';
-import { formatPath, isMapping, type Path, valueAt } from './data.js';
+import { formatPath, isMapping } from '../support/data.js';
+import { plain } from '../support/schema.js';
 import { type Problem, quote, suggest } from './problems.js';
 
 const KINDS: Record<string, string> = {
@@ -18,7 +19,7 @@ const KINDS: Record<string, string> = {
 function describe(value: unknown): string {
   if (Array.isArray(value)) return 'a list';
   if (isMapping(value)) return 'a mapping';
-  return typeof value === 'string' ? 'text' : String(value);
+  return typeof value === 'string' ? 'text' : String(plain(value));
 }
 
 /** Words an issue whose schema has no words of its own for it. */
@@ -47,32 +48,30 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-export function toProblems(issues: readonly z.core.$ZodIssue[], data: unknown, base: Path = []): Problem[] {
-  return issues.flatMap((issue): Problem[] => {
+/** Of a union's forms, the one that fits the value's own kind has the useful complaints. */
+export function narrowUnions(
+  issues: readonly z.core.$ZodIssue[],
+  base: PropertyKey[] = [],
+): z.core.$ZodIssue[] {
+  return issues.flatMap((issue) => {
     const path = [...base, ...issue.path];
-    const value = valueAt(data, path);
-    if (issue.code === 'invalid_key') {
-      return [{ path, inName: true, message: `bad name ${quote(path.at(-1))}; ${issue.issues[0]?.message}` }];
-    }
-    if (issue.code === 'unrecognized_keys') {
-      return issue.keys.map((key) => ({
-        path: [...path, key],
-        inName: true,
-        message: `unknown option ${quote(key)}; remove it`,
-      }));
-    }
-    if (value === undefined && issue.code !== 'custom') {
-      const section = formatPath(path.slice(0, -1)) || 'the config';
-      return [{ path, message: `${section} has no ${quote(path.at(-1))}; add it` }];
-    }
-    if (value === null && issue.code !== 'custom') {
-      return [{ path, message: `${formatPath(path)} has no value; give one, in quotes if it starts with #` }];
-    }
-    // Of several forms, the one that the value's own kind fits has the useful complaint.
     const fitting = (issue.code === 'invalid_union' ? issue.errors : []).filter((branch) =>
       branch.every((each) => each.path.length > 0 || each.code !== 'invalid_type'),
     );
-    if (fitting.length === 1) return toProblems(fitting[0], data, path);
-    return [{ path, message: `${formatPath(path) || 'the config'}: ${issue.message}` }];
+    return fitting.length === 1 ? narrowUnions(fitting[0], path) : { ...issue, path };
   });
+}
+
+export function toProblem(issue: z.core.$ZodIssue): Problem {
+  const { path, code } = issue;
+  const value = plain(issue.input);
+  if (code === 'invalid_key')
+    return { path, inName: true, message: `bad name ${quote(path.at(-1))}; ${issue.issues[0]?.message}` };
+  if (value === undefined && code !== 'custom') {
+    const section = formatPath(path.slice(0, -1)) || 'the config';
+    return { path, message: `${section} has no ${quote(path.at(-1))}; add it` };
+  }
+  if (value === null && code !== 'custom')
+    return { path, message: `${formatPath(path)} has no value; give one, in quotes if it starts with #` };
+  return { path, message: `${formatPath(path) || 'the config'}: ${issue.message}` };
 }

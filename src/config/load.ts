@@ -4,12 +4,13 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { isMapping, startsWith, valueAt } from '../support/data.js';
+import { filePath, plain } from '../support/schema.js';
 import { describeError, errorCode } from '../support/text.js';
 import { formatSize, MiB } from '../support/units.js';
 import { findConflicts } from './conflicts.js';
-import { Conformer } from './conform.js';
-import { isMapping, type Path, startsWith, valueAt } from './data.js';
-import { toProblems, wording } from './issues.js';
+import { narrowUnions, toProblem, wording } from './issues.js';
+import { findUnknownNames } from './names.js';
 import { ConfigError, type Problem } from './problems.js';
 import { type Config, type ConfigInput, configSchema } from './schema.js';
 import { spoolDirOf } from './spool-dir.js';
@@ -77,36 +78,33 @@ export function readConfigText(file: string): string {
 function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig {
   const place = (offset: number): string => yaml?.place(offset) ?? 'config';
   if (!isMapping(written)) {
-    const cause = written == null ? 'the config is empty' : 'this is not a config';
+    const cause = plain(written) == null ? 'the config is empty' : 'this is not a config';
     throw new ConfigError([`${place(0)}: ${cause}; it needs a "queues:" section`]);
   }
-  const variables = new Variables((path) => yaml?.unquoted(path) !== undefined);
-  const conformer = new Conformer((path) => {
-    const scalar = yaml?.unquoted(path);
-    return typeof scalar?.value === 'string' ? undefined : scalar?.source;
-  });
+  const variables = new Variables((path) => yaml?.isUnquoted(path) ?? false);
   let data: unknown;
   try {
     const ours = Object.entries(written).filter(([key]) => !IGNORED_KEY.test(key));
-    data = conformer.conform(configSchema, variables.expand(Object.fromEntries(ours)));
+    data = variables.expand(Object.fromEntries(ours));
   } catch (error) {
     throw new ConfigError([`${place(0)}: the config cannot be read: ${describeError(error)}`]);
   }
 
   const baseDir = file ? dirname(file) : process.cwd();
-  const givenDir = valueAt(data, ['spool', 'dir']);
+  const givenDir = filePath.safeParse(valueAt(data, ['spool', 'dir'])).data;
   const dir = spoolDirOf(givenDir, file);
   // Compiling the schema would take longer than this one use of it.
-  const parsed = configSchema.safeParse(data, { error: wording, jitless: true });
+  const parsed = configSchema.safeParse(data, { error: wording, jitless: true, reportInput: true });
+  const issues = narrowUnions(parsed.error?.issues ?? []);
 
   const problems = [...variables.problems];
-  const addNew = (found: Problem[], explained: Path[] = []): void => {
-    const told = [...problems.map(({ path }) => path), ...explained];
+  const addNew = (found: Problem[]): void => {
+    const told = problems.flatMap(({ path, explains }) => (explains ? [path, explains] : [path]));
     problems.push(...found.filter(({ path }) => !told.some((known) => startsWith(path, known))));
   };
-  addNew(conformer.problems);
-  addNew(toProblems(parsed.error?.issues ?? [], data), conformer.explained);
-  addNew(findConflicts(data, baseDir, dir), conformer.explained);
+  addNew(findUnknownNames(issues, data));
+  addNew(issues.filter(({ code }) => code !== 'unrecognized_keys').map(toProblem));
+  addNew(findConflicts(data, baseDir, dir));
   if (!file && givenDir === undefined) {
     addNew([
       { path: ['spool', 'dir'], message: 'a config that is an object has no spool.dir; name a folder' },

@@ -1,8 +1,8 @@
 // What is wrong with a config, and the words that say so.
 
 import { distance } from 'fastest-levenshtein';
+import type { Path } from '../support/data.js';
 import { maskUrls, printable } from '../support/text.js';
-import type { Path } from './data.js';
 
 export interface Problem {
   path: Path;
@@ -10,6 +10,8 @@ export interface Problem {
   message: string;
   /** The fault is in the option's name, not in its value. */
   inName?: boolean;
+  /** Another place whose fault would only repeat this one, such as the option that a typo leaves missing. */
+  explains?: Path;
 }
 
 /** A config that cannot be used. The message has a line for each problem. */

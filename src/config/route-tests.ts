@@ -1,8 +1,8 @@
 // Whether a config's own tests hold.
 import type { Explanation } from '../exchange/explanation.js';
+import type { Path } from '../support/data.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import type { Path } from './data.js';
 import { explain } from './explain.js';
 import { quote } from './problems.js';
 import type { Config, RouteTest } from './schema.js';

@@ -15,6 +15,17 @@ import { stdinSourceOptions } from '../sources/stdin/options.js';
 import { syslogSourceOptions } from '../sources/syslog/options.js';
 import { tcpSourceOptions } from '../sources/tcp/options.js';
 import { listen } from '../support/address.js';
+import {
+  asIs,
+  asNamed,
+  asText,
+  filePath,
+  listOf,
+  nonEmptyText,
+  section,
+  sectionByType,
+  text,
+} from '../support/schema.js';
 import { serverTls } from '../support/tls.js';
 import { size } from '../support/units.js';
 
@@ -23,7 +34,7 @@ const name = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'a name holds letters, digits, "_", "." and "-"');
 
-export const sourceSchema = z.discriminatedUnion('type', [
+export const sourceSchema = sectionByType([
   fileSourceOptions,
   stdinSourceOptions,
   httpSourceOptions,
@@ -31,7 +42,7 @@ export const sourceSchema = z.discriminatedUnion('type', [
   syslogSourceOptions,
   amqpSourceOptions,
 ]);
-export const sinkSchema = z.discriminatedUnion('type', [
+export const sinkSchema = sectionByType([
   diskSinkOptions,
   consoleSinkOptions,
   httpSinkOptions,
@@ -39,69 +50,59 @@ export const sinkSchema = z.discriminatedUnion('type', [
   moduleSinkOptions,
 ]);
 
-const queue = z.strictObject({
+const queue = section({
   ...selectionOptions.shape,
   ...backlogOptions.shape,
-  delivery: deliveryMode.default('each'),
-  redact: redactOption.default([]),
-  sinks: z.record(name, sinkSchema).describe("Where the queue's records go, by name"),
+  delivery: deliveryMode.prefault('each'),
+  redact: redactOption.prefault([]),
+  sinks: asNamed(z.record(name, sinkSchema)).describe("Where the queue's records go, by name"),
 });
 
-const routeTest = z
-  .strictObject({
-    name: z.string().optional().describe('Shown when the test fails'),
-    key: z.string().optional().describe('The key to route or, beside "record", the key that it must get'),
-    record: z
-      .union([z.record(z.string(), z.unknown()), z.string()])
-      .optional()
-      .describe('The record to route: its fields, or a line of input'),
-    source: z.string().optional().describe('The source whose options apply to the record'),
-    file: z
-      .string()
-      .optional()
-      .describe("The file that the record comes from, where the source's options name it"),
-    queues: z.array(z.string()).describe('All the queues that must get it, in any order'),
-  })
-  .refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"');
+const routeTest = section({
+  name: text.optional().describe('Shown when the test fails'),
+  key: text.optional().describe('The key to route or, beside "record", the key that it must get'),
+  record: z
+    .union([asIs(z.record(z.string(), z.unknown())), text])
+    .optional()
+    .describe('The record to route: its fields, or a line of input'),
+  source: text.optional().describe('The source whose options apply to the record'),
+  file: filePath
+    .optional()
+    .describe("The file that the record comes from, where the source's options name it"),
+  queues: listOf(text).describe('All the queues that must get it, in any order'),
+}).refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"');
 
-export const configSchema = z.strictObject({
-  spool: z
-    .strictObject({
-      dir: z.string().min(1).optional().describe("Its folder; by default .topiclog/<this file's name>"),
-      maxSize: size.prefault('8GiB').describe('Input pauses when the spool holds this much'),
-      minFree: size.prefault('256MiB').describe('Input pauses when the disk has no more than this free'),
-      inboxMaxSize: size
-        .prefault('1GiB')
-        .describe("The most that apps' records may take before they are read"),
-      group: z
-        .union([z.string(), z.int()])
-        .optional()
-        .describe('A group, by name or id, whose members may log to this spool'),
-    })
+export const configSchema = section({
+  spool: section({
+    dir: filePath.optional().describe("Its folder; by default .topiclog/<this file's name>"),
+    maxSize: size.prefault('8GiB').describe('Input pauses when the spool holds this much'),
+    minFree: size.prefault('256MiB').describe('Input pauses when the disk has no more than this free'),
+    inboxMaxSize: size.prefault('1GiB').describe("The most that apps' records may take before they are read"),
+    group: asIs(z.union([z.string(), z.int()]))
+      .optional()
+      .describe('A group, by name or id, whose members may log to this spool'),
+  })
     .prefault({})
     .describe('Where records wait on disk until every sink has them'),
-  key: keyOption.default({}),
-  levels: levelsOption.default({}),
-  redact: redactOption.default([]),
-  sources: z.record(name, sourceSchema).default({}).describe('Where records come from, by name'),
-  queues: z.record(name, queue).describe('Each takes the records that its bindings match to its sinks'),
-  unrouted: z
-    .string()
-    .optional()
-    .describe('The queue for records that match no other; else they are discarded'),
-  admin: z
-    .strictObject({
-      listen,
-      password: z.string().min(1).optional().describe("The web console's password; needed beyond loopback"),
-      hosts: z
-        .array(z.string().regex(/^[\w.-]+$/, 'expected a name alone, such as logs.example.com'))
-        .default([])
-        .describe("The names by which the console is reached, besides localhost and this machine's own"),
-      tls: serverTls.optional().describe('Serves HTTPS with this certificate'),
-    })
+  key: keyOption.prefault({}),
+  levels: levelsOption.prefault({}),
+  redact: redactOption.prefault([]),
+  sources: asNamed(z.record(name, sourceSchema)).prefault({}).describe('Where records come from, by name'),
+  queues: asNamed(z.record(name, queue)).describe(
+    'Each takes the records that its bindings match to its sinks',
+  ),
+  unrouted: text.optional().describe('The queue for records that match no other; else they are discarded'),
+  admin: section({
+    listen,
+    password: nonEmptyText.optional().describe("The web console's password; needed beyond loopback"),
+    hosts: listOf(asText(z.string().regex(/^[\w.-]+$/, 'expected a name alone, such as logs.example.com')))
+      .prefault([])
+      .describe("The names by which the console is reached, besides localhost and this machine's own"),
+    tls: serverTls.optional().describe('Serves HTTPS with this certificate'),
+  })
     .optional()
     .describe('Turns on the web console, /metrics and /healthz'),
-  tests: z.array(routeTest).default([]).describe('Routes that "topiclog check" verifies'),
+  tests: listOf(routeTest).prefault([]).describe('Routes that "topiclog check" verifies'),
 });
 
 export type RouteTest = z.output<typeof routeTest>;

@@ -1,13 +1,11 @@
 // `${VAR}` in values. A variable may hold a secret, so no message shows what it expanded to.
 
-import { homedir } from 'node:os';
-import { isMapping, mapValues, type Path, startsWith } from './data.js';
+import { isMapping, mapValues, type Path, startsWith } from '../support/data.js';
 import { type Problem, quote } from './problems.js';
 
 const MAX_DEPTH = 64;
 /** `$${`, a whole reference, or the start of a broken one. */
 const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?:(:?[-?])((?:[^{}]|\{[^{}]*\})*))?\}|\$\{/g;
-const PATH_OPTIONS: readonly unknown[] = ['dir', 'path', 'paths', 'exclude', 'module', 'ca', 'cert', 'key'];
 
 export class Variables {
   readonly problems: Problem[] = [];
@@ -18,16 +16,13 @@ export class Variables {
     this.#isUnquoted = isUnquoted;
   }
 
-  /** A copy of `value` with its variables, and the `~` of its paths, expanded. */
+  /** A copy of `value` with its variables expanded. */
   expand(value: unknown, path: Path = []): unknown {
     if (path.length > MAX_DEPTH) throw new RangeError(`it nests over ${MAX_DEPTH} deep, or holds itself`);
     if (Array.isArray(value)) return value.map((item, index) => this.expand(item, [...path, index]));
     if (isMapping(value)) return mapValues(value, (item, name) => this.expand(item, [...path, name]));
     if (typeof value !== 'string') return value;
     const text = this.#substitute(value, path);
-    if (text.startsWith('~/') && PATH_OPTIONS.includes(path.findLast((step) => typeof step === 'string'))) {
-      return homedir() + text.slice(1);
-    }
     if (text === value) return text;
     this.#used.unshift({ path, value: text, written: value });
     // Without quotes it reads as if typed in place, provided that this loses no character.

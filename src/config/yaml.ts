@@ -11,10 +11,12 @@ import {
   type Pair,
   parseDocument,
   type Scalar,
+  visit,
   type YAMLError,
 } from 'yaml';
+import { isMapping, type Path } from '../support/data.js';
+import { Spelled } from '../support/schema.js';
 import { describeError } from '../support/text.js';
-import { isMapping, type Path } from './data.js';
 import { findPitfalls, type Slip, unshield } from './pitfalls.js';
 
 /** Far above what sharing options among queues needs, and far below what would exhaust memory. */
@@ -61,6 +63,7 @@ export class YamlFile {
       }
     }
     try {
+      visit(this.#document, { Scalar: (_, node) => keepSpelling(node) });
       this.data = this.#document.toJS({ maxAliasCount: MAX_ALIASES, reviver: restore });
     } catch (error) {
       slips.push({ offset: 0, message: `bad YAML: ${describeError(error)}; check the anchors and aliases` });
@@ -80,10 +83,9 @@ export class YamlFile {
     return (isNode(node) && node.range?.[0]) || 0;
   }
 
-  /** The value at `path`, if it was written without quotes. */
-  unquoted(path: Path): Scalar | undefined {
+  isUnquoted(path: Path): boolean {
     const { value, whole } = this.#find(path);
-    return whole && isScalar(value) && value.type === 'PLAIN' ? value : undefined;
+    return whole && isScalar(value) && value.type === 'PLAIN';
   }
 
   /** What stands at `path`, even in a text that is broken elsewhere. */
@@ -119,6 +121,13 @@ export class YamlFile {
   #resolve(node: unknown): unknown {
     return isAlias(node) ? node.resolve(this.#document) : node;
   }
+}
+
+function keepSpelling(node: Scalar): void {
+  const { value, source = '' } = node;
+  if (value === null && source === '') node.value = new Spelled(value, source);
+  if ((typeof value === 'number' || typeof value === 'boolean') && String(value) !== source)
+    node.value = new Spelled(value, source);
 }
 
 function restore(_key: unknown, value: unknown): unknown {

@@ -1,13 +1,13 @@
 // The options that delivery acts on, whatever the sink's type.
 import * as z from 'zod';
+import { asSection, choice, flag } from '../support/schema.js';
 import { duration, size } from '../support/units.js';
 
 /** A queue sets these for each of its sinks, and a sink may override them. */
 export const backlogOptions = z.strictObject({
   ttl: duration.optional().describe('Drops records that have waited longer'),
   maxSize: size.optional().describe("The most that a sink's backlog may hold"),
-  overflow: z
-    .enum(['block', 'drop-oldest', 'drop-newest'])
+  overflow: choice(['block', 'drop-oldest', 'drop-newest'])
     .optional()
     .describe('What happens at maxSize; block pauses all input'),
 });
@@ -19,14 +19,14 @@ export const retryOptions = z.strictObject({
 
 /** Each sink type's schema extends this. */
 export const sinkOptions = backlogOptions.extend({
-  retry: retryOptions.prefault({}),
-  includeKey: z.boolean().default(false).describe('Adds logKey to each record'),
-  includeId: z.boolean().default(false).describe('Adds logId, a stable id, to each record'),
+  retry: asSection(retryOptions).prefault({}),
+  includeKey: flag.prefault(false).describe('Adds logKey to each record'),
+  includeId: flag.prefault(false).describe('Adds logId, a stable id, to each record'),
 });
 
-export const deliveryMode = z
-  .enum(['each', 'shared', 'failover'])
-  .describe('each: every sink gets every record; shared: they take turns; failover: the first healthy one');
+export const deliveryMode = choice(['each', 'shared', 'failover']).describe(
+  'each: every sink gets every record; shared: they take turns; failover: the first healthy one',
+);
 
 export type BacklogOptions = z.output<typeof backlogOptions>;
 export type SinkOptions = z.output<typeof sinkOptions>;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { keyingOptions } from '../record/options.js';
+import { choice, nonEmptyText, section, text } from '../support/schema.js';
 import { describeError } from '../support/text.js';
 import { duration, MiB, size } from '../support/units.js';
 
@@ -10,7 +11,7 @@ export const heldSize = size.refine(
 );
 
 /** Gives the encoding's standard name, whichever of its labels was written. */
-const encoding = z.string().transform((label, context) => {
+const encoding = text.transform((label, context) => {
   try {
     return new TextDecoder(label).encoding;
   } catch {
@@ -21,28 +22,23 @@ const encoding = z.string().transform((label, context) => {
   }
 });
 
-const regularExpression = z
-  .string()
-  .min(1)
-  .superRefine((source, context) => {
-    try {
-      new RegExp(source);
-    } catch (error) {
-      context.addIssue(describeError(error));
-    }
-    if (/^\/\^.*\/[a-z]*$/.test(source))
-      context.addIssue('write the expression without the slashes around it');
-  });
+const regularExpression = nonEmptyText.superRefine((source, context) => {
+  try {
+    new RegExp(source);
+  } catch (error) {
+    context.addIssue(describeError(error));
+  }
+  if (/^\/\^.*\/[a-z]*$/.test(source)) context.addIssue('write the expression without the slashes around it');
+});
 
 /** How a stream of bytes is cut into records. */
 export const framingOptions = z.strictObject({
-  format: z.enum(['auto', 'logfmt', 'docker', 'cri']).default('auto').describe('auto takes JSON, else text'),
+  format: choice(['auto', 'logfmt', 'docker', 'cri']).prefault('auto').describe('auto takes JSON, else text'),
   encoding: encoding.prefault('utf-8').describe("The input's character encoding, where it has no BOM"),
-  multiline: z
-    .strictObject({
-      start: regularExpression.describe("A regular expression that matches a record's first line"),
-      timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
-    })
+  multiline: section({
+    start: regularExpression.describe("A regular expression that matches a record's first line"),
+    timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
+  })
     .optional()
     .describe('Joins lines, such as those of a stack trace, into one record'),
   maxRecord: heldSize.prefault('16MiB').describe('A larger record is refused'),

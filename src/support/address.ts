@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { asText } from './schema.js';
 
 export interface Address {
   host: string;
@@ -8,8 +9,9 @@ export interface Address {
 const EXPECTED = 'a port, or host:port';
 
 /** The `listen` option. A port alone means loopback. */
-export const listen: z.ZodType<Address, string | number> = z
-  .union([z.string(), z.number()], `expected ${EXPECTED}`)
+export const listen: z.ZodType<Address, string | number> = asText(
+  z.union([z.string(), z.number()], `expected ${EXPECTED}`),
+)
   .transform((value, context) => {
     const [, inBrackets, plain, port] =
       /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(String(value)) ?? [];

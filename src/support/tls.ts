@@ -1,24 +1,23 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import * as z from 'zod';
+import type * as z from 'zod';
+import { filePath, flag, section, text } from './schema.js';
 
-const pem = (what: string): z.ZodString => z.string().min(1).describe(`A PEM file with ${what}`);
+const pem = (what: string): typeof filePath => filePath.describe(`A PEM file with ${what}`);
 
-export const clientTls = z
-  .strictObject({
-    ca: pem('the authorities to trust, in place of the usual ones').optional(),
-    cert: pem('our client certificate').optional(),
-    key: pem("the client certificate's private key").optional(),
-    passphrase: z.string().optional().describe("The private key's passphrase"),
-    servername: z.string().optional().describe("The name to expect in the server's certificate"),
-    verify: z.boolean().default(true).describe("false accepts any server's certificate"),
-  })
-  .refine((tls) => !tls.cert === !tls.key, '"cert" and "key" go together');
+export const clientTls = section({
+  ca: pem('the authorities to trust, in place of the usual ones').optional(),
+  cert: pem('our client certificate').optional(),
+  key: pem("the client certificate's private key").optional(),
+  passphrase: text.optional().describe("The private key's passphrase"),
+  servername: text.optional().describe("The name to expect in the server's certificate"),
+  verify: flag.prefault(true).describe("false accepts any server's certificate"),
+}).refine((tls) => !tls.cert === !tls.key, '"cert" and "key" go together');
 
-export const serverTls = z.strictObject({
+export const serverTls = section({
   cert: pem("the listener's certificate chain"),
   key: pem("the certificate's private key"),
-  passphrase: z.string().optional().describe("The private key's passphrase"),
+  passphrase: text.optional().describe("The private key's passphrase"),
   ca: pem('the authorities that sign client certificates; with it, clients must show one').optional(),
 });
 

@@ -1,5 +1,6 @@
 // Sizes and durations, as people write them in a config and as messages show them.
 import * as z from 'zod';
+import { asText } from './schema.js';
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -36,7 +37,7 @@ function parseQuantity(value: string | number, units: Units): number | undefined
 export const parseDuration = (text: string): number | undefined => parseQuantity(text, MILLISECONDS);
 
 function quantity(units: Units, expected: string): z.ZodType<number, string | number> {
-  return z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
+  return asText(z.union([z.string(), z.number()], `expected ${expected}`)).transform((value, context) => {
     const parsed = parseQuantity(value, units);
     if (parsed === undefined) context.addIssue(`${JSON.stringify(value)} is not ${expected}`);
     return parsed ?? z.NEVER;

@@ -1,16 +1,15 @@
 import * as z from 'zod';
+import { asList, choice, filePath, listOf } from '../../support/schema.js';
 import { sourceOptions } from '../options.js';
 
 export const fileSourceOptions = sourceOptions.extend({
   type: z.literal('file'),
-  paths: z.array(z.string().min(1)).min(1).describe('The files to read, as paths or globs'),
-  exclude: z
-    .array(z.string().min(1))
-    .default([])
+  paths: asList(z.array(filePath).min(1)).describe('The files to read, as paths or globs'),
+  exclude: listOf(filePath)
+    .prefault([])
     .describe('Globs of files to leave out; one without a slash is matched against the file name'),
-  startAt: z
-    .enum(['beginning', 'end'])
-    .default('beginning')
+  startAt: choice(['beginning', 'end'])
+    .prefault('beginning')
     .describe('Where to start in the files that are there at the very first start'),
 });
 

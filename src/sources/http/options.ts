@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isLoopback } from '../../support/address.js';
+import { asText, listOf } from '../../support/schema.js';
 import { listenerOptions } from '../listener/options.js';
 import { heldSize } from '../options.js';
 
@@ -11,13 +12,10 @@ const origin = z
 export const httpSourceOptions = listenerOptions
   .extend({
     type: z.literal('http'),
-    token: z
-      .string()
-      .trim()
-      .min(1)
+    token: asText(z.string().trim().min(1))
       .optional()
       .describe('What senders must show, as a Bearer token or a Basic password'),
-    origins: z.array(origin).default([]).describe('The web pages that may post from a browser'),
+    origins: listOf(origin).prefault([]).describe('The web pages that may post from a browser'),
     maxBody: heldSize.prefault('64MiB').describe('A request that is larger, once unpacked, is refused'),
   })
   .refine(({ listen, token }) => token !== undefined || isLoopback(listen.host), {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { listen } from '../../support/address.js';
+import { asNumber } from '../../support/schema.js';
 import { serverTls } from '../../support/tls.js';
 import { sourceOptions } from '../options.js';
 
@@ -7,9 +8,7 @@ import { sourceOptions } from '../options.js';
 export const listenerOptions = sourceOptions.extend({
   listen,
   tls: serverTls.optional().describe('Serves TLS with this certificate'),
-  maxConnections: z
-    .int()
-    .min(1)
+  maxConnections: asNumber(z.int().min(1))
     .optional()
     .describe(
       'Past this many connections, the one that has been quiet longest is closed. By default 4096, as far as the memory budget allows',

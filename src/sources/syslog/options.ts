@@ -1,11 +1,12 @@
 import * as z from 'zod';
+import { choice } from '../../support/schema.js';
 import { listenerOptions } from '../listener/options.js';
 
 export const syslogSourceOptions = listenerOptions
   .extend({
     type: z.literal('syslog'),
-    protocol: z.enum(['tcp', 'udp']).default('tcp').describe('To take both, make two sources'),
-    format: z.enum(['auto', 'logfmt']).default('auto').describe("How a message's text is read"),
+    protocol: choice(['tcp', 'udp']).prefault('tcp').describe('To take both, make two sources'),
+    format: choice(['auto', 'logfmt']).prefault('auto').describe("How a message's text is read"),
   })
   .refine(({ protocol, tls }) => protocol === 'tcp' || !tls, {
     path: ['tls'],

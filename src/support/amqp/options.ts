@@ -1,5 +1,6 @@
 // The options that the AMQP sink and source share.
 import * as z from 'zod';
+import { asText, text } from '../schema.js';
 import { clientTls } from '../tls.js';
 import { duration, MiB } from '../units.js';
 
@@ -9,12 +10,12 @@ export const MAX_PACK_BYTES = 64 * MiB;
 /** A name or a binding: the protocol gives each one length byte. */
 export const shortString = z
   .string()
-  .refine((text) => Buffer.byteLength(text) <= 255, 'AMQP allows at most 255 bytes here');
+  .refine((name) => Buffer.byteLength(name) <= 255, 'AMQP allows at most 255 bytes here');
 
 /** No message repeats the URL: a malformed one cannot be masked reliably. */
-function urlProblem(text: string): string | undefined {
-  if (!/^amqps?:\/\//i.test(text)) return 'a broker URL starts with amqp:// or amqps://';
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+function urlProblem(given: string): string | undefined {
+  if (!/^amqps?:\/\//i.test(given)) return 'a broker URL starts with amqp:// or amqps://';
+  const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url?.hostname || url.hash || `${url.pathname}${url.search}`.includes('@')) {
     return 'the URL has no clear host; write / ? # @ in a password as %2F %3F %23 %40';
   }
@@ -23,18 +24,18 @@ function urlProblem(text: string): string | undefined {
 
 /** Commas let one environment variable hold the whole list. */
 const splitUrls = (urls: string | string[]): string[] =>
-  [urls].flat().flatMap((text) => text.trim().split(/\s*,\s*(?=amqps?:\/\/)/i));
+  [urls].flat().flatMap((each) => each.trim().split(/\s*,\s*(?=amqps?:\/\/)/i));
 
 export const brokerOptions = z.strictObject({
   url: z
-    .union([z.string(), z.array(z.string()).min(1)], 'expected a URL, or a list of them')
+    .union([text, z.array(text).min(1)], 'expected a URL, or a list of them')
     .transform((value, context) => {
       const urls = splitUrls(value);
       for (const problem of new Set(urls.map(urlProblem))) if (problem) context.addIssue(problem);
       return urls;
     })
     .describe("The broker's amqp:// or amqps:// URL, or a list of them to try in turn"),
-  exchange: shortString.min(1).default('logs').describe('The durable topic exchange'),
+  exchange: asText(shortString.min(1)).prefault('logs').describe('The durable topic exchange'),
   tls: clientTls.optional(),
   timeout: duration
     .refine((ms) => ms > 0, 'the timeout must be above 0')

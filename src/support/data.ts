@@ -1,4 +1,4 @@
-// A config as plain data, before the schema has vouched for it, and the paths into that.
+// A config as plain data, before it is validated, and paths into it.
 
 /** The keys and list indexes that lead to a value. */
 export type Path = readonly PropertyKey[];

@@ -3,6 +3,9 @@ import { sinkOptions } from '../../src/delivery/options.js';
 import { asNumber, filePath, flag, section } from '../../src/support/schema.js';
 import { duration, size } from '../../src/support/units.js';
 
+/** The disk sinks with a template keep at most this many files open between them. */
+export const MAX_OPEN_FILES = 32;
+
 const aboveZero = z.number().positive('must be above 0');
 
 const rotateOptions = section({

@@ -26,6 +26,8 @@ export interface QueueOutline {
 
 export interface Topology {
   sources: Endpoint[];
+  /** The sources whose records come with a file name. */
+  fileSources: string[];
   queues: QueueOutline[];
   unrouted?: string;
 }

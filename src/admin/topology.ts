@@ -1,10 +1,14 @@
 // The part of a config that the page may see. It is built up by name, so a new option stays out until it is added here.
 
-import { placeOf } from '../config/endpoints.js';
-import type { Config, QueueConfig, SinkConfig, SourceConfig } from '../config/schema.js';
+import { sinkPlace, sourcePlace } from '../config/endpoints.js';
+import { sourceType } from '../config/plugins.js';
+import type { Config, QueueConfig } from '../config/schema.js';
 import type { Endpoint, Topology } from './protocol.js';
 
-const endpoints = (named: Record<string, SourceConfig | SinkConfig>): Endpoint[] =>
+const endpoints = <Options extends { type: string }>(
+  named: Record<string, Options>,
+  placeOf: (options: Options) => string,
+): Endpoint[] =>
   Object.entries(named).map(([name, options]) => ({ name, type: options.type, place: placeOf(options) }));
 
 function traitsOf({ delivery, where, sample }: QueueConfig): string[] {
@@ -16,12 +20,13 @@ function traitsOf({ delivery, where, sample }: QueueConfig): string[] {
 }
 
 export const topologyOf = ({ sources, queues, unrouted }: Config): Topology => ({
-  sources: endpoints(sources),
+  sources: endpoints(sources, sourcePlace),
+  fileSources: Object.keys(sources).filter((name) => sourceType(sources[name]).files),
   queues: Object.entries(queues).map(([name, queue]) => ({
     name,
     bindings: queue.bindings,
     traits: traitsOf(queue),
-    sinks: endpoints(queue.sinks),
+    sinks: endpoints(queue.sinks, sinkPlace),
   })),
   unrouted,
 });

@@ -1,8 +1,9 @@
 // Which sources a run has: the config's, and those that its arguments and its stdin imply.
 import { existsSync, fstatSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { sinksOf } from '../config/endpoints.js';
+import { outputsOf } from '../config/endpoints.js';
 import { readsFile, realPath } from '../config/paths.js';
+import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { type StdinSourceOptions, stdinSourceOptions } from '../sources/stdin/options.js';
@@ -37,8 +38,8 @@ export function inputsOf(args: string[], config: Config, once: boolean): Inputs 
     const pipes = new Map(paths.filter(namesPipe).map((pipe) => [realPath(pipe, process.cwd()), pipe]));
     return { files, pipes: [...pipes.values()], stdin: args.some(namesStdin), once };
   }
-  const types = Object.values(config.sources).map(({ type }) => type);
-  if (types.length > 0 && !types.includes('stdin') && fstatSync(0).isFIFO()) {
+  const types = Object.values(config.sources).map(sourceType);
+  if (types.length > 0 && !types.some((type) => type.readsStdin) && fstatSync(0).isFIFO()) {
     report.say('stdin is not read, since the config has sources; "topiclog run -" reads it too');
   }
   return { files: [], pipes: [], stdin: types.length === 0 && isStdinPiped(), once };
@@ -53,16 +54,19 @@ export function chooseSources(
   config: Config,
   { files, pipes, stdin, once }: Inputs,
 ): Record<string, SourceConfig> {
-  const configured = Object.entries(config.sources).filter(([, source]) => !(once && 'listen' in source));
+  const configured = Object.entries(config.sources).filter(
+    ([, source]) => !(once && sourceType(source).port),
+  );
   const sources = Object.fromEntries(configured);
-  if (stdin && !configured.some(([, { type }]) => type === 'stdin')) sources[STDIN_SOURCE] = streamOf();
+  if (stdin && !configured.some(([, each]) => sourceType(each).readsStdin))
+    sources[STDIN_SOURCE] = streamOf();
   for (const [index, pipe] of pipes.entries()) sources[pipeSource(index)] = streamOf(pipe);
 
   for (const file of [...files, ...pipes]) refuseLoop(file, config);
   // A file that a configured source reads anyway must not be read twice.
-  const readers = configured.flatMap(([, each]) =>
-    each.type === 'file' ? readsFile(each, config.baseDir) : [],
-  );
+  const readers = configured
+    .flatMap(([, each]) => sourceType(each).files?.(each) ?? [])
+    .map((each) => readsFile(each, config.baseDir));
   const paths = files
     .map((file) => resolve(file))
     .filter((path) => !(existsSync(path) && readers.some((reads) => reads(realPath(path, config.baseDir)))));
@@ -72,8 +76,8 @@ export function chooseSources(
 
 function refuseLoop(file: string, config: Config): void {
   const reads = readsFile({ paths: [file], exclude: [] }, process.cwd());
-  for (const { id, sink } of sinksOf(config)) {
-    if (sink.type !== 'disk' || !reads(realPath(sink.path, config.baseDir))) continue;
+  for (const { id, path } of outputsOf(config)) {
+    if (!reads(realPath(path, config.baseDir))) continue;
     throw new UsageError(`sink ${id} writes to ${file}, so records would loop; read a copy of it`);
   }
 }

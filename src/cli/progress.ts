@@ -1,6 +1,7 @@
 // One line on the terminal that shows how far a long run has come.
 import { fstatSync } from 'node:fs';
 import { sinksOf } from '../config/endpoints.js';
+import { sinkType } from '../config/plugins.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatCount, formatSize } from '../support/units.js';
 import { showPassingLine } from './output.js';
@@ -10,12 +11,15 @@ const REDRAW_MS = 250;
 /** A shorter run is over before anyone wonders. */
 const QUIET_MS = 1000;
 
+/** A pipe may well lead to the same screen. */
+const reachesScreen = (stream?: string): boolean =>
+  stream === 'stderr' || (stream === 'stdout' && !fstatSync(1).isFile());
+
 /** Returns the function that ends it. */
 export function showProgress(pipeline: Pipeline): () => void {
   if (!process.stderr.isTTY || process.env.TERM === 'dumb') return () => {};
   const onScreen = sinksOf(pipeline.config)
-    // A pipe may well lead to the same screen.
-    .filter(({ sink }) => sink.type === 'console' && (sink.stream === 'stderr' || !fstatSync(1).isFile()))
+    .filter(({ sink }) => reachesScreen(sinkType(sink).stream?.(sink)))
     .map(({ id }) => id);
   const timer = setInterval(() => {
     const { done, total: size } = pipeline.sources.progress;

@@ -1,4 +1,5 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
+import { sourceType } from '../config/plugins.js';
 import { Owner } from '../host/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatDuration } from '../support/units.js';
@@ -44,7 +45,7 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   if (!once) await accompanyWithAdmin(owner);
   const { pipeline } = owner;
   const names = Object.keys(pipeline.sources.configured).join(', ');
-  const hasFiles = Object.values(pipeline.sources.configured).some(({ type }) => type === 'file');
+  const hasFiles = Object.values(pipeline.sources.configured).some((each) => sourceType(each).files);
   report.say(
     `running ${names ? `with sources ${names}` : 'with no sources, for what apps and "send" have logged'}`,
   );

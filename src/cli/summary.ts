@@ -1,6 +1,7 @@
 // What a run did, as told at its end.
 import { relative, resolve } from 'node:path';
-import { placeOf, sinksOf } from '../config/endpoints.js';
+import { sinkPlace, sinksOf } from '../config/endpoints.js';
+import { sinkType } from '../config/plugins.js';
 import type { Config, SinkConfig } from '../config/schema.js';
 import type { SinkStatus, Status } from '../pipeline/status.js';
 import { formatCount, formatDuration } from '../support/units.js';
@@ -13,8 +14,9 @@ export const total = <Count extends string>(
 
 /** Where a sink's records can be looked at. A file is named from the current folder, if it lies below that. */
 function describeSink(sink: SinkConfig, baseDir: string): string {
-  if (sink.type !== 'disk') return `${sink.type} ${placeOf(sink)}`.trimEnd();
-  const path = resolve(baseDir, sink.path);
+  const file = sinkType(sink).file?.(sink);
+  if (file === undefined) return `${sink.type} ${sinkPlace(sink)}`.trimEnd();
+  const path = resolve(baseDir, file);
   return relative('.', path).startsWith('..') ? path : relative('.', path);
 }
 

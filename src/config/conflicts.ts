@@ -2,32 +2,26 @@
 // The parts are parsed one by one, so that a typo in one does not put off the news about the others.
 
 import { join } from 'node:path';
-import * as z from 'zod';
-import { pathProblem } from '../../sinks/disk/paths.js';
+import type * as z from 'zod';
 import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { keyWordNames } from '../record/key.js';
-import { fileSourceOptions } from '../sources/file/options.js';
 import { isLoopback } from '../support/address.js';
 import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
-import { choice, filePath, text } from '../support/schema.js';
+import { text } from '../support/schema.js';
 import { formatDuration, formatSize, MiB, size } from '../support/units.js';
 import { readsFile, realPath } from './paths.js';
-import { type Problem, quote, unknownName } from './problems.js';
 import {
-  type Config,
-  configSchema,
   type SinkConfig,
   type SourceConfig,
   sinkSchema,
+  sinkType,
   sourceSchema,
-} from './schema.js';
+  sourceType,
+} from './plugins.js';
+import { type Problem, quote, unknownName } from './problems.js';
+import { type Config, configSchema } from './schema.js';
 
 const MIN_SPOOL_BYTES = MiB / 16;
-
-/** The options that name files. They are checked even where another option of theirs is wrong. */
-const fileWriter = z.object({ type: choice(['disk']), path: filePath });
-const { paths, exclude } = fileSourceOptions.shape;
-const fileReader = z.object({ type: choice(['file']), paths, exclude });
 
 interface Part<Options> {
   path: Path;
@@ -39,9 +33,15 @@ function namesAt(data: unknown, path: Path): string[] {
   return isMapping(mapping) ? Object.keys(mapping) : [];
 }
 
-/** The value at `path`, if it is valid. */
-const parsedAt = <Options>(schema: z.ZodType<Options>, data: unknown, path: Path): Options | undefined =>
-  schema.safeParse(valueAt(data, path), { jitless: true }).data;
+/** The value at `path`, less any options that are wrong. Undefined if it is not valid without them. */
+function parsedAt<Options>(schema: z.ZodType<Options>, data: unknown, path: Path): Options | undefined {
+  const value = valueAt(data, path);
+  const parsed = schema.safeParse(value, { jitless: true });
+  if (parsed.success || !isMapping(value)) return parsed.data;
+  const wrong = parsed.error.issues.flatMap((issue) => issue.path[0] ?? ('keys' in issue ? issue.keys : []));
+  const rest = Object.entries(value).filter(([name]) => !wrong.includes(name));
+  return schema.safeParse(Object.fromEntries(rest), { jitless: true }).data;
+}
 
 export function findConflicts(data: unknown, baseDir: string, spoolDir: string): Problem[] {
   const parts = <Options>(schema: z.ZodType<Options>, section: Path): Part<Options>[] =>
@@ -52,7 +52,6 @@ export function findConflicts(data: unknown, baseDir: string, spoolDir: string):
   const queues = namesAt(data, ['queues']);
   const sources = parts(sourceSchema, ['sources']);
   const sinks = queues.flatMap((queue) => parts(sinkSchema, ['queues', queue, 'sinks']));
-  const writers = queues.flatMap((queue) => parts(fileWriter, ['queues', queue, 'sinks']));
   const limited = [
     ...queues.map((queue) => ['queues', queue]),
     ...[...sinks, ...sources].map(({ path }) => path),
@@ -61,21 +60,16 @@ export function findConflicts(data: unknown, baseDir: string, spoolDir: string):
     ...queueFaults(data, queues),
     ...sinks.flatMap((sink) => [...sinkFaults(data, sink)]),
     ...senselessLimits(data, limited),
-    ...unknownPlaceholders(data, writers),
-    ...fileConflicts(parts(fileReader, ['sources']), writers, baseDir, spoolDir),
+    ...fileConflicts(sources, sinks, baseDir, spoolDir),
     ...inputConflicts(sources, parsedAt(configSchema.out.shape.admin, data, ['admin'])),
   ];
 }
 
-function* unknownPlaceholders(data: unknown, sinks: Part<z.output<typeof fileWriter>>[]): Generator<Problem> {
-  const words = [...new Set([...keyWordNames({}), ...namesAt(data, ['key'])])];
-  for (const { path, options } of sinks) {
-    const message = pathProblem(options.path, words);
-    if (message) yield { path: [...path, 'path'], message };
-  }
-}
-
 function* sinkFaults(data: unknown, { path, options }: Part<SinkConfig>): Generator<Problem> {
+  const keyWords = [...new Set([...keyWordNames({}), ...namesAt(data, ['key'])])];
+  const error = sinkType(options).error?.(options, keyWords);
+  if (error?.message) yield { path: [...path, error.option], message: error.message };
+
   const delivery = parsedAt(deliveryMode, data, [...path.slice(0, 2), 'delivery']);
   if (delivery === 'shared' || delivery === 'failover') {
     for (const limit of Object.keys(backlogOptions.shape).filter((name) => name in options)) {
@@ -129,16 +123,20 @@ function* queueFaults(data: unknown, queues: string[]): Generator<Problem> {
 }
 
 function* fileConflicts(
-  sources: Part<z.output<typeof fileReader>>[],
-  sinks: Part<z.output<typeof fileWriter>>[],
+  sources: Part<SourceConfig>[],
+  sinks: Part<SinkConfig>[],
   baseDir: string,
   spoolDir: string,
 ): Generator<Problem> {
-  const readers = sources.map(({ path, options }) => ({ path, reads: readsFile(options, baseDir) }));
+  const readers = sources.flatMap(({ path, options }) => {
+    const files = sourceType(options).files?.(options);
+    return files ? { path, reads: readsFile(files, baseDir) } : [];
+  });
   const writers = new Map<string, string>();
   for (const { path, options } of sinks) {
-    const file = realPath(options.path, baseDir);
-    if (file.startsWith('/dev/')) continue;
+    const output = sinkType(options).file?.(options);
+    const file = output && realPath(output, baseDir);
+    if (!file || file.startsWith('/dev/')) continue;
     const at = [...path, 'path'];
     const id = `${String(path[1])}/${String(path[3])}`;
     const rival = writers.get(file);
@@ -168,17 +166,16 @@ function* inputConflicts(sources: Part<SourceConfig>[], admin: Config['admin']):
     yield { path: ['admin', 'password'], message };
   }
 
-  const [first, ...others] = sources.filter(({ options }) => options.type === 'stdin');
+  const [first, ...others] = sources.filter(({ options }) => sourceType(options).readsStdin);
   for (const { path } of others) {
     yield { path: [...path, 'type'], message: `${formatPath(first.path)} reads stdin already; remove one` };
   }
 
-  const listeners = sources.flatMap(({ path, options }) =>
-    'listen' in options
-      ? [{ path, ...options.listen, udp: 'protocol' in options && options.protocol === 'udp' }]
-      : [],
-  );
-  if (admin) listeners.push({ path: ['admin'], ...admin.listen, udp: false });
+  const listeners = sources.flatMap(({ path, options }) => {
+    const address = sourceType(options).port?.(options);
+    return address ? { path, udp: false, ...address } : [];
+  });
+  if (admin) listeners.push({ path: ['admin'], udp: false, ...admin.listen });
   const plain = (host: string): string => host.toLowerCase().replace('localhost', '127.0.0.1');
   const covers = (wide: string, host: string): boolean =>
     plain(wide) === plain(host) || wide === '::' || (wide === '0.0.0.0' && !host.includes(':'));

@@ -1,6 +1,7 @@
 // A config's sinks as one list, and what may be shown of where a source or a sink reads or writes.
 import { formatAddress } from '../support/address.js';
 import type { Path } from '../support/data.js';
+import { sinkType, sourceType } from './plugins.js';
 import type { Config, SinkConfig, SourceConfig } from './schema.js';
 
 export function sinksOf({ queues }: Config): { id: string; path: Path; sink: SinkConfig }[] {
@@ -13,23 +14,20 @@ export function sinksOf({ queues }: Config): { id: string; path: Path; sink: Sin
   );
 }
 
-/** Any other part of a URL may be the secret, its path too. */
-const hostOf = (url: string): string => new URL(url).host;
+/** The files that the sinks write, as path templates. `at` is where each stands in the config. */
+export function outputsOf(config: Config): { id: string; at: Path; path: string }[] {
+  return sinksOf(config).flatMap(({ id, path: at, sink }) => {
+    const path = sinkType(sink).file?.(sink);
+    return path === undefined ? [] : { id, at: [...at, 'path'], path };
+  });
+}
 
-export function placeOf(options: SourceConfig | SinkConfig): string {
-  if ('listen' in options) return formatAddress(options.listen);
-  switch (options.type) {
-    case 'file':
-      return options.paths.join(', ');
-    case 'disk':
-      return options.path;
-    case 'console':
-      return options.stream;
-    case 'http':
-      return hostOf(options.url);
-    case 'amqp':
-      return `${options.url.map(hostOf).join(',')}, exchange ${options.exchange}`;
-    default:
-      return '';
-  }
+export function sourcePlace(source: SourceConfig): string {
+  const { place, port } = sourceType(source);
+  return place?.(source) ?? (port ? formatAddress(port(source)) : '');
+}
+
+export function sinkPlace(sink: SinkConfig): string {
+  const { place, file, stream } = sinkType(sink);
+  return (place ?? file ?? stream)?.(sink) ?? '';
 }

@@ -8,8 +8,10 @@ import { Ingest } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
 import { compactJson } from '../json/compact.js';
 import { keyProblem } from '../record/key.js';
+import { isGlob } from '../sources/file/globs.js';
 import { sourceOptions } from '../sources/options.js';
 import type { Reporter } from '../support/reporter.js';
+import { sourceType } from './plugins.js';
 import { unknownName } from './problems.js';
 import type { Config, SourceConfig } from './schema.js';
 
@@ -54,10 +56,11 @@ export async function explain(config: Config, question: Question, report: Report
     if (records.count === 0) throw new Error('the input is blank, and makes no record');
     return Array.from({ length: records.count }, (_, index) => router.explain(records, index));
   };
-  if (source?.type !== 'file') return from();
+  const files = source && sourceType(source).files?.(source);
+  if (!files) return from();
   if (file !== undefined) return from(resolve(config.baseDir, file));
-  const [first, ...others] = source.paths;
-  if (others.length === 0 && !/[*?[{]/.test(first)) return from(resolve(config.baseDir, first));
+  const [first, ...others] = files.paths;
+  if (others.length === 0 && !isGlob(first)) return from(resolve(config.baseDir, first));
   const answer = from();
   if (isDeepStrictEqual(answer, from('/any/other.log'))) return answer;
   throw new Error(
@@ -66,7 +69,8 @@ export async function explain(config: Config, question: Question, report: Report
 }
 
 async function frame(source: SourceConfig | undefined, bytes: Buffer, report: Reporter): Promise<Input> {
-  const { frameSample } = await import('../sources/sample.js');
-  if (source) return frameSample({ ...source, encoding: 'utf-8' }, bytes, report);
-  return frameSample(sourceOptions.parse({}), compactJson(bytes) ?? bytes, report);
+  const stream = await import('../sources/sample.js');
+  if (!source) return stream.frameSample(sourceOptions.parse({}), compactJson(bytes) ?? bytes, report);
+  const { frameSample } = (await sourceType(source).loadSampleFramer?.()) ?? stream;
+  return frameSample({ ...source, encoding: 'utf-8' }, bytes, report);
 }

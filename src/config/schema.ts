@@ -1,54 +1,18 @@
 // The shape of a config. Sources and sinks bring their own options; their code is loaded only when named.
 import * as z from 'zod';
-import { amqpSinkOptions } from '../../sinks/amqp/options.js';
-import { consoleSinkOptions } from '../../sinks/console/options.js';
-import { diskSinkOptions } from '../../sinks/disk/options.js';
-import { httpSinkOptions } from '../../sinks/http/options.js';
-import { moduleSinkOptions } from '../../sinks/module/options.js';
 import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { selectionOptions } from '../exchange/options.js';
 import { keyOption, levelsOption, redactOption } from '../record/options.js';
-import { amqpSourceOptions } from '../sources/amqp/options.js';
-import { fileSourceOptions } from '../sources/file/options.js';
-import { httpSourceOptions } from '../sources/http/options.js';
-import { stdinSourceOptions } from '../sources/stdin/options.js';
-import { syslogSourceOptions } from '../sources/syslog/options.js';
-import { tcpSourceOptions } from '../sources/tcp/options.js';
 import { listen } from '../support/address.js';
-import {
-  asIs,
-  asNamed,
-  asText,
-  filePath,
-  listOf,
-  nonEmptyText,
-  section,
-  sectionByType,
-  text,
-} from '../support/schema.js';
+import { asIs, asNamed, asText, filePath, listOf, nonEmptyText, section, text } from '../support/schema.js';
 import { serverTls } from '../support/tls.js';
 import { size } from '../support/units.js';
+import { sinkSchema, sourceSchema } from './plugins.js';
 
 /** Sink ids and the spool's own destinations are built from names, with "/" and ":" between the parts. */
 const name = z
   .string()
   .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'a name holds letters, digits, "_", "." and "-"');
-
-export const sourceSchema = sectionByType([
-  fileSourceOptions,
-  stdinSourceOptions,
-  httpSourceOptions,
-  tcpSourceOptions,
-  syslogSourceOptions,
-  amqpSourceOptions,
-]);
-export const sinkSchema = sectionByType([
-  diskSinkOptions,
-  consoleSinkOptions,
-  httpSinkOptions,
-  amqpSinkOptions,
-  moduleSinkOptions,
-]);
 
 const queue = section({
   ...selectionOptions.shape,
@@ -106,8 +70,7 @@ export const configSchema = section({
 });
 
 export type RouteTest = z.output<typeof routeTest>;
-export type SourceConfig = z.output<typeof sourceSchema>;
-export type SinkConfig = z.output<typeof sinkSchema>;
+export type { SinkConfig, SourceConfig } from './plugins.js';
 export type QueueConfig = z.output<typeof queue>;
 
 /** A config as users write it. */

@@ -3,7 +3,6 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
-import { moduleFile } from '../../sinks/module/file.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
 import { parseWhere, testsIn } from '../exchange/where.js';
 import { keyWordNames, wordRules } from '../record/key.js';
@@ -12,7 +11,8 @@ import { fillPlaceholders } from '../record/placeholders.js';
 import { type Path, valueAt } from '../support/data.js';
 import { describeError } from '../support/text.js';
 import { formatSize } from '../support/units.js';
-import { sinksOf } from './endpoints.js';
+import { outputsOf, sinksOf } from './endpoints.js';
+import { sinkType } from './plugins.js';
 import { nearest, type Problem, quote, unknownName } from './problems.js';
 import type { Config } from './schema.js';
 
@@ -26,7 +26,7 @@ export function findWarnings(config: Config): Problem[] {
     ...unfilledPlaceholders(config),
     ...overlappingPaths(config),
     ...unreadableFiles(config),
-    ...missingModules(config),
+    ...sinkWarnings(config),
   ];
 }
 
@@ -169,15 +169,13 @@ function* unfilledPlaceholders(config: Config): Generator<Problem> {
 }
 
 function* overlappingPaths(config: Config): Generator<Problem> {
-  const disks = sinksOf(config).flatMap((each) =>
-    each.sink.type === 'disk' ? { ...each, sink: each.sink } : [],
-  );
-  for (const { id, path, sink } of disks.filter((each) => each.sink.path.includes('{'))) {
-    const writes = writesTo(sink, config.baseDir);
-    const other = disks.find((each) => writes(resolve(config.baseDir, each.sink.path)));
+  const outputs = outputsOf(config);
+  for (const { id, at, path } of outputs.filter((each) => each.path.includes('{'))) {
+    const writes = writesTo({ path }, config.baseDir);
+    const other = outputs.find((each) => writes(resolve(config.baseDir, each.path)));
     if (!other) continue;
     const message = `some key would make sink ${id} write the file of ${other.id}; give it a folder of its own`;
-    yield { path: [...path, 'path'], message };
+    yield { path: at, message };
   }
 }
 
@@ -199,14 +197,9 @@ function* unreadableFiles(config: Config): Generator<Problem> {
   }
 }
 
-function* missingModules(config: Config): Generator<Problem> {
+function* sinkWarnings(config: Config): Generator<Problem> {
   for (const { path, sink } of sinksOf(config)) {
-    if (sink.type !== 'module') continue;
-    try {
-      moduleFile(sink.module, config.baseDir);
-    } catch {
-      const message = `there is no file ${quote(sink.module)}; a path starts at the config's folder`;
-      yield { path: [...path, 'module'], message };
-    }
+    const { option, message } = sinkType(sink).warning?.(sink, config.baseDir) ?? {};
+    if (option && message) yield { path: [...path, option], message };
   }
 }

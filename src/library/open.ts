@@ -1,4 +1,5 @@
 // A pipeline inside an app. It behaves the same whether this process owns the spool or another does.
+import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
 import { recordJson } from '../host/app/given-record.js';
@@ -34,7 +35,7 @@ export async function open(options: OpenOptions = {}): Promise<Pipeline> {
 
 /** The app's stdin is its own. */
 const appSources = ({ sources }: Config): Record<string, SourceConfig> =>
-  Object.fromEntries(Object.entries(sources).filter(([, { type }]) => type !== 'stdin'));
+  Object.fromEntries(Object.entries(sources).filter(([, each]) => !sourceType(each).readsStdin));
 
 class AppPipeline implements Pipeline {
   readonly #report = new Reporter(toStderr);

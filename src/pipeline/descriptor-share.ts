@@ -1,31 +1,12 @@
 // How many file descriptors the inputs may hold: the process's limit, less what everything else needs.
 import { readFileSync } from 'node:fs';
-import type { SinkConfig } from '../config/schema.js';
+import { sinkType } from '../config/plugins.js';
 import type { Plan } from './plans.js';
 
 /** For Node itself, the spool, the control socket, listening ports, and files that are open for a moment. */
 const BASE_NEED = 80;
 /** Inputs get this many even under a limit that is too low for the config. */
 const LEAST_FOR_INPUTS = 16;
-/** The disk sinks with a template keep at most this many files open between them. */
-const OPEN_OUTPUTS = 32;
-
-const hasTemplate = (sink: SinkConfig): boolean => sink.type === 'disk' && sink.path.includes('{');
-
-function needOf(sink: SinkConfig): number {
-  switch (sink.type) {
-    case 'console':
-      return 0;
-    case 'disk':
-      return (hasTemplate(sink) ? 8 : 2) + (sink.rotate ? 3 : 0);
-    case 'http':
-      return sink.concurrency + 1;
-    case 'amqp':
-      return 2;
-    case 'module':
-      return 8;
-  }
-}
 
 /** The soft limit, which Node raises to the hard one as it starts. */
 function openFilesLimit(): number {
@@ -53,7 +34,13 @@ function reportedLimit(): number {
 /** An app that hosts the pipeline keeps half of the limit. */
 export function descriptorsForInputs(plans: readonly Plan[], hosted: boolean): number {
   const sinks = plans.flatMap((plan) => plan.sinks.map(({ options }) => options));
-  const shared = BASE_NEED + (sinks.some(hasTemplate) ? OPEN_OUTPUTS : 0);
-  const need = sinks.reduce((sum, sink) => sum + needOf(sink), shared);
+  const pools = new Map<string, number>();
+  let need = BASE_NEED;
+  for (const sink of sinks) {
+    const { own, pooled } = sinkType(sink).descriptors(sink);
+    need += own;
+    if (pooled) pools.set(sink.type, pooled);
+  }
+  for (const pooled of pools.values()) need += pooled;
   return Math.max(LEAST_FOR_INPUTS, Math.floor(openFilesLimit() / (hosted ? 2 : 1)) - need);
 }

@@ -1,6 +1,7 @@
 // Sources, exchange, spool and sinks, put together. The caller holds the spool's lock: see owner/owner.ts.
 import { sep } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
+import { outputsOf } from '../config/endpoints.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
@@ -240,10 +241,7 @@ export class Pipeline {
   }
 
   async #startDeliveries(except: readonly string[] = []): Promise<void> {
-    const sinks = this.#plans.flatMap((plan) => plan.sinks);
-    this.#outputs = sinks.flatMap(({ options }) =>
-      options.type === 'disk' ? writesTo(options, this.config.baseDir) : [],
-    );
+    this.#outputs = outputsOf(this.config).map((output) => writesTo(output, this.config.baseDir));
     if (this.options.deliver === false) return;
     await this.#deliveries.follow(
       this.#plans.filter(({ destination }) => !except.includes(destination)),

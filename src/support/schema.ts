@@ -1,6 +1,6 @@
 // The schemas that options are built from. They read a value as its writer meant it: one item for a list,
 // "8080" for a number, `yes` for true. Give them defaults with `prefault`: zod leaves the `default` of a schema
-// that converts its input out of the JSON Schema.
+// that converts its input out of the JSON Schema. Put a `transform` inside them, or it calls the option optional.
 import { homedir } from 'node:os';
 import * as z from 'zod';
 import { isMapping, mapValues } from './data.js';
@@ -58,8 +58,11 @@ const yesOrNo = z.stringbool({ truthy: ['true', 'yes', 'on', '1'], falsy: ['fals
 export const text = asText(z.string());
 export const nonEmptyText = asText(z.string().min(1));
 export const flag = coerced(z.boolean(), (value) => yesOrNo.safeParse(spellingOf(value)?.trim()).data);
-export const filePath = nonEmptyText.transform((path) =>
-  path.startsWith('~/') ? homedir() + path.slice(1) : path,
+export const filePath = asText(
+  z
+    .string()
+    .min(1)
+    .transform((path) => (path.startsWith('~/') ? homedir() + path.slice(1) : path)),
 );
 
 const keyword = (value: unknown, choices: readonly string[]): string | undefined =>

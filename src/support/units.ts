@@ -37,11 +37,13 @@ function parseQuantity(value: string | number, units: Units): number | undefined
 export const parseDuration = (text: string): number | undefined => parseQuantity(text, MILLISECONDS);
 
 function quantity(units: Units, expected: string): z.ZodType<number, string | number> {
-  return asText(z.union([z.string(), z.number()], `expected ${expected}`)).transform((value, context) => {
-    const parsed = parseQuantity(value, units);
-    if (parsed === undefined) context.addIssue(`${JSON.stringify(value)} is not ${expected}`);
-    return parsed ?? z.NEVER;
-  });
+  return asText(
+    z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
+      const parsed = parseQuantity(value, units);
+      if (parsed === undefined) context.addIssue(`${JSON.stringify(value)} is not ${expected}`);
+      return parsed ?? z.NEVER;
+    }),
+  );
 }
 
 /** An option that gives bytes. */

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { MessageReader } from '../../src/sources/amqp/message-reader.js';
 import { sourceOptions } from '../../src/sources/options.js';
 import { frameSample } from '../../src/sources/sample.js';
+import { frameSample as frameSyslog } from '../../src/sources/syslog/sample.js';
 import { readerWith } from '../record/support.js';
 import { cri } from '../sources/framing/support.js';
 import { recordingReporter } from '../support/index.js';
@@ -12,8 +13,8 @@ const { report } = recordingReporter();
 const ingestFor = (source: object) =>
   readerWith({ source, levels: { audit: 35 }, redact: ['password'] }).ingest;
 
-function recordOf(source: object, text: string | Buffer, type = 'file') {
-  const input = frameSample({ ...sourceOptions.parse(source), type }, Buffer.from(text), report);
+function recordOf(source: object, text: string | Buffer, frame = frameSample) {
+  const input = frame(sourceOptions.parse(source), Buffer.from(text), report);
   return JSON.parse(`${ingestFor(source).read(input).bytes}`);
 }
 
@@ -62,7 +63,7 @@ test('an AMQP message that is marked as gzip and is not', () => {
 
 test('broken JSON in a syslog message, also where its bytes are kept', () => {
   const message = Buffer.from('<11>shop: {"password":"hunter2","name":"caf\xe9', 'latin1');
-  const record = recordOf({}, message, 'syslog');
+  const record = recordOf({}, message, frameSyslog as typeof frameSample);
   expect(record.msg).toBe('{"password":"[Redacted]","name":"caf\uFFFD');
   expect(atob(record.rawBase64)).toBe('<11>shop: {"password":"[Redacted]","name":"caf\xe9');
 });

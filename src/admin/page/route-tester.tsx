@@ -93,7 +93,7 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
             ))}
           </select>
         </label>
-        {topology.sources.some(({ name, type }) => name === source && type === 'file') && (
+        {topology.fileSources.includes(source) && (
           <label>
             From the file
             <input

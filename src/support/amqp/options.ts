@@ -27,14 +27,15 @@ const splitUrls = (urls: string | string[]): string[] =>
   [urls].flat().flatMap((each) => each.trim().split(/\s*,\s*(?=amqps?:\/\/)/i));
 
 export const brokerOptions = z.strictObject({
-  url: z
-    .union([text, z.array(text).min(1)], 'expected a URL, or a list of them')
-    .transform((value, context) => {
-      const urls = splitUrls(value);
-      for (const problem of new Set(urls.map(urlProblem))) if (problem) context.addIssue(problem);
-      return urls;
-    })
-    .describe("The broker's amqp:// or amqps:// URL, or a list of them to try in turn"),
+  url: asText(
+    z
+      .union([z.string(), z.array(text).min(1)], 'expected a URL, or a list of them')
+      .transform((value, context) => {
+        const urls = splitUrls(value);
+        for (const problem of new Set(urls.map(urlProblem))) if (problem) context.addIssue(problem);
+        return urls;
+      }),
+  ).describe("The broker's amqp:// or amqps:// URL, or a list of them to try in turn"),
   exchange: asText(shortString.min(1)).prefault('logs').describe('The durable topic exchange'),
   tls: clientTls.optional(),
   timeout: duration
@@ -51,3 +52,7 @@ export function checkTls({ url, tls }: BrokerOptions, context: z.RefinementCtx):
     context.addIssue({ code: 'custom', path: ['tls'], message: '"tls" needs amqps:// in each URL' });
   }
 }
+
+/** The rest of a URL may hold a password. */
+export const brokerPlace = ({ url, exchange }: BrokerOptions): string =>
+  `${url.map((each) => new URL(each).host).join(',')}, exchange ${exchange}`;

@@ -1,0 +1,18 @@
+import type { SinkType } from '../common/type.js';
+import { moduleFile } from './file.js';
+import { moduleSinkOptions } from './options.js';
+
+export const moduleSink: SinkType<typeof moduleSinkOptions> = {
+  schema: moduleSinkOptions,
+  load: () => import('./index.js'),
+  descriptors: () => ({ own: 8 }),
+  warning({ module }, baseDir) {
+    try {
+      moduleFile(module, baseDir);
+      return undefined;
+    } catch {
+      const message = `there is no file ${JSON.stringify(module)}; a path starts at the config's folder`;
+      return { option: 'module', message };
+    }
+  },
+};

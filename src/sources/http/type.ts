@@ -1,0 +1,9 @@
+import type { SourceType } from '../type.js';
+import { httpSourceOptions } from './options.js';
+
+export const httpSource: SourceType<typeof httpSourceOptions> = {
+  schema: httpSourceOptions,
+  load: () => import('./index.js'),
+  loadSampleFramer: () => import('./sample.js'),
+  port: ({ listen }) => listen,
+};

@@ -113,6 +113,7 @@ function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], messag
   ) {
     yield [['index'], 'is no index name; use lower case, digits, ".", "-", "_" and {date}'];
   }
+  if (format === 'splunk' && index?.includes('{')) yield [['index'], 'a Splunk index takes no placeholders'];
   if (format === 'datadog' && (batch.records ?? 0) > 1000) {
     yield [['batch', 'records'], 'Datadog takes at most 1,000 records in a request'];
   }

@@ -1,4 +1,5 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
+import { reportIneffective } from '../config/ineffective.js';
 import { sourceType } from '../config/plugins.js';
 import { Owner } from '../host/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
@@ -32,6 +33,7 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   const stopping = stopOnSignals();
   const stop = stopping.signal;
   const config = configOrStarter(options, args.length > 0 || isStdinPiped());
+  reportIneffective(config, report);
   const inputs = inputsOf(args, config, once);
   const taking = Owner.take(config, {
     role: 'daemon',

@@ -7,11 +7,11 @@ import { TopicExchange } from '../exchange/topic-exchange.js';
 import { parseWhere, testsIn } from '../exchange/where.js';
 import { keyWordNames, wordRules } from '../record/key.js';
 import { Levels } from '../record/levels.js';
-import { fillPlaceholders } from '../record/placeholders.js';
 import { type Path, valueAt } from '../support/data.js';
 import { describeError } from '../support/text.js';
 import { formatSize } from '../support/units.js';
 import { outputsOf, sinksOf } from './endpoints.js';
+import { findIneffective } from './ineffective.js';
 import { sinkType } from './plugins.js';
 import { nearest, type Problem, quote, unknownName } from './problems.js';
 import type { Config } from './schema.js';
@@ -23,7 +23,7 @@ export function findWarnings(config: Config): Problem[] {
     ...unrankedLevels(config),
     ...queueMistakes(config),
     ...unusedDefaults(config),
-    ...unfilledPlaceholders(config),
+    ...findIneffective(config),
     ...overlappingPaths(config),
     ...unreadableFiles(config),
     ...sinkWarnings(config),
@@ -151,19 +151,6 @@ function* unusedDefaults(config: Config): Generator<Problem> {
     for (const word of Object.keys(source.defaults).filter((each) => !words.includes(each))) {
       const path = ['sources', name, 'defaults', word];
       yield { path, inName: true, message: unknownName('word of the key', word, words) };
-    }
-  }
-}
-
-function* unfilledPlaceholders(config: Config): Generator<Problem> {
-  for (const [name, source] of Object.entries(config.sources)) {
-    for (const option of ['defaults', 'addFields'] as const) {
-      for (const [field, value] of Object.entries(source[option])) {
-        const left = typeof value === 'string' && /\{\w+\}/.exec(fillPlaceholders(value));
-        if (!left) continue;
-        const message = `${left[0]} stays as it is; the placeholders are {hostname}, {file}, {fileName} and {fileStem}`;
-        yield { path: ['sources', name, option, field], message };
-      }
     }
   }
 }

@@ -2,6 +2,7 @@
 import { sep } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
 import { outputsOf } from '../config/endpoints.js';
+import { reportIneffective } from '../config/ineffective.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
@@ -160,6 +161,7 @@ export class Pipeline {
       if (this.#closing.signal.aborted) return;
       if (config.spool.dir !== this.config.spool.dir) throw new Error('a new spool.dir needs a restart');
       await this.sources.follow(sources, () => this.#route(config));
+      reportIneffective(config, this.options.report);
       await this.#startDeliveries();
       this.#tendFormerBacklogs();
     });

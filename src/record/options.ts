@@ -9,17 +9,23 @@ const TOO_DEEP = `a path has at most ${MAX_PATH_STEPS} steps`;
 
 export const fieldName = nonEmptyText.refine((name) => name.split('.').length <= MAX_PATH_STEPS, TOO_DEEP);
 
-const redactPath = nonEmptyText.superRefine((path, context) => {
+function redactPathProblem(path: string): string | undefined {
   const steps = parsePath(path);
-  if (steps === undefined) {
-    context.addIssue(
-      `${JSON.stringify(path)} is not a path such as user.password, *.token or cards[*].number`,
-    );
-  } else if (steps.some((step) => step !== ANY && step.includes('*'))) {
-    context.addIssue(
-      `in ${JSON.stringify(path)}, * must be a whole step: it stands for any one field, as in *.token`,
-    );
-  } else if (steps.length > MAX_PATH_STEPS) context.addIssue(TOO_DEEP);
+  const shown = JSON.stringify(path);
+  const unquoted = path.replace(/\["[^"]+"\]|\['[^']+'\]/g, '[0]');
+  if (/^\$[.[]/.test(path))
+    return `${shown} is JSONPath; leave out the "$.", or write ["$"] for a field of that name`;
+  if (unquoted.includes(','))
+    return `${shown} is one path, commas included; put several in a list, as in [a, b]`;
+  if (steps === undefined) return `${shown} is not a path such as user.password, *.token or cards[*].number`;
+  if (steps.some((step) => step !== ANY && step.includes('*')))
+    return `in ${shown}, * must be a whole step: it stands for any one field, as in *.token`;
+  return steps.length > MAX_PATH_STEPS ? TOO_DEEP : undefined;
+}
+
+const redactPath = nonEmptyText.superRefine((path, context) => {
+  const problem = redactPathProblem(path);
+  if (problem) context.addIssue(problem);
 });
 
 export const keyOption = asNamed(

@@ -9,3 +9,7 @@ export function fillPlaceholders(template: string, file = ''): string {
     return name === 'fileName' ? parse(file).base : parse(file).name;
   });
 }
+
+/** The first thing in braces that `fillPlaceholders` would leave as it is. */
+export const unknownPlaceholder = (template: string): string | undefined =>
+  /\{ *[\w.-]+ *\}/.exec(fillPlaceholders(template))?.[0];

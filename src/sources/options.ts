@@ -26,7 +26,7 @@ const regularExpression = nonEmptyText.superRefine((source, context) => {
   try {
     new RegExp(source);
   } catch (error) {
-    context.addIssue(describeError(error));
+    context.addIssue(`${describeError(error)}; the syntax is JavaScript's, with no flags such as (?i)`);
   }
   if (/^\/\^.*\/[a-z]*$/.test(source)) context.addIssue('write the expression without the slashes around it');
 });

@@ -1,5 +1,6 @@
 // What `destination`, the transport, `open` and `send` start from.
 import { fileURLToPath } from 'node:url';
+import { reportIneffective } from '../../config/ineffective.js';
 import { loadConfig } from '../../config/load.js';
 import { suggest } from '../../config/problems.js';
 import type { Config, ConfigInput } from '../../config/schema.js';
@@ -41,5 +42,6 @@ export function readAppOptions(
     throw new TypeError('topiclog: the option "drain" is a duration with its unit, such as "5s"');
   const loaded = loadConfig(config instanceof URL ? fileURLToPath(config) : config);
   reportStrandedSpools(loaded, report);
+  reportIneffective(loaded, report);
   return { config: loaded, drainMs };
 }

@@ -12,24 +12,6 @@ import { type Answer, Publisher } from './publisher.js';
 
 const DELIVERED = { kind: 'delivered' } as const;
 
-/** Rejects the messages that are over the limit, and gives the rest. */
-function* fitting(
-  messages: Iterable<Message>,
-  sizeLimit: number,
-  settle: (message: Message, outcome: RecordOutcome) => void,
-): Generator<Message> {
-  for (const message of messages) {
-    if (message.body.length <= sizeLimit) yield message;
-    else {
-      const [bytes, limit] = [message.body.length, sizeLimit].map((each) => formatCount(each, 'byte'));
-      settle(message, {
-        kind: 'rejected',
-        reason: `${bytes} is over the broker's max_message_size of ${limit}`,
-      });
-    }
-  }
-}
-
 class AmqpSink implements Sink {
   readonly limits: Sink['limits'];
   readonly #options: AmqpSinkOptions;
@@ -44,11 +26,7 @@ class AmqpSink implements Sink {
     this.#context = context;
     this.#deadline = new Deadline(options.timeout);
     this.#label = `sink ${context.id}`;
-    this.#brokers = new Brokers(options, {
-      label: this.#label,
-      baseDir: context.baseDir,
-      report: context.report,
-    });
+    this.#brokers = new Brokers(options, { ...context, label: this.#label });
     if (options.pack) this.limits = { waitMs: options.pack.wait };
   }
 
@@ -76,16 +54,18 @@ class AmqpSink implements Sink {
 
   /** Fills in every outcome, or throws. The broker names its size limit only by closing the channel. */
   async #publish(batch: Batch, outcomes: (RecordOutcome | undefined)[], signal: AbortSignal): Promise<void> {
-    const settle = ({ records }: Message, outcome: RecordOutcome): void => {
-      for (const index of records) outcomes[index] = outcome;
-    };
+    const { pack } = this.#options;
     for (let sizeLimit = Infinity; outcomes.includes(undefined); ) {
       const publisher = await this.#connect(signal);
       const unsettled = Array.from(outcomes, (_, index) => index).filter((index) => !outcomes[index]);
-      const messages = await this.#compose(batch, unsettled, sizeLimit);
-      await publisher.publish(fitting(messages, sizeLimit, settle), (message, answer) =>
-        settle(message, this.#outcomeOf(message, answer)),
-      );
+      // Half the limit leaves room for records that gzip makes larger.
+      const messages = pack
+        ? await packedMessages(batch, unsettled, Math.min(pack.size, sizeLimit / 2))
+        : singleMessages(batch, unsettled);
+      await publisher.publish(messages, sizeLimit, (message, answer) => {
+        const outcome = this.#outcomeOf(message, answer, sizeLimit);
+        for (const index of message.records) outcomes[index] = outcome;
+      });
 
       const { address, failure } = publisher.link;
       if (publisher.sizeLimit !== undefined) sizeLimit = publisher.sizeLimit;
@@ -95,16 +75,12 @@ class AmqpSink implements Sink {
     if (outcomes.some((outcome) => outcome?.kind === 'retry')) await this.close();
   }
 
-  async #compose(batch: Batch, records: number[], sizeLimit: number): Promise<Iterable<Message>> {
-    const { pack } = this.#options;
-    // Half the limit leaves room for records that gzip makes larger.
-    return pack
-      ? packedMessages(batch, records, Math.min(pack.size, sizeLimit / 2))
-      : singleMessages(batch, records);
-  }
-
-  #outcomeOf({ key }: Message, answer: Answer): RecordOutcome {
+  #outcomeOf({ key, body }: Message, answer: Answer, sizeLimit: number): RecordOutcome {
     if (answer === 'confirmed') return DELIVERED;
+    if (answer === 'oversized') {
+      const [bytes, limit] = [body.length, sizeLimit].map((each) => formatCount(each, 'byte'));
+      return { kind: 'rejected', reason: `${bytes} is over the broker's max_message_size of ${limit}` };
+    }
     if (answer === 'nacked')
       return { kind: 'retry', reason: `the broker refused ${key}: a queue is full or down` };
     const reason = `no queue is bound to exchange "${this.#options.exchange}" for ${key}`;
@@ -133,8 +109,8 @@ class AmqpSink implements Sink {
       report.sparingly(broker, `${broker} blocks publishers (${reason}); records wait in the spool`),
     );
     // Waiting out a block repeats nothing, but in a shared or failover queue another sink could go on.
-    const patience = { deadline: this.#deadline, outlastsBlock: exclusive };
-    return new Publisher(link, await connection.createConfirmChannel(), this.#options.exchange, patience);
+    const timeouts = { deadline: this.#deadline, waitsWhileBlocked: exclusive };
+    return new Publisher(link, await connection.createConfirmChannel(), this.#options.exchange, timeouts);
   }
 }
 

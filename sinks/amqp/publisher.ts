@@ -7,35 +7,32 @@ import { formatDuration, KiB } from '../../src/support/units.js';
 import { MAX_TIMER_MS } from '../../src/support/wait.js';
 import type { Message } from './messages.js';
 
-export type Answer = 'confirmed' | 'returned' | 'nacked';
+export type Answer = 'confirmed' | 'returned' | 'nacked' | 'oversized';
 
 /** Enough unconfirmed messages to keep the broker busy while it syncs, and few to repeat after a failure. */
 const WINDOW = 4096;
 /** No broker in use has a size limit below this. */
-const SURELY_FITS = 64 * KiB;
+const MIN_SIZE_LIMIT = 64 * KiB;
 
-interface Patience {
+interface Timeouts {
   /** How long the broker may go without answering any message, by the size of the largest. */
   deadline: Deadline;
   /** Whether to wait without limit while the broker blocks publishers. */
-  outlastsBlock: boolean;
+  waitsWhileBlocked: boolean;
 }
 
 /** A confirm channel that publishes one list of messages at a time. */
 export class Publisher {
-  readonly link: Link;
-  readonly #channel: ConfirmChannel;
-  readonly #exchange: string;
-  readonly #patience: Patience;
   /** The broker returns an unroutable message, then confirms it like any other. */
   readonly #returned = new Set<string>();
-  #largestTaken = SURELY_FITS;
+  #largestTaken = MIN_SIZE_LIMIT;
 
-  constructor(link: Link, channel: ConfirmChannel, exchange: string, patience: Patience) {
-    this.link = link;
-    this.#channel = channel;
-    this.#exchange = exchange;
-    this.#patience = patience;
+  constructor(
+    readonly link: Link,
+    private readonly channel: ConfirmChannel,
+    private readonly exchange: string,
+    private readonly timeouts: Timeouts,
+  ) {
     channel.on('error', (error) => link.fail(error));
     channel.on('return', ({ properties }) => this.#returned.add(properties.messageId));
   }
@@ -48,19 +45,20 @@ export class Publisher {
     return limit ? Number(limit[1]) : undefined;
   }
 
-  /** Resolves when every message is settled, or the link has failed. */
+  /** Resolves when every message is settled, or the link has failed. One over `sizeLimit` is not sent. */
   async publish(
     messages: Iterable<Message>,
+    sizeLimit: number,
     settle: (message: Message, answer: Answer) => void,
   ): Promise<void> {
     const { link } = this;
-    const { deadline } = this.#patience;
+    const { deadline } = this.timeouts;
     let largest = 0;
     let unanswered = 0;
     const untilAtMost = async (most: number): Promise<void> => {
       if (unanswered <= most) return;
       const timeoutMs = deadline.msFor(largest);
-      const watchdog = setInterval(() => this.#giveUp(largest), Math.min(timeoutMs, MAX_TIMER_MS));
+      const watchdog = setInterval(() => this.#timeOut(largest), Math.min(timeoutMs, MAX_TIMER_MS));
       while (link.failure === undefined && unanswered > most) {
         await link.changed.next();
         watchdog.refresh();
@@ -69,6 +67,10 @@ export class Publisher {
     };
     const startedAt = performance.now();
     for (const message of messages) {
+      if (message.body.length > sizeLimit) {
+        settle(message, 'oversized');
+        continue;
+      }
       // An oversized message closes the channel, confirms under way and all. So one that may be
       // oversized waits for those before it, which would otherwise be sent twice.
       if (message.body.length > this.#largestTaken) await untilAtMost(0);
@@ -89,7 +91,7 @@ export class Publisher {
   #send({ key, id, body, content }: Message, then: (answer: Answer) => void): void {
     const { contentType, contentEncoding } = content;
     const properties = { persistent: true, mandatory: true, messageId: id, contentType, contentEncoding };
-    this.#channel.publish(this.#exchange, key, body, properties, (error: Error | null) => {
+    this.channel.publish(this.exchange, key, body, properties, (error: Error | null) => {
       // amqplib tells a nack from a closed channel only by these words.
       if (error && error.message !== 'message nacked') return;
       this.#largestTaken = Math.max(this.#largestTaken, body.length);
@@ -98,12 +100,12 @@ export class Publisher {
     });
   }
 
-  #giveUp(largest: number): void {
-    const { deadline, outlastsBlock } = this.#patience;
+  #timeOut(largest: number): void {
+    const { deadline, waitsWhileBlocked } = this.timeouts;
     const { blocked } = this.link;
     if (blocked === undefined) {
       this.link.fail(`no confirm in ${formatDuration(deadline.msFor(largest))}`);
       deadline.missed(largest);
-    } else if (!outlastsBlock) this.link.fail(`it blocks publishers: ${blocked}`);
+    } else if (!waitsWhileBlocked) this.link.fail(`it blocks publishers: ${blocked}`);
   }
 }

@@ -1,7 +1,7 @@
 // How the commands reach a spool.
 import { ConfigError } from '../config/problems.js';
-import { askOwner } from '../host/owner/asking.js';
 import { SpoolClient, soleAnswer } from '../host/owner/client.js';
+import { askOwner } from '../host/owner/control-client.js';
 import type { RequestName, Requests } from '../host/owner/requests.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { describeError, errorCode } from '../support/text.js';

@@ -2,7 +2,7 @@
 import { warnOfOtherConfig } from '../host/app/config.js';
 import { recordJson } from '../host/app/given-record.js';
 import { DEFAULT_DRAIN_MS } from '../host/app/options.js';
-import { Standby } from '../host/app/standby.js';
+import { Supervisor } from '../host/app/supervisor.js';
 import { InboxWriter } from '../host/inbox/writer.js';
 import { Levels } from '../record/levels.js';
 import { prepareFolder } from '../spool/folder.js';
@@ -30,7 +30,7 @@ export async function send(
   const refusal = inbox.write(line);
   inbox.seal();
   if (refusal) throw new Error(`the record was not stored: ${refusal.reason}`);
-  if (options.deliver) await new Standby(config, { report }).close(DEFAULT_DRAIN_MS);
+  if (options.deliver) await new Supervisor(config, { report }).close(DEFAULT_DRAIN_MS);
   else warnOfOtherConfig(config, report);
   return EXIT.done;
 }

@@ -1,6 +1,6 @@
 import type { Entries, Vocabulary } from '../../sinks/common/entries.js';
 import { createPrinter } from '../../sinks/console/printer.js';
-import { OwnerGoneError } from '../host/owner/asking.js';
+import { OwnerGoneError } from '../host/owner/control-client.js';
 import { setFields } from '../json/editor.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';

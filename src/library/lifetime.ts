@@ -1,29 +1,29 @@
-// What becomes of the pipelines that an app ends without closing.
+// Exit hooks for the pipelines that an app has not closed. They share one pair of listeners, as Node warns past ten.
 
-export interface Unclosed {
+interface ExitHooks {
   /** The app has run out of work, though it may yet find more. */
-  rest(): void;
+  beforeExit(): void;
   /** The app is exiting, and only synchronous work can be done. */
-  halt(): void;
+  exit(): void;
 }
 
-const unclosed = new Set<Unclosed>();
+const registered = new Set<ExitHooks>();
 
-function restAll(): void {
-  for (const pipeline of unclosed) pipeline.rest();
+function beforeExit(): void {
+  for (const hooks of registered) hooks.beforeExit();
 }
 
-function haltAll(): void {
-  for (const pipeline of unclosed) pipeline.halt();
+function exit(): void {
+  for (const hooks of registered) hooks.exit();
 }
 
-/** Returns what to call once the pipeline is closed. */
-export function tendAtEnd(pipeline: Unclosed): () => void {
-  // It must halt before a logger's exit handler waits for it.
-  if (unclosed.size === 0) process.on('beforeExit', restAll).prependListener('exit', haltAll);
-  unclosed.add(pipeline);
+/** Returns a function that removes them. */
+export function addExitHooks(hooks: ExitHooks): () => void {
+  // `exit` goes first: a logger's exit handler would otherwise wait for a pipeline that runs no more.
+  if (registered.size === 0) process.on('beforeExit', beforeExit).prependListener('exit', exit);
+  registered.add(hooks);
   return () => {
-    unclosed.delete(pipeline);
-    if (unclosed.size === 0) process.off('beforeExit', restAll).off('exit', haltAll);
+    registered.delete(hooks);
+    if (registered.size === 0) process.off('beforeExit', beforeExit).off('exit', exit);
   };
 }

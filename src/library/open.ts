@@ -4,7 +4,7 @@ import type { Config, SourceConfig } from '../config/schema.js';
 import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
 import { recordJson } from '../host/app/given-record.js';
 import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
-import { Standby } from '../host/app/standby.js';
+import { Supervisor } from '../host/app/supervisor.js';
 import { InboxWriter } from '../host/inbox/writer.js';
 import type { Pipeline as OwnedPipeline } from '../pipeline/pipeline.js';
 import { keyProblem } from '../record/key.js';
@@ -14,7 +14,7 @@ import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
 import { within } from '../support/wait.js';
-import { tendAtEnd } from './lifetime.js';
+import { addExitHooks } from './lifetime.js';
 import { Publisher } from './publisher.js';
 import { Subscriber } from './subscriber.js';
 import type { OpenOptions, Pipeline, SubscribeOptions, Subscription } from './types.js';
@@ -43,11 +43,11 @@ class AppPipeline implements Pipeline {
   readonly #levels: Levels;
   readonly #inbox: InboxWriter;
   readonly #publisher: Publisher;
-  readonly #standby: Standby | undefined;
+  readonly #supervisor: Supervisor | undefined;
   #following: { close(): void } | undefined;
-  #stopTending: (() => void) | undefined;
+  #removeExitHooks: (() => void) | undefined;
   /** Set from when the app ran out of work until it uses the pipeline again. */
-  #resting: Promise<void> | undefined;
+  #suspending: Promise<void> | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(
@@ -62,28 +62,31 @@ class AppPipeline implements Pipeline {
     };
     this.#levels = new Levels(config.levels);
     this.#inbox = new InboxWriter(config, { keyed: true });
-    this.#standby = deliver
-      ? new Standby(config, { report, opened, sources: sources ? appSources : undefined })
+    this.#supervisor = deliver
+      ? new Supervisor(config, { report, opened, sources: sources ? appSources : undefined })
       : undefined;
     this.#publisher = new Publisher({
       inbox: this.#inbox,
       report,
-      readInboxes: () => this.#standby?.owner?.readInboxes(),
+      readInboxes: () => this.#supervisor?.owner?.readInboxes(),
       subscribed: () => this.#subscribed(),
     });
   }
 
   async start(): Promise<void> {
-    if (!this.#standby) warnOfOtherConfig(this.config, this.#report);
-    await this.#standby?.tryToOwn();
-    this.#standby?.start();
+    if (!this.#supervisor) warnOfOtherConfig(this.config, this.#report);
+    await this.#supervisor?.tryToOwn();
+    this.#supervisor?.start();
     this.#following = followConfig(this.config, (latest) => this.#inbox.follow(latest));
-    this.#stopTending = tendAtEnd({ rest: () => this.#rest(), halt: () => this.#standby?.halt() });
+    this.#removeExitHooks = addExitHooks({
+      beforeExit: () => this.#suspend(),
+      exit: () => this.#supervisor?.markExiting(),
+    });
   }
 
   publish(key: string, record: object | string): Promise<void> {
     try {
-      this.#use();
+      this.#resume();
       return this.#publisher.publish(key, recordJson(key, record, this.#levels));
     } catch (error) {
       return Promise.reject(error);
@@ -94,7 +97,7 @@ class AppPipeline implements Pipeline {
     pattern: string | readonly string[],
     { maxBytes = 16 * MiB, signal }: SubscribeOptions = {},
   ): Subscription<Fields> {
-    this.#use();
+    this.#resume();
     const patterns = [pattern].flat();
     if (patterns.some((each) => typeof each !== 'string' || keyProblem(each)))
       throw new TypeError('a pattern is a string that is no longer than a key, such as "*.error.*"');
@@ -105,7 +108,7 @@ class AppPipeline implements Pipeline {
       signal?.removeEventListener('abort', close);
     };
     const parts = { dir: this.config.spool.dir, patterns, maxBytes, report: this.#report, onClose };
-    const subscriber = new Subscriber<Fields>(parts, this.#standby?.owner?.pipeline);
+    const subscriber = new Subscriber<Fields>(parts, this.#supervisor?.owner?.pipeline);
     this.#subscribers.add(subscriber);
     signal?.addEventListener('abort', close);
     if (signal?.aborted) close();
@@ -125,13 +128,13 @@ class AppPipeline implements Pipeline {
     const deadline = Date.now() + this.drainMs;
     this.#following?.close();
     try {
-      await this.#resting;
+      await this.#suspending;
       await within(this.drainMs / 2, this.#publisher.settled());
       this.#inbox.seal();
       const left = Math.max(0, deadline - Date.now());
-      if (this.#standby) await within(left + CLOSE_GRACE_MS, this.#standby.close(left));
+      if (this.#supervisor) await within(left + CLOSE_GRACE_MS, this.#supervisor.close(left));
     } finally {
-      this.#stopTending?.();
+      this.#removeExitHooks?.();
       for (const subscriber of this.#subscribers) subscriber.close();
       // What a full spool was holding back goes to the inbox now.
       this.#publisher.giveUp();
@@ -145,19 +148,20 @@ class AppPipeline implements Pipeline {
     if (bindings.length > 0) await within(BINDING_MS, Promise.all(bindings));
   }
 
-  /** Delivers what is left and lets go of the spool, which a logger in this process needs at its exit. */
-  #rest(): void {
+  /** Delivers what is left and releases the spool, which a logger in this process needs at its exit. */
+  #suspend(): void {
     this.#inbox.seal();
-    this.#resting ??= this.#standby
+    this.#suspending ??= this.#supervisor
       ?.close(this.drainMs)
       .catch((error) => this.#report.say(describeError(error)));
   }
 
-  #use(): void {
+  /** Called at each use. It takes back a `#suspend`. */
+  #resume(): void {
     if (this.#closed) throw new Error('the pipeline is closed');
-    void this.#resting?.then(() => {
-      this.#resting = undefined;
-      if (!this.#closed) this.#standby?.start();
+    void this.#suspending?.then(() => {
+      this.#suspending = undefined;
+      if (!this.#closed) this.#supervisor?.start();
     });
   }
 }

@@ -67,7 +67,7 @@ export class Publisher {
     await Promise.allSettled([this.#lastSynced]);
   }
 
-  /** What has no room now fails, rather than waits. */
+  /** From now on a record that finds no room fails, and does not wait. */
   giveUp(): void {
     this.#givenUp.abort();
   }
@@ -79,11 +79,11 @@ export class Publisher {
     return batch;
   }
 
-  /** Its turn ends when the batch is handed over, so the next is made ready while this one is synced. */
+  /** Returns before the batch is synced, so that the next one can be prepared meanwhile. */
   async #store(batch: Batch): Promise<void> {
     await new Promise((resolve) => process.nextTick(resolve));
     await this.parts.subscribed();
-    const context = await this.#directWay();
+    const context = await this.#readyContext();
     if (this.#gathering === batch) this.#gathering = undefined;
     const { keys, records, synced } = batch;
     if (context && context === this.#context) {
@@ -98,7 +98,7 @@ export class Publisher {
   }
 
   /** Waits until the pipeline has room, and has taken what was published before it ran. */
-  async #directWay(): Promise<SourceContext | undefined> {
+  async #readyContext(): Promise<SourceContext | undefined> {
     const context = this.#context;
     if (context && this.#inboxMayBeUnread) {
       const reading = this.parts.readInboxes();

@@ -1,7 +1,7 @@
-// A subscription that outlives owners: it is fed by this process's pipeline while there is one, and else
+// A subscription that survives a change of owner. It is fed by this process's pipeline while there is one, and else
 // through the control socket of whichever process owns the spool.
-import { askOwner, OwnerGoneError } from '../host/owner/asking.js';
-import { OwnerStuckError } from '../host/owner/stuck.js';
+import { askOwner, OwnerGoneError } from '../host/owner/control-client.js';
+import { OwnerUnresponsiveError } from '../host/owner/unresponsive.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting, Sightings } from '../pipeline/subscription.js';
 import type { Reporter } from '../support/reporter.js';
@@ -107,8 +107,8 @@ export class Subscriber<Fields> implements Subscription<Fields> {
 
   async #readRemote(signal: AbortSignal): Promise<void> {
     const { dir, patterns, maxBytes, report } = this.parts;
-    const onStuck = ({ message }: OwnerStuckError): void => {
-      report.sparingly('stuck owner', `subscriptions wait, since ${message}`);
+    const onUnresponsive = ({ message }: OwnerUnresponsiveError): void => {
+      report.sparingly('unresponsive owner', `subscriptions wait, since ${message}`);
       // It gets no record before the owner wakes, so `publish` need not wait for it to be bound.
       if (!signal.aborted) this.#state = 'remote';
       this.#changed.notify();
@@ -116,14 +116,14 @@ export class Subscriber<Fields> implements Subscription<Fields> {
     try {
       for await (const sightings of (await askOwner(dir, 'tail', [patterns, maxBytes], {
         signal,
-        onStuck,
+        onUnresponsive,
       })) ?? []) {
         if (signal.aborted) break;
         this.#state = 'remote';
         this.#hold(sightings as Sightings);
       }
     } catch (error) {
-      if (error instanceof OwnerStuckError) onStuck(error);
+      if (error instanceof OwnerUnresponsiveError) onUnresponsive(error);
       else if (!(error instanceof OwnerGoneError)) throw error;
     }
     if (!signal.aborted) this.#state = 'unbound';

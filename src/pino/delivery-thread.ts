@@ -24,7 +24,7 @@ interface Thread {
   finished: Int32Array;
 }
 
-/** A config that was given as an object may hold what no thread can be sent. */
+/** A config that was given as an object may hold values, such as functions, that cannot be sent to a worker. */
 export function checkSendable(config: Config): void {
   try {
     structuredClone(config);
@@ -38,7 +38,7 @@ export function checkSendable(config: Config): void {
 export class DeliveryThread {
   #thread: Thread | undefined;
   #restart: NodeJS.Timeout | undefined;
-  #deaths = 0;
+  #restarts = 0;
 
   constructor(readonly config: Config) {
     this.#start();
@@ -109,8 +109,8 @@ export class DeliveryThread {
   }
 
   #startLater(startedAt: number): void {
-    if (performance.now() - startedAt > RESTART.max) this.#deaths = 0;
-    const ms = Math.round(backoffMs(this.#deaths++, RESTART));
+    if (performance.now() - startedAt > RESTART.max) this.#restarts = 0;
+    const ms = Math.round(backoffMs(this.#restarts++, RESTART));
     report.say(
       `the delivery thread has stopped, and starts again in ${formatDuration(ms)}; records wait on disk`,
     );

@@ -9,7 +9,7 @@ import { ignoring } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
 import { checkSendable } from './delivery-thread.js';
 import { report, writeNow } from './descriptors.js';
-import { deliverAtExit, isExiting, join, leave, type Member } from './lifetime.js';
+import { deliverAtExit, isExiting, type OpenDestination, register, unregister } from './lifetime.js';
 import type { Destination, DestinationOptions } from './types.js';
 
 /** With `sync: false`, a tick that logs more than this many characters is written in pieces. */
@@ -20,7 +20,7 @@ const NEEDS_METADATA = Symbol.for('pino.metadata');
 /** A logger's level names and their numbers. */
 export type LevelValues = Readonly<Record<string, number>>;
 
-export class InboxDestination implements Destination, Member {
+export class InboxDestination implements Destination, OpenDestination {
   /** Makes `pino(destination())` take it for a stream rather than for options. */
   readonly writable = true;
   /** Has pino set `lastLogger` before each write. Only so are a child's own levels known. */
@@ -30,7 +30,7 @@ export class InboxDestination implements Destination, Member {
   overflowed = 0;
   readonly #inbox: InboxWriter;
   readonly #following: { close(): void };
-  #gathers: boolean;
+  #buffered: boolean;
   #pending = '';
   #writeIsDue = false;
   #lastLevels: LevelValues | undefined;
@@ -50,16 +50,16 @@ export class InboxDestination implements Destination, Member {
     }
     if (!deliver) warnOfOtherConfig(config, report);
     this.drainMs = drainMs;
-    this.#gathers = !sync;
+    this.#buffered = !sync;
     this.#inbox = new InboxWriter(config, { fsync, refusedLate: (refusal) => this.#overflow(refusal) });
     this.#following = followConfig(config, (latest) => this.#inbox.follow(latest));
-    join(this, config, deliver);
+    register(this, config, deliver);
   }
 
   write(line: string): void {
     const levels = this.lastLogger?.levels?.values;
     if (levels !== this.#lastLevels && levels) this.learnLevels(levels);
-    if (this.#gathers && !isExiting()) this.#gather(line);
+    if (this.#buffered && !isExiting()) this.#buffer(line);
     else this.#store(line);
     if (isExiting()) deliverAtExit();
   }
@@ -67,15 +67,15 @@ export class InboxDestination implements Destination, Member {
   /** Later records are keyed by these levels too. */
   learnLevels(values: LevelValues): void {
     this.#lastLevels = values;
-    const news: Record<string, number> = {};
+    const added: Record<string, number> = {};
     // A child's levels inherit from its parent's.
     for (const name in values) {
-      if (Number.isFinite(values[name]) && !this.#knows(name, values)) news[name] = values[name];
+      if (Number.isFinite(values[name]) && !this.#knows(name, values)) added[name] = values[name];
     }
-    if (Object.keys(news).length === 0) return;
+    if (Object.keys(added).length === 0) return;
     this.flushSync();
     // Of two names for one number the first counts.
-    this.#customLevels = { ...news, ...this.#customLevels, ...news };
+    this.#customLevels = { ...added, ...this.#customLevels, ...added };
     this.#inbox.useLevels(this.#customLevels);
   }
 
@@ -105,9 +105,9 @@ export class InboxDestination implements Destination, Member {
   }
 
   close(): Promise<void> {
-    this.#gathers = false;
+    this.#buffered = false;
     this.#following.close();
-    this.#closed ??= leave(this);
+    this.#closed ??= unregister(this);
     return this.#closed;
   }
 
@@ -125,7 +125,7 @@ export class InboxDestination implements Destination, Member {
       : values[holder] === rank;
   }
 
-  #gather(line: string): void {
+  #buffer(line: string): void {
     if (this.#pending.length + line.length > BATCH_LENGTH) this.flushSync();
     this.#pending += line;
     if (this.#writeIsDue) return;

@@ -2,15 +2,15 @@
 import type { Config } from '../config/schema.js';
 import { DeliveryThread } from './delivery-thread.js';
 
-export interface Member {
+export interface OpenDestination {
   readonly drainMs: number;
   /** Writes what is pending, and lets the owner finish with the inbox. */
   seal(): void;
 }
 
-const members = new Map<Member, DeliveryThread | undefined>();
-/** Members that are closing. They still count at an exit, which may come before they are done. */
-const leaving = new Set<Member>();
+const destinations = new Map<OpenDestination, DeliveryThread | undefined>();
+/** Destinations that are closing. They still count at an exit, which may come before they are done. */
+const closing = new Set<OpenDestination>();
 let exitedAt: number | undefined;
 
 /** Whether the process is past its last tick. */
@@ -22,31 +22,31 @@ export function deliverAtExit(): void {
   exitedAt ??= performance.now();
   const spent = performance.now() - exitedAt;
   const drains = new Map<DeliveryThread, number>();
-  for (const [member, thread] of members) {
-    const left = thread ? member.drainMs - spent : 0;
+  for (const [destination, thread] of destinations) {
+    const left = thread ? destination.drainMs - spent : 0;
     // Each seal costs a file, so a late record that no one will deliver now gets none.
-    if (isFirst || left > 0) member.seal();
+    if (isFirst || left > 0) destination.seal();
     if (thread && left > 0) drains.set(thread, Math.max(left, drains.get(thread) ?? 0));
   }
   for (const wait of Array.from(drains, ([thread, ms]) => thread.finishAtExit(ms))) wait();
 }
 
-export function join(member: Member, config: Config, delivers: boolean): void {
-  if (members.size === 0) process.on('exit', deliverAtExit);
-  const shared = [...members.values()].find((each) => each?.config.fingerprint === config.fingerprint);
-  members.set(member, delivers ? (shared ?? new DeliveryThread(config)) : undefined);
+export function register(destination: OpenDestination, config: Config, delivers: boolean): void {
+  if (destinations.size === 0) process.on('exit', deliverAtExit);
+  const shared = [...destinations.values()].find((each) => each?.config.fingerprint === config.fingerprint);
+  destinations.set(destination, delivers ? (shared ?? new DeliveryThread(config)) : undefined);
 }
 
-/** Delivers what the member has logged. Its thread then goes on for those who stay, if any do. */
-export async function leave(member: Member): Promise<void> {
-  const thread = members.get(member);
-  member.seal();
-  leaving.add(member);
-  await thread?.finish(member.drainMs);
-  leaving.delete(member);
-  members.delete(member);
-  if (members.size === 0) process.off('exit', deliverAtExit);
-  const sharers = [...members.keys()].filter((other) => members.get(other) === thread);
+/** Delivers what the destination has logged. Its thread then goes on if other destinations share it. */
+export async function unregister(destination: OpenDestination): Promise<void> {
+  const thread = destinations.get(destination);
+  destination.seal();
+  closing.add(destination);
+  await thread?.finish(destination.drainMs);
+  closing.delete(destination);
+  destinations.delete(destination);
+  if (destinations.size === 0) process.off('exit', deliverAtExit);
+  const sharers = [...destinations.keys()].filter((other) => destinations.get(other) === thread);
   if (sharers.length === 0) await thread?.stop();
-  else if (sharers.some((other) => !leaving.has(other))) thread?.resume();
+  else if (sharers.some((other) => !closing.has(other))) thread?.resume();
 }

@@ -40,7 +40,7 @@ export class Transport extends Writable {
   override _write(chunk: string | Buffer, _: unknown, done: () => void): void {
     const text = this.#decoder.write(chunk);
     if (this.#started) this.#take(text, done);
-    // The logger's levels were posted before its first record, but come by another way.
+    // The logger's levels were posted before its first record, but arrive through the message port.
     else
       void nextTurn()
         .then(nextTurn)

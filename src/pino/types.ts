@@ -16,7 +16,7 @@ export interface Destination {
   flush(callback?: (error?: Error) => void): void;
   /** Writes what `sync: false` still holds. */
   flushSync(): void;
-  /** Does now what an exit would: delivers what it can, and lets go of the spool. Later records wait on disk. */
+  /** Does now what an exit would: delivers what it can, and releases the spool. Later records wait on disk. */
   close(): Promise<void>;
   /** `close`, for callers that expect a stream. */
   end(): void;

@@ -13,5 +13,5 @@ export interface WorkerData {
   origin: string | undefined;
 }
 
-/** To finish is to deliver what can be delivered, and let go of the spool. It may be asked again and again. */
+/** To finish is to deliver what can be delivered, and release the spool. It may be asked again and again. */
 export type Request = { kind: 'finish'; drainMs: number } | { kind: 'resume' };

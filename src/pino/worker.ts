@@ -1,7 +1,7 @@
 // The thread that runs the pipeline for a logging app, whenever that app owns the spool.
 import { Writable } from 'node:stream';
 import { parentPort, workerData } from 'node:worker_threads';
-import { Standby } from '../host/app/standby.js';
+import { Supervisor } from '../host/app/supervisor.js';
 import { describeError } from '../support/text.js';
 import { Mutex } from '../support/wait.js';
 import { report, writeNow } from './descriptors.js';
@@ -31,14 +31,14 @@ process.on('uncaughtException', (error) => {
 });
 process.on('exit', () => announce(DEAD));
 
-const standby = new Standby(config, { report });
-standby.start();
+const supervisor = new Supervisor(config, { report });
+supervisor.start();
 
 const requests = new Mutex();
 parentPort?.on('message', (request: Request) =>
   requests.run(async () => {
-    if (request.kind === 'resume') return standby.start();
-    await standby.close(request.drainMs).catch((error) => report.say(describeError(error)));
+    if (request.kind === 'resume') return supervisor.start();
+    await supervisor.close(request.drainMs).catch((error) => report.say(describeError(error)));
     announce(finished[0] + 1);
   }),
 );

@@ -19,7 +19,8 @@ const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
 /** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
 
-const ROOM_BYTES = 64 * KiB;
+/** Left free before the chunks, for the framer to put its held bytes in. */
+const HEADROOM_BYTES = 64 * KiB;
 /**
  * Shared by all streams, since the pipeline takes lines at once. A copy into warm memory costs less than a new
  * buffer would, here and for the framer's held bytes.
@@ -38,8 +39,8 @@ interface HandedOver {
   synced: Promise<void>;
 }
 
-/** `ready` holds nothing back during a stop, so then a source's streams take turns and the syncs set their pace. */
-export class StopPace {
+/** Backpressure during a stop, when `ready` gives none: streams hand over one at a time, and wait for a sync each MiB. */
+export class StopThrottle {
   readonly #mutex = new Mutex();
   #unsyncedBytes = 0;
 
@@ -58,7 +59,7 @@ export class StopPace {
 interface Connection {
   /** The chunk whose 'data' event is being handled. */
   first: Buffer;
-  stopPace: StopPace;
+  stopThrottle: StopThrottle;
   /** Called when it has stalled inside a record while others wait for memory. */
   evict(): void;
 }
@@ -66,11 +67,8 @@ interface Connection {
 export class StreamFeed implements Holder {
   /** Whether a record was over `maxRecord`, so that only its start was kept. */
   hasRefused = false;
-  readonly #stream: Readable;
-  readonly #framer: StreamFramer;
-  readonly #context: SourceContext;
   readonly #evict: (() => void) | undefined;
-  readonly #stopPace: StopPace;
+  readonly #stopThrottle: StopThrottle;
   readonly #closed = deferred<Error | undefined>();
   readonly #gathered: KeptChunk[] = [];
   /** How many of the gathered bytes follow their last newline. */
@@ -85,12 +83,14 @@ export class StreamFeed implements Holder {
   #ticker: NodeJS.Timeout | undefined;
 
   /** A stream that is no `connection` cannot be evicted, so it never waits for memory. What it holds still counts. */
-  constructor(stream: Readable, framer: StreamFramer, context: SourceContext, connection?: Connection) {
-    this.#stream = stream;
-    this.#framer = framer;
-    this.#context = context;
+  constructor(
+    private readonly stream: Readable,
+    private readonly framer: StreamFramer,
+    private readonly context: SourceContext,
+    connection?: Connection,
+  ) {
     this.#evict = connection?.evict;
-    this.#stopPace = connection?.stopPace ?? new StopPace();
+    this.#stopThrottle = connection?.stopThrottle ?? new StopThrottle();
     if (!connection) stream.pause();
     stream.on('data', (chunk: Buffer) => this.#receive(chunk));
     const end = (): void => this.#end();
@@ -128,29 +128,29 @@ export class StreamFeed implements Holder {
     this.#handOver();
     this.#state = 'closed';
     clearTimeout(this.#ticker);
-    this.#context.memory.release(this);
-    this.#stream.removeAllListeners('data').destroy();
-    this.#closed.resolve(this.#stream.errored ?? undefined);
+    this.context.memory.release(this);
+    this.stream.removeAllListeners('data').destroy();
+    this.#closed.resolve(this.stream.errored ?? undefined);
   }
 
   #receive(data: Buffer): void {
     const chunk = this.#withoutFiller(data);
     if (chunk.length === 0) return;
-    const { readAhead } = this.#context.memory;
+    const { readAhead } = this.context.memory;
     clearTimeout(this.#ticker);
     this.#gathered.push(readAhead.keep(chunk));
     const lineStart = chunk.lastIndexOf(NEWLINE) + 1;
     this.#unfinishedBytes = (lineStart > 0 ? 0 : this.#unfinishedBytes) + chunk.length - lineStart;
-    if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.#context.full) this.#pause();
+    if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.context.full) this.#pause();
     void this.#pump();
   }
 
   /** Only while a 'data' event is being handled does this stop a socket at once. */
   #pause(): void {
-    this.#stream.pause();
-    if (this.#stream.readableHighWaterMark !== SOCKET_BUFFER_BYTES) return;
+    this.stream.pause();
+    if (this.stream.readableHighWaterMark !== SOCKET_BUFFER_BYTES) return;
     this.#hasFiller = true;
-    this.#stream.unshift(FILLER);
+    this.stream.unshift(FILLER);
   }
 
   #withoutFiller(data: Buffer): Buffer {
@@ -166,9 +166,9 @@ export class StreamFeed implements Holder {
     await nextTurn();
     this.#waiting = true;
     if (this.#evict && this.#state === 'open')
-      await this.#context.memory.hold(this, this.#framer.held + this.#unfinishedBytes);
-    await this.#context.ready();
-    if (this.#stopping) await this.#stopPace.run(() => this.#advance());
+      await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
+    await this.context.ready();
+    if (this.#stopping) await this.#stopThrottle.run(() => this.#advance());
     else this.#advance();
     this.#pumping = this.#waiting = false;
     // More may have come, or the stream may have ended, while a stop waited for the disk.
@@ -184,12 +184,13 @@ export class StreamFeed implements Holder {
   }
 
   #handOver(): void {
-    const { memory, name, report } = this.#context;
+    const { memory, name, report } = this.context;
     const chunks = this.#gathered.splice(0);
     const size = chunks.reduce((sum, { length }) => sum + length, 0);
     if (size === 0) return;
-    const buffer = ROOM_BYTES + size <= staging.length ? staging : Buffer.allocUnsafe(ROOM_BYTES + size);
-    let end = ROOM_BYTES;
+    const buffer =
+      HEADROOM_BYTES + size <= staging.length ? staging : Buffer.allocUnsafe(HEADROOM_BYTES + size);
+    let end = HEADROOM_BYTES;
     for (const chunk of chunks) {
       try {
         end += memory.readAhead.take(chunk, buffer, end);
@@ -198,32 +199,32 @@ export class StreamFeed implements Holder {
       }
     }
     this.#unfinishedBytes = 0;
-    this.#accept(this.#framer.push(buffer.subarray(ROOM_BYTES, end), ROOM_BYTES));
+    this.#accept(this.framer.push(buffer.subarray(HEADROOM_BYTES, end), HEADROOM_BYTES));
   }
 
   #accept(input: Input): void {
     this.#acceptedBytes += input.bytes.length;
     if (input.oversized?.length) this.hasRefused = true;
-    if (input.bytes.length > 0 || input.oversized) this.#synced = this.#context.accept(input).catch(() => {});
-    this.#context.memory.note(this, this.#framer.held);
+    if (input.bytes.length > 0 || input.oversized) this.#synced = this.context.accept(input).catch(() => {});
+    this.context.memory.note(this, this.framer.held);
   }
 
   #listen(): void {
     if (this.#state !== 'open') return;
-    this.#stream.resume();
+    this.stream.resume();
     this.#watchIdle(0);
   }
 
   /** Idle time is counted in ticks while we listen, so that our own delays never cut a record short. */
   #watchIdle(idleMs: number): void {
     clearTimeout(this.#ticker);
-    if (this.#framer.held === 0) return;
+    if (this.framer.held === 0) return;
     const tickMs = Math.min(
       TICK_MS.max,
-      Math.max(TICK_MS.min, Math.round(idleMs / 4), this.#context.memory.holders * TICK_MS.perHolder),
+      Math.max(TICK_MS.min, Math.round(idleMs / 4), this.context.memory.holders * TICK_MS.perHolder),
     );
     this.#ticker = setTimeout(() => {
-      this.#accept(this.#framer.idle(idleMs + tickMs));
+      this.#accept(this.framer.idle(idleMs + tickMs));
       this.#watchIdle(idleMs + tickMs);
     }, tickMs);
   }
@@ -232,17 +233,17 @@ export class StreamFeed implements Holder {
     if (this.#state !== 'open') return;
     this.#state = 'ended';
     clearTimeout(this.#ticker);
-    this.#context.memory.stopWaiting(this);
-    if (this.#gathered.length === 0 && this.#framer.held === 0) this.#close();
+    this.context.memory.stopWaiting(this);
+    if (this.#gathered.length === 0 && this.framer.held === 0) this.#close();
     else void this.#pump();
   }
 
   #close(): void {
     if (this.#state === 'closed') return;
     this.#handOver();
-    const buffered: Buffer | null = this.#stream.removeAllListeners('data').pause().read();
-    if (buffered) this.#accept(this.#framer.push(this.#withoutFiller(buffered)));
-    this.#accept(this.#framer.end());
+    const buffered: Buffer | null = this.stream.removeAllListeners('data').pause().read();
+    if (buffered) this.#accept(this.framer.push(this.#withoutFiller(buffered)));
+    this.#accept(this.framer.end());
     this.abandon();
   }
 }

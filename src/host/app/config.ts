@@ -1,10 +1,9 @@
-// The config as an app holds it: it follows the file, and may not be the one that the spool's owner runs.
-
+// An app's copy of the config. It follows the file, and may differ from the one that the spool's owner runs.
 import { latestConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
 import type { Reporter } from '../../support/reporter.js';
-import { currentOwner } from '../owner/card.js';
+import { currentOwner } from '../owner/owner-info.js';
 
 /** Calls `onChange` with each usable new version of the config. Keeps no process alive. */
 export function followConfig(config: Config, onChange: (latest: Config) => void): { close(): void } {

@@ -1,5 +1,5 @@
-// An inbox file is removed only after it has passed through the spool, so on a full disk neither could move.
-// This finds the spool the little room that it needs. The work is synchronous, so no two attempts overlap.
+// Frees working space on a full disk. An inbox file is removed only after it has passed through the spool, so
+// without this neither could advance. The work is synchronous, so no two attempts overlap.
 import { existsSync, rmSync, statfsSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ignoreFile, inboxFolder, writeIgnoreFile } from '../../spool/folder.js';
@@ -21,7 +21,7 @@ export function freeBytes(path: string): number {
   return blocks === 0 ? Infinity : bavail * bsize; // Some file systems have no size.
 }
 
-/** Takes what `makeRoom` gives up, if the disk can spare it. */
+/** Creates the reserve file that `makeRoom` deletes, if the disk can spare the space. */
 export function keepReserve(dir: string): void {
   try {
     if (sizeOf(reservePath(dir)) === RESERVE_BYTES || freeBytes(dir) < 4 * RESERVE_BYTES) return;
@@ -43,7 +43,7 @@ export function makeRoom(dir: string, wanted: number): void {
   // The newest first: they are read last.
   for (const { name } of listInbox(inboxFolder(dir)).reverse()) {
     try {
-      // The first piece needs a block, and this is the only one that holds nothing of worth.
+      // The first piece needs a free block, and only the .gitignore's can be spared.
       if (room < BLOCK_BYTES && existsSync(ignoreFile(dir))) truncateSync(ignoreFile(dir));
       for (let freed = Infinity; freed > 0 && room < wanted; room += freed)
         freed = packPiece(join(inboxFolder(dir), name));

@@ -17,10 +17,10 @@ import {
   MAX_RECORD,
   namesIn,
   OVERFLOWED,
-  openToRead,
+  openInboxFile,
   readHeader,
   splitKeys,
-  UNBORN,
+  TEMP_SUFFIX,
 } from '../../spool/inbox/files.js';
 import { fileOfPiece, readPacked, unpackedSize } from '../../spool/inbox/packing.js';
 import { realDisk } from '../../support/disk.js';
@@ -28,8 +28,8 @@ import { tryLock } from '../../support/file-lock.js';
 import { describeError } from '../../support/text.js';
 import { formatCount, KiB, MiB } from '../../support/units.js';
 import { Mutex } from '../../support/wait.js';
-import { Pacer } from './pacer.js';
 import { keepReserve } from './room.js';
+import { DiskThrottle } from './throttle.js';
 import { Wakeup } from './wakeup.js';
 
 export const PLAIN_KEYING: KeyingOptions = {
@@ -42,12 +42,12 @@ export const PLAIN_KEYING: KeyingOptions = {
 
 const CHUNK_BYTES = MiB;
 const HEAD_BYTES = 64 * KiB;
-/** A file that has waited this long for its name was left by a writer that died while making it. */
-const UNBORN_MS = 60_000;
+/** A temporary file of this age was left by a writer that died while creating it. */
+const STALE_TEMP_MS = 60_000;
 
 const readInto = promisify(read);
 
-interface Reading {
+interface FileCursor {
   name: string;
   path: string;
   keyed: boolean;
@@ -60,11 +60,11 @@ interface Reading {
 export class InboxSource implements Source, DescriptorHolder {
   readonly ended: Promise<boolean> | undefined;
   readonly #folder: string;
-  readonly #readings = new Map<string, Reading>();
-  readonly #looks = new Mutex();
+  readonly #cursors = new Map<string, FileCursor>();
+  readonly #scans = new Mutex();
   readonly #removals = new Mutex();
   readonly #wakeup: Wakeup;
-  readonly #pacer: Pacer;
+  readonly #throttle: DiskThrottle;
   readonly #running: Promise<unknown>;
   #finished: string[] = [];
   #accepted: Promise<void> = Promise.resolve();
@@ -80,7 +80,7 @@ export class InboxSource implements Source, DescriptorHolder {
   ) {
     this.#folder = inboxFolder(dir);
     this.#wakeup = new Wakeup(this.#folder);
-    this.#pacer = new Pacer(dir, context);
+    this.#throttle = new DiskThrottle(dir, context);
     keepReserve(dir);
     this.#overflowed = Number(context.checkpoints.get(OVERFLOWED) ?? 0);
     this.#clearLeftovers();
@@ -90,8 +90,8 @@ export class InboxSource implements Source, DescriptorHolder {
 
   /** Accepts all that the inboxes hold now. Tells whether all could be read. */
   catchUp(): Promise<boolean> {
-    return this.#looks.run(() =>
-      this.#look().catch((error) => {
+    return this.#scans.run(() =>
+      this.#scan().catch((error) => {
         this.context.report.sparingly('inboxes', `cannot read the inboxes: ${describeError(error)}`);
         return false;
       }),
@@ -100,10 +100,10 @@ export class InboxSource implements Source, DescriptorHolder {
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#pacer.stop();
+    this.#throttle.stop();
     this.#wakeup.wake();
     await this.#running;
-    await this.catchUp(); // It reads nothing now, but comes after any look that is under way.
+    await this.catchUp(); // It reads nothing now, but comes after any scan that is under way.
     await this.#removals.run(async () => {});
   }
 
@@ -121,14 +121,14 @@ export class InboxSource implements Source, DescriptorHolder {
   }
 
   /** Reads each file as far as it reaches when its turn comes, so that a busy writer starves no other. */
-  async #look(): Promise<boolean> {
+  async #scan(): Promise<boolean> {
     const heldBack = new Set<string>();
     for (const { name, writer, index } of listInbox(this.#folder)) {
       if (this.#stopped) return false;
-      if (heldBack.has(writer) || this.#readings.get(name)?.finished) continue;
+      if (heldBack.has(writer) || this.#cursors.get(name)?.finished) continue;
       // A listing may miss a file that is made meanwhile, and yet show its successor.
       const previous = fileName(writer, index - 1);
-      if (!this.#readings.has(previous) && existsSync(join(this.#folder, previous))) {
+      if (!this.#cursors.has(previous) && existsSync(join(this.#folder, previous))) {
         heldBack.add(writer);
         continue;
       }
@@ -144,35 +144,35 @@ export class InboxSource implements Source, DescriptorHolder {
   }
 
   async #readFile(name: string): Promise<void> {
-    const reading = this.#readings.get(name) ?? this.#begin(name);
-    const descriptor = openToRead(reading.path);
+    const cursor = this.#cursors.get(name) ?? this.#begin(name);
+    const descriptor = openInboxFile(cursor.path);
     try {
       // The size is final only if it is taken after the lock was found free.
-      const sealed = tryLock(descriptor, reading.path, 'shared');
+      const sealed = tryLock(descriptor, cursor.path, 'shared');
       let { size } = fstatSync(descriptor);
-      if (sealed) size = unpackedSize(reading.path, size);
-      while (reading.offset < size) {
-        const length = await this.#pacer.allow(Math.min(CHUNK_BYTES, size - reading.offset));
+      if (sealed) size = unpackedSize(cursor.path, size);
+      while (cursor.offset < size) {
+        const length = await this.#throttle.allow(Math.min(CHUNK_BYTES, size - cursor.offset));
         if (this.#stopped) return;
-        const chunk = await this.#readChunk(descriptor, reading, length, size);
+        const chunk = await this.#readChunk(descriptor, cursor, length, size);
         const whole = chunk.lastIndexOf(NEWLINE) + 1;
-        if (whole > 0) this.#takeLines(reading, chunk.subarray(0, whole));
-        else if (sealed) this.#takeTornLine(reading, chunk, size);
+        if (whole > 0) this.#takeLines(cursor, chunk.subarray(0, whole));
+        else if (sealed) this.#takeTornLine(cursor, chunk, size);
         else break;
       }
-      if (sealed) this.#finish(reading);
+      if (sealed) this.#finish(cursor);
     } finally {
       closeSync(descriptor);
     }
   }
 
-  #begin(name: string): Reading {
+  #begin(name: string): FileCursor {
     const path = join(this.#folder, name);
     const { keyed, levels, overflowed, length } = readHeader(path);
     const stored = this.context.checkpoints.get(name) as number | undefined;
     const keying = this.#keyingFor(levels);
-    const reading = { name, path, keyed, keying, offset: stored ?? length, finished: false };
-    this.#readings.set(name, reading);
+    const cursor = { name, path, keyed, keying, offset: stored ?? length, finished: false };
+    this.#cursors.set(name, cursor);
     if (stored === undefined && overflowed > 0) {
       this.#overflowed += overflowed;
       this.#accept(NO_INPUT, { checkpoints: { [name]: length, [OVERFLOWED]: this.#overflowed } });
@@ -181,7 +181,7 @@ export class InboxSource implements Source, DescriptorHolder {
         `an app wrote ${formatCount(overflowed, 'record')} to its stderr, for want of room in its inbox`,
       );
     }
-    return reading;
+    return cursor;
   }
 
   /** Files with the same levels share their options, and so the reader that is made from them. */
@@ -196,7 +196,7 @@ export class InboxSource implements Source, DescriptorHolder {
   /** Reads `length` bytes, or on until they hold a newline if there is one before `size`. */
   async #readChunk(
     descriptor: number,
-    { path, offset }: Reading,
+    { path, offset }: FileCursor,
     length: number,
     size: number,
   ): Promise<Buffer> {
@@ -217,28 +217,28 @@ export class InboxSource implements Source, DescriptorHolder {
     }
   }
 
-  #takeLines(reading: Reading, lines: Buffer): void {
-    const { bytes, keys } = reading.keyed ? splitKeys(lines) : { bytes: lines, keys: undefined };
-    const checkpoints = { [reading.name]: reading.offset + lines.length };
-    this.#accept({ bytes }, { key: keys, keying: reading.keying, checkpoints });
-    reading.offset += lines.length;
+  #takeLines(cursor: FileCursor, lines: Buffer): void {
+    const { bytes, keys } = cursor.keyed ? splitKeys(lines) : { bytes: lines, keys: undefined };
+    const checkpoints = { [cursor.name]: cursor.offset + lines.length };
+    this.#accept({ bytes }, { key: keys, keying: cursor.keying, checkpoints });
+    cursor.offset += lines.length;
     this.#bytesRead += lines.length;
   }
 
-  #takeTornLine(reading: Reading, line: Buffer, size: number): void {
-    const reason = `the last line of the inbox ${reading.name} breaks off, as its process died while writing it`;
+  #takeTornLine(cursor: FileCursor, line: Buffer, size: number): void {
+    const reason = `the last line of the inbox ${cursor.name} breaks off, as its process died while writing it`;
     const oversized = [{ head: line.subarray(0, HEAD_BYTES), reason }];
-    this.#accept({ ...NO_INPUT, oversized }, { checkpoints: { [reading.name]: size } });
-    reading.offset = size;
+    this.#accept({ ...NO_INPUT, oversized }, { checkpoints: { [cursor.name]: size } });
+    cursor.offset = size;
   }
 
   #accept(lines: Input, receipt: Receipt): void {
     this.#accepted = this.context.accept(lines, receipt);
   }
 
-  #finish(reading: Reading): void {
-    reading.finished = true;
-    if (this.#finished.push(reading.name) === 1) void this.#removals.run(() => this.#removeFinished());
+  #finish(cursor: FileCursor): void {
+    cursor.finished = true;
+    if (this.#finished.push(cursor.name) === 1) void this.#removals.run(() => this.#removeFinished());
   }
 
   async #removeFinished(): Promise<void> {
@@ -258,13 +258,13 @@ export class InboxSource implements Source, DescriptorHolder {
   async #forget(names: string[]): Promise<void> {
     await realDisk.syncDirectory(this.#folder);
     this.#accept(NO_INPUT, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
-    // A look that is under way may still have these names in its listing.
-    void this.#looks.run(async () => {
-      for (const name of names) this.#readings.delete(name);
+    // A scan that is under way may still have these names in its listing.
+    void this.#scans.run(async () => {
+      for (const name of names) this.#cursors.delete(name);
     });
   }
 
-  /** Pieces outlast their file, which would else come back from a power loss without its end. */
+  /** Pieces are removed after their file. Otherwise a power loss could bring the file back without its end. */
   #removeLeftPieces(): void {
     const names = new Set(namesIn(this.#folder));
     const left = [...names].filter((name) => !names.has(fileOfPiece(name) ?? name));
@@ -276,10 +276,10 @@ export class InboxSource implements Source, DescriptorHolder {
     this.#removeLeftPieces();
     const names = new Set(namesIn(this.#folder));
     for (const name of names) {
-      if (!name.endsWith(UNBORN)) continue;
+      if (!name.endsWith(TEMP_SUFFIX)) continue;
       const path = join(this.#folder, name);
       const madeAt = lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
-      if (Date.now() - madeAt > UNBORN_MS) rmSync(path, { force: true });
+      if (Date.now() - madeAt > STALE_TEMP_MS) rmSync(path, { force: true });
     }
     this.#finished = [...this.context.checkpoints.keys()].filter(
       (name) => name !== OVERFLOWED && !names.has(name),

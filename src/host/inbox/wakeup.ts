@@ -1,4 +1,4 @@
-// When the inboxes are next worth a look. A watched folder makes each write to it dearer for the app, so it is
+// Decides when the inboxes are next scanned. A watch on the folder slows the app's every write, so it is
 // watched only while nothing comes, and polled while records flow.
 import { type FSWatcher, watch } from 'node:fs';
 import { deferred } from '../../support/wait.js';
@@ -15,10 +15,10 @@ export class Wakeup {
 
   constructor(private readonly folder: string) {}
 
-  /** Waits after a look, which `found` something or not. */
+  /** Waits after a scan, which `found` something or not. */
   async next(found: boolean): Promise<void> {
     if (found) this.#unwatch();
-    // What was written between the last look and the start of the watch raised no event.
+    // What was written between the last scan and the start of the watch raised no event.
     else if (!this.#watcher && this.#watch()) return;
     const ms = found ? BUSY_POLL_MS : this.#watcher ? WATCHED_POLL_MS : UNWATCHED_POLL_MS;
     const timer = setTimeout(() => this.#woken.resolve(), ms).unref();

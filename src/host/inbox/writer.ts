@@ -14,7 +14,7 @@ import {
   MAX_RECORD,
   namesIn,
   newWriterName,
-  UNBORN,
+  TEMP_SUFFIX,
 } from '../../spool/inbox/files.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile } from '../../support/disk.js';
@@ -223,15 +223,15 @@ export class InboxWriter {
   #create(limit: number): OpenFile {
     const path = join(this.#folder, fileName(this.#name, this.#files));
     const header = headerLine(this.#header);
-    const descriptor = fs.openSync(path + UNBORN, 'w+', PRIVATE_FILE);
+    const descriptor = fs.openSync(path + TEMP_SUFFIX, 'w+', PRIVATE_FILE);
     try {
-      if (!tryLock(descriptor, path, 'exclusive')) throw new Error(`${path + UNBORN} is locked`);
+      if (!tryLock(descriptor, path, 'exclusive')) throw new Error(`${path + TEMP_SUFFIX} is locked`);
       if (!isOurs(this.#folder)) this.#handOver(descriptor);
       fs.writeFileSync(descriptor, header);
-      fs.renameSync(path + UNBORN, path);
+      fs.renameSync(path + TEMP_SUFFIX, path);
     } catch (error) {
       fs.closeSync(descriptor);
-      fs.rmSync(path + UNBORN, { force: true });
+      fs.rmSync(path + TEMP_SUFFIX, { force: true });
       throw error;
     }
     this.#files++;

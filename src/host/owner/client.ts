@@ -6,13 +6,13 @@ import { Spool } from '../../spool/spool.js';
 import { realDisk } from '../../support/disk.js';
 import type { Reporter } from '../../support/reporter.js';
 import { sleep } from '../../support/wait.js';
-import { askOwner } from './asking.js';
+import { spoolInUse } from './acquire.js';
+import { askOwner } from './control-client.js';
 import { Owner } from './owner.js';
-import { carryOut, type RequestName, type Requests } from './requests.js';
-import { spoolInUse } from './taking.js';
+import { handleRequest, type RequestName, type Requests } from './requests.js';
 
 /** An owner that is starting or stopping holds the lock without listening. */
-const OWNER_PATIENCE_MS = 10_000;
+const OWNER_TIMEOUT_MS = 10_000;
 
 type Items<Name extends RequestName> = AsyncGenerator<Requests[Name]['item']>;
 
@@ -32,13 +32,13 @@ export class SpoolClient {
 
   /** Asks the running owner, or owns the spool for as long as the request takes. */
   async *stream<Name extends RequestName>(name: Name, ...args: Requests[Name]['args']): Items<Name> {
-    for (const deadline = Date.now() + OWNER_PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+    for (const deadline = Date.now() + OWNER_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
       const answers = await this.askRunning(name, args);
       if (answers) return yield* answers;
       const owner = await Owner.tryTake(this.config, { role: 'command', report: this.report });
       if (!owner) continue;
       try {
-        return yield* carryOut(owner, name, args) as Items<Name>;
+        return yield* handleRequest(owner, name, args) as Items<Name>;
       } finally {
         await owner.close();
       }

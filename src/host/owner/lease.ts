@@ -1,5 +1,5 @@
-// An owner's hold on a spool, whose folder someone may delete under it, as `git clean` does. The folder is then
-// made anew, unless another process has done so first.
+// The owner's lock on a spool. If the spool's folder is deleted, as by `git clean`, the lease creates it again,
+// unless another process has done so first.
 // Invariant: the spool's files are touched only while the folder's lock is ours, and what was synced to a file
 // that has lost its name counts as not synced.
 import { existsSync, type FSWatcher, watch } from 'node:fs';
@@ -17,7 +17,7 @@ import {
 } from '../../support/disk.js';
 import { ignoring } from '../../support/text.js';
 import { Notifier, sleep } from '../../support/wait.js';
-import { daemonLockPath, ownerLockPath } from './card.js';
+import { daemonLockPath, ownerLockPath } from './owner-info.js';
 
 /** Whoever has deleted the lock gets this long to finish with the rest of the folder. */
 const DELETION_MS = 20;
@@ -37,23 +37,24 @@ export class Lease {
   };
   #watcher: FSWatcher | undefined;
 
-  /** Only a daemon has a `claim`. Commands must find it at once, so it does not wait for a write to notice. */
+  /** Only a daemon has a `daemonLock`. It watches for a deletion, since commands must find it again at once. */
   constructor(
     public spool: Config['spool'],
     private lock: Lock,
-    private claim?: Lock,
+    private daemonLock?: Lock,
   ) {
-    if (claim) this.#watchLock();
+    if (daemonLock) this.#watchLock();
   }
 
   release(): void {
     this.state = 'released';
     this.#watcher?.close();
     this.lock.release();
-    this.claim?.release();
+    this.daemonLock?.release();
     this.changed.notify();
   }
 
+  /** Wraps a disk operation so that it runs only while the lock is held. */
   #fenced<Args extends unknown[], T>(operation: (...args: Args) => Promise<T>): typeof operation {
     return async (...args) => {
       await this.#renewIfDeleted();
@@ -92,20 +93,20 @@ export class Lease {
     this.lock.release();
     this.lock = lock;
     this.renewals++;
-    if (!this.claim) return;
+    if (!this.daemonLock) return;
     this.#watchLock();
-    const claim = acquireLock(daemonLockPath(this.spool.dir));
-    if (!claim) return;
-    this.claim.release();
-    this.claim = claim;
+    const daemonLock = acquireLock(daemonLockPath(this.spool.dir));
+    if (!daemonLock) return;
+    this.daemonLock.release();
+    this.daemonLock = daemonLock;
   }
 
   #watchLock(): void {
     // If renewing fails, the next write tries again, and reports why it cannot.
-    const look = (): Promise<void> => this.#renewIfDeleted().catch(() => {});
+    const check = (): Promise<void> => this.#renewIfDeleted().catch(() => {});
     this.#watcher?.close();
     try {
-      this.#watcher = watch(ownerLockPath(this.spool.dir), { persistent: false }, look).on('error', look);
+      this.#watcher = watch(ownerLockPath(this.spool.dir), { persistent: false }, check).on('error', check);
     } catch {
       // Without a watch, the next write notices.
     }

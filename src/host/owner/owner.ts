@@ -10,11 +10,11 @@ import { describeError } from '../../support/text.js';
 import { deferred, Mutex } from '../../support/wait.js';
 import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
 import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
-import { type OwnerInfo, postOwnerCard, type Role } from './card.js';
+import { acquireLease, tryAcquireLease, withSpoolPath } from './acquire.js';
 import { serveControl } from './control.js';
 import type { Lease } from './lease.js';
-import { carryOut } from './requests.js';
-import { namingSpool, takeIfFree, takeOver } from './taking.js';
+import { type OwnerInfo, type Role, writeOwnerInfo } from './owner-info.js';
+import { handleRequest } from './requests.js';
 
 export interface AdminInfo {
   url: string;
@@ -52,33 +52,27 @@ export class Owner {
 
   /** For an app or a command. Undefined when another process owns the spool, or a daemon is about to. */
   static async tryTake(config: Config, options: OwnerOptions): Promise<Owner | undefined> {
-    const lease = takeIfFree(config.spool);
+    const lease = tryAcquireLease(config.spool);
     return lease && Owner.#start(config, options, lease);
   }
 
-  /** Takes the spool, from an app if need be. Throws if a daemon has it, or its owner is stuck. */
+  /** Takes the spool, from an app if need be. Throws if a daemon has it, or its owner is unresponsive. */
   static async take(config: Config, options: OwnerOptions): Promise<Owner> {
-    return Owner.#start(config, options, await takeOver(config.spool, options.role));
+    return Owner.#start(config, options, await acquireLease(config.spool, options.role));
   }
 
   static async #start(config: Config, options: OwnerOptions, lease: Lease): Promise<Owner> {
     const { report, once, role } = options;
-    const settings = {
-      report,
-      once,
-      deliver: role !== 'command',
-      hosted: role === 'app',
-      spoolDisk: lease.disk,
-    };
-    const open = async (): Promise<Pipeline> => {
+    const modes = { once, deliver: role !== 'command', hosted: role === 'app' };
+    let pipeline: Pipeline;
+    try {
       makeRoom(config.spool.dir, WORKING_ROOM);
-      postOwnerCard(config.spool.dir, ownerInfo(config, options));
-      return Pipeline.open(config, settings);
-    };
-    const pipeline = await open().catch((error) => {
+      writeOwnerInfo(config.spool.dir, ownerInfo(config, options));
+      pipeline = await Pipeline.open(config, { ...modes, report, spoolDisk: lease.disk });
+    } catch (error) {
       lease.release();
-      throw namingSpool(error, config.spool.dir);
-    });
+      throw withSpoolPath(error, config.spool.dir);
+    }
     const owner = new Owner(pipeline, options, lease);
     try {
       await owner.#begin();
@@ -131,7 +125,7 @@ export class Owner {
           prepareFolder({ ...config.spool, dir: this.pipeline.config.spool.dir });
           await this.pipeline.reload(config, sources?.(config) ?? {});
           this.lease.spool = config.spool;
-          if (this.lease.state === 'held') postOwnerCard(config.spool.dir, this.info);
+          if (this.lease.state === 'held') writeOwnerInfo(config.spool.dir, this.info);
         }
         for (const companion of this.#companions)
           await companion.follow?.(config).catch((error) => report.say(describeError(error)));
@@ -145,7 +139,7 @@ export class Owner {
     });
   }
 
-  /** Stops at once and lets go of the spool. To deliver first, call the pipeline's `stopInput` and `drain`. */
+  /** Stops at once and releases the spool. To deliver first, call the pipeline's `stopInput` and `drain`. */
   close(): Promise<void> {
     this.#closed ??= this.#reloads.run(async () => {
       try {
@@ -168,7 +162,7 @@ export class Owner {
     if (role === 'command') return;
     await opened?.(this.pipeline);
     await this.#serve();
-    void this.#followTenure();
+    void this.#followLease();
     if (config.file !== undefined && !once)
       this.accompany(watchConfig(config.file, () => void this.reload()));
     await this.pipeline.sources.attach(INBOX, PLAIN_KEYING, async (context) => {
@@ -182,10 +176,10 @@ export class Owner {
 
   async #serve(): Promise<void> {
     await this.#control?.close();
-    this.#control = await serveControl(this.lease.spool.dir, (...request) => carryOut(this, ...request));
+    this.#control = await serveControl(this.lease.spool.dir, (...request) => handleRequest(this, ...request));
   }
 
-  async #followTenure(): Promise<void> {
+  async #followLease(): Promise<void> {
     const { lease, options } = this;
     const deleted = `the spool in ${lease.spool.dir} was deleted, with any records that waited in it`;
     for (let seen = 0; ; ) {
@@ -194,7 +188,7 @@ export class Owner {
       seen = lease.renewals;
       options.report.say(`${deleted}; it is made anew`);
       await this.#reloads
-        .run(() => this.#moveIn())
+        .run(() => this.#restoreFiles())
         .catch((error) => options.report.say(describeError(error)));
     }
     if (lease.state === 'released') return;
@@ -202,10 +196,10 @@ export class Owner {
     this.#displaced.resolve();
   }
 
-  /** Puts into a new folder what the deleted one held of this owner. */
-  async #moveIn(): Promise<void> {
+  /** Writes the owner's files again, after the spool's folder was deleted and created anew. */
+  async #restoreFiles(): Promise<void> {
     if (this.#closed) return;
-    postOwnerCard(this.lease.spool.dir, this.info);
+    writeOwnerInfo(this.lease.spool.dir, this.info);
     await this.#serve();
     await this.pipeline.saveState();
   }

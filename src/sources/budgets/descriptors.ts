@@ -1,6 +1,6 @@
 // Shares out the file descriptors that inputs may keep open, so that the spool and the sinks always have theirs.
 
-/** A holder leaves this part of what it holds free, so that its busy senders cannot shut out another input. */
+/** An input must leave this share of its own count unused, so that its busy senders cannot starve another input. */
 const LEFT_FREE = 1 / 8;
 
 /** One input, such as a listener or a file source. */
@@ -50,11 +50,11 @@ export class DescriptorBudget {
     return this.#used + count + Math.floor(this.#countOf(holder) * LEFT_FREE) <= this.capacity();
   }
 
-  #reclaimFor(asker?: DescriptorHolder, wanted = 0): boolean {
-    const own = asker ? this.#countOf(asker) : 0;
+  #reclaimFor(requester?: DescriptorHolder, wanted = 0): boolean {
+    const own = requester ? this.#countOf(requester) : 0;
     const larger = [...this.#held].filter(([, count]) => count > own + wanted).sort(([, a], [, b]) => b - a);
     const before = this.#used;
-    if (!larger.some(([holder]) => holder.closeIdle()) && own > 0) asker?.closeIdle();
+    if (!larger.some(([holder]) => holder.closeIdle()) && own > 0) requester?.closeIdle();
     return this.#used < before;
   }
 }

@@ -20,7 +20,7 @@ const CONNECTION_UNITS = 5000;
 
 const TICK_MS = 1000;
 /** While others wait, a holder is evicted after this many ticks in which it grew by less than `PROGRESS_BYTES`. */
-const PATIENCE_TICKS = 5;
+const MAX_SLOW_TICKS = 5;
 const PROGRESS_BYTES = 64 * KiB;
 
 interface Holding {
@@ -30,7 +30,7 @@ interface Holding {
 }
 
 export interface Holder {
-  /** Ends the connection, which must lead to `release`, unless it is the pipeline that keeps it waiting. */
+  /** Closes the connection, which must lead to `release`. It does nothing while the holder waits for the pipeline. */
   evict(): void;
 }
 
@@ -126,7 +126,7 @@ export class MemoryBudget {
       const isSlow = holding.bytes - holding.bytesAtTick < PROGRESS_BYTES;
       const isInTheWay = holding.bytes > SMALL_BYTES || holder === this.#overdrawer;
       holding.bytesAtTick = holding.bytes;
-      if (isSlow && isInTheWay && !this.#waiting.has(holder) && ++holding.slowTicks >= PATIENCE_TICKS)
+      if (isSlow && isInTheWay && !this.#waiting.has(holder) && ++holding.slowTicks >= MAX_SLOW_TICKS)
         holder.evict();
     }
   }

@@ -4,7 +4,7 @@ import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
 import type { Source, SourceContext } from '../source.js';
-import { SOCKET_BUFFER_BYTES, StopPace, StreamFeed, type StreamFramer } from '../stream-feed.js';
+import { SOCKET_BUFFER_BYTES, StopThrottle, StreamFeed, type StreamFramer } from '../stream-feed.js';
 import { peerOf } from './connections.js';
 import { secureServer, startListener } from './listener.js';
 import type { ListenerOptions } from './options.js';
@@ -14,7 +14,7 @@ const STOP_GRACE_MS = 1000;
 /** A page can make its path so long that the rest of the request line is not among the first bytes. */
 const HTTP_OPENING = /^[A-Z]+ \S+ HTTP\/1\.[01]\r\n(?:.+\r\n)*?host:|^POST \/\S{1000}/i;
 
-/** Tells a client that has the wrong protocol, or is a web page, from its first bytes. */
+/** Recognises a client that speaks TLS or HTTP, as a web page would, by its first bytes. */
 function wrongProtocol(first: Buffer): string | undefined {
   if (first[0] === 0x16 && first[1] === 0x03) return 'TLS, and the source has no "tls"';
   const isHttp = HTTP_OPENING.test(first.toString('latin1'));
@@ -27,7 +27,7 @@ export async function startStreamServer(
   framerFor: (socket: Socket) => StreamFramer,
 ): Promise<Source> {
   const { name, report } = context;
-  const stopPace = new StopPace();
+  const stopThrottle = new StopThrottle();
   /** A connection has no feed until its first bytes come. A feed may outlast its socket. */
   const connections = new Map<Socket, StreamFeed | undefined>();
 
@@ -40,7 +40,7 @@ export async function startStreamServer(
       );
       listener.connections.end(socket);
     };
-    const feed = new StreamFeed(socket, framer, context, { first, stopPace, evict });
+    const feed = new StreamFeed(socket, framer, context, { first, stopThrottle, evict });
     connections.set(socket, feed);
     listener.connections.watch(socket, () => feed.busy);
     void feed.closed.then(() => connections.delete(socket));
@@ -55,14 +55,10 @@ export async function startStreamServer(
     socket.once('data', (first: Buffer) => {
       const protocol = wrongProtocol(first);
       if (protocol) {
-        report.sparingly(
-          `${name} protocol`,
-          `source ${name}: closed ${peerOf(socket)}: it speaks ${protocol}`,
-        );
+        const message = `source ${name}: closed ${peerOf(socket)}: it speaks ${protocol}`;
+        report.sparingly(`${name} protocol`, message);
         socket.destroy();
-        return;
-      }
-      startFeed(socket, first);
+      } else startFeed(socket, first);
     });
   }
 

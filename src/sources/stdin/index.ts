@@ -10,7 +10,7 @@ import { StreamFeed } from '../stream-feed.js';
 import type { StdinSourceOptions } from './options.js';
 
 /** Ctrl-C reaches the app at the other end of the pipe too, and it may log as it shuts down. */
-const LAST_WORDS_MS = 2000;
+const STOP_GRACE_MS = 2000;
 
 export default async function startStdin(
   options: StdinSourceOptions,
@@ -38,7 +38,7 @@ export default async function startStdin(
     return !error && !(context.once && feed.hasRefused);
   });
 
-  if (!file) return { ended, stop: () => feed.finish(within(terminal ? 0 : LAST_WORDS_MS, feed.closed)) };
+  if (!file) return { ended, stop: () => feed.finish(within(terminal ? 0 : STOP_GRACE_MS, feed.closed)) };
   return {
     ended,
     progress: () => ({ done: file.bytesRead, total: stats.size }),

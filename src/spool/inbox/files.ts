@@ -12,7 +12,7 @@ export const INBOX = '(inbox)';
 /** Beside each file's offset, the source's checkpoints hold the total of the headers' `overflowed`. */
 export const OVERFLOWED = 'overflowed';
 /** The ending of a file that is not locked yet. */
-export const UNBORN = '.new';
+export const TEMP_SUFFIX = '.new';
 export const MAX_RECORD = 64 * MiB;
 
 const MAX_HEADER = 64 * KiB;
@@ -56,26 +56,30 @@ export function namesIn(folder: string): string[] {
 }
 
 /** Other users may write to the folder, so links are not followed and a pipe is not waited for. */
-export const openToRead = (path: string): number =>
-  openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+export const openInboxFile = (path: string, mode = constants.O_RDONLY): number =>
+  openSync(path, mode | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+
+export function withInboxFile<T>(path: string, use: (descriptor: number) => T, mode?: number): T {
+  const descriptor = openInboxFile(path, mode);
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
 
 export const headerLine = (header: Header): string => `${JSON.stringify({ inbox: header })}\n`;
 
 /** A file that lost its header with the power is read as plain lines from its start. */
 export function readHeader(path: string): Header & { length: number } {
-  const descriptor = openToRead(path);
   const bytes = Buffer.allocUnsafe(MAX_HEADER);
-  const plain = { keyed: false, levels: {}, overflowed: 0, length: 0 };
-  try {
-    const length = bytes.subarray(0, readSync(descriptor, bytes)).indexOf(NEWLINE) + 1;
-    const { inbox } = JSON.parse(bytes.toString('utf8', 0, length));
-    return inbox ? { ...plain, ...inbox, length } : plain;
-  } catch (error) {
-    if (error instanceof SyntaxError) return plain;
-    throw error;
-  } finally {
-    closeSync(descriptor);
-  }
+  const head = bytes.subarray(
+    0,
+    withInboxFile(path, (descriptor) => readSync(descriptor, bytes)),
+  );
+  const length = head.indexOf(NEWLINE) + 1;
+  const { inbox } = Object(parseJson(head.toString('utf8', 0, length)));
+  return { keyed: false, levels: {}, overflowed: 0, ...inbox, length: inbox ? length : 0 };
 }
 
 /** The key stands last, so that the line is redacted like any other. */
@@ -87,17 +91,17 @@ export function splitKeys(lines: Buffer): { bytes: Buffer; keys: (string | undef
   let records = '';
   for (const line of lines.toString('utf8', 0, lines.length - 1).split('\n')) {
     const tab = line.lastIndexOf('\t"');
-    const key = tab === -1 ? undefined : parseKey(line.slice(tab));
+    const given = tab === -1 ? undefined : parseJson(line.slice(tab));
+    const key = typeof given === 'string' && !keyProblem(given) ? given : undefined;
     keys.push(key);
     records += `${key === undefined ? line : line.slice(0, tab)}\n`;
   }
   return { bytes: Buffer.from(records), keys };
 }
 
-function parseKey(json: string): string | undefined {
+function parseJson(json: string): unknown {
   try {
-    const key = JSON.parse(json);
-    return keyProblem(key) === undefined ? key : undefined;
+    return JSON.parse(json);
   } catch {
     return undefined;
   }

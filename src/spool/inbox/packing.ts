@@ -10,7 +10,7 @@ import { ignoring } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import { syncFolder } from '../folder.js';
 import { PRIVATE_FILE } from '../segment-files.js';
-import { openToRead, readHeader } from './files.js';
+import { readHeader, withInboxFile } from './files.js';
 
 export const BLOCK_BYTES = 4 * KiB;
 const MAX_SPAN = 256 * KiB;
@@ -24,13 +24,7 @@ export const fileOfPiece = (name: string): string | undefined => /^(.+\.log)\.\d
 /** The pieces that were cut from a file that now has this `size`. Nearly always there are none. */
 function* piecesOf(path: string, size: number): Generator<{ offset: number; end: number; packed: Buffer }> {
   for (let offset = size; fs.existsSync(piecePath(path, offset)); ) {
-    const descriptor = openToRead(piecePath(path, offset));
-    let packed: Buffer;
-    try {
-      packed = fs.readFileSync(descriptor);
-    } finally {
-      fs.closeSync(descriptor);
-    }
+    const packed = withInboxFile(piecePath(path, offset), (descriptor) => fs.readFileSync(descriptor));
     const end = offset + packed.readUInt32LE(packed.length - 4); // gzip ends with the length of its content.
     if (end === offset) return;
     yield { offset, end, packed };
@@ -57,31 +51,26 @@ export function readPacked(path: string, size: number, into: Buffer, position: n
 }
 
 /** Packs one more piece, as large as the disk takes, and tells how many bytes that freed. */
-export function packPiece(path: string): number {
-  const descriptor = fs.openSync(
-    path,
-    fs.constants.O_RDWR | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK,
-  );
-  try {
-    if (!tryLock(descriptor, path, 'shared')) return 0;
-    const { size } = fs.fstatSync(descriptor);
-    const end = wholeBlocks(size);
-    const longest = Math.min(MAX_SPAN, end - wholeBlocks(readHeader(path).length));
-    for (let span = longest; span > BLOCK_BYTES; span = wholeBlocks(span / 2)) {
-      const offset = end - span;
-      const bytes = Buffer.allocUnsafe(size - offset);
-      if (fs.readSync(descriptor, bytes, 0, bytes.length, offset) < bytes.length) return 0;
-      const piece = gzipSync(bytes);
-      if (wholeBlocks(piece.length) >= span) return 0;
-      if (!storePiece(piecePath(path, offset), piece)) continue;
-      fs.ftruncateSync(descriptor, offset);
-      fs.fsyncSync(descriptor);
-      return span - wholeBlocks(piece.length);
-    }
-    return 0;
-  } finally {
-    fs.closeSync(descriptor);
+export const packPiece = (path: string): number =>
+  withInboxFile(path, (descriptor) => packEnd(path, descriptor), fs.constants.O_RDWR);
+
+function packEnd(path: string, descriptor: number): number {
+  if (!tryLock(descriptor, path, 'shared')) return 0;
+  const { size } = fs.fstatSync(descriptor);
+  const end = wholeBlocks(size);
+  const longest = Math.min(MAX_SPAN, end - wholeBlocks(readHeader(path).length));
+  for (let span = longest; span > BLOCK_BYTES; span = wholeBlocks(span / 2)) {
+    const offset = end - span;
+    const bytes = Buffer.allocUnsafe(size - offset);
+    if (fs.readSync(descriptor, bytes, 0, bytes.length, offset) < bytes.length) return 0;
+    const piece = gzipSync(bytes);
+    if (wholeBlocks(piece.length) >= span) return 0;
+    if (!storePiece(piecePath(path, offset), piece)) continue;
+    fs.ftruncateSync(descriptor, offset);
+    fs.fsyncSync(descriptor);
+    return span - wholeBlocks(piece.length);
   }
+  return 0;
 }
 
 /** False if it does not fit. */

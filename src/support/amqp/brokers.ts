@@ -48,14 +48,12 @@ export async function declare<T>(
 }
 
 export class Brokers {
-  readonly #options: BrokerOptions;
-  readonly #client: Client;
-  #turn = 0;
+  #attempts = 0;
 
-  constructor(options: BrokerOptions, client: Client) {
-    this.#options = options;
-    this.#client = client;
-  }
+  constructor(
+    private readonly options: BrokerOptions,
+    private readonly client: Client,
+  ) {}
 
   /**
    * Connects, declares the exchange and runs `prepare`, on the first broker where all that works. It starts
@@ -65,11 +63,11 @@ export class Brokers {
     prepare: (link: Link, connection: ChannelModel) => Promise<T>,
     signal: AbortSignal,
   ): Promise<T> {
-    const { url: urls, timeout } = this.#options;
+    const { url: urls, timeout } = this.options;
     const causes: string[] = [];
     while (causes.length < urls.length) {
       signal.throwIfAborted();
-      const link = new Link(urls[this.#turn++ % urls.length]);
+      const link = new Link(urls[this.#attempts++ % urls.length]);
       const giveUp = (): void => link.fail('stopping');
       signal.addEventListener('abort', giveUp);
       try {
@@ -86,8 +84,8 @@ export class Brokers {
   }
 
   async #connect(link: Link): Promise<ChannelModel> {
-    const { exchange, tls } = this.#options;
-    const { label, baseDir, report } = this.#client;
+    const { exchange, tls } = this.options;
+    const { label, baseDir, report } = this.client;
     const connection = await link.connect({
       // The files are read at each connection, so a renewed certificate needs no restart.
       ...(tls && connectOptions(tls, baseDir)),

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { askOwner } from '../../../src/host/owner/asking.js';
 import { soleAnswer } from '../../../src/host/owner/client.js';
 import { serveControl } from '../../../src/host/owner/control.js';
+import { askOwner } from '../../../src/host/owner/control-client.js';
 import { scratch } from '../../support/index.js';
 
 test('a request that takes minutes is not cut off while the owner answers pings', async () => {

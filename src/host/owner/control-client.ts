@@ -1,17 +1,18 @@
 // The client's side of the control socket. A request may take any time, so a quiet owner is pinged on a second
-// connection, and only one that answers neither counts as stuck.
+// connection, and only one that answers neither counts as unresponsive.
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { RequestError } from '../../pipeline/backlogs.js';
 import { errorCode, ignoring } from '../../support/text.js';
 import { sleep, within } from '../../support/wait.js';
 import { type Reply, type Request, SOCKET, withSocketPath } from './control.js';
-import { OwnerStuckError, SILENCE_MS } from './stuck.js';
+import { OwnerUnresponsiveError, SILENCE_MS } from './unresponsive.js';
 
 /** How long an owner may be quiet before it is pinged. */
 const QUIET_MS = 2000;
-/** Silence is counted in steps, so that time in which this process was stopped itself counts for little. */
+/** The timeout is counted in steps, so that it does not run out while this process is itself stopped. */
 const STEP_MS = 250;
 
 /** The owner went away before it had answered in full. */
@@ -19,41 +20,34 @@ export class OwnerGoneError extends Error {}
 
 export interface AskOptions {
   signal?: AbortSignal;
-  /** If it is given, a stuck owner is waited for, and this is called in place of a throw. */
-  onStuck?(error: OwnerStuckError): void;
+  /** If it is given, an unresponsive owner is waited for, and this is called in place of a throw. */
+  onUnresponsive?(error: OwnerUnresponsiveError): void;
 }
 
-/** Undefined if no owner is listening. */
-async function sendRequest(dir: string, request: Request): Promise<Socket | undefined> {
+/** Undefined if no owner is listening. `signal` destroys the socket. */
+async function sendRequest(dir: string, request: Request, signal?: AbortSignal): Promise<Socket | undefined> {
   const socket = await withSocketPath(dir, SOCKET, async (path) => {
     const opening = connect(path);
     await once(opening, 'connect');
     return opening;
   }).catch((error) => {
     // So many connections wait for the owner that the system takes no more.
-    if (errorCode(error) === 'EAGAIN') throw new OwnerStuckError(dir);
+    if (errorCode(error) === 'EAGAIN') throw new OwnerUnresponsiveError(dir);
     return ignoring('ENOENT', 'ECONNREFUSED')(error);
   });
   socket?.on('error', () => {}).write(`${JSON.stringify(request)}\n`);
-  return socket;
+  return socket && signal ? addAbortSignal(signal, socket) : socket;
 }
 
-/** Throws OwnerStuckError if an owner listens, and neither answers nor hangs up in time. */
-export async function pingOwner(dir: string, patienceMs = SILENCE_MS, signal?: AbortSignal): Promise<void> {
-  const socket = await sendRequest(dir, { name: 'ping', args: [] });
+/** Throws OwnerUnresponsiveError if an owner listens, and neither answers nor hangs up in time. */
+export async function pingOwner(dir: string, timeoutMs = SILENCE_MS, signal?: AbortSignal): Promise<void> {
+  const socket = await sendRequest(dir, { name: 'ping', args: [] }, signal);
   if (!socket) return;
-  const leave = (): void => void socket.destroy();
   const heard = new Promise((resolve) => socket.once('data', resolve).once('close', resolve));
-  signal?.addEventListener('abort', leave);
-  try {
-    for (let waitedMs = 0; !signal?.aborted && !(await within(STEP_MS, heard)); ) {
-      waitedMs += STEP_MS;
-      if (waitedMs >= patienceMs) throw new OwnerStuckError(dir);
-    }
-  } finally {
-    signal?.removeEventListener('abort', leave);
-    leave();
-  }
+  let waitedMs = 0;
+  while (waitedMs < timeoutMs && !(await within(STEP_MS, heard))) waitedMs += STEP_MS;
+  socket.destroy();
+  if (waitedMs >= timeoutMs) throw new OwnerUnresponsiveError(dir);
 }
 
 /** The owner's answers to a request, or undefined if no owner is listening. */
@@ -63,26 +57,26 @@ export async function askOwner(
   args: unknown[],
   options: AskOptions = {},
 ): Promise<AsyncGenerator<unknown> | undefined> {
-  // A stuck owner would carry out the request when it woke, long after its sender was told of a failure.
-  if (!options.onStuck) await pingOwner(dir);
-  const socket = await sendRequest(dir, { name, args, acknowledges: true });
+  // An unresponsive owner would carry out the request when it woke, long after its sender was told of a failure.
+  if (!options.onUnresponsive) await pingOwner(dir);
+  const socket = await sendRequest(dir, { name, args, acknowledges: true }, options.signal);
   return socket && readReplies(dir, socket, options);
 }
 
-/** Pings the owner now and then, until `signal` aborts. It ends the socket if the owner is stuck. */
+/** Pings the owner now and then, until `signal` aborts. It ends the socket if the owner is unresponsive. */
 async function watchOwner(
   dir: string,
   socket: Socket,
   signal: AbortSignal,
-  { onStuck }: AskOptions,
+  { onUnresponsive }: AskOptions,
 ): Promise<void> {
   for (await sleep(QUIET_MS, signal); !signal.aborted; await sleep(QUIET_MS, signal)) {
     try {
       await pingOwner(dir, SILENCE_MS, signal);
     } catch (error) {
       // Any other failure of the ping says nothing about the owner.
-      if (!(error instanceof OwnerStuckError) || signal.aborted) continue;
-      if (onStuck) return onStuck(error);
+      if (!(error instanceof OwnerUnresponsiveError) || signal.aborted) continue;
+      if (onUnresponsive) return onUnresponsive(error);
       error.message += '. The request may still be carried out';
       socket.destroy(error);
     }
@@ -91,11 +85,9 @@ async function watchOwner(
 
 async function* readReplies(dir: string, socket: Socket, options: AskOptions): AsyncGenerator<unknown> {
   const { signal } = options;
-  const leave = (): void => void socket.destroy();
   // Chunks are pulled one by one, where readline would read far ahead of a slow consumer.
   const chunks: AsyncIterator<Buffer> = socket[Symbol.asyncIterator]();
   const decoder = new StringDecoder();
-  signal?.addEventListener('abort', leave);
   try {
     for (let held = ''; !signal?.aborted; ) {
       const waiting = new AbortController();
@@ -113,10 +105,9 @@ async function* readReplies(dir: string, socket: Socket, options: AskOptions): A
       }
     }
   } catch (error) {
-    ignoring('ECONNRESET', 'EPIPE', 'ERR_STREAM_PREMATURE_CLOSE')(error);
+    ignoring('ECONNRESET', 'EPIPE', 'ABORT_ERR', 'ERR_STREAM_PREMATURE_CLOSE')(error);
   } finally {
-    signal?.removeEventListener('abort', leave);
-    leave();
+    socket.destroy();
   }
   if (!signal?.aborted) throw new OwnerGoneError('the running topiclog stopped before it had answered');
 }

@@ -1,8 +1,8 @@
-// Words for a process that holds a spool and does not move.
+// Detects and describes an owner that holds the spool's lock but does not answer.
 import { readFileSync } from 'node:fs';
-import { currentOwner } from './card.js';
+import { currentOwner } from './owner-info.js';
 
-/** An owner that gives no sign of life for this long counts as stuck. */
+/** An owner that gives no sign of life for this long counts as unresponsive. */
 export const SILENCE_MS = 5000;
 
 /** Whether a signal or a debugger has stopped the process. Only Linux tells. */
@@ -20,17 +20,17 @@ export function isOwnerStopped(dir: string): boolean {
 }
 
 /** Such as "process 12 (an app)". */
-export function nameOwner(dir: string): string {
+export function describeOwner(dir: string): string {
   const { pid, role } = currentOwner(dir) ?? {};
   if (pid === undefined) return 'a process that left no name';
   return `process ${pid} (${role === 'app' ? 'an app' : `a ${role}`})`;
 }
 
-export class OwnerStuckError extends Error {
+export class OwnerUnresponsiveError extends Error {
   constructor(dir: string) {
     const cause = isOwnerStopped(dir)
       ? `it is stopped, as by SIGSTOP or Ctrl-Z. Resume it with "kill -CONT ${currentOwner(dir)?.pid}", or end it`
       : 'its event loop is blocked, or it is frozen. Wait for it, or end it';
-    super(`${nameOwner(dir)} owns the spool in ${dir} and does not answer: ${cause}`);
+    super(`${describeOwner(dir)} owns the spool in ${dir} and does not answer: ${cause}`);
   }
 }

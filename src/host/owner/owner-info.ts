@@ -1,4 +1,4 @@
-// Who owns a spool, in a file that a process can read without waiting on that owner.
+// Which process owns a spool, that is, runs its pipeline. It is kept in a file, so readers never wait for the owner.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isLocked } from '../../spool/lock.js';
@@ -21,22 +21,22 @@ export interface OwnerInfo {
 export const ownerLockPath = (dir: string): string => join(dir, 'owner.lock');
 /** A daemon holds it from before it owns the spool, so that an app which has stepped down stays down. */
 export const daemonLockPath = (dir: string): string => join(dir, 'daemon.lock');
-const cardPath = (dir: string): string => join(dir, 'owner.json');
+const infoPath = (dir: string): string => join(dir, 'owner.json');
 
 /** The caller holds the spool's lock. */
-export function postOwnerCard(dir: string, info: OwnerInfo): void {
+export function writeOwnerInfo(dir: string, info: OwnerInfo): void {
   try {
-    writeFileSync(cardPath(dir), JSON.stringify(info), { mode: PRIVATE_FILE });
+    writeFileSync(infoPath(dir), JSON.stringify(info), { mode: PRIVATE_FILE });
   } catch {
-    // The card only advises, and a full disk must still drain.
+    // The file is only advisory, and a full disk must still drain.
   }
 }
 
-/** Undefined when there is no owner, and empty when its card cannot be read. */
+/** Undefined when there is no owner, and empty when its file cannot be read. */
 export function currentOwner(dir: string): Partial<OwnerInfo> | undefined {
   if (!isLocked(ownerLockPath(dir))) return undefined;
   try {
-    return JSON.parse(readFileSync(cardPath(dir), 'utf8'));
+    return JSON.parse(readFileSync(infoPath(dir), 'utf8'));
   } catch {
     return {};
   }

@@ -1,5 +1,5 @@
-// Sees to it, from inside an app, that a spool is served: it owns the spool whenever no one else does, steps
-// down for a daemon, and at the end delivers what it can within a bound.
+// Keeps a pipeline running from inside an app. It takes the spool whenever that has no owner, releases it to a
+// daemon, and at the end delivers what it can within a time limit.
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,22 +12,22 @@ import { isLocked } from '../../spool/lock.js';
 import { describeError } from '../../support/text.js';
 import { formatCount } from '../../support/units.js';
 import { backoffMs, sleep, within } from '../../support/wait.js';
-import { pingOwner } from '../owner/asking.js';
-import { currentOwner, postOwnerCard } from '../owner/card.js';
+import { pingOwner } from '../owner/control-client.js';
 import { Owner, type OwnerOptions } from '../owner/owner.js';
-import { isOwnerStopped, OwnerStuckError } from '../owner/stuck.js';
+import { currentOwner, writeOwnerInfo } from '../owner/owner-info.js';
+import { isOwnerStopped, OwnerUnresponsiveError } from '../owner/unresponsive.js';
 import { warnOfOtherConfig } from './config.js';
 
 const POLL = { min: 250, max: 10_000 };
 const CLOSING_POLL_MS = 5;
-/** How long the end waits to learn whether an owner that has not taken the inboxes is stuck. */
+/** How long the end waits to learn whether an owner that has not taken the inboxes is unresponsive. */
 const CLOSING_PING_MS = 1000;
-/** How long a stuck app is left alone before it is asked for the spool again. */
-const STUCK_PAUSE_MS = 30_000;
+/** How long an unresponsive app is left alone before it is asked for the spool again. */
+const TAKEOVER_RETRY_MS = 30_000;
 
-export type StandbyOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'>;
+export type SupervisorOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'>;
 
-export class Standby {
+export class Supervisor {
   /** Set while this process owns the spool. */
   owner: Owner | undefined;
   #closing = new AbortController();
@@ -37,7 +37,7 @@ export class Standby {
 
   constructor(
     private config: Config,
-    private readonly options: StandbyOptions,
+    private readonly options: SupervisorOptions,
   ) {}
 
   /** Takes the spool if it is free. Throws if the pipeline cannot start. */
@@ -49,7 +49,7 @@ export class Standby {
     const other = currentOwner(dir);
     if (other && other.pid !== this.#seenOwner) warnOfOtherConfig(this.config, report);
     this.#seenOwner = other?.pid;
-    // What this user wrote into another's spool, its own user could not use.
+    // Files that this process wrote into another user's spool would be unreadable for that user.
     if (isAnothers(dir)) {
       if (!other)
         report.once(
@@ -58,19 +58,19 @@ export class Standby {
         );
       return;
     }
-    const sourcesWait =
+    const needsTakeover =
       other?.role === 'app' && !other.runsSources && Object.keys(sources?.(this.config) ?? {}).length > 0;
-    if (other && (!sourcesWait || performance.now() < this.#nextTakeoverAt)) return;
+    if (other && (!needsTakeover || performance.now() < this.#nextTakeoverAt)) return;
     this.config = latestConfig(this.config);
     const options = { ...this.options, role: 'app' } as const;
     try {
-      this.owner = await (sourcesWait
+      this.owner = await (needsTakeover
         ? Owner.take(this.config, options)
         : Owner.tryTake(this.config, options));
     } catch (error) {
-      if (!(error instanceof OwnerStuckError)) throw error;
-      this.#nextTakeoverAt = performance.now() + STUCK_PAUSE_MS;
-      this.#complain(error);
+      if (!(error instanceof OwnerUnresponsiveError)) throw error;
+      this.#nextTakeoverAt = performance.now() + TAKEOVER_RETRY_MS;
+      this.#reportFailure(error);
     }
   }
 
@@ -82,7 +82,7 @@ export class Standby {
   }
 
   /**
-   * Delivers what healthy sinks take within `drainMs`, or half of that without progress, and lets go of the
+   * Delivers what healthy sinks take within `drainMs`, or half of that without progress, and releases the
    * spool. This process's inbox must be sealed.
    */
   async close(drainMs: number): Promise<void> {
@@ -91,15 +91,16 @@ export class Standby {
     this.#closing.abort();
     await this.#running;
     this.#running = undefined;
-    if (!this.owner) await this.#seeInboxesTaken(Date.now() + idleMs).catch((error) => this.#complain(error));
+    if (!this.owner)
+      await this.#waitForInboxesRead(Date.now() + idleMs).catch((error) => this.#reportFailure(error));
     const { owner } = this;
     if (!owner) return;
-    await this.#drain(owner, deadline, idleMs).finally(() => this.#letGo(owner));
+    await this.#drain(owner, deadline, idleMs).finally(() => this.#release(owner));
   }
 
-  /** For a thread that will run no more, though its process lives on for a moment: no one should wait for it. */
-  halt(): void {
-    if (this.owner) postOwnerCard(this.config.spool.dir, { ...this.owner.info, halted: true });
+  /** Tells other threads and processes not to wait for this owner, whose event loop will not run again. */
+  markExiting(): void {
+    if (this.owner) writeOwnerInfo(this.config.spool.dir, { ...this.owner.info, halted: true });
   }
 
   async #drain(owner: Owner, deadline: number, idleMs: number): Promise<void> {
@@ -122,18 +123,18 @@ export class Standby {
         if (!this.owner) await this.tryToOwn();
         const { owner } = this;
         if (owner) await Promise.race([closing, owner.displaced]);
-        if (owner && !signal.aborted) await this.#letGo(owner);
+        if (owner && !signal.aborted) await this.#release(owner);
         failures = 0;
       } catch (error) {
         failures++;
-        this.#complain(error);
+        this.#reportFailure(error);
       }
       await setTimeout(backoffMs(failures, POLL), undefined, { signal, ref: false }).catch(() => {});
     }
   }
 
   /** An app that owns the spool may be ending too, and may already have read the inboxes for the last time. */
-  async #seeInboxesTaken(deadline: number): Promise<void> {
+  async #waitForInboxesRead(deadline: number): Promise<void> {
     const { dir } = this.config.spool;
     const folder = inboxFolder(dir);
     const sealed = listInbox(folder)
@@ -144,14 +145,14 @@ export class Standby {
       const other = currentOwner(dir);
       if (this.owner || isAnothers(dir) || other?.halted) return;
       if (!sealed.some((path) => existsSync(path))) return;
-      if (isOwnerStopped(dir)) throw new OwnerStuckError(dir);
+      if (isOwnerStopped(dir)) throw new OwnerUnresponsiveError(dir);
       if (other?.role === 'daemon') return;
       if (Date.now() >= deadline) return pingOwner(dir, CLOSING_PING_MS);
       await sleep(CLOSING_POLL_MS);
     }
   }
 
-  async #letGo(owner: Owner): Promise<void> {
+  async #release(owner: Owner): Promise<void> {
     this.owner = undefined;
     await owner.close();
   }
@@ -165,9 +166,9 @@ export class Standby {
     }
   }
 
-  #complain(error: unknown): void {
+  #reportFailure(error: unknown): void {
     this.options.report.sparingly(
-      'standby',
+      'supervisor',
       `cannot deliver for now: ${describeError(error)}; records wait on disk`,
     );
   }

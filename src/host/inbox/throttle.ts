@@ -1,5 +1,5 @@
-// Keeps what the inbox source hands to the spool within the disk's free space. A frame is written again until
-// it fits, so one that is too large for the disk would hold up the very files whose removal frees it.
+// Limits how much the inbox source reads at once to what the disk has room for. The spool retries a frame until it
+// fits, so one that is too large would block the inbox files whose removal frees the space.
 import { NO_INPUT } from '../../ingest/input.js';
 import type { SourceContext } from '../../sources/source.js';
 import { describeError } from '../../support/text.js';
@@ -11,7 +11,7 @@ const FRAME_ROOM = 4 * MiB;
 const MIN_ALLOWANCE = 16 * KiB;
 const WATCH_MS = 1000;
 
-export class Pacer {
+export class DiskThrottle {
   /** What may be read before the disk is measured again. */
   #allowance = 0;
   #watch: NodeJS.Timeout | undefined;
@@ -27,7 +27,11 @@ export class Pacer {
     this.#watchSpool();
     await this.context.ready();
     if (this.#allowance < wanted) {
-      if (freeBytes(this.dir) < 4 * FRAME_ROOM) await this.#settle();
+      if (freeBytes(this.dir) < 4 * FRAME_ROOM) {
+        // Writes that are under way take their space first. The spool reports one that fails.
+        await this.context.accept(NO_INPUT).catch(() => {});
+        await this.context.ready();
+      }
       this.#allowance = Math.max(MIN_ALLOWANCE, Math.min(FRAME_ROOM, Math.floor(freeBytes(this.dir) / 4)));
     }
     const allowed = Math.min(wanted, this.#allowance);
@@ -39,12 +43,6 @@ export class Pacer {
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#watch);
-  }
-
-  /** Lets the writes that are under way take their space, before the rest is measured. */
-  async #settle(): Promise<void> {
-    await this.context.accept(NO_INPUT).catch(() => {}); // The spool reports a write that fails.
-    await this.context.ready();
   }
 
   /** Something else may fill the disk after it was measured, such as a sink's output. Then only more room helps. */

@@ -14,19 +14,19 @@ const DELIVERED = { kind: 'delivered' } as const;
 
 class AmqpSink implements Sink {
   readonly limits: Sink['limits'];
-  readonly #options: AmqpSinkOptions;
-  readonly #context: SinkContext;
   readonly #label: string;
   readonly #brokers: Brokers;
   readonly #deadline: Deadline;
   #publisher: Publisher | undefined;
 
-  constructor(options: AmqpSinkOptions, context: SinkContext) {
-    this.#options = options;
-    this.#context = context;
+  constructor(
+    private readonly options: AmqpSinkOptions,
+    private readonly context: SinkContext,
+  ) {
     this.#deadline = new Deadline(options.timeout);
     this.#label = `sink ${context.id}`;
-    this.#brokers = new Brokers(options, { ...context, label: this.#label });
+    const { baseDir, report } = context;
+    this.#brokers = new Brokers(options, { label: this.#label, baseDir, report });
     if (options.pack) this.limits = { waitMs: options.pack.wait };
   }
 
@@ -54,7 +54,7 @@ class AmqpSink implements Sink {
 
   /** Fills in every outcome, or throws. The broker names its size limit only by closing the channel. */
   async #publish(batch: Batch, outcomes: (RecordOutcome | undefined)[], signal: AbortSignal): Promise<void> {
-    const { pack } = this.#options;
+    const { pack } = this.options;
     for (let sizeLimit = Infinity; outcomes.includes(undefined); ) {
       const publisher = await this.#connect(signal);
       const unsettled = Array.from(outcomes, (_, index) => index).filter((index) => !outcomes[index]);
@@ -83,9 +83,9 @@ class AmqpSink implements Sink {
     }
     if (answer === 'nacked')
       return { kind: 'retry', reason: `the broker refused ${key}: a queue is full or down` };
-    const reason = `no queue is bound to exchange "${this.#options.exchange}" for ${key}`;
-    if (this.#options.returned === 'wait') return { kind: 'postponed', reason };
-    this.#context.report.once(
+    const reason = `no queue is bound to exchange "${this.options.exchange}" for ${key}`;
+    if (this.options.returned === 'wait') return { kind: 'postponed', reason };
+    this.context.report.once(
       `${this.#label} ${key}`,
       `${this.#label}: ${reason}, so its records are discarded`,
     );
@@ -103,14 +103,14 @@ class AmqpSink implements Sink {
   }
 
   async #prepare(link: Link, connection: ChannelModel): Promise<Publisher> {
-    const { report, exclusive } = this.#context;
+    const { report, exclusive } = this.context;
     const broker = `${this.#label}: the broker at ${link.address}`;
     connection.on('blocked', (reason) =>
       report.sparingly(broker, `${broker} blocks publishers (${reason}); records wait in the spool`),
     );
     // Waiting out a block repeats nothing, but in a shared or failover queue another sink could go on.
     const timeouts = { deadline: this.#deadline, waitsWhileBlocked: exclusive };
-    return new Publisher(link, await connection.createConfirmChannel(), this.#options.exchange, timeouts);
+    return new Publisher(link, await connection.createConfirmChannel(), this.options.exchange, timeouts);
   }
 }
 

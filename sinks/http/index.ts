@@ -48,7 +48,6 @@ interface Slot {
 class HttpSink implements Sink {
   readonly limits: BatchLimits;
   readonly softLimits: boolean;
-  readonly #options: HttpSinkOptions;
   readonly #format: Format;
   readonly #target: Target;
   readonly #tls: ConnectionOptions;
@@ -59,11 +58,10 @@ class HttpSink implements Sink {
   #hangUps = { batchId: '', count: 0 };
 
   constructor(
-    options: HttpSinkOptions,
+    private readonly options: HttpSinkOptions,
     context: SinkContext,
     private readonly Connector: typeof Connection,
   ) {
-    this.#options = options;
     this.#format = FORMATS[options.format](options, context);
     this.#target = resolveTarget(options, this.#format);
     this.#tls = loadTls(options, context.baseDir);
@@ -87,20 +85,20 @@ class HttpSink implements Sink {
       slot.out.clear();
       const encoded = codec.encode(batch, slot.out);
       if (encoded.length === 0) return { kind: 'delivered' };
-      const body = this.#options.gzip
+      const body = this.options.gzip
         ? await compress(encoded, { level: constants.Z_BEST_SPEED, chunkSize: 256 * KiB })
         : encoded;
       const request = {
         headers: { ...this.#target.headers, 'idempotency-key': batch.id },
         body,
-        timeoutMs: batch.count > 1 ? this.#options.timeout : this.#deadline.msFor(body.length),
+        timeoutMs: batch.count > 1 ? this.options.timeout : this.#deadline.msFor(body.length),
         maxAnswerBytes: MAX_ANSWER_BYTES + (codec.maxAnswerBytes?.(batch) ?? 0),
       };
       const startedAt = performance.now();
       return await slot.connection.post(request, signal).then(
         (answer) => {
           if (answer.status < 300) this.#deadline.met(body.length, performance.now() - startedAt);
-          const outcome = outcomeOf(new Reply(answer, this.#target), batch, codec, this.#options.retry);
+          const outcome = outcomeOf(new Reply(answer, this.#target), batch, codec, this.options.retry);
           const timedOut = outcome.kind === 'retry' && TIMEOUT_STATUSES.includes(answer.status);
           return timedOut ? { ...outcome, shrink: true } : outcome;
         },

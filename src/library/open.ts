@@ -22,13 +22,12 @@ import type { OpenOptions, Pipeline, SubscribeOptions, Subscription } from './ty
 /** How long a record waits for this process's subscriptions to find the spool's owner. */
 const BINDING_MS = 1000;
 
-const toStderr = (line: string): void => void process.stderr.write(line);
-
 /** Opens the config's pipeline, and runs it if no other process does. Rejects with `ConfigError` for a bad config. */
 export async function open(options: OpenOptions = {}): Promise<Pipeline> {
-  const { config, drainMs } = readAppOptions(options, ['sources'], new Reporter(toStderr));
+  const report = new Reporter((line) => void process.stderr.write(line));
+  const { config, drainMs } = readAppOptions(options, ['sources'], report);
   prepareFolder(config.spool);
-  const pipeline = new AppPipeline(config, drainMs, options);
+  const pipeline = new AppPipeline(config, drainMs, report, options);
   await pipeline.start();
   return pipeline;
 }
@@ -38,7 +37,6 @@ const appSources = ({ sources }: Config): Record<string, SourceConfig> =>
   Object.fromEntries(Object.entries(sources).filter(([, each]) => !sourceType(each).readsStdin));
 
 class AppPipeline implements Pipeline {
-  readonly #report = new Reporter(toStderr);
   readonly #subscribers = new Set<Subscriber<unknown>>();
   readonly #levels: Levels;
   readonly #inbox: InboxWriter;
@@ -53,9 +51,9 @@ class AppPipeline implements Pipeline {
   constructor(
     private readonly config: Config,
     private readonly drainMs: number,
+    private readonly report: Reporter,
     { deliver = true, sources = true }: OpenOptions,
   ) {
-    const report = this.#report;
     const opened = (pipeline: OwnedPipeline): Promise<void> => {
       for (const subscriber of this.#subscribers) subscriber.bindTo(pipeline);
       return this.#publisher.attachTo(pipeline);
@@ -74,7 +72,7 @@ class AppPipeline implements Pipeline {
   }
 
   async start(): Promise<void> {
-    if (!this.#supervisor) warnOfOtherConfig(this.config, this.#report);
+    if (!this.#supervisor) warnOfOtherConfig(this.config, this.report);
     await this.#supervisor?.tryToOwn();
     this.#supervisor?.start();
     this.#following = followConfig(this.config, (latest) => this.#inbox.follow(latest));
@@ -107,7 +105,7 @@ class AppPipeline implements Pipeline {
       this.#subscribers.delete(subscriber);
       signal?.removeEventListener('abort', close);
     };
-    const parts = { dir: this.config.spool.dir, patterns, maxBytes, report: this.#report, onClose };
+    const parts = { dir: this.config.spool.dir, patterns, maxBytes, report: this.report, onClose };
     const subscriber = new Subscriber<Fields>(parts, this.#supervisor?.owner?.pipeline);
     this.#subscribers.add(subscriber);
     signal?.addEventListener('abort', close);
@@ -153,7 +151,7 @@ class AppPipeline implements Pipeline {
     this.#inbox.seal();
     this.#suspending ??= this.#supervisor
       ?.close(this.drainMs)
-      .catch((error) => this.#report.say(describeError(error)));
+      .catch((error) => this.report.say(describeError(error)));
   }
 
   /** Called at each use. It takes back a `#suspend`. */

@@ -114,10 +114,8 @@ export class Subscriber<Fields> implements Subscription<Fields> {
       this.#changed.notify();
     };
     try {
-      for await (const sightings of (await askOwner(dir, 'tail', [patterns, maxBytes], {
-        signal,
-        onUnresponsive,
-      })) ?? []) {
+      const answers = await askOwner(dir, 'tail', [patterns, maxBytes], { signal, onUnresponsive });
+      for await (const sightings of answers ?? []) {
         if (signal.aborted) break;
         this.#state = 'remote';
         this.#hold(sightings as Sightings);

@@ -19,7 +19,7 @@ const RESTART = { min: 100, max: 30_000 };
 
 interface Thread {
   worker: Worker;
-  /** How often it has been asked to finish, and how often it has. */
+  /** How many requests to finish were sent, and how many the worker has carried out. */
   asked: number;
   finished: Int32Array;
 }

@@ -34,23 +34,24 @@ const staging = Buffer.allocUnsafeSlow(2 * MAX_GATHERED_BYTES);
 export const SOCKET_BUFFER_BYTES = 1;
 const FILLER = Buffer.alloc(SOCKET_BUFFER_BYTES);
 
-interface HandedOver {
-  size: number;
-  synced: Promise<void>;
-}
-
 /** Backpressure during a stop, when `ready` gives none: streams hand over one at a time, and wait for a sync each MiB. */
 export class StopThrottle {
   readonly #mutex = new Mutex();
   #unsyncedBytes = 0;
+  #synced: Promise<void> | undefined;
 
-  run(handOver: () => HandedOver): Promise<void> {
+  /** Counts input that was accepted during the stop. */
+  count(bytes: number, synced: Promise<void>): void {
+    this.#unsyncedBytes += bytes;
+    this.#synced = synced;
+  }
+
+  run(handOver: () => void): Promise<void> {
     return this.#mutex.run(async () => {
-      const { size, synced } = handOver();
-      this.#unsyncedBytes += size;
+      handOver();
       if (this.#unsyncedBytes < MiB) return;
       this.#unsyncedBytes = 0;
-      await synced;
+      await this.#synced;
     });
   }
 }
@@ -78,8 +79,6 @@ export class StreamFeed implements Holder {
   #pumping = false;
   #waiting = false;
   #hasFiller = false;
-  #acceptedBytes = 0;
-  #synced: Promise<void> = Promise.resolve();
   #ticker: NodeJS.Timeout | undefined;
 
   /** A stream that is no `connection` cannot be evicted, so it never waits for memory. What it holds still counts. */
@@ -168,19 +167,13 @@ export class StreamFeed implements Holder {
     if (this.#evict && this.#state === 'open')
       await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
     await this.context.ready();
-    if (this.#stopping) await this.#stopThrottle.run(() => this.#advance());
-    else this.#advance();
+    const advance = (): void => (this.#state === 'ended' ? this.#close() : this.#handOver());
+    if (this.#stopping) await this.#stopThrottle.run(advance);
+    else advance();
     this.#pumping = this.#waiting = false;
     // More may have come, or the stream may have ended, while a stop waited for the disk.
     if (this.#gathered.length > 0 || this.#state === 'ended') void this.#pump();
     else this.#listen();
-  }
-
-  #advance(): HandedOver {
-    const before = this.#acceptedBytes;
-    if (this.#state === 'ended') this.#close();
-    else this.#handOver();
-    return { size: this.#acceptedBytes - before, synced: this.#synced };
   }
 
   #handOver(): void {
@@ -203,9 +196,11 @@ export class StreamFeed implements Holder {
   }
 
   #accept(input: Input): void {
-    this.#acceptedBytes += input.bytes.length;
     if (input.oversized?.length) this.hasRefused = true;
-    if (input.bytes.length > 0 || input.oversized) this.#synced = this.context.accept(input).catch(() => {});
+    if (input.bytes.length > 0 || input.oversized) {
+      const synced = this.context.accept(input).catch(() => {});
+      if (this.#stopping) this.#stopThrottle.count(input.bytes.length, synced);
+    }
     this.context.memory.note(this, this.framer.held);
   }
 

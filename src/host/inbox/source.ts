@@ -7,7 +7,6 @@ import { promisify } from 'node:util';
 import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
-import type { DescriptorHolder } from '../../sources/budgets/descriptors.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder, syncFolder } from '../../spool/folder.js';
 import {
@@ -47,6 +46,10 @@ const STALE_TEMP_MS = 60_000;
 
 const readInto = promisify(read);
 
+const isStaleTemp = (path: string): boolean =>
+  path.endsWith(TEMP_SUFFIX) &&
+  Date.now() - (lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_TEMP_MS;
+
 interface FileCursor {
   name: string;
   path: string;
@@ -57,7 +60,7 @@ interface FileCursor {
   finished: boolean;
 }
 
-export class InboxSource implements Source, DescriptorHolder {
+export class InboxSource implements Source {
   readonly ended: Promise<boolean> | undefined;
   readonly #folder: string;
   readonly #cursors = new Map<string, FileCursor>();
@@ -66,7 +69,8 @@ export class InboxSource implements Source, DescriptorHolder {
   readonly #wakeup: Wakeup;
   readonly #throttle: DiskThrottle;
   readonly #running: Promise<unknown>;
-  #finished: string[] = [];
+  /** Files that are read to their end, and whose removal has not begun. */
+  readonly #finished: string[];
   #accepted: Promise<void> = Promise.resolve();
   #buffer = NO_INPUT.bytes;
   #lastKeying = PLAIN_KEYING;
@@ -83,7 +87,11 @@ export class InboxSource implements Source, DescriptorHolder {
     this.#throttle = new DiskThrottle(dir, context);
     keepReserve(dir);
     this.#overflowed = Number(context.checkpoints.get(OVERFLOWED) ?? 0);
-    this.#clearLeftovers();
+    const names = this.#removeLeftovers(isStaleTemp);
+    this.#finished = [...context.checkpoints.keys()].filter(
+      (name) => name !== OVERFLOWED && !names.has(name),
+    );
+    if (this.#finished.length > 0) void this.#removals.run(() => this.#removeFinished());
     this.ended = context.once ? this.catchUp() : undefined;
     this.#running = this.ended ?? this.#follow();
   }
@@ -107,10 +115,6 @@ export class InboxSource implements Source, DescriptorHolder {
     await this.#removals.run(async () => {});
   }
 
-  closeIdle(): boolean {
-    return false;
-  }
-
   async #follow(): Promise<void> {
     while (!this.#stopped) {
       const before = this.#bytesRead;
@@ -132,13 +136,10 @@ export class InboxSource implements Source, DescriptorHolder {
         heldBack.add(writer);
         continue;
       }
-      // One file is open at a time, and an input's first descriptor is never refused.
-      this.context.descriptors.tryAcquire(this);
       await this.#readFile(name).catch((error) => {
         heldBack.add(writer);
         this.context.report.sparingly(writer, `cannot read the inbox ${name}: ${describeError(error)}`);
       });
-      this.context.descriptors.release(this);
     }
     return heldBack.size === 0;
   }
@@ -204,13 +205,9 @@ export class InboxSource implements Source, DescriptorHolder {
     for (; ; length = Math.min(4 * length, size - offset)) {
       const buffer = length <= CHUNK_BYTES ? this.#buffer.subarray(0, length) : Buffer.allocUnsafe(length);
       let { bytesRead } = await readInto(descriptor, buffer, 0, length, offset);
-      if (bytesRead < length)
-        bytesRead += readPacked(
-          path,
-          fstatSync(descriptor).size,
-          buffer.subarray(bytesRead),
-          offset + bytesRead,
-        );
+      const rest = buffer.subarray(bytesRead);
+      if (rest.length > 0)
+        bytesRead += readPacked(path, fstatSync(descriptor).size, rest, offset + bytesRead);
       const chunk = buffer.subarray(0, bytesRead);
       const isAll = bytesRead < length || offset + length >= size;
       if (isAll || bytesRead >= MAX_RECORD || chunk.includes(NEWLINE)) return chunk;
@@ -246,8 +243,13 @@ export class InboxSource implements Source, DescriptorHolder {
     try {
       await this.#accepted;
       for (const name of names) await realDisk.remove(join(this.#folder, name));
-      await this.#forget(names);
-      this.#removeLeftPieces();
+      await realDisk.syncDirectory(this.#folder);
+      this.#accept(NO_INPUT, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
+      // A scan that is under way may still have these names in its listing.
+      void this.#scans.run(async () => {
+        for (const name of names) this.#cursors.delete(name);
+      });
+      this.#removeLeftovers();
       keepReserve(this.dir);
     } catch (error) {
       const message = `cannot remove an inbox that has been read: ${describeError(error)}`;
@@ -255,35 +257,15 @@ export class InboxSource implements Source, DescriptorHolder {
     }
   }
 
-  async #forget(names: string[]): Promise<void> {
-    await realDisk.syncDirectory(this.#folder);
-    this.#accept(NO_INPUT, { checkpoints: Object.fromEntries(names.map((name) => [name, null])) });
-    // A scan that is under way may still have these names in its listing.
-    void this.#scans.run(async () => {
-      for (const name of names) this.#cursors.delete(name);
-    });
-  }
-
-  /** Pieces are removed after their file. Otherwise a power loss could bring the file back without its end. */
-  #removeLeftPieces(): void {
+  /** Removes the pieces of files that are gone, and whatever else `isStale`. Returns the names that it found. */
+  #removeLeftovers(isStale?: (path: string) => boolean): Set<string> {
     const names = new Set(namesIn(this.#folder));
-    const left = [...names].filter((name) => !names.has(fileOfPiece(name) ?? name));
+    const left = [...names].filter(
+      (name) => !names.has(fileOfPiece(name) ?? name) || isStale?.(join(this.#folder, name)),
+    );
+    // A file's removal must be durable first, or a power loss could bring it back without its pieces.
     if (left.length > 0) syncFolder(this.#folder);
     for (const name of left) rmSync(join(this.#folder, name), { force: true });
-  }
-
-  #clearLeftovers(): void {
-    this.#removeLeftPieces();
-    const names = new Set(namesIn(this.#folder));
-    for (const name of names) {
-      if (!name.endsWith(TEMP_SUFFIX)) continue;
-      const path = join(this.#folder, name);
-      const madeAt = lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
-      if (Date.now() - madeAt > STALE_TEMP_MS) rmSync(path, { force: true });
-    }
-    this.#finished = [...this.context.checkpoints.keys()].filter(
-      (name) => name !== OVERFLOWED && !names.has(name),
-    );
-    if (this.#finished.length > 0) void this.#removals.run(() => this.#removeFinished());
+    return names;
   }
 }

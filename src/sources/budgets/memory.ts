@@ -38,7 +38,6 @@ export class MemoryBudget {
   readonly readAhead: ReadAhead;
   /** A connection takes memory even while it holds no input. It is shared out as descriptors are. */
   readonly connections = new DescriptorBudget(() => CONNECTION_UNITS);
-  readonly #isFull: () => boolean;
   readonly #holdings = new Map<Holder, Holding>();
   /** In order of arrival. */
   readonly #waiting = new Map<Holder, { bytes: number; wake(): void }>();
@@ -47,8 +46,10 @@ export class MemoryBudget {
   #ticker: NodeJS.Timeout | undefined;
 
   /** `overflowDir` is where `readAhead` may keep a file. */
-  constructor(isFull: () => boolean, overflowDir?: string) {
-    this.#isFull = isFull;
+  constructor(
+    private readonly isFull: () => boolean,
+    overflowDir?: string,
+  ) {
     this.readAhead = new ReadAhead(overflowDir);
   }
 
@@ -121,7 +122,7 @@ export class MemoryBudget {
       this.#ticker = undefined;
       return;
     }
-    if (this.#isFull()) return;
+    if (this.isFull()) return;
     for (const [holder, holding] of this.#holdings) {
       const isSlow = holding.bytes - holding.bytesAtTick < PROGRESS_BYTES;
       const isInTheWay = holding.bytes > SMALL_BYTES || holder === this.#overdrawer;

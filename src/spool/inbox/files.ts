@@ -11,7 +11,7 @@ import { KiB, MiB } from '../../support/units.js';
 export const INBOX = '(inbox)';
 /** Beside each file's offset, the source's checkpoints hold the total of the headers' `overflowed`. */
 export const OVERFLOWED = 'overflowed';
-/** The ending of a file that is not locked yet. */
+/** A new file has this suffix until it is locked and has its header. */
 export const TEMP_SUFFIX = '.new';
 export const MAX_RECORD = 64 * MiB;
 

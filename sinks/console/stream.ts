@@ -1,11 +1,12 @@
 // Writes lines to standard output or error, from any thread, without ever waiting inside a system call on a reader.
 // process.stdout will not do: in a worker it goes through the main thread, which may be blocked. Nor will
 // fs.write: on a stalled pipe it holds a thread that file work needs, and the process then cannot exit.
-import { closeSync, constants, fstatSync, openSync, write, writeSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, write } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { NEWLINE } from '../../src/json/ascii.js';
+import { writeAll, writeAllSync } from '../../src/support/disk.js';
 import { errorCode } from '../../src/support/text.js';
 import { Mutex, sleep } from '../../src/support/wait.js';
 
@@ -48,24 +49,32 @@ export class StandardStream {
       signal.throwIfAborted();
       const fd = this.#isFile ? this.#fd : this.#openNonBlocking();
       try {
-        await this.#writeAll(fd, this.#destination.unfinished, signal);
-        await this.#writeAll(fd, lines, signal);
+        await this.#writeLines(fd, this.#destination.unfinished, signal);
+        await this.#writeLines(fd, lines, signal);
       } finally {
         if (fd !== this.#fd) closeSync(fd);
       }
     });
   }
 
-  async #writeAll(fd: number, lines: Buffer, signal: AbortSignal): Promise<void> {
+  async #writeLines(fd: number, lines: Buffer, signal: AbortSignal): Promise<void> {
     let done = 0;
+    const write = async (rest: Uint8Array): Promise<number> => {
+      const { bytesWritten } = await writeToFile(fd, rest);
+      done += bytesWritten;
+      return bytesWritten;
+    };
     try {
-      for (let refusals = 0; done < lines.length; ) {
-        const written = this.#isFile
-          ? (await writeToFile(fd, lines, done)).bytesWritten
-          : writeIfReady(fd, lines, done);
-        done += written;
-        refusals = written > 0 ? 0 : refusals + 1;
-        if (refusals === 0) continue;
+      if (this.#isFile) return await writeAll({ write }, lines, null);
+      for (let refusals = 0; ; ) {
+        const { end, error } = writeAllSync(fd, lines, {
+          start: done,
+          endOfWrite: (at) => atomicEnd(lines, at),
+        });
+        refusals = end > done ? 1 : refusals + 1;
+        done = end;
+        if (!error) return;
+        if (errorCode(error) !== 'EAGAIN') throw error;
         await (refusals <= EAGER_TRIES
           ? nextTurn()
           : sleep(Math.min(refusals - EAGER_TRIES, MAX_PAUSE_MS), signal));
@@ -105,14 +114,8 @@ function unblock(fd: number): void {
   }
 }
 
-/** Writes the next few whole lines, or one long one. Gives 0 when the reader is behind. */
-function writeIfReady(fd: number, lines: Buffer, start: number): number {
+/** The end of the next few whole lines, or of one long one. */
+function atomicEnd(lines: Buffer, start: number): number {
   const lastFitting = lines.lastIndexOf(NEWLINE, start + ATOMIC_BYTES - 1);
-  const end = (lastFitting >= start ? lastFitting : lines.indexOf(NEWLINE, start)) + 1;
-  try {
-    return writeSync(fd, lines, start, end - start);
-  } catch (error) {
-    if (errorCode(error) === 'EAGAIN') return 0;
-    throw error;
-  }
+  return (lastFitting >= start ? lastFitting : lines.indexOf(NEWLINE, start)) + 1;
 }

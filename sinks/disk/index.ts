@@ -4,12 +4,13 @@ import { resolve } from 'node:path';
 import type { Batch, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
 import { Mutex } from '../../src/support/wait.js';
+import { subsetOf } from '../common/subset.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
 import { type FileState, OutputFile, type Surroundings } from './output-file.js';
 import { DAY_MS, OTHER, PathTemplate, pathProblem } from './paths.js';
-import { firstIndex, gather, type Share } from './share.js';
+import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 
 const UPKEEP_MS = { min: 250, max: 60_000 };
@@ -134,7 +135,7 @@ class DiskSink implements Sink {
       }
       indexes.push(index);
     }
-    return [...indexesByFile].map(([file, indexes]) => [file, gather(batch, indexes)]);
+    return [...indexesByFile].map(([file, indexes]) => [file, subsetOf(batch, indexes)]);
   }
 
   #dateOf(batch: Batch, index: number): string {

@@ -1,4 +1,5 @@
 // One destination's records, copied out of the spool's frames into a bounded run of reusable buffers.
+import { copyRecords } from '../record/copy.js';
 import type { Reader } from '../spool/feeder.js';
 import type { Frame } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
@@ -177,20 +178,7 @@ export class Feed implements Reader {
       chunk.bytes.copy(larger, 0, 0, sizeBefore);
       chunk.bytes = larger;
     }
-    copyRecords(frame, indexes.subarray(from, to), chunk.bytes, sizeBefore);
+    copyRecords(frame.body, frame, indexes.subarray(from, to), chunk.bytes, sizeBefore);
     return to;
-  }
-}
-
-/** Neighbours in the frame are copied together. */
-function copyRecords(frame: Frame, indexes: Uint32Array, target: Buffer, position: number): void {
-  const { buffer, byteOffset } = frame.body;
-  for (let at = 0, written = position; at < indexes.length; at++) {
-    const start = frame.offset(indexes[at]);
-    while (at + 1 < indexes.length && indexes[at + 1] === indexes[at] + 1) at++;
-    const length = frame.offset(indexes[at] + 1) - start;
-    // A third quicker than Buffer's copy, which checks and converts its arguments first.
-    target.set(new Uint8Array(buffer, byteOffset + start, length), written);
-    written += length;
   }
 }

@@ -1,5 +1,5 @@
 // Output that needs no event loop: an app may be exiting, and its worker's process.stderr goes through the app.
-import { writeSync } from 'node:fs';
+import { writeAllSync } from '../support/disk.js';
 import { Reporter } from '../support/reporter.js';
 import { errorCode } from '../support/text.js';
 
@@ -11,16 +11,15 @@ const stalled = new Set<number>();
 
 /** It never throws: what cannot be written here has nowhere left to go. */
 export function writeNow(descriptor: 1 | 2, bytes: Buffer): void {
-  for (let done = 0, waitedMs = 0; done < bytes.length; ) {
-    try {
-      done += writeSync(descriptor, bytes, done);
-      waitedMs = 0;
+  for (let start = 0, waitedMs = 0; ; waitedMs++) {
+    const { end, error } = writeAllSync(descriptor, bytes, { start });
+    if (end > start) {
+      [start, waitedMs] = [end, 0];
       stalled.delete(descriptor);
-    } catch (error) {
-      if (waitedMs++ >= PATIENCE_MS) stalled.add(descriptor);
-      if (errorCode(error) !== 'EAGAIN' || stalled.has(descriptor)) return;
-      Atomics.wait(neverSet, 0, 0, 1);
     }
+    if (waitedMs >= PATIENCE_MS && error) stalled.add(descriptor);
+    if (!error || errorCode(error) !== 'EAGAIN' || stalled.has(descriptor)) return;
+    Atomics.wait(neverSet, 0, 0, 1);
   }
 }
 

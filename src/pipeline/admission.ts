@@ -2,6 +2,7 @@
 // This is also where `sample` and `drop-newest` turn records away, and where `block` is felt.
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Choice } from '../exchange/router.js';
+import { offsetsOf } from '../record/copy.js';
 import type { Records } from '../record/records.js';
 import type { Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
@@ -76,14 +77,9 @@ export class Admission {
     // Each destination that runs out of room is left off the routes from that record on.
     let from = 0;
     const addUpTo = (to: number): void => {
-      if (to > from)
-        frame.addRange(
-          records,
-          from,
-          to,
-          choiceOf,
-          choices.map(({ key }, choice) => frame.label(key, routes[choice])),
-        );
+      if (to === from) return;
+      const labels = choices.map(({ key }, choice) => frame.label(key, routes[choice]));
+      frame.addRange(records.bytes, offsetsOf(records), from, to, (index) => labels[choiceOf[index]]);
       from = to;
     };
     for (const { limit, cut, turnedAway } of taken
@@ -140,10 +136,11 @@ interface Taken {
 /** How much of a batch a destination can take into `room` bytes. */
 function measure(limit: Limit, room: number, { records, choiceOf }: Routed, routes: readonly Route[]): Taken {
   const owed = routes.map((route) => route.includes(limit.destination));
+  const { offset } = offsetsOf(records);
   const taken: Taken = { limit, bytes: 0, cut: records.count, turnedAway: 0 };
   for (let index = 0; index < records.count; index++) {
     if (!owed[choiceOf[index]]) continue;
-    const size = records.ends[index] - (index === 0 ? 0 : records.ends[index - 1]);
+    const size = offset(index + 1) - offset(index);
     if (taken.turnedAway === 0 && taken.bytes + size <= room) taken.bytes += size;
     else if (taken.turnedAway++ === 0) taken.cut = index;
   }

@@ -1,5 +1,5 @@
 // The file operations that durability rests on, behind an interface so that a simulation can crash them.
-import { type BigIntStats, promises as fs } from 'node:fs';
+import { type BigIntStats, promises as fs, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { tryLock, unlock } from './file-lock.js';
 import { ignoring } from './text.js';
@@ -113,9 +113,35 @@ export const realDisk: Disk = {
   },
 };
 
-export async function writeAll(file: DiskFile, bytes: Uint8Array, position: number | null): Promise<void> {
+export async function writeAll(
+  file: Pick<DiskFile, 'write'>,
+  bytes: Uint8Array,
+  position: number | null,
+): Promise<void> {
   for (let done = 0; done < bytes.length; ) {
     done += await file.write(bytes.subarray(done), position === null ? null : position + done);
+  }
+}
+
+/** Writes from `start` until all is written or a write fails, and says where in `bytes` it stopped. */
+export function writeAllSync(
+  fd: number,
+  bytes: Uint8Array,
+  {
+    start = 0,
+    position,
+    endOfWrite,
+  }: { start?: number; position?: number; endOfWrite?(start: number): number },
+): { end: number; error?: unknown } {
+  let end = start;
+  try {
+    while (end < bytes.length) {
+      const length = (endOfWrite?.(end) ?? bytes.length) - end;
+      end += writeSync(fd, bytes, end, length, position === undefined ? null : position + end);
+    }
+    return { end };
+  } catch (error) {
+    return { end, error };
   }
 }
 

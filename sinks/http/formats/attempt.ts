@@ -1,9 +1,9 @@
 // One attempt to deliver a batch, over one or more requests. It keeps each record's outcome, so that
 // what the collector has taken is not sent again when a later request fails.
-import { crc32 } from 'node:zlib';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
 import { formatCount } from '../../../src/support/units.js';
 import { isTooWide, MAX_FIELDS } from '../../common/fields.js';
+import { subsetOf } from '../../common/subset.js';
 import type { Codec, Post } from './format.js';
 
 const MIN_FIELD_BYTES = '"":0,'.length;
@@ -75,7 +75,7 @@ export class Attempt {
   /** Sends these records, and gives those that the answer leaves undecided. After a failure it sends nothing. */
   async send(indexes: number[], codecFor: (indexes: number[]) => Codec): Promise<number[]> {
     if (indexes.length === 0 || this.#failure) return [];
-    const outcome = await this.post(partOf(this.batch, indexes), codecFor(indexes));
+    const outcome = await this.post(subsetOf(this.batch, indexes), codecFor(indexes));
     if (outcome.kind === 'each') {
       for (let at = 0; at < indexes.length; at++) this.decide(indexes[at], outcome.outcomes[at]);
       return indexes.filter((_, at) => outcome.outcomes[at] === UNDECIDED);
@@ -101,28 +101,4 @@ export class Attempt {
     for (let rest = this.undecided(); rest.length > 0; ) rest = await this.send(rest, () => codec);
     return this.outcome;
   }
-}
-
-function partOf(batch: Batch, indexes: number[]): Batch {
-  if (indexes.length === batch.count && indexes.every((index, at) => index === at)) return batch;
-  const offsets = [0];
-  for (let at = 0; at < indexes.length; at++)
-    offsets.push(offsets[at] + batch.offset(indexes[at] + 1) - batch.offset(indexes[at]));
-  let bytes: Buffer | undefined;
-  return {
-    count: indexes.length,
-    id: `${batch.id}-${crc32(Buffer.from(Uint32Array.from(indexes).buffer)).toString(16)}`,
-    get bytes(): Buffer {
-      bytes ??= Buffer.concat(
-        indexes.map((index) => batch.bytes.subarray(batch.offset(index), batch.offset(index + 1))),
-      );
-      return bytes;
-    },
-    offset: (at) => offsets[at],
-    record: (at) => batch.record(indexes[at]),
-    key: (at) => batch.key(indexes[at]),
-    recordId: (at) => batch.recordId(indexes[at]),
-    sequence: (at) => batch.sequence(indexes[at]),
-    acceptedAt: (at) => batch.acceptedAt(indexes[at]),
-  };
 }

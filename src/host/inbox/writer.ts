@@ -17,7 +17,7 @@ import {
   TEMP_SUFFIX,
 } from '../../spool/inbox/files.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
-import { realDisk, withFile } from '../../support/disk.js';
+import { realDisk, withFile, writeAllSync } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
@@ -163,8 +163,14 @@ export class InboxWriter {
     try {
       const file = this.#file && this.#file.size < this.#file.limit ? this.#file : this.#roll();
       if (typeof lines === 'string') done = fs.writeSync(file.descriptor, lines, file.size);
-      while (done < size)
-        done += fs.writeSync(file.descriptor, bytesOf(lines), done, size - done, file.size + done);
+      if (done < size) {
+        const { end, error } = writeAllSync(file.descriptor, bytesOf(lines), {
+          start: done,
+          position: file.size,
+        });
+        done = end;
+        if (error) throw error;
+      }
       if (this.#fsync) fs.fdatasyncSync(file.descriptor);
       else this.#unsynced.add(file.path);
       file.size += size;

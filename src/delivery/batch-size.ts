@@ -7,15 +7,16 @@ export class BatchSize {
   #successes = 0;
   /** How many successes it takes to double. It rises each time that the doubled size is too much. */
   #growAfter = 1;
-  #onTrial = false;
+  /** The size has just doubled, and no batch of that size has been delivered yet. */
+  #justGrew = false;
 
   timedOut(batchBytes: number): void {
-    if (this.#onTrial && this.#fills(batchBytes))
+    if (this.#justGrew && this.#fills(batchBytes))
       this.#growAfter = Math.min(MAX_GROW_AFTER, this.#growAfter * 4);
     // Perhaps only the answer was lost. The first repeat is the same batch, which its receiver can tell by its id.
     else if (++this.#timeouts < 2) return;
     this.bytes = Math.min(this.bytes, batchBytes / 2);
-    this.#onTrial = false;
+    this.#justGrew = false;
     this.#successes = 0;
     this.#timeouts = 1;
   }
@@ -23,9 +24,9 @@ export class BatchSize {
   delivered(batchBytes: number): void {
     this.#timeouts = 0;
     if (!this.#fills(batchBytes)) return;
-    if (this.#onTrial) this.#growAfter = Math.ceil(this.#growAfter / 4);
-    this.#onTrial = ++this.#successes >= this.#growAfter;
-    if (!this.#onTrial) return;
+    if (this.#justGrew) this.#growAfter = Math.ceil(this.#growAfter / 4);
+    this.#justGrew = ++this.#successes >= this.#growAfter;
+    if (!this.#justGrew) return;
     this.bytes *= 2;
     this.#successes = 0;
   }

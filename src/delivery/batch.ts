@@ -1,55 +1,52 @@
 import { crc32 } from 'node:zlib';
+import { NEWLINE } from '../json/ascii.js';
+import { copyRecords, offsetsInCopy } from '../record/copy.js';
 import type { Batch } from '../sink.js';
 import type { Note } from '../spool/frame.js';
 
 /** Records by column. A batch is a window on these, so cutting one copies nothing. */
-export class Columns {
-  bytes: Buffer;
-  count = 0;
+export interface Columns {
+  readonly spoolId: string;
+  readonly bytes: Buffer;
   /** Record i is `bytes[offsets[i], offsets[i + 1])`, newline included. */
-  readonly offsets: number[] = [0];
-  readonly sequences: number[] = [];
-  readonly keys: string[] = [];
+  readonly offsets: readonly number[];
+  readonly sequences: readonly number[];
+  readonly keys: readonly string[];
   /** When each was written to the spool. */
-  readonly times: number[] = [];
-  readonly notes = new Map<number, Note>();
-
-  constructor(capacity: number) {
-    this.bytes = Buffer.allocUnsafe(capacity);
-  }
-
-  get size(): number {
-    return this.offsets[this.count];
-  }
+  readonly times: readonly number[];
+  /** By sequence number. */
+  readonly notes: ReadonlyMap<number, Note>;
 }
 
 export class RecordBatch implements Batch {
   readonly count: number;
   readonly bytes: Buffer;
-  /** Part of the id: two sinks that send the same records to one collector are not repeating each other. */
-  recipient = '';
   readonly #columns: Columns;
   readonly #from: number;
-  readonly #spoolId: string;
+  readonly #sinkId: string;
 
-  constructor(columns: Columns, from: number, to: number, spoolId: string) {
+  constructor(columns: Columns, from: number, to: number, sinkId = '') {
     this.count = to - from;
     this.bytes = columns.bytes.subarray(columns.offsets[from], columns.offsets[to]);
     this.#columns = columns;
     this.#from = from;
-    this.#spoolId = spoolId;
+    this.#sinkId = sinkId;
   }
 
   get id(): string {
-    // What is left to retry of a batch may have the same ends and count as another selection from it.
+    // Two selections from one batch may have the same ends and count, so all the numbers are hashed.
     const sequences = new Float64Array(this.#columns.sequences.slice(this.#from, this.#from + this.count));
-    const hash = crc32(new Uint8Array(sequences.buffer), crc32(this.recipient));
+    const hash = crc32(new Uint8Array(sequences.buffer), crc32(this.#sinkId));
     return `${this.recordId(0)}-${this.sequence(this.count - 1)}-${this.count}-${hash.toString(16)}`;
   }
 
   /** A record's id is this and its sequence number. */
   get idPrefix(): string {
-    return `${this.#spoolId}-`;
+    return `${this.#columns.spoolId}-`;
+  }
+
+  get indexes(): number[] {
+    return Array.from({ length: this.count }, (_, index) => index);
   }
 
   offset(index: number): number {
@@ -83,19 +80,23 @@ export class RecordBatch implements Batch {
   }
 
   note(index: number): Note | undefined {
-    return this.#columns.notes.get(this.#from + index);
+    return this.#columns.notes.get(this.sequence(index));
   }
 
   slice(from: number, to = this.count): RecordBatch {
-    return new RecordBatch(this.#columns, this.#from + from, this.#from + to, this.#spoolId);
+    return new RecordBatch(this.#columns, this.#from + from, this.#from + to);
+  }
+
+  /** Makes the sink a part of the id, so that a collector does not take two sinks' batches for repeats. */
+  addressedTo(sinkId: string): RecordBatch {
+    return new RecordBatch(this.#columns, this.#from, this.#from + this.count, sinkId);
   }
 
   /** How many records from the start fit the limits: at least one. */
   fitting({ records, bytes }: { records: number; bytes: number }): number {
-    let count = Math.min(this.count, records);
+    const count = Math.min(this.count, records);
     if (this.offset(count) <= bytes) return count;
-    for (count = 1; count < this.count && this.offset(count + 1) <= bytes; ) count++;
-    return count;
+    return this.countLeading((index) => index === 0 || this.offset(index + 1) <= bytes);
   }
 
   /** For how many records from the start `holds` is true. */
@@ -105,37 +106,23 @@ export class RecordBatch implements Batch {
     return count;
   }
 
-  /** A copy of some records, which outlives this batch's buffer. */
-  pick(indexes: readonly number[]): RecordBatch {
-    const copy = new Columns(
-      indexes.reduce((size, index) => size + this.offset(index + 1) - this.offset(index), 0),
-    );
-    for (const index of indexes) {
-      const note = this.note(index);
-      if (note) copy.notes.set(copy.count, note);
-      copy.offsets.push(
-        copy.size + this.bytes.copy(copy.bytes, copy.size, this.offset(index), this.offset(index + 1)),
-      );
-      copy.sequences.push(this.sequence(index));
-      copy.keys.push(this.key(index));
-      copy.times.push(this.storedAt(index));
-      copy.count++;
-    }
-    return new RecordBatch(copy, 0, copy.count, this.#spoolId);
+  /** A copy of some records, or of all, which outlives this batch's buffer. */
+  copy(indexes: readonly number[] = this.indexes): RecordBatch {
+    const offsets = offsetsInCopy(this, indexes);
+    const bytes = copyRecords(this.bytes, this, indexes, Buffer.allocUnsafe(offsets[indexes.length]));
+    return this.#derive(bytes, offsets, (column) => indexes.map((index) => column[this.#from + index]));
   }
 
   /** The same records after an edit that gave `bytes`, with one line for each. */
-  edited(bytes: Buffer, offsets?: readonly number[]): RecordBatch {
-    if (bytes === this.bytes) return this;
-    const copy = new Columns(0);
-    copy.bytes = bytes;
-    for (let index = 0; index < this.count; index++) {
-      copy.offsets.push(offsets ? offsets[index + 1] : bytes.indexOf(0x0a, copy.size) + 1);
-      copy.sequences.push(this.sequence(index));
-      copy.keys.push(this.key(index));
-      copy.times.push(this.acceptedAt(index));
-      copy.count++;
-    }
-    return new RecordBatch(copy, 0, copy.count, this.#spoolId);
+  edited(bytes: Buffer, offsets = [0]): RecordBatch {
+    while (offsets.length <= this.count)
+      offsets.push(bytes.indexOf(NEWLINE, offsets[offsets.length - 1]) + 1);
+    return this.#derive(bytes, offsets, (column) => column.slice(this.#from, this.#from + this.count));
+  }
+
+  #derive(bytes: Buffer, offsets: number[], select: <T>(column: readonly T[]) => T[]): RecordBatch {
+    const { spoolId, sequences, keys, times, notes } = this.#columns;
+    const selected = { sequences: select(sequences), keys: select(keys), times: select(times) };
+    return new RecordBatch({ spoolId, bytes, offsets, notes, ...selected }, 0, offsets.length - 1);
   }
 }

@@ -1,20 +1,31 @@
-// Hands one destination's records to its sinks: one sink, or all those of a shared or failover queue.
+// Sends one destination's records to its sinks: one sink, or all those of a shared or failover queue.
+//
+// A batch's way from the spool to its acknowledgement:
+// 1. `Feed` copies the destination's records out of the spool's frames.
+// 2. `dispatch` finds a sink with room and takes a batch from the `BatchQueue`. `Progress` starts to track it.
+// 3. The batch is in flight: the sink's `Outlet` calls the sink, and gets an outcome.
+// 4. The sink's `Settlement` acts on the outcome. A batch to retry goes back in the queue, and a refused one
+//    goes to the `PoisonDetector`. Any other is settled: delivered, postponed or made dead letters.
+// 5. `Progress` moves the cursor past what is settled, and the spool may then delete it.
+// `Shedder` settles records that are past a limit, and `WaitingRoom` brings postponed ones back.
+//
+// Each of these writes only its own fields. Times are by `performance.now`, unless they are a record's.
 import { setMaxListeners } from 'node:events';
 import type { Outcome, Sink, SinkContext } from '../sink.js';
 import type { Amount } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
-import { MAX_TIMER_MS, Notifier, within } from '../support/wait.js';
+import { Alarm, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { presenter, redactor } from './edits.js';
 import { Feed } from './feed.js';
-import { type Head, JobQueue } from './job-queue.js';
 import { MAX_BATCH_BYTES } from './limits.js';
 import type { BacklogOptions, DeliveryMode, SinkOptions } from './options.js';
-import { Outlet, storable } from './outlet.js';
+import { Outlet } from './outlet.js';
 import type { Probe } from './poison.js';
-import { type Job, Progress } from './progress.js';
+import { Progress } from './progress.js';
+import { BatchQueue } from './queue.js';
 import { Settlement } from './settlement.js';
 import { BURST_MS, Shedder } from './shedder.js';
 import { WaitingRoom } from './waiting-room.js';
@@ -24,7 +35,7 @@ const GIVE_UP_MS = 2000;
 /** With more destinations than this in a frame, each of them spaces its small batches out. */
 const FEW_DESTINATIONS = 8;
 const MAX_SPACING_MS = 500;
-/** A failure is out of date once its pause has been over for this long, with nothing to try the sink on. */
+/** A sink with no records to try stops showing as failing this long after its backoff has ended. */
 const STALE_MS = 3000;
 
 export interface DeliveryPlan<Options extends SinkOptions = SinkOptions> extends BacklogOptions {
@@ -37,107 +48,125 @@ export interface DeliveryPlan<Options extends SinkOptions = SinkOptions> extends
 export interface DeliveryParts<Options extends SinkOptions> {
   spool: Spool;
   report: Reporter;
-  chunkBytes: number;
+  bufferBytes(): number;
+  isPaused(sink: string): boolean;
   openSink(
-    sink: { id: string; options: Options },
-    stored: Pick<SinkContext, 'checkpoint' | 'saveCheckpoint'>,
+    options: Options,
+    context: Pick<SinkContext, 'id' | 'exclusive' | 'checkpoint' | 'saveCheckpoint'>,
   ): Promise<Sink>;
 }
 
 export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly outlets: Outlet[];
   readonly progress: Progress;
-  readonly settlement: Settlement;
-  readonly #queue: JobQueue;
+  readonly #queue: BatchQueue;
+  /** One for each outlet, in the same order. */
+  readonly #settlements: Settlement[];
   readonly #shedder: Shedder;
   readonly #waitingRoom: WaitingRoom;
   readonly #aborting = new AbortController();
   readonly #answered = new Notifier();
-  /** The jobs that await an answer, and since when. Times here are by `performance.now`, which never jumps. */
-  readonly #underWay = new Map<Job, number>();
-  #state: 'running' | 'hurrying' | 'stopping' | 'stopped' = 'running';
+  readonly #alarm = new Alarm(() => this.dispatch());
+  readonly #staleAlarm = new Alarm(() => this.dispatch());
+  /** Each batch that awaits its outcome, and when it was sent. */
+  readonly #inFlight = new Map<RecordBatch, number>();
+  #state: 'running' | 'draining' | 'stopping' | 'stopped' = 'running';
+  /** In a shared queue, the sink whose turn is next. */
   #turn = 0;
   #lastSentAt = -Infinity;
-  #timer: NodeJS.Timeout | undefined;
-  #wakeAt = Infinity;
-  #recheck: NodeJS.Timeout | undefined;
 
   constructor(
     readonly plan: DeliveryPlan<Options>,
     private readonly parts: DeliveryParts<Options>,
   ) {
-    const { spool, report } = parts;
+    const { spool, report, isPaused } = parts;
     const { destination } = plan;
     const dispatch = (): void => this.dispatch();
     const redact = redactor(plan.redact);
     const progress = new Progress(spool, destination, dispatch);
+    const queue = new BatchQueue(spool, new Feed(spool, destination, parts.bufferBytes, dispatch), progress);
     this.progress = progress;
-    this.#queue = new JobQueue(spool, new Feed(spool, destination, parts.chunkBytes, dispatch), progress);
+    this.#queue = queue;
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
-    const shared = { spool, report, destination, queue: this.#queue, progress };
-    this.settlement = new Settlement({ ...shared, redact });
-    this.#shedder = new Shedder(plan, shared);
-    setMaxListeners(0, this.#aborting.signal); // Each batch under way may listen.
+    this.#shedder = new Shedder(plan, queue, progress, report);
+    setMaxListeners(0, this.#aborting.signal); // Each batch in flight may listen.
     this.outlets = plan.sinks.map(({ id, options }) => {
       const saveCheckpoint = async (checkpoint: unknown): Promise<void> => {
         if (this.#state === 'stopped') throw new Error('the sink was stopped');
-        await progress.saveCheckpoint(id, storable(checkpoint));
+        await progress.saveCheckpoint(id, outlet.acceptCheckpoint(checkpoint));
       };
+      const exclusive = plan.mode === 'each';
+      const stored = (): unknown => progress.cursor.checkpoints[id];
       const open = (): Promise<Sink> =>
-        parts.openSink({ id, options }, { checkpoint: progress.cursor.checkpoints[id], saveCheckpoint });
-      return new Outlet({ id, retry: options.retry, report, open, present: presenter(redact, options) });
+        parts.openSink(options, { id, exclusive, checkpoint: stored(), saveCheckpoint });
+      const present = presenter(redact, options);
+      const outlet: Outlet = new Outlet(id, {
+        retry: options.retry,
+        report,
+        isPaused,
+        exclusive,
+        stored,
+        open,
+        present,
+      });
+      return outlet;
     });
+    const onAccepted = (): void => {
+      for (const { detector } of this.#settlements) detector.release(); // This sink may take what others refused.
+    };
+    this.#settlements = this.outlets.map(
+      (outlet) => new Settlement(outlet, { report, destination, queue, progress, redact, onAccepted }),
+    );
     for (const outlet of this.outlets) this.#open(outlet);
   }
 
-  /** What is owed and not yet settled, without postponed records. */
   get backlog(): Amount {
-    const { records, bytes } = this.parts.spool.ledger.backlog(this.plan.destination);
-    const { ahead } = this.progress;
-    return { records: Math.max(0, records - ahead.records), bytes: Math.max(0, bytes - ahead.bytes) };
+    return this.progress.backlog;
   }
 
-  /** Whether a postponed record is still undelivered, in the waiting room or back in line. */
-  get postpones(): boolean {
+  /** Whether a postponed record is still undelivered, in the waiting room or back in the queue. */
+  get hasPostponed(): boolean {
     return this.#waitingRoom.inUse;
   }
 
-  /** When the oldest record in hand was accepted. */
+  /** When the oldest record in flight, or else the next in the queue, was accepted. */
   get oldestAcceptedAt(): number | undefined {
-    const batches = [...this.#underWay.keys(), this.#queue.peek()].flatMap((each) => each?.batch ?? []);
-    return batches.length > 0 ? Math.min(...batches.map((batch) => batch.acceptedAt(0))) : undefined;
+    const times = [...this.#inFlight.keys(), this.#queue.peek()].flatMap(
+      (batch) => batch?.acceptedAt(0) ?? [],
+    );
+    return times.length > 0 ? Math.min(...times) : undefined;
   }
 
-  set chunkBytes(bytes: number) {
-    this.#queue.feed.chunkBytes = bytes;
+  get #isStopping(): boolean {
+    return this.#state === 'stopping' || this.#state === 'stopped';
   }
 
   /** From now on no batch waits to be filled. */
   hurry(): void {
-    if (this.#state === 'running') this.#state = 'hurrying';
+    if (this.#state === 'running') this.#state = 'draining';
     this.dispatch();
   }
 
   /** Gives every sink that has room its next batch. Called whenever anything has changed. */
   dispatch(): void {
-    if (this.#state === 'stopping' || this.#state === 'stopped') return;
+    if (this.#isStopping) return;
     const now = performance.now();
-    this.#shed(now); // First, since it may take away the last record that a suspect was waiting on.
+    this.#shed(now); // First, since it may drop the record that was to decide about a suspect.
     this.#reviewSuspects();
-    const delayMs = Math.min(this.#handOut(now), this.#shed(now), this.#shortestRest(now));
-    // Nothing here hears when the spool fills up with others' records.
-    const lookAgainMs = this.#shedder.hasLimits && this.#underWay.size > 0 ? BURST_MS : Infinity;
-    if (this.#queue.exhausted) this.#noteLoss();
+    const delayMs = Math.min(this.#sendReady(now), this.#shed(now), this.#shortestBackoff(now));
+    // Nothing tells the shedder when the spool fills up with other destinations' records, so it polls.
+    const pollMs = this.#shedder.hasLimits && this.#inFlight.size > 0 ? BURST_MS : Infinity;
+    if (this.#queue.exhausted) this.#dropUnreadable();
     this.#waitingRoom.check();
-    this.#recheckFailures(now);
-    this.#setAlarm(now, Math.min(delayMs, lookAgainMs));
+    this.#staleAlarm.set(this.#clearStaleFailures(now), { keepAlive: false });
+    this.#alarm.set(Math.min(delayMs, pollMs), { keepAlive: true });
   }
 
-  /** Waits up to `graceMs` for answers that are on their way. Whatever has none stays in the spool. */
+  /** Waits up to `graceMs` for the batches in flight. Whatever has no outcome by then stays in the spool. */
   async stop(graceMs: number): Promise<void> {
     this.#state = 'stopping';
-    clearTimeout(this.#timer);
-    clearTimeout(this.#recheck);
+    this.#alarm.cancel();
+    this.#staleAlarm.cancel();
     this.#queue.feed.close();
     const answered = this.#answered.until(() => this.outlets.every((outlet) => outlet.busy === 0));
     await within(graceMs, answered);
@@ -146,18 +175,19 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     await within(GIVE_UP_MS, Promise.all(this.outlets.map((outlet) => outlet.close())));
     this.#state = 'stopped';
     await this.#waitingRoom.close();
-    await this.progress.flushed().catch(() => {}); // The spool cannot be written: the records come again.
+    await this.progress.flush().catch(() => {}); // The spool cannot be written: the records come again.
   }
 
   /** Returns how soon a batch that is still filling is due. */
-  #handOut(now: number): number {
-    for (let outlet = this.#nextOutlet(now); outlet; outlet = this.#nextOutlet(now)) {
-      const detector = this.settlement.detectorOf(outlet);
+  #sendReady(now: number): number {
+    const queue = this.#queue;
+    for (let settlement = this.#nextSink(now); settlement; settlement = this.#nextSink(now)) {
+      const { outlet, detector } = settlement;
       detector.skipSuspects();
-      const head = this.#queue.peek();
-      if (!head) {
+      const next = queue.peek();
+      if (!next) {
         this.#reviewSuspects(); // The last records may just have been skipped.
-        if (this.#queue.peek()) continue;
+        if (queue.peek()) continue;
         break;
       }
       if (!outlet.isOpen) {
@@ -165,36 +195,31 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         continue;
       }
       const records = Math.min(outlet.limits.records, detector.maxRecords);
-      const count = head.batch.fitting({
-        records,
-        bytes: Math.min(outlet.limits.bytes, outlet.batchSize.bytes),
-      });
-      const full = head.complete || count < head.batch.count || count === records;
-      if (!full && outlet.wantsFullBatches && this.#queue.feed.behind) break; // More is being read.
-      const dueInMs = full ? 0 : this.#timeToFill(head, outlet, now);
+      const count = next.fitting({ records, bytes: Math.min(outlet.limits.bytes, outlet.batchSize.bytes) });
+      const full = !queue.canGrow(next) || count < next.count || count === records;
+      if (!full && outlet.wantsFullBatches && queue.feed.behind) break; // More is being read.
+      const dueInMs = full ? 0 : this.#timeToFill(next, outlet, now);
       if (dueInMs > 0) return dueInMs;
-      const job = this.#queue.take(
-        full && outlet.wantsFullBatches ? count : Math.min(count, this.#share(head)),
-      );
+      const batch = queue.take(full && outlet.wantsFullBatches ? count : Math.min(count, this.#fairShare()));
       this.#turn = this.outlets.indexOf(outlet) + 1;
       this.#lastSentAt = now;
-      void this.#occupy(outlet, this.#send(job, outlet));
+      void this.#whileBusy(outlet, this.#send(batch, settlement));
     }
     return Infinity;
   }
 
   /** Decides what becomes of the records that the sinks have refused, which may take a probe. */
   #reviewSuspects(): void {
-    for (const outlet of this.outlets) {
-      const detector = this.settlement.detectorOf(outlet);
+    for (const settlement of this.#settlements) {
+      const { outlet, detector } = settlement;
       if (!outlet.inService) detector.interrupted();
       if (!outlet.inService || outlet.busy > 0) continue;
       const probe = detector.review({
-        drained: this.#underWay.size === 0 && this.#queue.exhausted,
-        hurrying: this.#state === 'hurrying',
+        drained: this.#inFlight.size === 0 && this.#queue.exhausted,
+        draining: this.#state === 'draining',
         hasAlternative: this.#hasAlternative(outlet),
       });
-      if (probe) void this.#occupy(outlet, this.#sendProbe(probe, outlet));
+      if (probe) void this.#whileBusy(outlet, this.#sendProbe(probe, settlement));
     }
   }
 
@@ -202,51 +227,44 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     return this.outlets.some((other) => other !== outlet && other.healthy);
   }
 
-  /** A failing sink that gets no records cannot show that it has recovered, so its failure must not stand for ever. */
-  #recheckFailures(now: number): void {
-    let dueAt = Infinity;
+  /** A failing sink that gets no records cannot show that it has recovered. Returns how soon to look again. */
+  #clearStaleFailures(now: number): number {
+    let delayMs = Infinity;
     for (const outlet of this.outlets) {
-      if (this.progress.idle && !this.postpones) outlet.lastPostponed = undefined;
+      if (this.progress.idle && !this.hasPostponed) outlet.clearPostponed();
       const failing = outlet.failures > 0 && outlet.busy === 0 && !outlet.ended;
       if (failing && (this.#queue.exhausted || this.#hasAlternative(outlet))) {
-        const staleAt = outlet.restsUntil + STALE_MS;
-        if (now < staleAt) dueAt = Math.min(dueAt, staleAt);
-        else if (outlet.isOpen) outlet.forgetFailure();
+        const staleInMs = outlet.retryAt + STALE_MS - now;
+        if (staleInMs > 0) delayMs = Math.min(delayMs, staleInMs);
+        else if (outlet.isOpen) outlet.clearFailure();
         else if (!outlet.paused) this.#open(outlet);
       }
       if (outlet.busy === 0) this.parts.spool.setLastError(outlet.id, outlet.lastError);
     }
-    clearTimeout(this.#recheck);
-    if (dueAt < Infinity)
-      this.#recheck = setTimeout(
-        () => this.dispatch(),
-        Math.min(Math.ceil(dueAt - now), MAX_TIMER_MS),
-      ).unref();
+    return delayMs;
   }
 
   #open(outlet: Outlet): void {
-    void this.#occupy(
-      outlet,
-      outlet.open().then(() => this.#fitFeed()),
-    );
+    const opened = outlet.open().then(() => this.#fitFeed());
+    void this.#whileBusy(outlet, opened);
   }
 
-  /** Makes room for the largest batch that a sink asks for. */
+  /** Makes room in the feed for the largest batch that a sink asks for. */
   #fitFeed(): void {
     const open = this.outlets.filter((outlet) => outlet.isOpen);
-    if (open.length === 0 || this.#state === 'stopping' || this.#state === 'stopped') return;
-    const demanding = open.filter((outlet) => outlet.wantsFullBatches);
-    const limits = (demanding.length > 0 ? demanding : open).map((outlet) => outlet.limits);
+    if (open.length === 0 || this.#isStopping) return;
+    const strict = open.filter((outlet) => outlet.wantsFullBatches);
+    const limits = (strict.length > 0 ? strict : open).map((outlet) => outlet.limits);
     const bytes = Math.max(...limits.map((each) => each.bytes));
     this.#queue.reshape({
       records: Math.max(...limits.map((each) => each.records)),
       bytes,
-      reserveBytes: demanding.length > 0 ? Math.min(bytes, MAX_BATCH_BYTES) : 0,
+      reserveBytes: strict.length > 0 ? Math.min(bytes, MAX_BATCH_BYTES) : 0,
     });
   }
 
-  /** A batch waits for more only while that brings it near no limit, which would drop records or pause input. */
-  #timeToFill({ batch }: Head, { limits }: Outlet, now: number): number {
+  /** How long a batch waits for more records. It never waits so long that records are dropped or input pauses. */
+  #timeToFill(batch: RecordBatch, { limits }: Outlet, now: number): number {
     const { ttl = Infinity, maxSize = Infinity } = this.plan;
     const { feeder, space } = this.parts.spool;
     // A millisecond for each destination: else every frame would cost hundreds of tiny writes and syncs.
@@ -258,55 +276,53 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     return Math.min(Math.max(limits.waitMs - waitedMs, spacedMs), batch.acceptedAt(0) + ttl / 2 - Date.now());
   }
 
-  #shortestRest(now: number): number {
+  #shortestBackoff(now: number): number {
     if (this.#queue.exhausted) return Infinity;
-    return Math.min(
-      ...this.outlets.map(({ restsUntil }) => (restsUntil > now ? restsUntil - now : Infinity)),
-    );
+    return Math.min(...this.outlets.map(({ retryAt }) => (retryAt > now ? retryAt - now : Infinity)));
   }
 
-  #nextOutlet(now: number): Outlet | undefined {
-    const { outlets } = this;
-    const ready = (outlet: Outlet): boolean =>
-      outlet.hasRoom(now) && !this.settlement.detectorOf(outlet).blocks;
+  #nextSink(now: number): Settlement | undefined {
+    const all = this.#settlements;
+    const ready = ({ outlet, detector }: Settlement): boolean => outlet.hasRoom(now) && !detector.blocks;
     if (this.plan.mode === 'shared')
-      return [...outlets.slice(this.#turn), ...outlets.slice(0, this.#turn)].find(ready);
-    // A failing sink is tried again after its rest, and is passed over meanwhile. A healthy one is waited for.
-    const first = outlets.find((outlet) => ready(outlet) || outlet.healthy);
+      return [...all.slice(this.#turn), ...all.slice(0, this.#turn)].find(ready);
+    // A failing sink is passed over during its backoff. A healthy one is waited for.
+    const first = all.find((each) => ready(each) || each.outlet.healthy);
     return first && ready(first) ? first : undefined;
   }
 
-  /** Shared sinks get several turns each, even in one burst, so that a fast one can take more. */
-  #share({ gathered }: Head): number {
-    const divided = this.plan.mode === 'shared' && gathered > 0;
-    return divided ? Math.ceil(gathered / (2 * this.outlets.length)) : Infinity;
+  /** The sinks of a shared queue get several turns each, even in one burst, so that a fast one can take more. */
+  #fairShare(): number {
+    const burst = this.plan.mode === 'shared' ? this.#queue.burst : 0;
+    return burst > 0 ? Math.ceil(burst / (2 * this.outlets.length)) : Infinity;
   }
 
-  async #occupy(outlet: Outlet, work: Promise<void>): Promise<void> {
-    await outlet.occupy(work, () => this.dispatch());
+  async #whileBusy(outlet: Outlet, work: Promise<void>): Promise<void> {
+    await outlet.whileBusy(work, () => this.dispatch());
     if (this.#state !== 'stopped') this.parts.spool.setLastError(outlet.id, outlet.lastError);
     this.#answered.notify();
     this.dispatch();
     this.parts.spool.changed.notify();
   }
 
-  async #send(job: Job, outlet: Outlet): Promise<void> {
-    this.#underWay.set(job, performance.now());
-    const attempt = this.settlement.detectorOf(outlet).begin();
-    const outcome = await this.#deliver(job.batch, outlet);
-    const writtenOff = !this.#underWay.delete(job);
-    if (!outcome) return;
-    if (!writtenOff) this.settlement.settle(job, { outlet, attempt }, outcome);
-    else if (outcome.kind === 'retry') outlet.failed(outcome.reason, outcome.afterMs);
+  async #send(batch: RecordBatch, settlement: Settlement): Promise<void> {
+    const { outlet, detector } = settlement;
+    this.#inFlight.set(batch, performance.now());
+    const attempt = detector.begin();
+    const outcome = await this.#deliver(batch, outlet);
+    const wasDropped = !this.#inFlight.delete(batch);
+    if (outcome && !wasDropped) settlement.settle(batch, attempt, outcome);
+    else if (outcome?.kind === 'retry') outlet.failed(outcome.reason, outcome.afterMs);
   }
 
-  async #sendProbe(probe: Probe, outlet: Outlet): Promise<void> {
+  async #sendProbe(probe: Probe, settlement: Settlement): Promise<void> {
     const { signal } = this.#aborting;
-    const batch = probe.kind === 'duplicate' ? probe.batch : await this.#queue.sample(probe.kind, signal);
+    const batch =
+      probe.kind === 'duplicate' ? probe.batch : await this.#queue.copyForProbe(probe.kind, signal);
     if (!batch || signal.aborted) return;
-    const attempt = this.settlement.detectorOf(outlet).begin();
-    const outcome = await this.#deliver(batch, outlet);
-    if (outcome) this.settlement.settleProbe(probe, batch, { outlet, attempt }, outcome);
+    const attempt = settlement.detector.begin();
+    const outcome = await this.#deliver(batch, settlement.outlet);
+    if (outcome) settlement.settleProbe(probe, batch, attempt, outcome);
   }
 
   /** Gives no outcome if a stop has cut the request short. */
@@ -316,38 +332,27 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     return this.#state === 'stopped' || cutShort ? undefined : outcome;
   }
 
-  /** Returns how soon there may be more to drop. */
+  /** Drops what is past `ttl` or `maxSize`, and returns how soon there may be more to drop. */
   #shed(now: number): number {
     if (!this.#shedder.hasLimits) return Infinity;
-    let inHand = 0;
-    for (const [job, since] of this.#underWay) {
-      const overdue = now - since >= BURST_MS;
-      if (overdue && this.parts.spool.space.full && this.#shedder.writeOff(job)) this.#underWay.delete(job);
-      else inHand += job.batch.bytes.length;
+    const { space, ledger } = this.parts.spool;
+    let inFlightBytes = 0;
+    for (const [batch, sentAt] of this.#inFlight) {
+      const blocksSpool = now - sentAt >= BURST_MS && space.full;
+      if (blocksSpool && this.#shedder.dropInFlight(batch, ledger.backlog(this.plan.destination).bytes))
+        this.#inFlight.delete(batch);
+      else inFlightBytes += batch.bytes.length;
     }
     const keepsUp = this.outlets.some((outlet) => outlet.healthy && outlet.silentFor(now) < BURST_MS);
-    return this.#shedder.shed(this.backlog.bytes - inHand, keepsUp);
+    return this.#shedder.shed(this.backlog.bytes - inFlightBytes, keepsUp);
   }
 
-  #noteLoss(): void {
-    if (!this.progress.idle) return;
-    const lost = this.progress.passAll(this.#queue.feed.next, 'damaged');
+  /** What is still owed when the feed has read everything was in a damaged part of the spool. */
+  #dropUnreadable(): void {
+    const lost = this.progress.idle ? this.progress.dropAll(this.#queue.feed.next, 'damaged') : 0;
     if (lost > 0)
       this.parts.report.say(
         `${this.plan.destination} lost ${formatCount(lost, 'record')} to damage in the spool`,
       );
-  }
-
-  /** An alarm that is set for sooner stays: a dispatch too early does no harm. */
-  #setAlarm(now: number, delayMs: number): void {
-    if (delayMs < Infinity && now + delayMs >= this.#wakeAt) return;
-    clearTimeout(this.#timer);
-    this.#wakeAt = now + delayMs;
-    if (delayMs === Infinity) return;
-    const ring = (): void => {
-      this.#wakeAt = Infinity;
-      this.dispatch();
-    };
-    this.#timer = setTimeout(ring, Math.min(Math.ceil(delayMs), MAX_TIMER_MS));
   }
 }

@@ -17,7 +17,7 @@ export function redactor(paths: readonly string[]): Edit {
   const redactor = new Redactor(paths);
   return (batch) => {
     const lines = redactor.redact(batch.bytes);
-    // The redactor reuses its buffer, and several batches may be under way.
+    // The redactor reuses its buffer, and several batches may be in flight.
     return lines === batch.bytes ? batch : batch.edited(Buffer.from(lines));
   };
 }

@@ -1,119 +1,136 @@
-// One destination's records, copied out of the spool's frames into a bounded run of reusable buffers.
+// Reads one destination's records ahead of delivery, from the spool's frames into a few reusable buffers.
 import { copyRecords } from '../record/copy.js';
 import type { Reader } from '../spool/feeder.js';
-import type { Frame } from '../spool/frame.js';
+import type { Frame, Note } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
-import { Columns, RecordBatch } from './batch.js';
+import { type Columns, RecordBatch } from './batch.js';
 
-class Chunk extends Columns {
-  /** Records before this have been handed out. */
+class ReadBuffer implements Columns {
+  bytes = Buffer.alloc(0);
+  readonly offsets = [0];
+  readonly sequences: number[] = [];
+  readonly keys: string[] = [];
+  readonly times: number[] = [];
+  notes = new Map<number, Note>();
+  count = 0;
+  /** How many of its records have been taken. */
   taken = 0;
-  /** How many batches still use the buffer. */
-  lent = 0;
-  /** Nothing more is added to it. */
-  closed = false;
-  /** Where the last batch in it starts, as a record's index. */
+  /** How many batches still use its bytes. */
+  users = 0;
+  full = false;
+  /** The index of the first record of its last batch. */
   batchStart = 0;
+
+  constructor(readonly spoolId: string) {}
+
+  get size(): number {
+    return this.offsets[this.count];
+  }
 }
 
 /** The batches that a feed's records will be cut into. */
 export interface BatchShape {
   records: number;
   bytes: number;
-  /** A chunk may grow to this size to complete a batch, even past `chunkBytes`. */
+  /** A buffer may grow to this size to complete a batch, even past `bufferBytes`. */
   reserveBytes: number;
-}
-
-/** Records on loan from a feed. */
-export interface Loan {
-  batch: RecordBatch;
-  giveBack(): void;
 }
 
 export class Feed implements Reader {
   next: number;
-  readonly #chunks: Chunk[] = [];
-  readonly #spare: Chunk[] = [];
+  /** Those with records that are yet to be taken, oldest first. */
+  readonly #buffers: ReadBuffer[] = [];
+  readonly #spare: ReadBuffer[] = [];
   #shape: BatchShape = { records: Infinity, bytes: Infinity, reserveBytes: 0 };
 
-  /** It holds about two chunks besides those on loan. */
+  /** It reads about two buffers of `bufferBytes` ahead. */
   constructor(
     private readonly spool: Spool,
     readonly destination: string,
-    public chunkBytes: number,
-    readonly moved: () => void,
+    private readonly bufferBytes: () => number,
+    readonly onRead: () => void,
     start = spool.ledger.cursor(destination).next,
   ) {
     this.next = start;
     spool.feeder.add(this);
   }
 
-  get hungry(): boolean {
-    const [first, second] = this.#chunks;
-    // One chunk ahead is enough if it is as large as two.
-    return !first?.closed || (!second?.closed && first.size < 2 * this.chunkBytes);
+  get hasRoom(): boolean {
+    const [first, second] = this.#buffers;
+    // One buffer ahead is enough if it is as large as two.
+    return !first?.full || (!second?.full && first.size < 2 * this.bufferBytes());
   }
 
-  /** The spool holds records that it has yet to take. */
+  /** The spool holds records that it has yet to read. */
   get behind(): boolean {
     return this.spool.feeder.isBehind(this);
   }
 
-  /** All that it holds and has not handed out. */
+  /** All that is read and not yet taken. */
   get batches(): RecordBatch[] {
-    return this.#chunks.map(
-      (chunk) => new RecordBatch(chunk, chunk.taken, chunk.count, this.spool.ledger.id),
-    );
+    return this.#buffers.map((buffer) => new RecordBatch(buffer, buffer.taken, buffer.count));
   }
 
   /** It holds nothing, and the spool has nothing more for it. */
   get exhausted(): boolean {
-    return this.#chunks.length === 0 && !this.behind;
+    return this.#buffers.length === 0 && !this.behind;
   }
 
-  /** The records that are next. `complete` says that waiting would add none to them. */
-  peek(): { batch: RecordBatch; complete: boolean; gathered: number } | undefined {
-    const chunk = this.#chunks.at(0);
-    if (!chunk) return undefined;
-    const batch = new RecordBatch(chunk, chunk.taken, chunk.count, this.spool.ledger.id);
-    return { batch, complete: chunk.closed, gathered: chunk.count };
+  /** How many records the first buffer has been given, those already taken included. */
+  get burst(): number {
+    return this.#buffers.at(0)?.count ?? 0;
   }
 
-  /** Hands out the first `count` records of those that `peek` shows. */
-  borrow(count: number): Loan {
-    const chunk = this.#chunks[0];
-    const batch = new RecordBatch(chunk, chunk.taken, chunk.taken + count, this.spool.ledger.id);
-    chunk.taken += count;
-    chunk.lent++;
-    if (chunk.taken === chunk.count) {
-      this.#chunks.shift();
+  peek(): RecordBatch | undefined {
+    const buffer = this.#buffers.at(0);
+    return buffer && new RecordBatch(buffer, buffer.taken, buffer.count);
+  }
+
+  /** Whether waiting could add records to `next`, which is what `peek` gave or the start of that. */
+  canGrow(next: RecordBatch): boolean {
+    const [{ full, taken, count }] = this.#buffers;
+    return !full && taken + next.count === count;
+  }
+
+  /** Takes the first `count` records of those that `peek` shows. They are valid until `release` is called. */
+  take(count: number): [batch: RecordBatch, release: () => void] {
+    const [buffer] = this.#buffers;
+    const batch = new RecordBatch(buffer, buffer.taken, buffer.taken + count);
+    buffer.taken += count;
+    buffer.users++;
+    if (buffer.taken === buffer.count) {
+      this.#buffers.shift();
       this.spool.feeder.wake(this);
     }
-    return { batch, giveBack: () => this.#giveBack(chunk) };
+    return [batch, () => this.#release(buffer)];
   }
 
-  take(frame: Frame, indexes: Uint32Array): void {
+  read(frame: Frame, indexes: Uint32Array): void {
     let from = 0;
     while (from < indexes.length && frame.sequence(indexes[from]) < this.next) from++;
-    while (from < indexes.length && this.hungry) {
-      const last = this.#chunks.at(-1);
-      const chunk = last && !last.closed ? last : this.#addChunk();
-      from = this.#fill(chunk, frame, indexes, from);
-      this.next = chunk.sequences[chunk.count - 1] + 1;
+    while (from < indexes.length && this.hasRoom) {
+      const last = this.#buffers.at(-1);
+      const buffer = last && !last.full ? last : this.#addBuffer();
+      from = this.#fill(buffer, frame, indexes, from);
+      this.next = buffer.sequences[buffer.count - 1] + 1;
     }
   }
 
-  /** The feed to use from now on. Chunks that were closed too early for this shape are read again by a new one. */
+  skipTo(next: number): void {
+    this.next = Math.max(this.next, next);
+  }
+
+  /** The feed to use from now on. If the buffers are too small for this shape, a new feed reads their records again. */
   reshaped(shape: BatchShape): Feed {
-    const first = this.#chunks.at(0);
+    const first = this.#buffers.at(0);
     let feed: Feed = this;
-    if (first?.closed && shape.reserveBytes > Math.max(this.chunkBytes, this.#shape.reserveBytes)) {
+    if (first?.full && shape.reserveBytes > Math.max(this.bufferBytes(), this.#shape.reserveBytes)) {
       this.close();
       feed = new Feed(
         this.spool,
         this.destination,
-        this.chunkBytes,
-        this.moved,
+        this.bufferBytes,
+        this.onRead,
         first.sequences[first.taken],
       );
     }
@@ -125,29 +142,30 @@ export class Feed implements Reader {
     this.spool.feeder.remove(this);
   }
 
-  #addChunk(): Chunk {
-    const chunk = this.#spare.pop() ?? new Chunk(0);
-    this.#chunks.push(chunk);
-    return chunk;
+  #addBuffer(): ReadBuffer {
+    const buffer = this.#spare.pop() ?? new ReadBuffer(this.spool.ledger.id);
+    this.#buffers.push(buffer);
+    return buffer;
   }
 
-  #giveBack(chunk: Chunk): void {
-    if (--chunk.lent > 0 || chunk.taken < chunk.count) return;
-    if (this.#spare.length >= 3 || chunk.bytes.length > this.chunkBytes) return;
-    Object.assign(chunk, { count: 0, taken: 0, batchStart: 0, closed: false });
-    chunk.notes.clear();
-    this.#spare.push(chunk);
+  #release(buffer: ReadBuffer): void {
+    if (--buffer.users > 0 || buffer.taken < buffer.count) return;
+    if (this.#spare.length >= 3 || buffer.bytes.length > this.bufferBytes()) return;
+    Object.assign(buffer, { count: 0, taken: 0, batchStart: 0, full: false });
+    buffer.notes = new Map(); // Copies of its batches share the old one.
+    this.#spare.push(buffer);
   }
 
-  /** Adds records from `indexes[from]` on until the chunk is full, and returns where it stopped. */
-  #fill(chunk: Chunk, frame: Frame, indexes: Uint32Array, from: number): number {
-    const { offsets, sequences, keys, times } = chunk;
+  /** Adds records from `indexes[from]` on until the buffer is full, and returns where it stopped. */
+  #fill(buffer: ReadBuffer, frame: Frame, indexes: Uint32Array, from: number): number {
+    const { offsets, sequences, keys, times } = buffer;
     const { keys: frameKeys, notes } = frame.manifest;
     const hasNotes = Object.keys(notes).length > 0;
-    const sizeBefore = chunk.size;
+    const sizeBefore = buffer.size;
     const { records: batchRecords, bytes: batchBytes, reserveBytes } = this.#shape;
-    const maxBytes = Math.max(this.chunkBytes, reserveBytes);
-    let { count, size, batchStart } = chunk;
+    const bufferBytes = this.bufferBytes();
+    const maxBytes = Math.max(bufferBytes, reserveBytes);
+    let { count, size, batchStart } = buffer;
     let batchOffset = offsets[batchStart];
     let to = from;
     for (; to < indexes.length; to++) {
@@ -155,30 +173,29 @@ export class Feed implements Reader {
       const length = frame.offset(index + 1) - frame.offset(index);
       if (size + length > maxBytes && count > 0) break;
       if (count - batchStart >= batchRecords || size + length - batchOffset > batchBytes) {
-        // The chunk ends with a whole batch if it has no room for another like it.
-        if (2 * size - batchOffset > this.chunkBytes) break;
+        // The buffer ends with a whole batch if it has no room for another like it.
+        if (2 * size - batchOffset > bufferBytes) break;
         batchStart = count;
         batchOffset = size;
       }
       const label = frame.label(index);
-      if (hasNotes && notes[label]) chunk.notes.set(count, notes[label]);
+      if (hasNotes && notes[label]) buffer.notes.set(frame.sequence(index), notes[label]);
       sequences[count] = frame.sequence(index);
       keys[count] = frameKeys[label];
       times[count] = frame.time;
       size += length;
       offsets[++count] = size;
     }
-    chunk.count = count;
-    chunk.batchStart = batchStart;
-    chunk.closed = to < indexes.length;
-    if (size > chunk.bytes.length) {
-      const room =
-        size > this.chunkBytes ? Math.min(4 * size, maxBytes) : Math.min(16 * size, this.chunkBytes);
+    buffer.count = count;
+    buffer.batchStart = batchStart;
+    buffer.full = to < indexes.length;
+    if (size > buffer.bytes.length) {
+      const room = size > bufferBytes ? Math.min(4 * size, maxBytes) : Math.min(16 * size, bufferBytes);
       const larger = Buffer.allocUnsafeSlow(Math.max(size, room));
-      chunk.bytes.copy(larger, 0, 0, sizeBefore);
-      chunk.bytes = larger;
+      buffer.bytes.copy(larger, 0, 0, sizeBefore);
+      buffer.bytes = larger;
     }
-    copyRecords(frame.body, frame, indexes.subarray(from, to), chunk.bytes, sizeBefore);
+    copyRecords(frame.body, frame, indexes.subarray(from, to), buffer.bytes, sizeBefore);
     return to;
   }
 }

@@ -1,4 +1,4 @@
-// One sink as delivery sees it: opened when it can be, asked to deliver, and rested after a failure.
+// Wraps one sink: opens it, calls it, checks its answers, and keeps its health and backoff.
 import { ByteWriter } from '../json/byte-writer.js';
 import type { Outcome, Sink } from '../sink.js';
 import type { Reporter } from '../support/reporter.js';
@@ -24,49 +24,54 @@ const KINDS = [...RECORD_KINDS, 'each', 'too-large', 'refused', 'ended'];
 export const tidyReason = (reason: unknown): string =>
   maskUrls(String(reason ?? 'no reason given')).slice(0, MAX_REASON_LENGTH);
 
-/** All cursors share one snapshot, so a checkpoint that is not JSON would stop every one from being stored. */
-export function storable(checkpoint: unknown): unknown {
-  try {
-    JSON.stringify(checkpoint);
-    return checkpoint;
-  } catch (error) {
-    throw new Error(`its checkpoint is not JSON, and was not stored: ${describeError(error)}`);
-  }
-}
-
 export interface OutletParts {
-  id: string;
   retry: SinkOptions['retry'];
   report: Reporter;
+  exclusive: boolean;
+  isPaused(sink: string): boolean;
+  /** The sink's stored checkpoint, if it has one. */
+  stored(): unknown;
   open(): Promise<Sink>;
   /** Makes the changes that the user asked for, on the way out. */
   present: Presenter;
 }
 
 export class Outlet {
-  readonly id: string;
   limits = DEFAULT_LIMITS;
   readonly batchSize = new BatchSize();
-  /** How many calls to the sink, or to its factory, are under way. */
+  /** How many calls to the sink, or to its factory, have not returned. */
   busy = 0;
-  /** Failures since the last success, unless they are out of date. */
+  /** Failures since the last success, unless they were cleared as stale. */
   failures = 0;
-  /** It is not called before this time, by `performance.now`. */
-  restsUntil = 0;
+  /** When its backoff ends. */
+  retryAt = 0;
   lastError: string | undefined;
   lastPostponed: string | undefined;
-  paused = false;
+  /** How many records it has been sent again. */
+  retried = 0;
   ended = false;
   readonly #spareOutputs: ByteWriter[] = [];
   #sink: Sink | undefined;
-  /** Failures since the last success. The pauses go on growing after `failures` is out of date. */
+  /** Failures since the last success. The backoff goes on growing after `failures` is cleared. */
   #backoffs = 0;
   #failureWasReported = false;
+  #hasCheckpoint = false;
   #closed = false;
   #lastHeardAt = 0;
 
-  constructor(private readonly parts: OutletParts) {
-    this.id = parts.id;
+  constructor(
+    readonly id: string,
+    private readonly parts: OutletParts,
+  ) {}
+
+  get paused(): boolean {
+    return this.parts.isPaused(this.id);
+  }
+
+  /** A checkpoint says how far the sink has come, which holds only if records reach it in order, and once. */
+  get needsOrder(): boolean {
+    const { exclusive, stored } = this.parts;
+    return exclusive && this.limits.concurrency === 1 && (this.#hasCheckpoint || stored() !== undefined);
   }
 
   get isOpen(): boolean {
@@ -90,7 +95,7 @@ export class Outlet {
   hasRoom(now: number): boolean {
     return (
       this.inService &&
-      now >= this.restsUntil &&
+      now >= this.retryAt &&
       this.busy < (this.failures > 0 || !this.isOpen ? 1 : this.limits.concurrency)
     );
   }
@@ -101,7 +106,7 @@ export class Outlet {
   }
 
   /** Counts it as busy until `work` is done. `timedOut` is called if that takes so long that it counts as failing. */
-  async occupy(work: Promise<void>, timedOut: () => void): Promise<void> {
+  async whileBusy(work: Promise<void>, timedOut: () => void): Promise<void> {
     if (this.busy++ === 0) this.#lastHeardAt = performance.now();
     const watchdog = setTimeout(() => {
       this.failed(`it has given no answer for ${formatDuration(SILENCE_MS)}`);
@@ -122,7 +127,7 @@ export class Outlet {
       this.#sink = undefined;
       return this.failed(describeError(error));
     }
-    this.forgetFailure();
+    this.clearFailure();
     if (this.#closed) await this.close(); // The factory took so long that the stop did not wait for it.
   }
 
@@ -130,8 +135,7 @@ export class Outlet {
   async deliver(records: RecordBatch, signal: AbortSignal): Promise<Outcome> {
     const output = this.#spareOutputs.pop() ?? new ByteWriter(0);
     try {
-      const batch = this.parts.present(records, output);
-      batch.recipient = this.id;
+      const batch = this.parts.present(records, output).addressedTo(this.id);
       const outcome = (await this.#sink?.deliver(batch, signal)) ?? { kind: 'delivered' };
       const understood =
         outcome.kind === 'each'
@@ -139,7 +143,7 @@ export class Outlet {
             outcome.outcomes.every(({ kind }) => RECORD_KINDS.includes(kind))
           : KINDS.includes(outcome.kind);
       if (!understood) throw new Error('the sink answered with something that is not an outcome');
-      return outcome.kind === 'delivered' ? this.#withStorableCheckpoint(outcome.checkpoint) : outcome;
+      return outcome.kind === 'delivered' ? this.#delivered(outcome.checkpoint) : outcome;
     } catch (error) {
       const reason = describeError(error);
       const cause = describeError((error as Error | undefined)?.cause);
@@ -149,28 +153,62 @@ export class Outlet {
     }
   }
 
-  /** It has judged records, so it is up. A pause that a batch beside this one began is still served. */
-  responded(): void {
-    if (performance.now() < this.restsUntil) return;
+  /** Throws for one that is not JSON: all cursors share one snapshot, and it would keep them all from being stored. */
+  acceptCheckpoint(checkpoint: unknown): unknown {
+    try {
+      JSON.stringify(checkpoint);
+    } catch (error) {
+      throw new Error(`its checkpoint is not JSON, and was not stored: ${describeError(error)}`);
+    }
+    this.#hasCheckpoint ||= checkpoint !== undefined;
+    return checkpoint;
+  }
+
+  /** It gave records a verdict, so it is up. That does not end a backoff which another batch has just begun. */
+  succeeded(): void {
+    if (performance.now() < this.retryAt) return;
     if (this.#failureWasReported) this.parts.report.say(`${this.id} is delivering again`);
     this.#failureWasReported = false;
     this.#backoffs = 0;
-    this.forgetFailure();
+    this.clearFailure();
   }
 
-  /** It no longer shows as failing. */
-  forgetFailure(): void {
+  clearFailure(): void {
     this.failures = 0;
     this.lastError = undefined;
   }
 
+  endBackoff(): void {
+    this.retryAt = 0;
+  }
+
+  retrying({ count, bytes }: RecordBatch, shrink = false): void {
+    this.retried += count;
+    if (shrink && count > 1) this.batchSize.timedOut(bytes.length);
+  }
+
+  postponed(reason: string): void {
+    this.lastPostponed = tidyReason(reason);
+    const message = `${this.id} cannot take some records yet: ${this.lastPostponed}; they wait, and others pass them`;
+    this.parts.report.sparingly(`postponed ${this.id}`, message);
+  }
+
+  clearPostponed(): void {
+    this.lastPostponed = undefined;
+  }
+
+  end(reason: string): void {
+    this.ended = true;
+    this.lastError = tidyReason(reason);
+  }
+
   failed(reason: string, askedPauseMs = 0): void {
     const now = performance.now();
-    // Batches that were under way together count as one failure.
-    const pause = now < this.restsUntil ? 0 : backoffMs(this.#backoffs++, this.parts.retry);
+    // Batches that were in flight together count as one failure.
+    const pause = now < this.retryAt ? 0 : backoffMs(this.#backoffs++, this.parts.retry);
     this.failures++;
-    this.restsUntil = Math.max(
-      this.restsUntil,
+    this.retryAt = Math.max(
+      this.retryAt,
       now + Math.max(pause, Math.min(askedPauseMs || 0, MAX_ASKED_PAUSE_MS)),
     );
     this.lastError = tidyReason(reason);
@@ -192,9 +230,9 @@ export class Outlet {
     }
   }
 
-  #withStorableCheckpoint(checkpoint: unknown): Outcome {
+  #delivered(checkpoint: unknown): Outcome {
     try {
-      return { kind: 'delivered', checkpoint: storable(checkpoint) };
+      return { kind: 'delivered', checkpoint: this.acceptCheckpoint(checkpoint) };
     } catch (error) {
       this.parts.report.sparingly(`checkpoint ${this.id}`, `${this.id}: ${describeError(error)}`);
       return { kind: 'delivered' };

@@ -2,11 +2,11 @@
 // A record that is refused alone is a suspect. It is poison if the sink then accepts another request and
 // refuses the record again. That other request is usually the next in line. In a long run of refusals it is a
 // probe: a copy of a much later record or, as a last resort, of one that the sink has accepted before.
+// A sink that needs its records in order gets no probes, and its suspects are poison once it accepts a later record.
 import { KiB, MiB } from '../support/units.js';
 import type { RecordBatch } from './batch.js';
-import type { JobQueue } from './job-queue.js';
 import type { Outlet } from './outlet.js';
-import type { Job } from './progress.js';
+import type { BatchQueue } from './queue.js';
 
 /** How many suspects in a row it takes to blame the sink, by what is known of its records. */
 const MAX_STREAK = { allGood: 32, unknown: 400, somePoison: 1000 };
@@ -18,6 +18,7 @@ const PROBES_PER_RETRY = 5;
 /** A few suspects at the end of the backlog wait this many retries for a new record, to spare a duplicate. */
 const RETRIES_BEFORE_DUPLICATE = 4;
 const MAX_DUPLICATE_BYTES = 64 * KiB;
+/** Halving around a few poison records gives runs of refusals or successes no longer than this. */
 const SHORT_RUN = 16;
 /** Poison is forgotten after this many good records. */
 const FORGET_AFTER = 100_000;
@@ -31,11 +32,11 @@ export interface Attempt {
 
 export type Probe = { kind: 'newest' | 'random' } | { kind: 'duplicate'; batch: RecordBatch };
 
-/** What the delivery as a whole is doing. */
-export interface Surroundings {
-  /** No record is queued or awaits an answer. */
+export interface DeliveryState {
+  /** No record is queued or in flight. */
   drained: boolean;
-  hurrying: boolean;
+  /** No new records are expected. */
+  draining: boolean;
   /** Another sink can take the queued records. */
   hasAlternative: boolean;
 }
@@ -43,12 +44,11 @@ export interface Surroundings {
 export class PoisonDetector {
   #serial = 0;
   #lastAccepted = 0;
-  /** Each suspect, with the serial of the latest request at the time of its refusal. */
-  #refusedAt = new WeakMap<Job, number>();
+  /** Each suspect, with the reason for its first refusal and the serial of the latest request at that time. */
+  #suspects = new WeakMap<RecordBatch, { refusedAt: number; reason: string }>();
   /** Suspects that are kept out of the queue, so that later records get their turn. */
-  #held: Job[] = [];
+  #held: RecordBatch[] = [];
   #heldBytes = 0;
-  readonly #reasons = new WeakMap<Job, string>();
   #reason = '';
 
   /** New suspects since the sink last accepted anything. */
@@ -63,10 +63,10 @@ export class PoisonDetector {
   #pauseDue = false;
   /** Pauses in a row that refusals have caused. */
   #pauses = 0;
-  /** While this is set, a record that is newer ends the pause. */
+  /** The sink pauses only for lack of a later record to try. One that is newer than this ends the pause. */
   #triedUpTo: number | undefined;
 
-  /** Records accepted since the latest refusal that had a success after it. */
+  /** The length of the latest run of accepted records. */
   #acceptedInRow = Infinity;
   #refusedLast = false;
   /** Good records since the last suspect, and the running average between two suspects. */
@@ -78,8 +78,8 @@ export class PoisonDetector {
 
   constructor(
     private readonly outlet: Outlet,
-    private readonly queue: JobQueue,
-    private readonly deadLetter: (job: Job, reason: string) => void,
+    private readonly queue: BatchQueue,
+    private readonly deadLetter: (batch: RecordBatch, reason: string) => void,
   ) {}
 
   /** A batch of more records than this would probably be refused, and only cost a request. */
@@ -98,14 +98,16 @@ export class PoisonDetector {
 
   /** Takes suspects off the head of the queue if sending them would show nothing new. A retry sends one anyway. */
   skipSuspects(): void {
-    if (this.#pauses > 0) return;
-    const undecided = (job: Job): boolean => (this.#refusedAt.get(job) ?? -1) >= this.#lastAccepted;
-    for (const job of this.queue.takeWhile(undecided)) this.#hold(job);
+    if (this.#pauses > 0 || this.outlet.needsOrder) return;
+    const undecided = (batch: RecordBatch): boolean =>
+      (this.#suspects.get(batch)?.refusedAt ?? -1) >= this.#lastAccepted;
+    for (const batch of this.queue.takeWhile(undecided)) this.#hold(batch);
   }
 
-  accepted({ serial }: Attempt, batch: RecordBatch, job?: Job): void {
+  accepted({ serial }: Attempt, batch: RecordBatch): void {
+    if (this.outlet.needsOrder) this.#deadLetterHeld();
     // A suspect that gets through shows that the sink was at fault, which clears the others too.
-    if (job && this.#refusedAt.has(job)) this.#refusedAt = new WeakMap();
+    if (this.#suspects.has(batch)) this.#suspects = new WeakMap();
     this.#lastAccepted = Math.max(this.#lastAccepted, serial);
     this.#acceptedInRow = batch.count + (this.#refusedLast ? 0 : this.#acceptedInRow);
     this.#refusedLast = false;
@@ -116,23 +118,23 @@ export class PoisonDetector {
     this.#newestAtSuccess = this.queue.newest;
     const last = batch.count - 1;
     if (batch.bytes.length - batch.offset(last) <= MAX_DUPLICATE_BYTES)
-      this.#acceptedRecord = batch.pick([last]);
+      this.#acceptedRecord = batch.copy([last]);
     this.#resume();
     this.release();
   }
 
   /** Halves a batch. A lone record becomes a suspect or, if it was one, may be shown to be poison. */
-  refused(attempt: Attempt, job: Job, reason: string): void {
+  refused(attempt: Attempt, batch: RecordBatch, reason: string): void {
     this.#refusedLast = true;
     this.#reason = reason;
-    const refusedAt = this.#refusedAt.get(job);
-    if (job.batch.count > 1) this.queue.putBackHalves(job);
+    const refusedAt = this.#suspects.get(batch)?.refusedAt;
+    if (batch.count > 1) this.queue.putBackHalves(batch);
     else if (refusedAt !== undefined && attempt.lastAccepted > refusedAt) {
       this.#longestStreak = Math.max(this.#longestStreak, this.#previousStreak, 1);
-      this.deadLetter(job, reason);
+      this.deadLetter(batch, reason);
     } else {
-      if (refusedAt === undefined) this.#addSuspect(job);
-      this.#hold(job);
+      if (refusedAt === undefined) this.#addSuspect(batch);
+      this.#hold(batch);
       this.#planProbes();
     }
   }
@@ -152,52 +154,55 @@ export class PoisonDetector {
 
   /** Puts the suspects back in the queue, where they can expire or go to another sink. */
   release(): void {
-    for (const job of this.#held) this.queue.putBack(job);
+    for (const batch of this.#held) this.queue.putBack(batch);
     this.#held = [];
     this.#heldBytes = 0;
   }
 
-  /** Called when the sink has no request under way. Returns the probe to send, if one is needed. */
-  review(surroundings: Surroundings): Probe | undefined {
-    const probe = this.#nextProbe(surroundings);
+  /** Called when the sink has no request in flight. Returns the probe to send, if one is needed. */
+  review(state: DeliveryState): Probe | undefined {
+    const probe = this.#nextProbe(state);
     this.#probing = probe !== undefined;
     return probe;
   }
 
-  #nextProbe({ drained, hurrying, hasAlternative }: Surroundings): Probe | undefined {
+  #nextProbe({ drained, draining, hasAlternative }: DeliveryState): Probe | undefined {
     if (this.#triedUpTo !== undefined && this.queue.newest > this.#triedUpTo) {
       this.#resume();
-      this.outlet.restsUntil = 0;
+      this.outlet.endBackoff();
     }
-    if (this.queue.exhausted || hasAlternative || this.#held.length === 0) this.#probesDue = 0;
+    const canProbe = !this.queue.exhausted && !hasAlternative && !this.outlet.needsOrder;
+    if (!canProbe || this.#held.length === 0) this.#probesDue = 0;
     if (this.#probesDue > 0) return { kind: this.#probesDue-- % 2 === 0 ? 'random' : 'newest' };
     if (this.#held.length === 0) this.#pauseDue = false;
-    else if (this.#pauseDue || drained) return this.#decide(drained, hurrying);
+    else if (this.#pauseDue || drained) return this.#decide(drained, draining);
     return undefined;
   }
 
   /** No later record can show whether the suspects or the sink are at fault. */
-  #decide(drained: boolean, hurrying: boolean): Probe | undefined {
-    // They were waiting already while the sink accepted others.
-    const passedOver = this.#held[0].batch.sequence(0) <= this.#newestAtSuccess;
+  #decide(drained: boolean, draining: boolean): Probe | undefined {
+    // The suspects were in the spool already when the sink last accepted other records.
+    const passedOver = this.#held[0].sequence(0) <= this.#newestAtSuccess;
     const beyondUsual = this.#streak - 2 * this.#longestStreak;
     const endsHalving = this.#acceptedInRow <= SHORT_RUN && beyondUsual <= 4 + this.outlet.limits.concurrency;
     if (drained && passedOver && endsHalving && this.#pauses === 0) {
-      this.#deadLetterLast();
+      // Refusals and successes alternated right up to the last record, so halving found these too.
+      this.#deadLetterHeld();
       return undefined;
     }
     const long = beyondUsual > SHORT_RUN;
-    const waited = hurrying || this.#pauses >= RETRIES_BEFORE_DUPLICATE;
+    const waited = draining || this.#pauses >= RETRIES_BEFORE_DUPLICATE;
     const worthDuplicate = this.#overLimit || (passedOver && long) || ((passedOver || long) && waited);
-    if (this.#acceptedRecord && worthDuplicate) return { kind: 'duplicate', batch: this.#acceptedRecord };
+    if (this.#acceptedRecord && worthDuplicate && !this.outlet.needsOrder)
+      return { kind: 'duplicate', batch: this.#acceptedRecord };
     if (drained && !this.#overLimit) this.#triedUpTo = this.queue.newest;
     this.#pause(long || this.#overLimit);
     return undefined;
   }
 
-  /** Halving that has run through to the last record found these: refusals and successes alternated up to them. */
-  #deadLetterLast(): void {
-    for (const job of this.#held.splice(0)) this.deadLetter(job, this.#reasons.get(job) ?? this.#reason);
+  #deadLetterHeld(): void {
+    for (const batch of this.#held.splice(0))
+      this.deadLetter(batch, this.#suspects.get(batch)?.reason ?? this.#reason);
     this.#longestStreak = Math.max(this.#longestStreak, this.#streak);
     this.#heldBytes = 0;
     this.#streak = 0;
@@ -205,29 +210,35 @@ export class PoisonDetector {
   }
 
   get #overLimit(): boolean {
-    const known = this.#longestStreak > 0 ? 'somePoison' : this.#acceptedRecord ? 'allGood' : 'unknown';
+    // Without probes, only going on can find the end of a run of poison.
+    const known =
+      this.#longestStreak > 0 || this.outlet.needsOrder
+        ? 'somePoison'
+        : this.#acceptedRecord
+          ? 'allGood'
+          : 'unknown';
     return this.#streak >= MAX_STREAK[known] || this.#heldBytes >= MAX_SUSPECT_BYTES;
   }
 
-  #addSuspect(job: Job): void {
-    this.#refusedAt.set(job, this.#serial);
-    this.#reasons.set(job, this.#reason);
+  #addSuspect(batch: RecordBatch): void {
+    this.#suspects.set(batch, { refusedAt: this.#serial, reason: this.#reason });
     this.#usualGap = ((this.#usualGap ?? 0) + this.#gap) / 2;
     this.#gap = 0;
     if (this.#streak++ === 0)
       this.#probeAt = Math.min(PROBE_AT.max, Math.max(PROBE_AT.min, 4 * this.#longestStreak));
   }
 
-  #hold(job: Job): void {
-    this.#held.push(job);
-    this.#heldBytes += job.batch.bytes.length;
+  #hold(batch: RecordBatch): void {
+    this.#held.push(batch);
+    this.#heldBytes += batch.bytes.length;
   }
 
   #planProbes(): void {
     if (this.#pauses > 0 || this.#overLimit) {
       this.#pauseDue = true;
       this.#probesDue = PROBES_PER_RETRY;
-    } else if (this.#streak >= this.#probeAt) {
+    } else if (this.#streak >= this.#probeAt && this.#lastAccepted > 0) {
+      // Until its first success, nothing shows whether the sink needs order, so probes wait for the limit.
       this.#probeAt *= 2;
       this.#probesDue = 2;
     }

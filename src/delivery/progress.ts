@@ -7,183 +7,168 @@ import type { Spool } from '../spool/spool.js';
 import { Mutex } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED, type DropReason } from './destinations.js';
-import type { Loan } from './feed.js';
 
-/** Records to be stored again, for other destinations. */
+/** Records to be stored again, for other destinations. `batch` must stay valid until the cursor has passed it. */
 export interface Forward {
   batch: RecordBatch;
   route: Route;
   note(index: number): Note | undefined;
 }
 
-/** What was taken from the feed at one time. The cursor passes it when all of it is settled. */
-export interface Parcel {
-  next: number;
-  readonly total: Amount;
-  giveBack(): void;
+/** The records of one batch as it left the feed. Its parts are settled one by one, and the cursor passes it whole. */
+interface Range {
+  /** What passing it adds to the cursor. */
+  step: Cursor & { checkpoints: Record<string, unknown> };
   unsettled: number;
-  counts: Counts;
   readonly forwards: Forward[];
-  readonly checkpoints: Record<string, unknown>;
-}
-
-/** A part of a parcel. */
-export interface Job {
-  readonly batch: RecordBatch;
-  readonly parcel: Parcel;
+  /** Lets the feed use the batch's buffer again. */
+  release?(): void;
 }
 
 export class Progress {
+  /** Oldest first. */
+  readonly #ranges: Range[] = [];
   /** Settled, but not yet passed by the cursor. */
-  readonly ahead: Amount = { records: 0, bytes: 0 };
-  readonly #parcels: Parcel[] = [];
-  /** Changes to the cursor take turns, since one that rides in a frame takes effect only when synced. */
+  readonly #ahead: Amount = { records: 0, bytes: 0 };
+  /** The cursor changes one step at a time, since a step that is written in a frame counts only once synced. */
   readonly #mutex = new Mutex();
 
   constructor(
     private readonly spool: Spool,
     private readonly destination: string,
-    private readonly advanced: () => void = () => {},
+    private readonly onAdvance?: () => void,
   ) {}
 
   get cursor(): Cursor {
     return this.spool.ledger.cursor(this.destination);
   }
 
+  /** The cursor has passed all that was tracked. */
   get idle(): boolean {
-    return this.#parcels.length === 0;
+    return this.#ranges.length === 0;
+  }
+
+  /** What is owed and not yet settled, without postponed records. */
+  get backlog(): Amount {
+    const { records, bytes } = this.spool.ledger.backlog(this.destination);
+    const ahead = this.#ahead;
+    return { records: Math.max(0, records - ahead.records), bytes: Math.max(0, bytes - ahead.bytes) };
   }
 
   /** The cursor's counts, with what is settled ahead of it. */
   get counts(): Counts {
-    return this.#parcels.reduce((counts, parcel) => addCounts(counts, parcel.counts), this.cursor.counts);
+    return this.#ranges.reduce((counts, { step }) => addCounts(counts, step.counts), this.cursor.counts);
   }
 
-  begin({ batch, giveBack }: Loan): Job {
-    const total = { records: batch.count, bytes: batch.bytes.length };
-    const next = batch.sequence(batch.count - 1) + 1;
-    const parcel: Parcel = {
-      next,
-      total,
-      giveBack,
-      unsettled: batch.count,
-      counts: {},
-      forwards: [],
-      checkpoints: {},
-    };
-    this.#parcels.push(parcel);
-    return { batch, parcel };
+  /** Batches are tracked in the order of the spool. `release` is called when all of this one is settled. */
+  track(batch: RecordBatch, release?: () => void): void {
+    const { count, bytes } = batch;
+    const next = batch.sequence(count - 1) + 1;
+    const step = { next, records: count, bytes: bytes.length, counts: {}, checkpoints: {} };
+    this.#ranges.push({ step, unsettled: count, forwards: [], release });
   }
 
-  settle({ batch, parcel }: Job, countedAs: string, forward?: Forward): void {
-    if (forward) parcel.forwards.push(forward);
-    parcel.counts = addCounts(parcel.counts, { [countedAs]: batch.count });
-    parcel.unsettled -= batch.count;
-    this.ahead.records += batch.count;
-    this.ahead.bytes += batch.bytes.length;
-    if (parcel.unsettled > 0) return;
-    if (parcel.forwards.length === 0) parcel.giveBack();
-    // A failure means that the spool has closed: the cursor stays, and the records come again.
-    this.#mutex.run(() => this.#advance()).catch(() => {});
+  /** `batch` is a tracked one, or any part of one. */
+  settle(batch: RecordBatch, countedAs: string, forward?: Forward): void {
+    const range = this.#rangeOf(batch);
+    if (forward) range.forwards.push(forward);
+    range.step = { ...range.step, counts: addCounts(range.step.counts, { [countedAs]: batch.count }) };
+    range.unsettled -= batch.count;
+    this.#ahead.records += batch.count;
+    this.#ahead.bytes += batch.bytes.length;
+    if (range.unsettled > 0) return;
+    range.release?.();
+    range.release = undefined;
+    this.flush().catch(() => {}); // The spool has closed: the cursor stays, and the records come again.
   }
 
-  /** Settles a job that a sink still has in hand. Its buffer is left to the sink, and never used again. */
-  abandon(job: Job, countedAs: string): void {
-    job.parcel.giveBack = () => {};
-    this.settle(job, countedAs);
+  /** Settles a batch that is still in flight. The sink may yet read its buffer, so that is never used again. */
+  abandon(batch: RecordBatch, countedAs: string): void {
+    this.#rangeOf(batch).release = undefined;
+    this.settle(batch, countedAs);
   }
 
   /** Resolves when the cursor has passed all that it can. */
-  flushed(): Promise<void> {
+  flush(): Promise<void> {
     return this.#mutex.run(() => this.#advance());
+  }
+
+  /** The checkpoint is stored when the cursor passes `batch`. */
+  attachCheckpoint(batch: RecordBatch, sink: string, checkpoint: unknown): void {
+    this.#rangeOf(batch).step.checkpoints[sink] = checkpoint;
   }
 
   async saveCheckpoint(sink: string, checkpoint: unknown): Promise<void> {
     await this.#mutex.run(async () => {
       await this.#advance();
-      // An earlier delivery's checkpoint that still waits for the cursor must not replace this one.
-      for (const parcel of this.#parcels) delete parcel.checkpoints[sink];
-      const { cursor } = this;
-      this.spool.setCursor(this.destination, {
-        ...cursor,
-        checkpoints: { ...cursor.checkpoints, [sink]: checkpoint },
-      });
+      // An earlier checkpoint that still waits for the cursor must not replace this one.
+      for (const { step } of this.#ranges) delete step.checkpoints[sink];
+      const checkpoints = { ...this.cursor.checkpoints, [sink]: checkpoint };
+      this.spool.setCursor(this.destination, { ...this.cursor, checkpoints });
     });
     await this.spool.save();
   }
 
-  /** Drops all that the ledger still shows as owed, and says how much that was. Nothing may be under way. */
-  passAll(next: number, reason: DropReason): number {
+  /** Drops all that the ledger still shows as owed, and returns how many records. Only for when it is idle. */
+  dropAll(upTo: number, reason: DropReason): number {
     const { cursor } = this;
     const { records, bytes, last } = this.spool.ledger.received(this.destination);
-    const missing = Math.max(0, records - cursor.records);
     if (cursor.records === records && cursor.next > last) return 0;
-    const counts = addCounts(cursor.counts, { [COUNTED.dropped(reason)]: missing });
-    this.spool.setCursor(this.destination, {
-      ...cursor,
-      next: Math.max(next, cursor.next),
-      records,
-      bytes,
-      counts,
-    });
-    return missing;
+    const dropped = Math.max(0, records - cursor.records);
+    const counts = addCounts(cursor.counts, { [COUNTED.dropped(reason)]: dropped });
+    const next = Math.max(upTo, cursor.next);
+    this.spool.setCursor(this.destination, { ...cursor, next, records, bytes, counts });
+    return dropped;
+  }
+
+  #rangeOf(batch: RecordBatch): Range {
+    return this.#ranges.find(({ step }) => batch.sequence(0) < step.next) as Range;
   }
 
   async #advance(): Promise<void> {
-    const unsettled = this.#parcels.findIndex((parcel) => parcel.unsettled > 0);
-    const passed = this.#parcels.slice(0, unsettled < 0 ? undefined : unsettled);
-    if (passed.length === 0) return this.#foldSettled();
-    const before = this.cursor;
-    const cursor = passed.reduce(pass, before);
-    const forwarding = passed.filter((parcel) => parcel.forwards.length > 0);
-    if (forwarding.length === 0) this.spool.setCursor(this.destination, cursor);
-    else await this.#forward(forwarding, cursor);
-    this.#parcels.splice(0, passed.length);
-    this.ahead.records -= cursor.records - before.records;
-    this.ahead.bytes -= cursor.bytes - before.bytes;
-    for (const parcel of forwarding) parcel.giveBack();
-    this.advanced();
+    const unsettled = this.#ranges.findIndex((range) => range.unsettled > 0);
+    const passed = this.#ranges.slice(0, unsettled < 0 ? undefined : unsettled);
+    if (passed.length === 0) return this.#mergeSettled();
+    const step = passed.map((range) => range.step).reduce(addStep);
+    const cursor = addStep(this.cursor, step);
+    const forwards = passed.flatMap((range) => range.forwards);
+    if (forwards.length === 0) this.spool.setCursor(this.destination, cursor);
+    else await this.#forward(forwards, cursor);
+    this.#ranges.splice(0, passed.length);
+    this.#ahead.records -= step.records;
+    this.#ahead.bytes -= step.bytes;
+    this.onAdvance?.();
   }
 
-  /** Makes one of settled neighbours, so that those behind a batch that gets no answer do not pile up. */
-  #foldSettled(): void {
-    const parcels = this.#parcels;
-    const foldable = (parcel: Parcel): boolean => parcel.unsettled === 0 && parcel.forwards.length === 0;
-    for (let index = parcels.length - 1; index > 0; index--) {
-      const [earlier, later] = [parcels[index - 1], parcels[index]];
-      if (!foldable(earlier) || !foldable(later)) continue;
-      earlier.next = later.next;
-      earlier.total.records += later.total.records;
-      earlier.total.bytes += later.total.bytes;
-      earlier.counts = addCounts(earlier.counts, later.counts);
-      Object.assign(earlier.checkpoints, later.checkpoints);
-      parcels.splice(index, 1);
+  /** Keeps settled ranges from piling up behind a batch that gets no answer. */
+  #mergeSettled(): void {
+    const ranges = this.#ranges;
+    const canMerge = (range: Range): boolean => range.unsettled === 0 && range.forwards.length === 0;
+    for (let index = ranges.length - 1; index > 0; index--) {
+      const [earlier, later] = [ranges[index - 1], ranges[index]];
+      if (!canMerge(earlier) || !canMerge(later)) continue;
+      earlier.step = addStep(earlier.step, later.step);
+      ranges.splice(index, 1);
     }
   }
 
-  #forward(parcels: Parcel[], cursor: Cursor): Promise<void> {
+  #forward(forwards: Forward[], cursor: Cursor): Promise<void> {
     return this.spool.append('upkeep', (frame) => {
-      for (const { batch, route, note } of parcels.flatMap((parcel) => parcel.forwards)) {
-        for (let index = 0; index < batch.count; index++) {
-          frame.add(
-            batch.bytes,
-            batch.offset(index),
-            batch.offset(index + 1),
-            frame.label(batch.key(index), route, note(index)),
-          );
-        }
+      for (const { batch, route, note } of forwards) {
+        const labelOf = (index: number): number => frame.label(batch.key(index), route, note(index));
+        frame.addRange(batch.bytes, batch, 0, batch.count, labelOf);
       }
       frame.change({ destination: this.destination, cursor });
     });
   }
 }
 
-function pass(cursor: Cursor, parcel: Parcel): Cursor {
+function addStep(cursor: Cursor, step: Cursor): Range['step'] {
   return {
-    next: parcel.next,
-    records: cursor.records + parcel.total.records,
-    bytes: cursor.bytes + parcel.total.bytes,
-    counts: addCounts(cursor.counts, parcel.counts),
-    checkpoints: { ...cursor.checkpoints, ...parcel.checkpoints },
+    next: step.next,
+    records: cursor.records + step.records,
+    bytes: cursor.bytes + step.bytes,
+    counts: addCounts(cursor.counts, step.counts),
+    checkpoints: { ...cursor.checkpoints, ...step.checkpoints },
   };
 }

@@ -1,171 +1,141 @@
-// What each answer of a sink means for the records: delivered, tried again, halved, postponed or dead.
+// Acts on one sink's outcomes: records are acknowledged, retried, halved, postponed or made dead letters.
 import type { Outcome, RecordOutcome } from '../sink.js';
-import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED, deadLettersOf, waitingRoomOf } from './destinations.js';
-import type { JobQueue } from './job-queue.js';
+import type { Edit } from './edits.js';
 import { type Outlet, tidyReason } from './outlet.js';
 import { type Attempt, PoisonDetector, type Probe } from './poison.js';
-import type { Job, Progress } from './progress.js';
+import type { Progress } from './progress.js';
+import type { BatchQueue } from './queue.js';
 import { keepingTime } from './transfer.js';
 
+/** What all the sinks of a destination share. */
 export interface SettlementParts {
-  spool: Spool;
   report: Reporter;
   destination: string;
-  queue: JobQueue;
+  queue: BatchQueue;
   progress: Progress;
-  redact(batch: RecordBatch): RecordBatch;
+  redact: Edit;
+  /** A sink has accepted records. */
+  onAccepted(): void;
 }
-
-export interface Request {
-  outlet: Outlet;
-  attempt: Attempt;
-}
-
-const everyIndex = (batch: RecordBatch): number[] => Array.from({ length: batch.count }, (_, index) => index);
 
 export class Settlement {
-  /** Records sent again after a failure, by sink id. */
-  readonly retried = new Map<string, number>();
-  readonly #detectors = new Map<Outlet, PoisonDetector>();
+  readonly detector: PoisonDetector;
 
-  constructor(private readonly parts: SettlementParts) {}
-
-  detectorOf(outlet: Outlet): PoisonDetector {
-    let detector = this.#detectors.get(outlet);
-    if (!detector) {
-      const deadLetter = (job: Job, reason: string): void => this.#deadLetter(job, outlet, () => reason);
-      detector = new PoisonDetector(outlet, this.parts.queue, deadLetter);
-      this.#detectors.set(outlet, detector);
-    }
-    return detector;
+  constructor(
+    readonly outlet: Outlet,
+    private readonly parts: SettlementParts,
+  ) {
+    this.detector = new PoisonDetector(outlet, parts.queue, (batch, reason) =>
+      this.#deadLetter(batch, [reason]),
+    );
   }
 
-  settle(job: Job, request: Request, outcome: Outcome): void {
-    const { queue } = this.parts;
-    const { outlet, attempt } = request;
+  settle(batch: RecordBatch, attempt: Attempt, outcome: Outcome): void {
+    const { queue, progress } = this.parts;
     switch (outcome.kind) {
       case 'each':
-        this.#settleEach(job, request, outcome.outcomes);
+        this.#settleEach(batch, attempt, outcome.outcomes);
         break;
       case 'refused':
-        this.detectorOf(outlet).refused(attempt, job, outcome.reason);
+        this.detector.refused(attempt, batch, outcome.reason);
         break;
       case 'too-large':
-        if (job.batch.count > 1) queue.putBackHalves(job);
-        else this.#deadLetter(job, outlet, () => outcome.reason);
+        if (batch.count > 1) queue.putBackHalves(batch);
+        else this.#deadLetter(batch, [outcome.reason]);
         break;
       case 'ended':
-        this.#interrupt(outlet, outcome);
-        queue.putBack(job);
+        this.#interrupt(outcome);
+        queue.putBack(batch);
         break;
       default:
         if (outcome.kind === 'delivered' && outcome.checkpoint !== undefined)
-          job.parcel.checkpoints[outlet.id] = outcome.checkpoint;
-        this.#settleAlike(job, request, outcome);
+          progress.attachCheckpoint(batch, this.outlet.id, outcome.checkpoint);
+        this.#settleAlike(batch, attempt, [outcome]);
     }
   }
 
   /** A probe is a copy: unless it is delivered, its record is sent at its turn like any other. */
-  settleProbe(probe: Probe, batch: RecordBatch, request: Request, answer: Outcome): void {
-    const { outlet } = request;
+  settleProbe(probe: Probe, batch: RecordBatch, attempt: Attempt, answer: Outcome): void {
     const outcome = answer.kind === 'each' ? answer.outcomes[0] : answer;
-    if (outcome.kind === 'retry' || outcome.kind === 'ended') this.#interrupt(outlet, outcome);
-    else if (outcome.kind !== 'delivered') this.detectorOf(outlet).probeRefused(probe, outcome.reason);
+    if (outcome.kind === 'retry' || outcome.kind === 'ended') this.#interrupt(outcome);
+    else if (outcome.kind !== 'delivered') this.detector.probeRefused(probe, outcome.reason);
     else {
-      if (probe.kind !== 'duplicate') this.parts.queue.markDelivered(batch, COUNTED.delivered(outlet.id));
-      outlet.responded();
-      this.#accept(request, batch);
+      if (probe.kind !== 'duplicate')
+        this.parts.queue.markDelivered(batch, COUNTED.delivered(this.outlet.id));
+      this.outlet.succeeded();
+      this.#accept(batch, attempt);
     }
   }
 
-  #settleEach(job: Job, request: Request, outcomes: readonly RecordOutcome[]): void {
-    const all = everyIndex(job.batch);
-    // Retries come last: a success beside them must not cancel their pause.
+  #settleEach(batch: RecordBatch, attempt: Attempt, outcomes: readonly RecordOutcome[]): void {
+    const all = batch.indexes;
+    // Retries come last: a success beside them must not cancel their backoff.
     for (const kind of ['delivered', 'rejected', 'postponed', 'retry'] as const) {
       const indexes = all.filter((index) => outcomes[index].kind === kind);
       if (indexes.length === 0) continue;
-      const part =
-        indexes.length === all.length ? job : { batch: job.batch.pick(indexes), parcel: job.parcel };
-      this.#settleAlike(
-        part,
-        request,
-        outcomes[indexes[0]],
-        (index) => (outcomes[indexes[index]] as { reason: string }).reason,
-      );
+      const alike = indexes.map((index) => outcomes[index]);
+      this.#settleAlike(indexes.length === all.length ? batch : batch.copy(indexes), attempt, alike);
     }
   }
 
-  #settleAlike(
-    job: Job,
-    request: Request,
-    outcome: RecordOutcome,
-    reasonOf?: (index: number) => string,
-  ): void {
-    const { outlet } = request;
-    const { count, bytes } = job.batch;
+  /** `outcomes` are of one kind: one for each record, or one for all. */
+  #settleAlike(batch: RecordBatch, attempt: Attempt, outcomes: readonly RecordOutcome[]): void {
+    const { outlet } = this;
+    const [outcome] = outcomes;
     if (outcome.kind === 'retry') {
-      this.retried.set(outlet.id, (this.retried.get(outlet.id) ?? 0) + count);
-      if (outcome.shrink && count > 1) outlet.batchSize.timedOut(bytes.length);
-      this.#interrupt(outlet, outcome);
-      this.parts.queue.putBack(job);
+      outlet.retrying(batch, outcome.shrink);
+      this.#interrupt(outcome);
+      this.parts.queue.putBack(batch);
       return;
     }
-    outlet.responded();
-    if (outcome.kind === 'rejected') this.#deadLetter(job, outlet, reasonOf ?? (() => outcome.reason));
-    else if (outcome.kind === 'postponed') this.#postpone(job, outlet, tidyReason(outcome.reason));
+    outlet.succeeded();
+    if (outcome.kind === 'rejected') {
+      const reasons = outcomes.map((each) => (each as typeof outcome).reason);
+      this.#deadLetter(batch, reasons);
+    } else if (outcome.kind === 'postponed') this.#postpone(batch, outcome.reason);
     else {
-      outlet.batchSize.delivered(bytes.length);
-      this.#accept(request, job.batch, job);
-      this.parts.progress.settle(job, COUNTED.delivered(outlet.id));
+      outlet.batchSize.delivered(batch.bytes.length);
+      this.#accept(batch, attempt);
+      this.parts.progress.settle(batch, COUNTED.delivered(outlet.id));
     }
   }
 
-  #accept({ outlet, attempt }: Request, batch: RecordBatch, job?: Job): void {
-    this.detectorOf(outlet).accepted(attempt, batch, job);
-    // This sink may take what another has refused.
-    for (const detector of this.#detectors.values()) detector.release();
+  #accept(batch: RecordBatch, attempt: Attempt): void {
+    this.detector.accepted(attempt, batch);
+    this.parts.onAccepted();
   }
 
-  #interrupt(outlet: Outlet, outcome: Extract<Outcome, { kind: 'retry' | 'ended' }>): void {
-    this.detectorOf(outlet).interrupted();
-    if (outcome.kind === 'retry') outlet.failed(outcome.reason, outcome.afterMs);
-    else {
-      outlet.ended = true;
-      outlet.lastError = tidyReason(outcome.reason);
-    }
+  #interrupt(outcome: Extract<Outcome, { kind: 'retry' | 'ended' }>): void {
+    this.detector.interrupted();
+    if (outcome.kind === 'retry') this.outlet.failed(outcome.reason, outcome.afterMs);
+    else this.outlet.end(outcome.reason);
   }
 
-  #deadLetter(job: Job, outlet: Outlet, reasonOf: (index: number) => string): void {
+  /** `given` has a reason for each record, or one for all. */
+  #deadLetter(original: RecordBatch, given: readonly string[]): void {
     const { report, progress, redact } = this.parts;
-    const batch = redact(job.batch.pick(everyIndex(job.batch)));
-    const reasons = everyIndex(batch).map((index) => tidyReason(reasonOf(index)));
+    const { id } = this.outlet;
+    const batch = redact(original.copy());
+    const reasons = given.map(tidyReason);
     const what = formatCount(batch.count, 'record');
-    report.sparingly(
-      `dead ${outlet.id}`,
-      `${outlet.id} rejected ${what}: ${reasons[0]}; see "topiclog dead list"`,
-    );
-    progress.settle(job, COUNTED.rejected(outlet.id), {
+    report.sparingly(`dead ${id}`, `${id} rejected ${what}: ${reasons[0]}; see "topiclog dead list"`);
+    progress.settle(original, COUNTED.rejected(id), {
       batch,
-      route: [deadLettersOf(outlet.id)],
-      note: (index) => ({ ...keepingTime(batch, index), reason: reasons[index] }),
+      route: [deadLettersOf(id)],
+      note: (index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
     });
   }
 
-  #postpone(job: Job, outlet: Outlet, reason: string): void {
-    const { report, progress, destination } = this.parts;
-    const batch = job.batch.pick(everyIndex(job.batch));
-    outlet.lastPostponed = reason;
-    report.sparingly(
-      `postponed ${outlet.id}`,
-      `${outlet.id} cannot take some records yet: ${reason}; they wait, and others pass them`,
-    );
-    progress.settle(job, COUNTED.moved, {
+  #postpone(original: RecordBatch, reason: string): void {
+    const batch = original.copy();
+    this.outlet.postponed(reason);
+    this.parts.progress.settle(original, COUNTED.moved, {
       batch,
-      route: [waitingRoomOf(destination)],
+      route: [waitingRoomOf(this.parts.destination)],
       note: (index) => keepingTime(batch, index),
     });
   }

@@ -1,47 +1,38 @@
-// Drops the records that `ttl` and `drop-oldest` say must go, from the head of a destination's line.
-import type { Spool } from '../spool/spool.js';
+// Drops the records that `ttl` and `drop-oldest` say must go, from the head of a destination's queue.
 import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
-import type { JobQueue } from './job-queue.js';
 import type { BacklogOptions } from './options.js';
-import type { Job, Progress } from './progress.js';
+import type { Progress } from './progress.js';
+import type { BatchQueue } from './queue.js';
 
 /** Input comes in bursts larger than a small `maxSize`. A sink that keeps up has this long to take one. */
 export const BURST_MS = 1000;
-
-type Limit = 'ttl' | 'overflow';
-
-export interface ShedderParts {
-  spool: Spool;
-  report: Reporter;
-  destination: string;
-  queue: JobQueue;
-  progress: Progress;
-}
 
 export class Shedder {
   readonly #ttl: number;
   readonly #maxBytes: number;
 
   constructor(
-    { ttl = Infinity, maxSize = Infinity, overflow }: BacklogOptions,
-    private readonly parts: ShedderParts,
+    private readonly plan: BacklogOptions & { destination: string },
+    private readonly queue: BatchQueue,
+    private readonly progress: Progress,
+    private readonly report: Reporter,
   ) {
-    this.#ttl = ttl;
-    this.#maxBytes = overflow === 'drop-oldest' ? maxSize : Infinity;
+    this.#ttl = plan.ttl ?? Infinity;
+    this.#maxBytes = plan.overflow === 'drop-oldest' ? (plan.maxSize ?? Infinity) : Infinity;
   }
 
   get hasLimits(): boolean {
     return this.#ttl < Infinity || this.#maxBytes < Infinity;
   }
 
-  /** `waitingBytes` leaves out what a sink has in hand. Returns how soon there may be more to drop. */
+  /** `waitingBytes` leaves out what is in flight. Returns how soon there may be more to drop. */
   shed(waitingBytes: number, keepsUp: boolean): number {
-    const { queue, progress } = this.parts;
+    const { queue, progress } = this;
     const now = Date.now();
     let excess = waitingBytes - this.#maxBytes;
-    for (let batch = queue.peek()?.batch; batch; batch = queue.peek()?.batch) {
+    for (let batch = queue.peek(); batch; batch = queue.peek()) {
       const spared = (index: number): boolean => keepsUp && Math.abs(now - batch.storedAt(index)) < BURST_MS;
       const expired = batch.countLeading((index) => this.#timeLeft(batch, index, now) <= 0);
       const count = expired || batch.countLeading((index) => batch.offset(index) < excess && !spared(index));
@@ -57,14 +48,13 @@ export class Shedder {
   }
 
   /**
-   * The cursor cannot pass a batch that awaits its answer, so nothing dropped behind it frees any space.
+   * The cursor cannot pass a batch in flight, so nothing dropped behind it frees any space.
    * Drops such a batch if it is past a limit too, and tells whether it did.
    */
-  writeOff(job: Job): boolean {
-    const { spool, destination, progress } = this.parts;
-    const expired = this.#timeLeft(job.batch, job.batch.count - 1, Date.now()) <= 0;
-    if (!expired && spool.ledger.backlog(destination).bytes <= this.#maxBytes) return false;
-    progress.abandon(job, this.#noteDrop(expired ? 'ttl' : 'overflow'));
+  dropInFlight(batch: RecordBatch, storedBytes: number): boolean {
+    const expired = this.#timeLeft(batch, batch.count - 1, Date.now()) <= 0;
+    if (!expired && storedBytes <= this.#maxBytes) return false;
+    this.progress.abandon(batch, this.#noteDrop(expired ? 'ttl' : 'overflow'));
     return true;
   }
 
@@ -73,10 +63,10 @@ export class Shedder {
   }
 
   /** Returns the name under which the drop is counted. */
-  #noteDrop(limit: Limit): string {
-    const { report, destination } = this.parts;
+  #noteDrop(limit: 'ttl' | 'overflow'): string {
+    const { destination } = this.plan;
     const option = limit === 'ttl' ? 'ttl' : 'maxSize';
-    report.sparingly(
+    this.report.sparingly(
       `${limit} ${destination}`,
       `${destination} is dropping its oldest records, which are past its ${option}; "topiclog status" counts them`,
     );

@@ -1,39 +1,42 @@
-// Going through a backlog that no delivery is working on: to list it, move it or throw it away.
+// Reads, moves or purges a backlog outside its delivery.
 import type { Note, Route } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
 import { MiB } from '../support/units.js';
 import { Notifier } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
-import { Feed, type Loan } from './feed.js';
+import { Feed } from './feed.js';
 import { Progress } from './progress.js';
 
-/** What a destination is owed at the time of the call, oldest first, from its cursor or from `start`. */
+/** What a destination is owed now, from its cursor or from `start`. Each batch is valid until the next is asked for. */
 export async function* readBacklog(
   spool: Spool,
   destination: string,
   signal?: AbortSignal,
   start?: number,
-): AsyncGenerator<Loan> {
+): AsyncGenerator<RecordBatch> {
   const end = spool.ledger.next;
   const arrived = new Notifier();
-  const ring = (): void => arrived.notify();
-  const feed = new Feed(spool, destination, Math.min(MiB, spool.space.reserveBytes / 2), ring, start);
-  signal?.addEventListener('abort', ring);
+  const wake = (): void => arrived.notify();
+  const feed = new Feed(spool, destination, () => Math.min(MiB, spool.space.reserveBytes / 2), wake, start);
+  signal?.addEventListener('abort', wake);
   try {
     for (;;) {
       await arrived.until(() => signal?.aborted || feed.exhausted || feed.peek() !== undefined);
-      const batch = feed.peek()?.batch;
-      const count = batch?.countLeading((index) => batch.sequence(index) < end);
+      const next = feed.peek();
+      const count = next?.countLeading((index) => next.sequence(index) < end);
       if (!count || signal?.aborted) return;
-      yield feed.borrow(count);
+      const [batch, release] = feed.take(count);
+      yield batch;
+      release();
     }
   } finally {
-    signal?.removeEventListener('abort', ring);
+    signal?.removeEventListener('abort', wake);
     feed.close();
   }
 }
 
+/** The note that lets a record keep its time of acceptance when it is stored again. */
 export const keepingTime = (batch: RecordBatch, index: number): Note => ({
   acceptedAt: batch.acceptedAt(index),
 });
@@ -48,30 +51,26 @@ export async function moveBacklog(
 ): Promise<number> {
   const progress = new Progress(spool, from);
   let moved = 0;
-  for await (const loan of readBacklog(spool, from, signal)) {
-    const { batch } = loan;
-    progress.settle(progress.begin(loan), COUNTED.moved, {
-      batch,
-      route: to,
-      note: (index) => note?.(batch, index),
-    });
-    await progress.flushed();
+  for await (const batch of readBacklog(spool, from, signal)) {
+    progress.track(batch);
+    progress.settle(batch, COUNTED.moved, { batch, route: to, note: (index) => note?.(batch, index) });
+    await progress.flush();
     moved += batch.count;
   }
   if (!signal?.aborted && spool.ledger.backlog(from).records > 0)
-    await writeOffIfUnreadable(spool, from, progress);
+    await dropIfUnreadable(spool, from, progress);
   return moved;
 }
 
-async function writeOffIfUnreadable(spool: Spool, destination: string, progress: Progress): Promise<void> {
+async function dropIfUnreadable(spool: Spool, destination: string, progress: Progress): Promise<void> {
   const { next } = spool.ledger;
   for await (const _ of readBacklog(spool, destination)) return;
-  if (spool.ledger.received(destination).last < next) progress.passAll(next, 'damaged');
+  if (spool.ledger.received(destination).last < next) progress.dropAll(next, 'damaged');
 }
 
 /** Throws a backlog away without reading it, and returns how many records it held. */
 export async function purgeBacklog(spool: Spool, destination: string): Promise<number> {
-  const purged = new Progress(spool, destination).passAll(spool.ledger.next, 'purged');
+  const purged = new Progress(spool, destination).dropAll(spool.ledger.next, 'purged');
   await spool.save();
   return purged;
 }

@@ -36,16 +36,14 @@ export class Backlogs {
     for (const owner of this.#deadOwners(sink)) {
       const queue = this.parts.plans().find((plan) => plan.queue === owner.split('/')[0]);
       const redactor = new Redactor([...this.parts.redact(), ...(queue?.redact ?? [])]);
-      for await (const { batch, giveBack } of readBacklog(this.parts.spool, deadLettersOf(owner))) {
-        const letters = Array.from({ length: batch.count }, (_, index) => ({
+      for await (const batch of readBacklog(this.parts.spool, deadLettersOf(owner))) {
+        yield Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,
           key: batch.key(index),
           reason: batch.note(index)?.reason ?? '',
           time: new Date(batch.storedAt(index)).toISOString(),
           line: redactor.redact(batch.record(index)).toString(),
         }));
-        giveBack();
-        yield letters;
       }
     }
   }

@@ -26,6 +26,8 @@ export class Deliveries {
   /** By sink id, since a pause outlasts the delivery that it was asked of. */
   readonly #paused = new Set<string>();
 
+  #bufferBytes = 0;
+
   constructor(private readonly parts: DeliveriesParts) {}
 
   get all(): Delivery[] {
@@ -46,8 +48,7 @@ export class Deliveries {
     for (const delivery of this.all) {
       const outlet = delivery.outlets.find(({ id }) => id === sink);
       if (!outlet) continue;
-      outlet.paused = paused;
-      outlet.restsUntil = 0;
+      outlet.endBackoff();
       delivery.dispatch();
     }
   }
@@ -64,11 +65,9 @@ export class Deliveries {
     for (const [destination] of outdated) this.#running.delete(destination);
 
     // The sinks divide one budget, so that many queues need little more memory than few.
-    const chunkBytes = Math.floor(Math.max(64 * KiB, Math.min(4 * MiB, (12 * MiB) / plans.length)));
+    this.#bufferBytes = Math.floor(Math.max(64 * KiB, Math.min(4 * MiB, (12 * MiB) / plans.length)));
     for (const [destination, settings] of wanted) {
-      const delivery = this.get(destination) ?? this.#start(settings.plan, config, chunkBytes);
-      delivery.chunkBytes = chunkBytes;
-      for (const outlet of delivery.outlets) outlet.paused = this.#paused.has(outlet.id);
+      const delivery = this.get(destination) ?? this.#start(settings.plan, config);
       this.#running.set(destination, { delivery, settings });
     }
   }
@@ -77,21 +76,15 @@ export class Deliveries {
     await Promise.all(this.all.map((delivery) => delivery.stop(graceMs)));
   }
 
-  #start(plan: Plan, { baseDir, key, levels }: Config, chunkBytes: number): Delivery<SinkConfig> {
+  #start(plan: Plan, { baseDir, key, levels }: Config): Delivery<SinkConfig> {
     const { spool, disk, report, openSink } = this.parts;
-    const context = {
-      baseDir,
-      keyWords: keyWordNames(key),
-      levels,
-      report,
-      disk,
-      exclusive: plan.mode === 'each',
-    };
+    const context = { baseDir, keyWords: keyWordNames(key), levels, report, disk };
     return new Delivery(plan, {
       spool,
       report,
-      chunkBytes,
-      openSink: ({ id, options }, stored) => openSink(options, { ...context, ...stored, id }),
+      bufferBytes: () => this.#bufferBytes,
+      isPaused: (sink) => this.#paused.has(sink),
+      openSink: (options, own) => openSink(options, { ...context, ...own }),
     });
   }
 }

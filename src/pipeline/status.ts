@@ -188,7 +188,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
   const drops = DROP_REASONS.map(
     (reason) => [reason, (isFirst ? counts : own)[COUNTED.dropped(reason)] ?? 0] as const,
   ).filter(([, count]) => count > 0);
-  const postponedFor = delivery?.postpones ? outlet?.lastPostponed : undefined;
+  const postponedFor = delivery?.hasPostponed ? outlet?.lastPostponed : undefined;
   const oldest = delivery?.oldestAcceptedAt;
   const backlog = owed.reduce((sum, { records }) => sum + records, 0);
   // The last run's error explains the backlog that it left, and goes when that is purged or moved.
@@ -204,7 +204,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
     rejected: counts[COUNTED.rejected(id)] ?? 0,
     dropped: drops.reduce((sum, [, count]) => sum + count, 0),
     droppedBy: Object.fromEntries(drops),
-    retried: delivery?.settlement.retried.get(id) ?? 0,
+    retried: outlet?.retried ?? 0,
     lastError: (outlet ? (outlet.lastError ?? postponedFor) : storedError) ?? null,
   };
 }

@@ -1,5 +1,5 @@
 // Gets frames to their readers. One that keeps up is fed from memory as each frame is synced;
-// one that has fallen behind is fed from disk, together with any others that stand at the same place.
+// one that has fallen behind is fed from disk, together with any others that need the same frames.
 import { describeError, errorCode } from '../support/text.js';
 import { type Mutex, sleep } from '../support/wait.js';
 import type { Frame } from './frame.js';
@@ -11,15 +11,17 @@ const RETRY_READ_MS = 1000;
 export interface Reader {
   readonly destination: string;
   /** The sequence number from which it wants records. */
-  next: number;
-  readonly hungry: boolean;
+  readonly next: number;
+  readonly hasRoom: boolean;
   /** Copies what it has room for, of the records at `indexes` that are not below `next`, and moves `next` past them. */
-  take(frame: Frame, indexes: Uint32Array): void;
-  /** It has taken records, or passed some that cannot be read. */
-  moved(): void;
+  read(frame: Frame, indexes: Uint32Array): void;
+  /** There is nothing readable for it below `next`. */
+  skipTo(next: number): void;
+  /** Called after it has read or skipped records. */
+  onRead(): void;
 }
 
-interface Place {
+interface Position {
   segment: Segment;
   offset: number;
 }
@@ -27,17 +29,17 @@ interface Place {
 export class Feeder {
   /** How many destinations the latest frame with records was for. */
   fanOut = 0;
-  /** Each reader, with the frame where it last stood, so that it need not search a segment from its start. */
-  readonly #readers = new Map<Reader, Place | undefined>();
+  /** Each reader, with the frame that it needs next, so that it need not search a segment from its start. */
+  readonly #readers = new Map<Reader, Position | undefined>();
   readonly #scanner = new SegmentScanner();
   readonly #closing = new AbortController();
   #running: Promise<void> | undefined;
 
-  /** Segments are read during `fileTurns`, so that none is replaced meanwhile. */
+  /** Segments are read under `segmentLock`, so that none is replaced meanwhile. */
   constructor(
     private readonly files: SegmentFiles,
     private readonly ledger: Ledger,
-    private readonly fileTurns: Mutex,
+    private readonly segmentLock: Mutex,
   ) {}
 
   add(reader: Reader): void {
@@ -49,7 +51,7 @@ export class Feeder {
     this.#readers.delete(reader);
   }
 
-  /** Whether the spool holds records that the reader has yet to take. */
+  /** Whether the spool holds records that the reader has yet to read. */
   isBehind(reader: Reader): boolean {
     return reader.next <= this.ledger.received(reader.destination).last;
   }
@@ -67,7 +69,7 @@ export class Feeder {
     this.ledger.enter(frame, segment, offset + frame.bytes.length);
     for (const reader of upToDate) this.#offer(reader, frame, { segment, offset });
     for (const reader of owed) {
-      reader.moved();
+      reader.onRead();
       this.wake(reader);
     }
   }
@@ -79,15 +81,15 @@ export class Feeder {
 
   #wantsDisk(reader: Reader): boolean {
     return (
-      !this.#closing.signal.aborted && this.#readers.has(reader) && reader.hungry && this.isBehind(reader)
+      !this.#closing.signal.aborted && this.#readers.has(reader) && reader.hasRoom && this.isBehind(reader)
     );
   }
 
-  #offer(reader: Reader, frame: Frame, { segment, offset }: Place): void {
+  #offer(reader: Reader, frame: Frame, { segment, offset }: Position): void {
     const indexes = frame.indexesFor(reader.destination);
-    if (indexes && reader.hungry) reader.take(frame, indexes);
+    if (indexes && reader.hasRoom) reader.read(frame, indexes);
     const finished = reader.next > (frame.shares.get(reader.destination)?.last ?? -1);
-    if (finished) reader.next = frame.next;
+    if (finished) reader.skipTo(frame.next);
     this.#readers.set(reader, { segment, offset: finished ? offset + frame.bytes.length : offset });
   }
 
@@ -95,7 +97,7 @@ export class Feeder {
     await undefined; // `wake` must have stored this promise before it can be cleared.
     for (let waiting = this.#waiting(); waiting.length > 0; waiting = this.#waiting()) {
       for (const reader of waiting) {
-        await this.fileTurns
+        await this.segmentLock
           .run(() => this.#feedFromDisk(reader))
           .catch((error) => {
             this.files.report.sparingly(
@@ -122,24 +124,24 @@ export class Feeder {
     // The active segment grows while it is read, so its end is noted first.
     const { next } = segment ?? this.ledger;
     if (segment && !(await this.#readToEnd(reader, segment))) return;
-    reader.next = Math.max(reader.next, next);
-    reader.moved();
+    reader.skipTo(next);
+    reader.onRead();
   }
 
   async #readToEnd(reader: Reader, segment: Segment): Promise<boolean> {
-    const place = this.#readers.get(reader);
+    const position = this.#readers.get(reader);
     const { name, size } = segment;
     try {
       for await (const { frame, offset } of this.files.frames(
         this.#scanner,
         { name, size },
-        place?.segment === segment ? place.offset : 0,
+        position?.segment === segment ? position.offset : 0,
       )) {
         for (const each of this.#readers.keys()) {
-          const standsHere = each.next < frame.next && (each === reader || each.next >= frame.first);
-          if (!standsHere) continue;
+          const needsFrame = each.next < frame.next && (each === reader || each.next >= frame.first);
+          if (!needsFrame) continue;
           this.#offer(each, frame, { segment, offset });
-          each.moved();
+          each.onRead();
         }
         // Going on is safe only if the reader has had all of this frame.
         if (reader.next < frame.next || !this.#wantsDisk(reader)) return false;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withFile, writeAll } from '../support/disk.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
-import { Mutex } from '../support/wait.js';
+import { Alarm, Mutex } from '../support/wait.js';
 import { Compactor, UNFINISHED } from './compaction.js';
 import type { Ledger, Segment } from './ledger.js';
 import { PRIVATE_FILE, type SegmentFiles } from './segment-files.js';
@@ -26,7 +26,7 @@ export interface JanitorParts {
   store: StateStore;
   writer: Writer;
   space: Space;
-  fileTurns: Mutex;
+  segmentLock: Mutex;
   /** Called after each round, when there may be more room. */
   tidied(): void;
 }
@@ -39,10 +39,11 @@ export class Janitor {
   readonly #unchangedSince = new WeakMap<Segment, { size: number; time: number }>();
   /** Files that a compacted segment has replaced. They go after the next snapshot. */
   readonly #replaced = new Set<string>();
+  readonly #alarm = new Alarm(() => {
+    this.#round = this.#runRound();
+  });
   #nextSave: Promise<void> | undefined;
   #reserved = false;
-  #timer: NodeJS.Timeout | undefined;
-  #dueAt = Infinity;
   #round: Promise<void> | undefined;
   #closed = false;
 
@@ -53,15 +54,8 @@ export class Janitor {
 
   /** Asks for a round. */
   schedule(delayMs = this.#urgent() ? URGENT_MS : ROUND_MS): void {
-    if (this.#closed || this.#round || performance.now() + delayMs >= this.#dueAt) return;
-    clearTimeout(this.#timer);
-    this.#dueAt = performance.now() + delayMs;
-    this.#timer = setTimeout(() => {
-      this.#dueAt = Infinity;
-      this.#round = this.#runRound();
-    }, delayMs);
     // Input that waits for room must not let the process end.
-    if (!this.parts.space.full) this.#timer.unref();
+    if (!this.#closed && !this.#round) this.#alarm.set(delayMs, { keepAlive: this.parts.space.full });
   }
 
   /** Syncs a snapshot taken after this call. Callers that wait together share one. */
@@ -80,7 +74,7 @@ export class Janitor {
   /** The writer must be closed first. */
   async close(): Promise<void> {
     this.#closed = true;
-    clearTimeout(this.#timer);
+    this.#alarm.cancel();
     await this.#round;
     try {
       await this.#saveAndDelete();
@@ -123,7 +117,7 @@ export class Janitor {
     tidied();
   }
 
-  /** Input waits for space, or a segment can go: the sooner it does, the more of the page cache is used again. */
+  /** Whether input waits for space, or a segment can be deleted. Deleting it soon lets the page cache be reused. */
   #urgent(): boolean {
     const { space, ledger, writer } = this.parts;
     const [oldest] = ledger.segments;
@@ -147,19 +141,19 @@ export class Janitor {
   }
 
   async #saveAndDelete(): Promise<void> {
-    const { files, ledger, fileTurns } = this.parts;
+    const { files, ledger, segmentLock } = this.parts;
     const settled = this.#settled();
     if (ledger.changed || settled.length > 0 || this.#replaced.size > 0) await this.save();
     await this.#deleteReplaced();
     if (settled.length === 0) return;
-    await fileTurns.run(async () => {
+    await segmentLock.run(async () => {
       for (const segment of settled) ledger.replace([segment]);
     });
     for (const { name } of settled) await files.disk.remove(files.path(name));
   }
 
   async #compact(): Promise<boolean> {
-    const { files, ledger, space, fileTurns } = this.parts;
+    const { files, ledger, space, segmentLock } = this.parts;
     const sealed = this.#sealed();
     const fresh = sealed.map((segment) => this.#unchangedFor(segment) < STUCK_MS).indexOf(true);
     const run = space.tight
@@ -176,7 +170,7 @@ export class Janitor {
       await this.#releaseReserve();
       throw error;
     });
-    await fileTurns.run(async () => {
+    await segmentLock.run(async () => {
       await files.disk.rename(files.path(UNFINISHED), files.path(compacted.name));
       ledger.replace(run, compacted);
       for (const { name } of run) this.#replaced.add(name);
@@ -188,11 +182,11 @@ export class Janitor {
 
   /** A segment that someone has deleted would be chosen again in every round, and none behind it ever. */
   async #forgetMissing(run: readonly Segment[]): Promise<boolean> {
-    const { files, ledger, fileTurns } = this.parts;
+    const { files, ledger, segmentLock } = this.parts;
     for (const segment of run) {
       if (await files.disk.stat(files.path(segment.name))) continue;
       files.reportMissing(segment.name);
-      await fileTurns.run(async () => ledger.replace([segment]));
+      await segmentLock.run(async () => ledger.replace([segment]));
       return true;
     }
     return false;

@@ -56,10 +56,10 @@ export class Spool {
     private readonly files: SegmentFiles,
     { ledger, store }: Recovery,
   ) {
-    const fileTurns = new Mutex();
+    const segmentLock = new Mutex();
     this.ledger = ledger;
     this.space = new Space(limits, files, ledger, () => this.#writer);
-    this.feeder = new Feeder(files, ledger, fileTurns);
+    this.feeder = new Feeder(files, ledger, segmentLock);
     this.#writer = new Writer(files, ledger, {
       segmentBytes: () => this.space.segmentBytes,
       synced: (frame, segment, offset) => this.feeder.publish(frame, segment, offset),
@@ -72,7 +72,7 @@ export class Spool {
       store,
       writer: this.#writer,
       space: this.space,
-      fileTurns,
+      segmentLock,
       tidied,
     });
   }

@@ -68,6 +68,34 @@ export class Notifier {
   }
 }
 
+/** A timer for work that does no harm when it runs early. Of the times that it is set to, the soonest counts. */
+export class Alarm {
+  #timer: NodeJS.Timeout | undefined;
+  #dueAt = Infinity;
+
+  constructor(private readonly ring: () => void) {}
+
+  /** A delay of Infinity cancels it. With `keepAlive` the process waits for it. */
+  set(delayMs: number, { keepAlive }: { keepAlive: boolean }): void {
+    const dueAt = performance.now() + delayMs;
+    if (delayMs < Infinity && dueAt >= this.#dueAt) return;
+    this.cancel();
+    if (delayMs === Infinity) return;
+    this.#dueAt = dueAt;
+    const ring = (): void => {
+      this.cancel();
+      this.ring();
+    };
+    this.#timer = setTimeout(ring, Math.min(Math.ceil(delayMs), MAX_TIMER_MS));
+    if (!keepAlive) this.#timer.unref();
+  }
+
+  cancel(): void {
+    clearTimeout(this.#timer);
+    this.#dueAt = Infinity;
+  }
+}
+
 /** Runs tasks one at a time, in the order given. */
 export class Mutex {
   #last: Promise<unknown> = Promise.resolve();

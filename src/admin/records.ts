@@ -1,9 +1,10 @@
 // Records for the page: the live tail and the dead letters, both in bounded amounts.
 
 import { textOf } from '../json/tokens.js';
+import { forEachField } from '../json/top-fields.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting } from '../pipeline/subscription.js';
-import { forEachField, RecordFacts } from '../record/facts.js';
+import { RecordFacts } from '../record/facts.js';
 import { KiB } from '../support/units.js';
 import { sleep, within } from '../support/wait.js';
 import type { Calls, ShownRecord, TailUpdate } from './protocol.js';

@@ -1,6 +1,7 @@
 // The one place where input becomes records: decode, add fields, redact, key. Every source's input comes
 // through here, and so does the text that `route`, `tests:` and the console's tester are given.
 // Each stage takes lines and gives lines, the same buffer if it changed nothing: plain JSON is never copied.
+import { isUtf8 } from 'node:buffer';
 import { OPEN_BRACE } from '../json/ascii.js';
 import { Levels } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
@@ -8,8 +9,8 @@ import { fillPlaceholders } from '../record/placeholders.js';
 import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
-import { Decoder } from './decode/index.js';
-import type { Envelope, Input, Oversized } from './input.js';
+import { Decoder, notEncodedIn } from './decode/index.js';
+import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
 import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
@@ -35,20 +36,23 @@ export class Ingest {
   readonly #addFields: AddFields;
   readonly #redactor: Redactor;
   readonly #keys: KeyReader;
+  readonly #advise: Advise;
   #file: string | undefined;
   /** The last input was not all JSON lines, so the next is unlikely to be. */
   #expectsText = false;
 
   constructor({ key, levels: configLevels, redact, source, origin, fields, report }: IngestSettings) {
     const levels = new Levels({ ...configLevels, ...source.levels });
-    const advise = (topic: string, message: string): void => {
+    const advise: Advise = (topic, message) => {
       const subject = this.#file ?? origin;
       report.advise(topic, subject, `${subject}: ${message}`);
     };
+    const holdsSecret = (bytes: Buffer): boolean => this.#redactor.redact(bytes) !== bytes;
+    this.#advise = advise;
     this.#redactor = new Redactor(redact);
     this.#addFields = new AddFields(source.addFields);
     this.#keys = new KeyReader({ key, source, levels, fields, advise });
-    this.#decoder = new Decoder({ format: source.format, levels, redactor: this.#redactor, advise });
+    this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise });
     this.#setFile(undefined);
   }
 
@@ -57,13 +61,15 @@ export class Ingest {
     if (file !== this.#file) this.#setFile(file);
     // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
     if (!this.#expectsText && !input.messages?.length && input.bytes[0] === OPEN_BRACE) {
-      this.#decoder.checkEncoding(input.bytes);
+      if (!isUtf8(input.bytes)) this.#advise('encoding', notEncodedIn('utf-8'));
       const records = this.#keys.read(this.#edit(input.bytes), key);
       if (records) return records;
     }
-    const decoded = this.#decoder.decode(input, key, this.#keys.defaultLevel);
-    this.#expectsText = decoded.lines !== input.bytes;
-    const records = this.#keys.read(this.#edit(decoded.lines), decoded.key);
+    const blanks = typeof key === 'object' ? new Set<number>() : undefined;
+    const lines = this.#decoder.decode(input, this.#keys.defaultLevel, blanks);
+    this.#expectsText = lines !== input.bytes;
+    const keys = typeof key === 'object' ? key.filter((_, index) => !blanks?.has(index)) : key;
+    const records = this.#keys.read(this.#edit(lines), keys);
     if (!records) throw new Error('decoding gave a line that is no record');
     return records;
   }
@@ -74,6 +80,7 @@ export class Ingest {
     return Buffer.from(this.#redactor.redact(record));
   }
 
+  /** The steps between decoding and keying. Under `read`'s first try they also meet lines that are no records. */
   #edit(lines: Buffer): Buffer {
     return this.#redactor.redact(this.#addFields.apply(lines));
   }

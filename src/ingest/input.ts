@@ -9,7 +9,7 @@ export interface Container {
 }
 
 /** What a source knows of one message, besides its bytes. */
-export interface Facts {
+export interface Metadata {
   container?: Container;
   /** It is a syslog message from this address. */
   sender?: string;
@@ -19,8 +19,8 @@ export interface Facts {
   isText?: boolean;
 }
 
-/** A message that has facts, or newlines inside it. `end` is the offset of the newline after it. */
-export interface Message extends Facts {
+/** A message that has metadata, or newlines inside it. `end` is the offset of the newline after it. */
+export interface Message extends Metadata {
   start: number;
   end: number;
 }
@@ -42,6 +42,9 @@ export interface Input {
 }
 
 export const NO_INPUT: Input = { bytes: Buffer.alloc(0) };
+
+/** Tells the user of something amiss in the input, once for each topic and file. */
+export type Advise = (topic: string, message: string) => void;
 
 /** What holds for a whole input. */
 export interface Envelope {

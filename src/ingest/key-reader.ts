@@ -7,7 +7,7 @@ import { type BuiltKey, KEY_FIELD, KeyBuilder } from '../record/key-builder.js';
 import type { Levels } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
 import type { Records } from '../record/records.js';
-import type { Envelope } from './input.js';
+import type { Advise, Envelope } from './input.js';
 import { RecordTable } from './record-table.js';
 
 const BAD_KEY = `a ${KEY_FIELD} is not a string of 1 to ${MAX_KEY_BYTES} bytes; such records are keyed by their fields`;
@@ -18,7 +18,7 @@ interface KeySettings {
   levels: Levels;
   /** The router's. */
   fields: readonly string[];
-  advise(topic: string, message: string): void;
+  advise: Advise;
 }
 
 export class KeyReader {
@@ -31,7 +31,7 @@ export class KeyReader {
   constructor(private readonly settings: KeySettings) {
     const { key, source, levels, fields } = settings;
     const rules = wordRules(key, source);
-    const wordFields = rules.flatMap((rule) => [...rule.fields, ...rule.weakFields]);
+    const wordFields = rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields]);
     this.#finder = new FieldFinder([...wordFields, ...fields, KEY_FIELD]);
     this.#builder = new KeyBuilder(rules, this.#finder, levels);
     this.#table = new RecordTable(fields.length);

@@ -15,7 +15,7 @@ const MASKS = new Int32Array(4 * (HEAD_BYTES + 1)).map((_, index) => {
 /** Stands in for a buffer that ends within 16 bytes. */
 const padded = new DataView(new ArrayBuffer(HEAD_BYTES));
 
-interface Entry<T> {
+interface CachedRun<T> {
   scope: number;
   length: number;
   a: number;
@@ -25,12 +25,12 @@ interface Entry<T> {
   /** The words after the head, from the end backwards. */
   rest: number[];
   value: T | undefined;
-  next: Entry<T> | undefined;
+  next: CachedRun<T> | undefined;
 }
 
 /** The same bytes in different scopes are different entries. When it is full it takes no more, until cleared. */
 export class ByteCache<T> {
-  readonly #buckets = new Array<Entry<T> | undefined>(1 << BUCKET_BITS).fill(undefined);
+  readonly #buckets = new Array<CachedRun<T> | undefined>(1 << BUCKET_BITS).fill(undefined);
   #size = 0;
   /** The view last read, and the last offset in it that has a whole head. Asking a view its length is a call. */
   #view: DataView = padded;

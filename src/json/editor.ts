@@ -5,7 +5,7 @@ import type { Span } from './tokens.js';
 import { forEachField } from './top-fields.js';
 
 /**
- * Edits must come in the order of their places. Each gives the writer for the new bytes.
+ * Edits must come in the order of their offsets. Each gives the writer for the new bytes.
  * Nothing is copied until the first edit.
  */
 export class Editor {

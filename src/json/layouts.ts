@@ -1,56 +1,56 @@
 // Records are alike: one program writes the same names and brackets, line after line, around other values.
-// A layout is that fixed text, cut into the leads that stand before each value:
+// A layout is that fixed text, cut into the prefixes that stand before each value (the last has none):
 //
 //   {"level":   30   ,"req":{"url":   "/"   },"ids":   [1,2]   }
 //
-// Text that has a valid record's leads, with a valid value between each two, is valid too and has the same
-// fields. So comparing leads checks a record and finds its fields, with no grammar to follow.
+// Text that has a valid record's prefixes, with a valid value between each two, is valid too and has the same
+// fields. So comparing prefixes checks a record and finds its fields, with no grammar to follow.
 import { INVALID } from './ascii.js';
 import { skipContainer } from './containers.js';
-import { type Lead, MAX_LEADS } from './leads.js';
+import { MAX_PREFIXES, type Prefix } from './prefixes.js';
 import type { Hit } from './scanner.js';
 import { skipScalar } from './tokens.js';
 
 const MAX_ALTERNATIVES = 64;
-const MAX_STEPS = 16_384;
+const MAX_NODES = 16_384;
 /** After a record that could not be learnt, so many more are not tried. */
-const REST = 256;
+const BACKOFF_RECORDS = 256;
 /** After so many of those, all is forgotten, in case the input has changed. */
-const MAX_REFUSALS = 512;
+const MAX_FAILURES = 512;
 
-/** Where a wanted value starts and ends, each as a distance from the start of some lead. */
+/** Where a wanted value starts and ends, each as a distance from the start of some prefix. */
 export interface Mark {
   slot: number;
   name: string;
-  startLead: number;
+  startPrefix: number;
   start: number;
-  endLead: number;
+  endPrefix: number;
   end: number;
 }
 
-/** One lead, in a tree of all the layouts that start alike. */
-class Step {
+/** One prefix, in a tree of all the layouts that start alike. */
+class LayoutNode {
   readonly length: number = 0;
   /** Its first and last eight bytes, which may overlap. Doubles are the widest words that cost no allocation. */
   readonly first: number = 0.5;
   readonly last: number = 0.5;
   /** The words between those. */
   readonly middle: number[] = [];
-  /** A lead of fewer than eight bytes: its first and last half. */
+  /** A prefix of fewer than eight bytes: its first and last half. */
   readonly head: number = 0;
   readonly tail: number = 0;
   readonly opener: number = 0;
   /** What follows its value. */
-  next: Step | undefined = undefined;
+  next: LayoutNode | undefined = undefined;
   /** What else may stand in its place. */
-  other: Step | undefined = undefined;
-  /** On a record's last lead, which has no value. */
+  other: LayoutNode | undefined = undefined;
+  /** On a record's last prefix, which has no value. */
   marks: readonly Mark[] | undefined = undefined;
 
   constructor(
     readonly text: string,
     view: DataView,
-    { start, end, opener }: Lead,
+    { start, end, opener }: Prefix,
   ) {
     this.length = end - start;
     this.opener = opener;
@@ -69,110 +69,111 @@ class Step {
 }
 
 export class Layouts {
-  /** After a match: where each lead stood, and the layout's wanted values. */
-  readonly leadStarts = new Int32Array(MAX_LEADS);
+  /** After a match: where each prefix stood, and the layout's wanted values. */
+  readonly prefixStarts = new Int32Array(MAX_PREFIXES);
   marks: readonly Mark[] = [];
-  #first: Step | undefined = undefined;
-  #steps = 0;
-  #resting = 0;
-  #refusals = 0;
+  #first: LayoutNode | undefined = undefined;
+  #nodes = 0;
+  #backoff = 0;
+  #failures = 0;
 
   constructor(private readonly multiline: boolean) {}
 
   /** The offset after the object at `at`, or INVALID if it has no known layout or is not valid. */
   match(bytes: Buffer, view: DataView, at: number): number {
-    const { leadStarts } = this;
+    const { prefixStarts } = this;
     const size = bytes.length;
-    let step = this.#first;
+    let node = this.#first;
     // The comparison is written out here. As a call it leaves this method small enough for V8 to move into its
     // caller, which then has no budget left to take in the rest, and the scan is much slower.
-    for (let lead = 0; step !== undefined; ) {
-      const { length } = step;
+    for (let prefix = 0; node !== undefined; ) {
+      const { length } = node;
       let end = (at + length) | 0;
-      let stands = end <= size;
-      if (stands && length >= 8) {
-        stands =
-          view.getFloat64(at, true) === step.first && view.getFloat64((end - 8) | 0, true) === step.last;
-        for (let from = 8; stands && from < length - 8; from += 8)
-          stands = view.getFloat64((at + from) | 0, true) === step.middle[(from >> 3) - 1];
-      } else if (stands && length >= 4) {
-        stands = view.getInt32(at, true) === step.head && view.getInt32(end - 4, true) === step.tail;
-      } else if (stands) {
-        stands = (bytes[at] | (bytes[at + (length >> 1)] << 8)) === step.head && bytes[end - 1] === step.tail;
+      let matches = end <= size;
+      if (matches && length >= 8) {
+        matches =
+          view.getFloat64(at, true) === node.first && view.getFloat64((end - 8) | 0, true) === node.last;
+        for (let from = 8; matches && from < length - 8; from += 8)
+          matches = view.getFloat64((at + from) | 0, true) === node.middle[(from >> 3) - 1];
+      } else if (matches && length >= 4) {
+        matches = view.getInt32(at, true) === node.head && view.getInt32(end - 4, true) === node.tail;
+      } else if (matches) {
+        matches =
+          (bytes[at] | (bytes[at + (length >> 1)] << 8)) === node.head && bytes[end - 1] === node.tail;
       }
-      if (stands) {
-        leadStarts[lead] = at;
-        if (step.marks !== undefined) {
-          this.marks = step.marks;
+      if (matches) {
+        prefixStarts[prefix] = at;
+        if (node.marks !== undefined) {
+          this.marks = node.marks;
           return end;
         }
-        if (step.opener === 0) end = skipScalar(bytes, view, end);
-        else end = bytes[end] === step.opener ? skipContainer(bytes, view, end, this.multiline) : INVALID;
+        if (node.opener === 0) end = skipScalar(bytes, view, end);
+        else end = bytes[end] === node.opener ? skipContainer(bytes, view, end, this.multiline) : INVALID;
         if (end !== INVALID) {
           at = end;
-          lead = (lead + 1) | 0;
-          step = step.next;
+          prefix = (prefix + 1) | 0;
+          node = node.next;
           continue;
         }
       }
-      step = step.other;
+      node = node.other;
     }
     return INVALID;
   }
 
   /** Whether the record that has just failed to match is worth learning. */
   wantsMore(): boolean {
-    if (this.#resting === 0) return true;
-    this.#resting--;
+    if (this.#backoff === 0) return true;
+    this.#backoff--;
     return false;
   }
 
   /** Remembers the layout of a valid record, whose wanted values are `hits`. */
-  learn(bytes: Buffer, view: DataView, leads: readonly Lead[] | undefined, hits: readonly Hit[]): void {
-    const last = leads && this.#steps < MAX_STEPS ? this.#insert(bytes, view, leads) : undefined;
-    if (leads && last) {
-      last.marks = hits.map((hit) => markOf(hit, leads));
+  learn(bytes: Buffer, view: DataView, prefixes: readonly Prefix[] | undefined, hits: readonly Hit[]): void {
+    const last = prefixes && this.#nodes < MAX_NODES ? this.#insert(bytes, view, prefixes) : undefined;
+    if (prefixes && last) {
+      last.marks = hits.map((hit) => markOf(hit, prefixes));
       return;
     }
-    this.#resting = REST;
-    if (++this.#refusals < MAX_REFUSALS) return;
+    this.#backoff = BACKOFF_RECORDS;
+    if (++this.#failures < MAX_FAILURES) return;
     this.#first = undefined;
-    this.#steps = this.#refusals = 0;
+    this.#nodes = this.#failures = 0;
   }
 
-  /** Gives the last lead's step, or undefined where too many layouts part at one place. */
-  #insert(bytes: Buffer, view: DataView, leads: readonly Lead[]): Step | undefined {
-    let previous: Step | undefined;
-    for (const lead of leads) {
-      let step = previous ? previous.next : this.#first;
-      let before: Step | undefined;
-      const text = bytes.toString('latin1', lead.start, lead.end);
-      for (let tried = 0; step && (step.text !== text || step.opener !== lead.opener); step = step.other) {
+  /** Gives the last prefix's node, or undefined where too many layouts branch at one node. */
+  #insert(bytes: Buffer, view: DataView, prefixes: readonly Prefix[]): LayoutNode | undefined {
+    let previous: LayoutNode | undefined;
+    for (const prefix of prefixes) {
+      let node = previous ? previous.next : this.#first;
+      let before: LayoutNode | undefined;
+      const text = bytes.toString('latin1', prefix.start, prefix.end);
+      for (let tried = 0; node && (node.text !== text || node.opener !== prefix.opener); node = node.other) {
         if (++tried === MAX_ALTERNATIVES) return undefined;
-        before = step;
+        before = node;
       }
-      if (!step) {
-        step = new Step(text, view, lead);
-        this.#steps++;
-        if (before) before.other = step;
-        else if (previous) previous.next = step;
-        else this.#first = step;
+      if (!node) {
+        node = new LayoutNode(text, view, prefix);
+        this.#nodes++;
+        if (before) before.other = node;
+        else if (previous) previous.next = node;
+        else this.#first = node;
       }
-      previous = step;
+      previous = node;
     }
     return previous;
   }
 }
 
-function markOf({ slot, name, start, end }: Hit, leads: readonly Lead[]): Mark {
-  const startLead = leads.findLastIndex((lead) => lead.start <= start);
-  const endLead = leads.findLastIndex((lead) => lead.start <= end);
+function markOf({ slot, name, start, end }: Hit, prefixes: readonly Prefix[]): Mark {
+  const startPrefix = prefixes.findLastIndex((prefix) => prefix.start <= start);
+  const endPrefix = prefixes.findLastIndex((prefix) => prefix.start <= end);
   return {
     slot,
     name,
-    startLead,
-    start: start - leads[startLead].start,
-    endLead,
-    end: end - leads[endLead].start,
+    startPrefix,
+    start: start - prefixes[startPrefix].start,
+    endPrefix,
+    end: end - prefixes[endPrefix].start,
   };
 }

@@ -15,35 +15,35 @@ export interface Path {
 
 export const NO_SLOT = -1;
 
-/** A place in a record, known by what is left of the paths that lead through it. */
-export class Place {
-  /** No path leads here. */
-  static readonly NOWHERE = new Place([]);
+/** How far the paths have matched at some value in a record: what is left of each that passes through it. */
+export class PathState {
+  /** No path passes through the value. */
+  static readonly UNMATCHED = new PathState([]);
 
   readonly slot: number;
   /** Array elements from this index on are all alike. */
   readonly alikeFrom: number = 0;
-  readonly #onward: readonly Path[];
+  readonly #remaining: readonly Path[];
 
   constructor(paths: readonly Path[]) {
     const arrived = paths.find(({ steps }) => steps.length === 0);
     this.slot = arrived?.slot ?? NO_SLOT;
-    this.#onward = arrived?.whole ? [] : paths.filter(({ steps }) => steps.length > 0);
-    for (const { steps } of this.#onward) {
+    this.#remaining = arrived?.whole ? [] : paths.filter(({ steps }) => steps.length > 0);
+    for (const { steps } of this.#remaining) {
       if (steps[0] !== ANY && /^\d+$/.test(steps[0]))
         this.alikeFrom = Math.max(this.alikeFrom, Number(steps[0]) + 1);
     }
   }
 
   get isDeadEnd(): boolean {
-    return this.#onward.length === 0;
+    return this.#remaining.length === 0;
   }
 
-  /** The place of a field, or of an array element by its index. */
-  enter(name: string): Place {
+  /** The state at a field, or of an array element by its index. */
+  enter(name: string): PathState {
     const words = name.split('.', MAX_PATH_STEPS + 1);
     const rest: Path[] = [];
-    for (const path of this.#onward) {
+    for (const path of this.#remaining) {
       const { steps, whole } = path;
       const agrees = words.every((word, at) =>
         at < steps.length ? steps[at] === ANY || steps[at] === word : whole,
@@ -51,7 +51,7 @@ export class Place {
       if (agrees) rest.push({ ...path, steps: steps.slice(words.length) });
       if (steps[0] === ANY && words.length > 1) rest.push({ ...path, steps: steps.slice(1) });
     }
-    return rest.length === 0 ? Place.NOWHERE : new Place(rest);
+    return rest.length === 0 ? PathState.UNMATCHED : new PathState(rest);
   }
 }
 

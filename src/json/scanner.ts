@@ -6,8 +6,8 @@ import { CLOSE_BRACE, COMMA, INVALID, NEWLINE, OPEN_BRACE } from './ascii.js';
 import { ByteCache } from './byte-cache.js';
 import { closerOf, opensContainer, skipContainer, skipName } from './containers.js';
 import { Layouts } from './layouts.js';
-import { findLeads } from './leads.js';
-import { NO_SLOT, type Path, Place } from './paths.js';
+import { NO_SLOT, type Path, PathState } from './paths.js';
+import { findPrefixes } from './prefixes.js';
 import { type Span, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
 /** A value at one of the paths. Its `end` is INVALID when the record broke off inside it. */
@@ -33,20 +33,13 @@ interface ScannerOptions {
 }
 
 /** A field or an array element, as it was met before. */
-class Member {
-  readonly name: string;
-  readonly place: Place;
-  readonly slot: number = NO_SLOT;
+interface Member {
+  name: string;
+  state: PathState;
+  slot: number;
   /** The cache scope of the fields inside it. */
-  readonly scope: number;
-  elements: Member[] | undefined = undefined;
-
-  constructor(name: string, place: Place, scope: number) {
-    this.name = name;
-    this.place = place;
-    this.slot = place.slot;
-    this.scope = scope;
-  }
+  scope: number;
+  elements: Member[] | undefined;
 }
 
 export class Scanner {
@@ -59,7 +52,7 @@ export class Scanner {
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = viewOf(this.bytes);
 
-  readonly #top: Place;
+  readonly #top: PathState;
   readonly #multiline: boolean;
   readonly #takeHits: (() => void) | undefined;
   readonly #members = new ByteCache<Member>();
@@ -73,7 +66,7 @@ export class Scanner {
 
   constructor(paths: readonly Path[], { multiline = false, takeHits }: ScannerOptions = {}) {
     this.#takeHits = takeHits;
-    this.#top = new Place(paths);
+    this.#top = new PathState(paths);
     this.#multiline = multiline;
     this.#layouts = new Layouts(multiline);
     this.#root = this.#member('', this.#top);
@@ -96,15 +89,10 @@ export class Scanner {
   }
 
   #hitMarks(): void {
-    const { marks, leadStarts } = this.#layouts;
+    const { marks, prefixStarts } = this.#layouts;
     for (let index = 0; index < marks.length; index++) {
-      const mark = marks[index];
-      this.#hit(
-        mark.slot,
-        mark.name,
-        leadStarts[mark.startLead] + mark.start,
-        leadStarts[mark.endLead] + mark.end,
-      );
+      const { slot, name, startPrefix, start, endPrefix, end } = marks[index];
+      this.#hit(slot, name, prefixStarts[startPrefix] + start, prefixStarts[endPrefix] + end);
     }
   }
 
@@ -114,8 +102,8 @@ export class Scanner {
     this.#isHuge = false;
     const end = this.#readValue(this.#root, start);
     if (end !== INVALID && !this.#isHuge && this.#layouts.wantsMore()) {
-      const leads = findLeads(this.bytes, this.view, { start, end }, this.#deadEnds);
-      this.#layouts.learn(this.bytes, this.view, leads, this.hits.slice(0, this.hitCount));
+      const prefixes = findPrefixes(this.bytes, this.view, { start, end }, this.#deadEnds);
+      this.#layouts.learn(this.bytes, this.view, prefixes, this.hits.slice(0, this.hitCount));
     }
     return end;
   }
@@ -174,9 +162,9 @@ export class Scanner {
   }
 
   #element(owner: Member, position: number): Member {
-    const index = Math.min(position, owner.place.alikeFrom);
+    const index = Math.min(position, owner.state.alikeFrom);
     owner.elements ??= [];
-    owner.elements[index] ??= this.#member('', owner.place.enter(String(index)));
+    owner.elements[index] ??= this.#member('', owner.state.enter(String(index)));
     return owner.elements[index];
   }
 
@@ -186,14 +174,15 @@ export class Scanner {
     let field = this.#members.get(owner.scope, view, start, value);
     if (field === undefined) {
       const name = textOf(bytes, { start, end: skipString(bytes, view, start) });
-      field = this.#member(name, owner.place.enter(name));
+      field = this.#member(name, owner.state.enter(name));
       this.#members.add(owner.scope, view, start, value, field);
     }
     return field;
   }
 
-  #member(name: string, place: Place): Member {
-    return new Member(name, place, place.isDeadEnd ? DEAD_END : ++this.#scopes);
+  #member(name: string, state: PathState): Member {
+    const scope = state.isDeadEnd ? DEAD_END : ++this.#scopes;
+    return { name, state, slot: state.slot, scope, elements: undefined };
   }
 
   #forget(): void {

@@ -7,7 +7,6 @@ import { Levels } from './levels.js';
 import { type Instant, readTime } from './time.js';
 
 export type { Span } from '../json/tokens.js';
-export { forEachField } from '../json/top-fields.js';
 
 const TIME_FIELDS = ['time', '@timestamp', 'timestamp', 'ts', '@t', 'asctime', 'datetime', 'Timestamp'];
 const MESSAGE_FIELDS = ['msg', 'message', '@m', '@mt', 'event', 'Message'];

@@ -10,17 +10,17 @@ import type { Levels } from './levels.js';
 export const KEY_FIELD = 'logKey';
 
 /** The first words of a key: those before, and one more. The root has none. */
-interface Prefix {
-  readonly before: Prefix | undefined;
+interface KeyPrefix {
+  readonly before: KeyPrefix | undefined;
   readonly word: string;
   /** The cache scope of the words that follow it. */
   readonly scope: number;
   /** What follows it when no field gives the next word. */
-  byDefault: Prefix | undefined;
+  byDefault: KeyPrefix | undefined;
   key: BuiltKey | undefined;
 }
 
-/** The same object for as long as the key is remembered, so that the reader can note its place in a batch. */
+/** The same object for as long as the key is remembered, so that the reader can note its index in a batch. */
 export interface BuiltKey {
   readonly text: string;
   batch: number;
@@ -42,17 +42,17 @@ export class KeyBuilder {
   /** The field that gave the last key its level, if one did. */
   levelField: Field | undefined = undefined;
 
-  readonly #finder: FieldFinder;
-  readonly #levels: Levels;
   readonly #words: Word[];
   /** null stands for a value that gives no word. */
-  readonly #prefixes = new ByteCache<Prefix | null>();
+  readonly #prefixes = new ByteCache<KeyPrefix | null>();
   #scopes = 0;
   #root = this.#prefix(undefined, '');
 
-  constructor(rules: readonly WordRule[], finder: FieldFinder, levels: Levels) {
-    this.#finder = finder;
-    this.#levels = levels;
+  constructor(
+    rules: readonly WordRule[],
+    private readonly finder: FieldFinder,
+    private readonly levels: Levels,
+  ) {
     this.#words = rules.map((rule) => ({ rule, isLevel: rule.name === 'level', fields: [], fallback: '' }));
   }
 
@@ -64,10 +64,10 @@ export class KeyBuilder {
   /** Sets the default words, whose placeholders `fill` replaces. */
   setDefaults(fill: (template: string) => string): void {
     for (const word of this.#words) {
-      const { fields, weakFields, preset, lastResort } = word.rule;
+      const { fields, fallbackFields, preset, lastResort } = word.rule;
       const fallback = this.#wordOf(word, fill(preset ?? ''));
-      const names = fallback === undefined ? [...fields, ...weakFields] : fields;
-      word.fields = names.map((name) => this.#finder.field(name));
+      const names = fallback === undefined ? [...fields, ...fallbackFields] : fields;
+      word.fields = names.map((name) => this.finder.field(name));
       if (word.fallback !== (fallback ?? lastResort)) this.#forget();
       word.fallback = fallback ?? lastResort;
     }
@@ -84,7 +84,7 @@ export class KeyBuilder {
 
   /** The key that `field` gives outright, if it holds one. */
   given(field: Field): BuiltKey | undefined {
-    const { bytes, view } = this.#finder.scanner;
+    const { bytes, view } = this.finder.scanner;
     let prefix = this.#prefixes.get(GIVEN_KEYS, view, field.start, field.end);
     if (prefix === undefined) {
       const text = textOf(bytes, field);
@@ -96,8 +96,8 @@ export class KeyBuilder {
     return prefix?.key;
   }
 
-  #extend(prefix: Prefix, word: Word): Prefix {
-    const finder = this.#finder;
+  #extend(prefix: KeyPrefix, word: Word): KeyPrefix {
+    const finder = this.finder;
     const { fields } = word;
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index];
@@ -113,8 +113,8 @@ export class KeyBuilder {
     return prefix.byDefault;
   }
 
-  #learn(prefix: Prefix, word: Word, field: Field): Prefix | null {
-    const { bytes, view } = this.#finder.scanner;
+  #learn(prefix: KeyPrefix, word: Word, field: Field): KeyPrefix | null {
+    const { bytes, view } = this.finder.scanner;
     if (!isScalar(bytes, field)) return null;
     const text = this.#wordOf(word, textOf(bytes, field));
     const longer = text === undefined ? null : this.#prefix(prefix, text);
@@ -125,10 +125,10 @@ export class KeyBuilder {
   #wordOf(word: Word, value: string): string | undefined {
     // A JSON escape can spell half of a surrogate pair, which no stored key could hold.
     const text = value.toWellFormed();
-    return word.isLevel ? this.#levels.name(text) : text || undefined;
+    return word.isLevel ? this.levels.name(text) : text || undefined;
   }
 
-  #prefix(before: Prefix | undefined, word: string): Prefix {
+  #prefix(before: KeyPrefix | undefined, word: string): KeyPrefix {
     return { before, word, scope: this.#scopes++, byDefault: undefined, key: undefined };
   }
 
@@ -139,7 +139,7 @@ export class KeyBuilder {
   }
 }
 
-function wordsOf({ before, word }: Prefix): string[] {
+function wordsOf({ before, word }: KeyPrefix): string[] {
   if (before === undefined) return [];
   const words = wordsOf(before);
   words.push(word);

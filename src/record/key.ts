@@ -24,7 +24,7 @@ export interface WordRule {
   name: string;
   fields: readonly string[];
   /** Tried when neither `fields` nor the config's default gives a word. */
-  weakFields: readonly string[];
+  fallbackFields: readonly string[];
   /** The config's default. It may hold placeholders. */
   preset: string | undefined;
   lastResort: string;
@@ -60,7 +60,7 @@ export function wordRules(
     return {
       name,
       fields: fields ?? standard.fields,
-      weakFields: name === 'system' && fields === undefined ? LOGGER_FIELDS : [],
+      fallbackFields: name === 'system' && fields === undefined ? LOGGER_FIELDS : [],
       preset: defaults.get(name) ?? preset,
       lastResort: standard.lastResort,
     };

@@ -45,7 +45,47 @@ test.each([
     '{"n":NaN,"user":{"pin": "1\\"2", "id":3},"user.pin":4,"pin":[5],"z":6}\n{}',
     '{"n":NaN,"user":{"pin": X, "id":3},"user.pin":X,"pin":X\n{}',
   ],
+  ['user.pin', '  "user": {"pin":1},', '  "user": {"pin":X},'],
+  ['a.user', '{"n":NaN,"a":{"user.pin":1}}', '{"n":NaN,"a":{"user.pin":X}}'],
+  ['user.pin', 'INFO {x} got {"pin":1}', 'INFO {x} got {"pin":1}'],
+  ['pin', 'wrong pin: too short', 'wrong pin: too short'],
+  ['pin', '{"level":"info","time":"2026","msg":"pin=1"}', '{"level":"info","time":"2026","msg":"pin=1"}'],
+  ['pin', '{"head":"pin=1","a":1}', '{"head":"pin=1","a":1}'],
+  ['msg', '{"head":"a long line"}', '{"head":X}'],
 ])('%s in %s', (path, before, after) => expect(redact([path], before)).toBe(after));
+
+const textRecords = (...texts: string[]) =>
+  texts.map((msg) => `${JSON.stringify({ time: 1, msg })}\n`).join('');
+
+test('past a fault, names count in all the later lines of a message', () => {
+  const message = (pin: string) => textRecords(`got {"n":NaN,\n"user":{"pin":${pin}}}`);
+  expect(redact(['user.pin'], message('7'))).toBe(message('"[Redacted]"'));
+});
+
+test('a pretty-printed secret that is a record for each line ends with its indentation', () => {
+  expect(redact(['pin'], textRecords('  "pin": [', '    7', '  ],', '  "a": [', '    8'))).toBe(
+    textRecords('  "pin": "[Redacted]"', '[Redacted]', '  ],', '  "a": [', '    8').replace(
+      '"[Redacted]"',
+      'X',
+    ),
+  );
+});
+
+test('any text stays one valid record, and redacting it again changes nothing', () => {
+  const token = fc.constantFrom(
+    ...'{ } [ ] " \' \\ : , = => 7 a pin "pin": pin= {"a": NaN é \n'.split(' '),
+    ' ',
+  );
+  const redactor = new Redactor(['pin', 'a.*']);
+  fc.assert(
+    fc.property(fc.array(token, { maxLength: 16, size: 'max' }), (tokens) => {
+      const once = `${redactor.redact(Buffer.from(textRecords(tokens.join(''))))}`;
+      expect(Object.keys(JSON.parse(once))).toEqual(['time', 'msg']);
+      expect(`${redactor.redact(Buffer.from(once))}`).toBe(once);
+    }),
+    SEEDED,
+  );
+});
 
 test('gives its input back when nothing matches', () => {
   const input = Buffer.from('{"a":1}\ntext\n');

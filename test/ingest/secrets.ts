@@ -16,6 +16,15 @@ const MESSAGES = [
   `ERROR got {"password":"${SECRET}"} ${BAD}`,
   `ERROR got {'password': '${SECRET}'}`,
   `  "password": "${SECRET}",`,
+  `{\n  "x": NaN,\n  "password": {\n    "in": [\n      "${SECRET}"\n    ]\n  }\n}`,
+  `{\n  "a": "${LONG.slice(99)}",\n  "password": [\n    "${LONG.slice(-99)}",\n    "${SECRET}"\n  ]\n}`,
+  `{"password":"a"${SECRET}"}`,
+  `{"password":12${SECRET}}`,
+  `got {'password': b'a,${SECRET}'}`,
+  `got { password: '${SECRET}' }`,
+  `got {"password"=>"${SECRET}", :password=>"a ${SECRET}"}`,
+  `ran db --password=${SECRET}`,
+  `INF \x1b[36mpassword\x1b[0m=${SECRET}`,
   `level=info password=${SECRET}`,
   `password="a ${SECRET}" msg="cut`,
   `password=${SECRET} a=${BAD}`,
@@ -25,15 +34,16 @@ const MESSAGES = [
   `password=${SECRET} a=${LONG}`,
 ];
 const isOversized = (message: string) => message.length > MAX_RECORD;
+const eachLine = (wrap: (line: string) => string) => (text: string) => text.split('\n').map(wrap).join('');
 
 export const FORMATS = {
   auto: { options: {}, line: (text: string) => `${text}\n` },
   logfmt: { options: { format: 'logfmt' }, line: (text: string) => `${text}\n` },
   docker: {
     options: { format: 'docker' },
-    line: (text: string) => docker(`${text}\n`).replace('\\u0000', BAD),
+    line: eachLine((text) => docker(`${text}\n`).replace('\\u0000', BAD)),
   },
-  cri: { options: { format: 'cri' }, line: (text: string) => cri(text) },
+  cri: { options: { format: 'cri' }, line: eachLine((text) => cri(text)) },
   traces: {
     options: { multiline: { start: '^at', timeout: '50ms' } },
     line: (text: string) => `at=1\n${text}\n`,
@@ -72,8 +82,9 @@ export const VARIANTS = Object.entries(FORMATS).flatMap(([format, { options, lin
   })),
 );
 
-export const SYSLOG_MESSAGES = [...MESSAGES, LAST].map((text) => asLatin1(`<11>shop: ${text}`));
-export const APP_LINES = MESSAGES.map((text) => `${text.replaceAll(BAD, '')}\n`);
+const ONE_LINERS = MESSAGES.filter((text) => !text.includes('\n'));
+export const SYSLOG_MESSAGES = [...ONE_LINERS, LAST].map((text) => asLatin1(`<11>shop: ${text}`));
+export const APP_LINES = ONE_LINERS.map((text) => `${text.replaceAll(BAD, '')}\n`);
 
 /** Whether the secret can be read from these bytes: as they are, without NULs, or from base64 in them. */
 export function reveals(bytes: Buffer | string): boolean {

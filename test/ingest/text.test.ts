@@ -6,7 +6,7 @@ import { sourceOptions } from '../../src/sources/options.js';
 import { frameSample } from '../../src/sources/sample.js';
 import { frameSample as frameSyslog } from '../../src/sources/syslog/sample.js';
 import { readerWith } from '../record/support.js';
-import { cri } from '../sources/framing/support.js';
+import { cri, docker } from '../sources/framing/support.js';
 import { recordingReporter } from '../support/index.js';
 
 const { report } = recordingReporter();
@@ -33,6 +33,10 @@ test("a container's text", () => {
     level: 'alarm',
     msg: '[alarm] é {"password":"[Redacted]","a":1}',
   });
+});
+
+test("a container's JSON that a terminal has given a second CR", () => {
+  expect(recordOf({ format: 'docker' }, docker('{"password":1}\r\r\n'))).toEqual({ password: '[Redacted]' });
 });
 
 test("a line whose bytes are not in the source's encoding", () => {

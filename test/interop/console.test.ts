@@ -135,6 +135,25 @@ test('an unrouted key is explained, bound by keyboard, and then delivered', asyn
   await page.locator('button:focus', { hasText: 'Edit' }).waitFor();
 });
 
+test("the tester reads input as a source does: by a file's name, and each element of an HTTP array", async () => {
+  const files = '  files: { type: file, paths: "logs/*.log", defaults: { system: "{fileStem}" } }\n';
+  const { url } = await startAdmin(ADMIN + SOURCE + files + KEEP);
+  const page = await openConsole(url);
+  const keys = () => page.locator('.routed code').allTextContents();
+  await page.getByRole('link', { name: /tester/i }).click();
+  await page.getByLabel('As read by').selectOption('files');
+  await page.getByLabel('A key, a JSON record').fill('ERROR:root:boom');
+  await page.getByText("depends on the file's name").waitFor();
+  await page.getByLabel('From the file').fill('logs/core.log');
+  await page.getByText('to keep/file').waitFor();
+  expect(await keys()).toEqual(['core.error.common']);
+
+  await page.getByLabel('As read by').selectOption('web');
+  await page.getByLabel('A key, a JSON record').fill('[{"system":"core"},\n {"level":40}]');
+  await until(async () => expect(await keys()).toEqual(['core.info.common', 'app.warn.common']));
+  expect(await page.getByText('No queue takes it').count()).toBe(1);
+});
+
 test('of 200 queues on a phone, the failing one is shown, any is found, and nothing sticks out', async () => {
   const collector = await startCollector(() => ({ status: 503, body: 'x'.repeat(300) }));
   const queues = Array.from(

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { forEachField, RecordFacts } from '../../src/record/facts.js';
+import { forEachField } from '../../src/json/top-fields.js';
+import { RecordFacts } from '../../src/record/facts.js';
 import { factsOf, SEEDED } from './support.js';
 
 const withTime = (json: string) => factsOf(`{"time":${json}}`);

@@ -1,10 +1,11 @@
 // Text that fits no format becomes the `msg` of a record, with the level that it shows in a usual place.
+// The redactor knows these records by their first fields: see TEXT_RECORD there.
 import { CLOSE_BRACE, QUOTE } from '../../json/ascii.js';
 import { ByteWriter, Literal } from '../../json/byte-writer.js';
 import { viewOf } from '../../json/tokens.js';
 import type { Levels } from '../../record/levels.js';
 import { TextLevels } from '../../record/text-level.js';
-import type { Container } from '../input.js';
+import type { Metadata } from '../input.js';
 
 const levelField = (level: string | undefined): string =>
   level === undefined ? '' : `"level":${JSON.stringify(level)},`;
@@ -15,36 +16,35 @@ export class TextWriter {
   /** For each level, all of a record that comes before its message. */
   readonly #heads = new Map<string | undefined, Literal>();
   #timeMs = 0;
+  #defaultLevel: string | undefined;
   #bytes: Buffer = Buffer.alloc(0);
   #view = viewOf(this.#bytes);
 
-  constructor(levels: Levels) {
+  constructor(
+    levels: Levels,
+    private readonly output: ByteWriter,
+  ) {
     this.#levels = new TextLevels(levels);
   }
 
-  /** The time of the records that follow, unless a container runtime gives one. */
-  setTime(timeMs: number): void {
+  /** The records that follow were read now. `defaultLevel` is for lines that show none and have no metadata. */
+  begin(defaultLevel: string | undefined): void {
+    const timeMs = Date.now();
     if (timeMs !== this.#timeMs) this.#heads.clear();
     this.#timeMs = timeMs;
+    this.#defaultLevel = defaultLevel;
   }
 
   /** Writes one record of UTF-8 text, with no newline. `raw` is its bytes, if they were not all text. */
-  write(
-    output: ByteWriter,
-    bytes: Buffer,
-    start: number,
-    end: number,
-    defaultLevel?: string,
-    container?: Container,
-    raw?: Buffer,
-  ): void {
+  write(bytes: Buffer, start: number, end: number, metadata?: Metadata, raw?: Buffer): void {
+    const { output } = this;
     if (bytes !== this.#bytes) [this.#bytes, this.#view] = [bytes, viewOf(bytes)];
-    const level = this.#levels.shownIn(bytes, this.#view, start, end) ?? defaultLevel;
-    if (container) {
-      const { time, stream, attrs } = container;
-      const facts = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;
-      output.text(`{${levelField(level)}${facts},"msg":"`);
-    } else output.literal(this.#head(level));
+    const shown = this.#levels.shownIn(bytes, this.#view, start, end);
+    if (metadata?.container) {
+      const { time, stream, attrs } = metadata.container;
+      const fields = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;
+      output.text(`{${levelField(shown)}${fields},"msg":"`);
+    } else output.literal(this.#head(metadata ? shown : (shown ?? this.#defaultLevel)));
     output.escaped(bytes, start, end);
     if (raw) output.text(`","rawBase64":"${raw.toString('base64')}`, 'latin1');
     output.byte(QUOTE);
@@ -66,11 +66,11 @@ const scratch = new ByteWriter(0);
 
 /** The record for one message that an app or `send` has given as a string. */
 export function textRecord(text: string, levels: Levels, defaultLevel?: string): string {
-  const writer = writers.get(levels) ?? new TextWriter(levels);
+  const writer = writers.get(levels) ?? new TextWriter(levels, scratch);
   writers.set(levels, writer);
   const bytes = Buffer.from(text);
   scratch.clear();
-  writer.setTime(Date.now());
-  writer.write(scratch, bytes, 0, bytes.length, defaultLevel);
+  writer.begin(defaultLevel);
+  writer.write(bytes, 0, bytes.length);
   return scratch.written().toString();
 }

@@ -1,11 +1,10 @@
 // Replaces the values at some paths, and leaves every other byte as it is. It works on finished records, so the
 // same code serves the top-level option, a queue's, an app's inbox and the showing of dead letters.
-
-import { NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
+import { COMMA, NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
 import { type Path, parsePath } from '../../json/paths.js';
 import { type Hit, Scanner } from '../../json/scanner.js';
-import { endOfLine, INVALID, isDigit, textOf } from '../../json/tokens.js';
+import { byteSet, endOfLine, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
 const [SECRET, MESSAGE, STACK, HEAD, RAW] = [0, 1, 2, 3, 4];
@@ -14,14 +13,19 @@ const TEXT_FIELDS: Path[] = ['msg', 'stack', 'head', 'rawBase64'].map((name, ind
   steps: [name],
   slot: MESSAGE + index,
 }));
-/** How the records start that ingest makes of text. In an app's own record, `msg` is not searched. */
+/** How the records start that ingest makes of text, a container's text and syslog. Only their `msg` is searched. */
 const TEXT_RECORD =
-  /^\{(?:"level":"[^"]*",)?"time":(?:\d+|"[^"]*"),"(?:msg":|stream":"std|severity":"\w+","facility":)/;
+  /^\{(?:"level":"[^,]*",)?"time":(?:\d+,"msg":|"\[Redacted\]",|"[^"]*","(?:stream":"|severity":"[^"]*","facility":))/;
 const TEXT_RECORD_BYTES = 200;
 const LETTER_L = 0x6c;
+/** In a JSON string, every secret has one of these before it. */
+const BEFORE_SECRET = byteSet(/[\\=']/);
+/** A secret field of a pretty-printed object. As a message's last line, its value may go on in the next message. */
+const SECRET_LINE = /^[ \t]+"[^"]+" ?: ?"\[Redacted\]"$/;
+
+const indentOf = (text: string): number => text.search(/[^ \t]|$/);
 
 export class Redactor {
-  readonly #isEmpty: boolean;
   readonly #scanner: Scanner;
   readonly #text: TextRedactor;
   readonly #editor = new Editor();
@@ -29,14 +33,15 @@ export class Redactor {
   #start = 0;
   #censored = false;
   #message: string | undefined;
+  /** Faulty or oversized pretty-printed JSON is several records. Those indented deeper than this are in a secret. */
+  #secretIndent = Infinity;
 
-  constructor(paths: readonly string[]) {
+  constructor(private readonly paths: readonly string[]) {
     const secrets = paths.map((path) => {
       const steps = parsePath(path);
       if (steps === undefined) throw new Error(`${JSON.stringify(path)} is not a field path`);
       return { steps, slot: SECRET, whole: true };
     });
-    this.#isEmpty = paths.length === 0;
     this.#text = new TextRedactor(secrets);
     this.#scanner = new Scanner([...secrets, ...TEXT_FIELDS], { takeHits: () => this.#takeHits() });
   }
@@ -46,43 +51,50 @@ export class Redactor {
    * A line that is no record is searched as text.
    */
   redact(lines: Buffer): Buffer {
-    if (this.#isEmpty) return lines;
+    if (this.paths.length === 0) return lines;
     const editor = this.#editor.begin(lines);
     for (let start = 0; start < lines.length; ) {
       this.#start = start;
       this.#censored = false;
       this.#message = undefined;
-      let end = this.#scanner.scan(lines, start);
+      const end = this.#scanner.scan(lines, start);
       if (end !== INVALID) this.#takeHits();
-      if (lines[end] !== NEWLINE) {
-        const textStart = Math.max(start, end, editor.position);
-        end = endOfLine(lines, textStart);
-        const rest = lines.subarray(textStart, end);
-        const redacted = this.#text.redact(rest, textStart > start);
-        // In an inbox, a tab and the key follow the record.
-        const isKey = textStart > start && lines[textStart - 1] === TAB && rest[0] === QUOTE;
-        if (redacted !== rest && !isKey) editor.replace(textStart, end).copy(redacted);
-      }
-      start = end + 1;
+      start =
+        (lines[end] === NEWLINE ? end : this.#redactRest(lines, Math.max(start, end, editor.position))) + 1;
     }
     return editor.finish();
+  }
+
+  /** Searches the line from `start` on as text, and gives its end. */
+  #redactRest(lines: Buffer, start: number): number {
+    const end = endOfLine(lines, start);
+    const followsRecord = start > this.#start;
+    // In an inbox, a tab and the key follow the record.
+    if (followsRecord && lines[start - 1] === TAB && lines[start] === QUOTE) return end;
+    const rest = lines.subarray(start, end);
+    const redacted = this.#text.redact(rest, followsRecord);
+    if (redacted !== rest) this.#editor.replace(start, end).copy(redacted);
+    return end;
   }
 
   #takeHits(): void {
     const { bytes, hits, hitCount } = this.#scanner;
     for (let index = 0; index < hitCount; index++) {
       const hit = hits[index];
-      if (hit.slot === SECRET) {
-        this.#editor.replace(hit.start, hit.end).literal(CENSOR);
-        this.#censored = true;
-      } else if (bytes[hit.start] !== QUOTE) continue;
+      if (hit.slot === SECRET) this.#censor(hit);
+      else if (bytes[hit.start] !== QUOTE) continue;
       else if (hit.slot === RAW) this.#redactRaw(bytes, hit);
       else if (this.#holdsText(bytes, hit)) this.#redactText(bytes, hit);
     }
   }
 
-  #holdsText(bytes: Buffer, { slot, start }: Hit): boolean {
-    if (slot === HEAD) return start === this.#start + '{"head":'.length;
+  #censor({ start, end }: Hit): void {
+    this.#editor.replace(start, end).literal(CENSOR);
+    this.#censored = true;
+  }
+
+  #holdsText(bytes: Buffer, { slot, start, end }: Hit): boolean {
+    if (slot === HEAD) return start === this.#start + '{"head":'.length && bytes[end] !== COMMA;
     if (slot === STACK) return true;
     // pino's records, with their numbered levels, are told apart by one byte.
     if (isDigit(bytes[this.#start + '{"level":'.length]) && bytes[this.#start + 2] === LETTER_L) return false;
@@ -91,24 +103,36 @@ export class Redactor {
   }
 
   #redactText(bytes: Buffer, hit: Hit): void {
-    if (!this.#text.mayHoldSecret(bytes, hit)) return;
+    if (this.#isAllSecret(bytes, hit)) return void this.#censor(hit);
+    let at = hit.start;
+    while (at < hit.end && BEFORE_SECRET[bytes[at]] === 0) at++;
+    if (at === hit.end) return;
     const text = Buffer.from(textOf(bytes, hit));
     const redacted = this.#text.redact(text, hit.slot === HEAD);
     if (redacted === text) return;
     this.#message = redacted.toString();
+    const lastLine = this.#message.slice(this.#message.lastIndexOf('\n') + 1);
+    if (SECRET_LINE.test(lastLine)) this.#secretIndent = indentOf(lastLine);
     this.#editor.replace(hit.start, hit.end).text(JSON.stringify(this.#message));
+  }
+
+  #isAllSecret(bytes: Buffer, hit: Hit): boolean {
+    // The head of an oversized line is what would have been its `msg`.
+    if (hit.slot === HEAD) return this.paths.includes('msg');
+    if (this.#secretIndent === Infinity) return false;
+    if (indentOf(textOf(bytes, hit)) <= this.#secretIndent) this.#secretIndent = Infinity;
+    return this.#secretIndent !== Infinity;
   }
 
   /** `rawBase64` holds the whole message again, after the fields that were made of it. */
   #redactRaw(bytes: Buffer, hit: Hit): void {
-    const editor = this.#editor;
-    if (this.#censored) editor.replace(hit.start, hit.end).literal(CENSOR);
+    if (this.#censored) this.#censor(hit);
     else if (this.#message !== undefined) {
       // A secret can be cut out of the bytes only where they are near enough to UTF-8 to read the same.
       const raw = this.#text.redact(Buffer.from(textOf(bytes, hit), 'base64'), false);
       if (raw.toString().endsWith(this.#message))
-        editor.replace(hit.start, hit.end).text(`"${raw.toString('base64')}"`);
-      else editor.removeField(hit);
+        this.#editor.replace(hit.start, hit.end).text(`"${raw.toString('base64')}"`);
+      else this.#editor.removeField(hit);
     }
   }
 }

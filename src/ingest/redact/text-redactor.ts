@@ -1,127 +1,120 @@
-// Finds secrets in text that is no record: JSON that is embedded, cut off or faulty, and logfmt's pairs.
-// A value whose end is not certain takes the rest of the text with it.
-
-import { OPEN_BRACE } from '../../json/ascii.js';
+// Finds secrets in text that is no record: JSON that is embedded, cut off or faulty, logfmt's pairs, and objects
+// as Python, Ruby and Node print them. A value whose end is not certain takes the rest of the text with it.
+// The expressions read the bytes as Latin-1, so that their offsets are those of the bytes.
 import { Literal } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
-import { NO_SLOT, type Path, Place } from '../../json/paths.js';
+import { NO_SLOT, type Path, PathState } from '../../json/paths.js';
 import { Scanner } from '../../json/scanner.js';
-import { byteSet, endOfLine, INVALID, type Span } from '../../json/tokens.js';
+import { INVALID } from '../../json/tokens.js';
 
 export const CENSOR = new Literal('"[Redacted]"');
 
-const NAME_IN_QUOTES = String.raw`(?<name>(?:[^"'\\\n]|\\{1,4}u[\da-fA-F]{4}){1,256})`;
-const QUOTED_NAME = new RegExp(String.raw`"${NAME_IN_QUOTES}"\s*:\s*`, 'g');
-/** `name=`, Python's `'name':`, and an escaped `\"name\":`. These may stand inside a string of valid JSON too. */
-const INNER_NAME = new RegExp(
-  String.raw`(?:\\[nrt]|(?<![\w.@\x80-\xff-]))(?<pair>[\w.@\x80-\xff-]{1,256})=|(\\{1,7}"|')${NAME_IN_QUOTES}\2\s*:\s*`,
-  'g',
-);
-/** A BOM or a typographic mark before a pair's name. */
-const NO_NAME = /^.*[^\p{L}\p{M}\p{N}_.@-]/u;
+const NAME = String.raw`(?<name>(?:[^"'\\\n]|\\{1,4}u[\da-fA-F]{4}){1,256})`;
+const WORD = String.raw`[\w.@\x80-\xff-]`;
+const COLOUR = String.raw`\x1b\[[\d;]{0,16}m`;
+/** `name=`, or `name: ` or `name=>` before a quote. An escaped line break or a terminal's colour is no part of the name. */
+const BARE_NAME = String.raw`(?:\\[nrt]|${COLOUR}|(?<!${WORD}))(?<bare>${WORD}{1,256})(?:${COLOUR})?(?:(?:: |=>)(?=["'])|=)`;
+const JSON_NAME = new RegExp(String.raw`"${NAME}"\s*(?::|=>)\s*`, 'g');
+/** A bare name, `'name':` or an escaped `\"name\":`. These may stand inside a string of valid JSON too. */
+const OTHER_NAME = new RegExp(String.raw`${BARE_NAME}|(\\{1,7}"|')${NAME}\2\s*(?::|=>)\s*`, 'g');
+/** An option's dashes, a BOM or a typographic mark. */
+const BEFORE_BARE_NAME = /^(?:.*[^\p{L}\p{M}\p{N}_.@-])?-*/u;
+const OBJECT_OR_LOOSE_FIELD = /\{\s*"|"\s*(?::|=>)/g;
 const PAIR_VALUE = /[^\s"'\\{[]\S*|(?=\s|$)/y;
-const JSON_SCALAR = /[^"'\\{[][^,}\]\n]*/y;
-/** In a JSON string, every secret has one of these before it. */
-const MARKS = byteSet(/[\\=']/);
+const PLAIN_VALUE = /[^"'\\{[(,}\]\n]+(?=[,}\]\n]|$)/y;
+/** Anything else after a closing quote shows that the quote was part of the value. */
+const AFTER_VALUE = /^[\s,;.)}\]"'\\]?$/;
 
-/** From a name as it stands in Latin-1 text of the bytes. */
-const spelledOut = (name: string): string =>
+const decodeName = (name: string): string =>
   Buffer.from(name, 'latin1')
     .toString()
     .replace(/\\+u(....)/g, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 
-/** The offset after the value at `start`, or the text's end. */
-function endOfValue(text: string, start: number, isPair: boolean): number {
+/** `end` if a value can end there, else the text's end. */
+const certainEnd = (text: string, end: number): number =>
+  end !== INVALID && AFTER_VALUE.test(text.charAt(end)) ? end : text.length;
+
+/** The offset after the value at `start`. `unquoted` matches one that is not in quotes. */
+function endOfValue(text: string, start: number, unquoted: RegExp): number {
   const quote = text[start];
   if (quote !== '"' && quote !== "'") {
-    const pattern = isPair ? PAIR_VALUE : JSON_SCALAR;
-    pattern.lastIndex = start;
-    return pattern.test(text) ? pattern.lastIndex : Infinity;
+    unquoted.lastIndex = start;
+    return unquoted.test(text) ? unquoted.lastIndex : text.length;
   }
   for (let at = start + 1; at < text.length; at += text[at] === '\\' ? 2 : 1)
-    if (text[at] === quote) return at + 1;
-  return Infinity;
+    if (text[at] === quote) return certainEnd(text, at + 1);
+  return text.length;
 }
 
 export class TextRedactor {
   readonly #scanner: Scanner;
-  readonly #top: Place;
+  readonly #root: PathState;
   /** The last name in each path. */
   readonly #lastNames: Set<string>;
   readonly #editor = new Editor();
+  /** The bytes being edited. */
+  #text = '';
 
   constructor(paths: readonly Path[]) {
-    this.#scanner = new Scanner(paths, { takeHits: () => this.#censorHits() });
-    this.#top = new Place(paths);
+    this.#scanner = new Scanner(paths, { multiline: true, takeHits: () => this.#censorHits() });
+    this.#root = new PathState(paths);
     this.#lastNames = new Set(
       paths.flatMap(({ steps }) => steps.filter((step) => typeof step === 'string').slice(-1)),
     );
   }
 
-  /** A quick test of a JSON string, before it is unescaped. */
-  mayHoldSecret(bytes: Buffer, { start, end }: Span): boolean {
-    for (let at = start; at < end; at++) if (MARKS[bytes[at]] === 1) return true;
-    return false;
-  }
-
   /**
-   * Gives `text` itself when nothing matched. Paths are followed through JSON as far as it is valid; elsewhere a
-   * quoted name counts if a path ends in it. A pair's name must be a whole path, unless the text `isFragment`.
+   * Gives `bytes` itself when nothing matched, else a buffer that lasts until the next call. A name whose parents
+   * are unknown counts if a path ends in it. A `name=` has no parents, unless the text `isFragment`.
    */
-  redact(text: Buffer, isFragment: boolean): Buffer {
-    const followed = this.#followPaths(text);
-    const rest = followed === text ? text : Buffer.from(followed);
-    this.#editor.begin(rest);
-    this.#censorNames(INNER_NAME, rest.toString('latin1'), 0, rest.length, isFragment);
+  redact(bytes: Buffer, isFragment: boolean): Buffer {
+    this.#begin(bytes);
+    this.#censorNames(JSON_NAME, this.#followPaths(bytes), isFragment);
+    const edited = this.#editor.finish();
+    if (edited !== bytes) this.#begin(Buffer.from(edited));
+    this.#censorNames(OTHER_NAME, 0, isFragment);
+    this.#text = '';
     return this.#editor.finish();
   }
 
-  #followPaths(text: Buffer): Buffer {
-    const editor = this.#editor.begin(text);
-    const latin1 = text.toString('latin1');
-    for (let at = 0; at < text.length; at = Math.max(at, editor.position)) {
-      const brace = text.indexOf(OPEN_BRACE, at);
-      this.#censorNames(QUOTED_NAME, latin1, at, brace < 0 ? text.length : brace);
-      if (brace < 0) break;
-      if (brace < editor.position) continue;
-      at = this.#scanner.scan(text, brace);
-      this.#censorHits();
-      if (at !== INVALID) continue;
-      const { brokeAt } = this.#scanner;
-      at = endOfLine(text, brokeAt);
-      this.#censorNames(QUOTED_NAME, latin1, brokeAt, at);
-    }
-    return editor.finish();
+  #begin(bytes: Buffer): void {
+    this.#editor.begin(bytes);
+    this.#text = bytes.toString('latin1');
   }
 
-  /** Censors the values of the secret names between `from` and `to`. A value may run on past `to`. */
-  #censorNames(pattern: RegExp, text: string, from: number, to: number, isFragment = true): void {
-    for (const { 0: leadIn, index, groups: { pair, name } = {} } of text.slice(from, to).matchAll(pattern)) {
-      const start = from + index + leadIn.length;
-      const isPair = pair !== undefined;
-      if (
-        start <= this.#editor.position ||
-        !this.#isSecret(
-          isPair ? spelledOut(pair).replace(NO_NAME, '') : spelledOut(name),
-          isPair && !isFragment,
-        )
-      )
-        continue;
-      const end = Math.min(endOfValue(text, start, isPair), text.length);
+  /** Redacts one JSON object after another, and tells where it had to stop: at a fault, or a field outside any. */
+  #followPaths(bytes: Buffer): number {
+    for (let at = 0; ; ) {
+      OBJECT_OR_LOOSE_FIELD.lastIndex = at;
+      const next = OBJECT_OR_LOOSE_FIELD.exec(this.#text);
+      if (next?.[0][0] !== '{') return next ? at : bytes.length;
+      at = this.#scanner.scan(bytes, next.index);
+      this.#censorHits();
+      if (at === INVALID) return this.#scanner.brokeAt;
+    }
+  }
+
+  #censorHits(): void {
+    const { hits, hitCount } = this.#scanner;
+    for (let index = 0; index < hitCount; index++)
+      this.#editor.replace(hits[index].start, certainEnd(this.#text, hits[index].end)).literal(CENSOR);
+  }
+
+  #censorNames(pattern: RegExp, from: number, isFragment: boolean): void {
+    pattern.lastIndex = from;
+    for (let match = pattern.exec(this.#text); match; match = pattern.exec(this.#text)) {
+      const { bare, name } = match.groups ?? {};
+      const isPair = match[0].endsWith('=');
+      const start = pattern.lastIndex;
+      const path = bare ? decodeName(bare).replace(BEFORE_BARE_NAME, '') : decodeName(name);
+      if (start <= this.#editor.position || !this.#isSecret(path, isPair && !isFragment)) continue;
+      const end = endOfValue(this.#text, start, isPair ? PAIR_VALUE : PLAIN_VALUE);
       if (end > start) this.#editor.replace(start, end).literal(CENSOR);
     }
   }
 
-  #isSecret(name: string, asWholePath: boolean): boolean {
-    if (this.#top.enter(name).slot !== NO_SLOT) return true;
-    return !asWholePath && this.#lastNames.has(name.slice(name.lastIndexOf('.') + 1));
-  }
-
-  #censorHits(): void {
-    const { bytes, hits, hitCount } = this.#scanner;
-    for (let index = 0; index < hitCount; index++) {
-      const { start, end } = hits[index];
-      this.#editor.replace(start, end === INVALID ? bytes.length : end).literal(CENSOR);
-    }
+  #isSecret(name: string, isAtRoot: boolean): boolean {
+    if (this.#root.enter(name).slot !== NO_SLOT) return true;
+    return !isAtRoot && name.split('.').some((word) => this.#lastNames.has(word));
   }
 }

@@ -21,36 +21,33 @@ export type Ending = 'stopped' | 'caught-up' | 'full' | 'lost';
 
 /** One consumer on one link. */
 export class Subscription {
-  readonly link: Link;
-  readonly #channel: Channel;
-  readonly #options: AmqpSourceOptions;
-  readonly #context: SourceContext;
   readonly #held: ConsumeMessage[] = [];
   /** How many more messages to take. Finite only under `--once`. */
   #wanted = Infinity;
   #acknowledged: Promise<void> = Promise.resolve();
 
-  constructor(link: Link, channel: Channel, options: AmqpSourceOptions, context: SourceContext) {
-    this.link = link;
-    this.#channel = channel;
-    this.#options = options;
-    this.#context = context;
+  constructor(
+    readonly link: Link,
+    private readonly channel: Channel,
+    private readonly options: AmqpSourceOptions,
+    private readonly context: SourceContext,
+  ) {
     channel.on('error', (error) => link.fail(error));
   }
 
   /** `waiting` is how many messages the queue holds now. */
   async start(waiting: number): Promise<void> {
-    const { queue, exchange, bindings, prefetch } = this.#options;
-    if (this.#context.once) this.#wanted = waiting;
-    for (const binding of bindings) await this.#channel.bindQueue(queue, exchange, binding);
-    await this.#channel.prefetch(prefetch);
-    await this.#channel.consume(queue, (message) => this.#receive(message), { consumerTag: CONSUMER_TAG });
+    const { queue, exchange, bindings, prefetch } = this.options;
+    if (this.context.once) this.#wanted = waiting;
+    for (const binding of bindings) await this.channel.bindQueue(queue, exchange, binding);
+    await this.channel.prefetch(prefetch);
+    await this.channel.consume(queue, (message) => this.#receive(message), { consumerTag: CONSUMER_TAG });
   }
 
   #receive(message: ConsumeMessage | null): void {
     if (message?.fields.redelivered) this.#warnOfDeliveryLimit(message);
     if (message) this.#held.push(message);
-    else this.link.fail(`queue "${this.#options.queue}" was deleted, or its node is down`);
+    else this.link.fail(`queue "${this.options.queue}" was deleted, or its node is down`);
     this.link.changed.notify();
   }
 
@@ -58,10 +55,10 @@ export class Subscription {
   #warnOfDeliveryLimit({ properties }: ConsumeMessage): void {
     const returns = Number(properties.headers?.['x-delivery-count']);
     if (!(returns >= MANY_RETURNS)) return;
-    const { name, report } = this.#context;
+    const { name, report } = this.context;
     report.once(
       `source ${name} delivery limit`,
-      `source ${name}: messages have gone back to queue "${this.#options.queue}" ${returns} times; if a policy gives it a delivery-limit, the broker drops them past that; see "rabbitmqctl list_queues name effective_policy_definition"`,
+      `source ${name}: messages have gone back to queue "${this.options.queue}" ${returns} times; if a policy gives it a delivery-limit, the broker drops them past that; see "rabbitmqctl list_queues name effective_policy_definition"`,
     );
   }
 
@@ -83,15 +80,15 @@ export class Subscription {
     while (this.link.failure === undefined) {
       if (stopping.aborted) {
         // Taking these spares each a return to the queue, which a delivery limit would count.
-        while (this.#held.length > 0 && !this.#context.full) this.#take(reader);
+        while (this.#held.length > 0 && !this.context.full) this.#take(reader);
         return 'stopped';
       }
       if (this.#wanted <= 0) return 'caught-up';
       if (this.#held.length === 0) await this.#idle();
-      else if (await within(HAND_BACK_AFTER_MS, this.#context.ready())) {
+      else if (await within(HAND_BACK_AFTER_MS, this.context.ready())) {
         waitedMs = 0;
         if (!stopping.aborted && this.link.failure === undefined) this.#take(reader);
-      } else if (this.#context.full) {
+      } else if (this.context.full) {
         waitedMs += HAND_BACK_AFTER_MS;
         const cameAgain = this.#held.some(({ fields }) => fields.redelivered);
         if (!cameAgain || waitedMs >= HAND_BACK_AGAIN_AFTER_MS) return 'full';
@@ -102,10 +99,10 @@ export class Subscription {
 
   async #idle(): Promise<void> {
     const changed = this.link.changed.next();
-    if (!this.#context.once) return changed;
+    if (!this.context.once) return changed;
     if (await within(IDLE_MS, changed)) return;
     // Other daemons may have taken the messages that were counted at the start.
-    const asked = this.link.answer(this.#channel.checkQueue(this.#options.queue), this.#options.timeout);
+    const asked = this.link.answer(this.channel.checkQueue(this.options.queue), this.options.timeout);
     if ((await asked).messageCount === 0 && this.#held.length === 0) this.#wanted = 0;
   }
 
@@ -113,9 +110,9 @@ export class Subscription {
     const { input, keys, taken } = reader.read(this.#held);
     const last = this.#held.splice(0, taken)[taken - 1];
     this.#wanted -= taken;
-    this.#acknowledged = this.#context
+    this.#acknowledged = this.context
       .accept(input, { key: keys })
-      .then(() => this.#channel.ack(last, true))
+      .then(() => this.channel.ack(last, true))
       .catch((error) => this.link.fail(error));
   }
 
@@ -123,7 +120,7 @@ export class Subscription {
     await this.#acknowledged;
     if (this.link.failure !== undefined) return;
     // The queue answers the cancel after it has seen the acknowledgements. Closing alone could overtake them.
-    await this.#channel.cancel(CONSUMER_TAG);
-    await this.#channel.close();
+    await this.channel.cancel(CONSUMER_TAG);
+    await this.channel.close();
   }
 }

@@ -3,17 +3,17 @@ import type { Container } from '../../ingest/input.js';
 import { type Field, FieldFinder } from '../../json/field-finder.js';
 import { type ByteText, decodeText, encodeText, toBytes } from './byte-text.js';
 
-export interface Entry {
+export interface ContainerLine {
   text: ByteText;
   container: Container;
-  /** The line goes on in the stream's next entry. */
+  /** The line goes on in the next one of its stream. */
   partial: boolean;
 }
 
 const CRI_PREFIX = /^(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) std(out|err) ([PF])(?::[^ ]*)?(?: |$)/;
 
 /** `time stream tags content`, where the first tag is P (partial) or F (final). */
-function parseCri(line: ByteText): Entry | undefined {
+function parseCri(line: ByteText): ContainerLine | undefined {
   const prefix = CRI_PREFIX.exec(line);
   if (!prefix) return undefined;
   return {
@@ -40,7 +40,7 @@ const [LOG, STREAM, TIME, ATTRS] = DOCKER_FIELDS.map((name) => finder.field(name
  * Docker's json-file: `{"log","stream","time"}`, where a `log` without a final newline is a piece.
  * It is scanned and not parsed, since any line may come here, and parsed JSON can take 50 times its size.
  */
-function parseDocker(line: ByteText): Entry | undefined {
+function parseDocker(line: ByteText): ContainerLine | undefined {
   if (!line.startsWith('{') || finder.scan(toBytes(line), 0) !== line.length) return undefined;
   const stringIn = (field: Field): ByteText | undefined =>
     finder.has(field) && line[field.start] === '"'

@@ -1,5 +1,6 @@
-// Bytes become messages in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the lanes
-// unwrap and join them. Lines that need none of that, which is the usual case, go out as one untouched block.
+// Bytes become messages in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the
+// demultiplexer unwraps and joins them.
+// Lines that need none of that, which is the usual case, go out as one untouched block.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { Input } from '../../ingest/input.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
@@ -15,9 +16,9 @@ import {
   withoutCr,
 } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
+import { Demultiplexer, type DemultiplexerState } from './demultiplexer.js';
 import type { Framer, StreamStart } from './framer.js';
 import { HEAD_BYTES } from './input-builder.js';
-import { Lanes, type LanesState } from './lanes.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
 import { LineCutter } from './line-cutter.js';
 import { newlineOf } from './newline.js';
@@ -32,7 +33,8 @@ interface State {
   encoding?: string;
   /** The checkpoint stands inside a line that was refused. */
   skipping?: boolean;
-  lanes?: LanesState;
+  /** Checkpoints are stored with this name. */
+  lanes?: DemultiplexerState;
 }
 
 export function createFramer(options: FramingOptions, start: StreamStart, report: Reporter): Framer {
@@ -40,19 +42,21 @@ export function createFramer(options: FramingOptions, start: StreamStart, report
 }
 
 class StreamFramer implements Framer {
-  readonly #options: FramingOptions;
   readonly #output: Output;
   readonly #cutter: LineCutter;
-  readonly #lanes: Lanes;
+  readonly #streams: Demultiplexer;
   #encoding = '';
   #sawLine = false;
 
-  constructor(options: FramingOptions, start: StreamStart, report: Reporter) {
+  constructor(
+    private readonly options: FramingOptions,
+    start: StreamStart,
+    report: Reporter,
+  ) {
     const state = (start.state ?? {}) as State;
     const position = start.offset ?? 0;
-    this.#options = options;
     this.#output = new Output(options, start, report);
-    this.#lanes = new Lanes(options, this.#output, position, state.lanes);
+    this.#streams = new Demultiplexer(options, this.#output, position, state.lanes);
     const overhead = options.format in CONTAINER_FORMATS ? CONTAINER_OVERHEAD : 0;
     this.#cutter = new LineCutter(options.maxRecord + overhead, {
       lines: (block, at) => this.#takeLines(block, at),
@@ -66,13 +70,13 @@ class StreamFramer implements Framer {
 
   get held(): number {
     const { position, held } = this.#cutter;
-    return held.length + Math.max(0, position - this.#lanes.start);
+    return held.length + Math.max(0, position - this.#streams.start);
   }
 
   get state(): State | undefined {
-    const encoding = this.#encoding === this.#options.encoding ? undefined : this.#encoding;
+    const encoding = this.#encoding === this.options.encoding ? undefined : this.#encoding;
     const { skipping, position } = this.#cutter;
-    const lanes = this.#lanes.stateAt(position);
+    const lanes = this.#streams.stateAt(position);
     return encoding || skipping || lanes ? { encoding, skipping, lanes } : undefined;
   }
 
@@ -82,39 +86,40 @@ class StreamFramer implements Framer {
       this.#useEncoding(getBOMEncoding(Buffer.concat([held.bytes, chunk.subarray(0, BOM_BYTES)])));
     }
     this.#cutter.push(chunk, room);
-    return this.#output.take();
+    return this.#output.input.take();
   }
 
   idle(idleMs: number): Input {
     const { held } = this.#cutter;
     if (held.length > 0) {
       const unfinished = this.#lenientText(held.bytes);
-      if (this.#lanes.isDue(unfinished, idleMs)) this.#cutter.finishLine();
+      if (this.#streams.isDue(unfinished, idleMs)) this.#cutter.finishLine();
       else if (!this.#sawLine && idleMs >= UNFINISHED_TEXT_MS) this.#output.checkFormat(unfinished);
     }
     // An unfinished line may yet turn out to belong to the lines before it.
-    if (held.length === 0 || idleMs >= UNFINISHED_TEXT_MS) this.#lanes.each((lane) => lane.idle(idleMs));
-    return this.#output.take();
+    if (held.length === 0 || idleMs >= UNFINISHED_TEXT_MS)
+      this.#streams.each((stream) => stream.idle(idleMs));
+    return this.#output.input.take();
   }
 
   rotate(origin: string): Input {
     this.#cutter.finishLine();
-    this.#lanes.each((lane) => lane.rotate());
+    this.#streams.each((stream) => stream.rotate());
     this.#cutter.position = 0;
     this.#cutter.skipping = false;
     this.#output.origin = origin;
     this.#useEncoding(undefined);
-    return this.#output.take();
+    return this.#output.input.take();
   }
 
   end(): Input {
     this.#cutter.finishLine();
-    this.#lanes.each((lane) => lane.flush());
-    return this.#output.take();
+    this.#streams.each((stream) => stream.flush());
+    return this.#output.input.take();
   }
 
   #useEncoding(named: string | null | undefined): void {
-    this.#encoding = named ?? this.#options.encoding;
+    this.#encoding = named ?? this.options.encoding;
     this.#cutter.newline = newlineOf(this.#encoding);
   }
 
@@ -123,7 +128,7 @@ class StreamFramer implements Framer {
   }
 
   #refuse(head: Buffer, position: number): void {
-    this.#lanes.each((lane) => lane.flush());
+    this.#streams.each((stream) => stream.flush());
     this.#output.refuse({
       text: toByteText(head.subarray(0, HEAD_BYTES)),
       position,
@@ -142,14 +147,14 @@ class StreamFramer implements Framer {
       mayOpenArray = firstLine.startsWith('[');
     }
     if (this.#encoding === 'utf-8' && !mayOpenArray && this.#needNoWork(block)) {
-      this.#output.lines(block);
+      this.#output.input.addLines(block);
       return;
     }
     for (let at = 0; at < block.length; ) {
       const end = this.#cutter.newline.firstEnd(block, at + TEXT_PIECE_BYTES) || block.length;
       const piece = block.subarray(at, end);
       const utf8 = this.#toUtf8(piece);
-      if (utf8 && !mayOpenArray && this.#needNoWork(utf8)) this.#output.lines(utf8);
+      if (utf8 && !mayOpenArray && this.#needNoWork(utf8)) this.#output.input.addLines(utf8);
       else this.#visitLines(piece, utf8, position + at);
       at = end;
     }
@@ -162,12 +167,12 @@ class StreamFramer implements Framer {
     for (let at = 0, textAt = 0; at < block.length; ) {
       const textEnd = text?.indexOf('\n', textAt) ?? 0;
       const end = utf8 === block ? textEnd + 1 : newline.firstEnd(block, at);
-      if (text) this.#lanes.add(text.slice(textAt, textEnd), position + at);
+      if (text) this.#streams.add(text.slice(textAt, textEnd), position + at);
       else this.#addAlone(block.subarray(at, end - newline.width), position + at);
       at = end;
       textAt = textEnd + 1;
     }
-    this.#lanes.settle();
+    this.#streams.settle();
   }
 
   /** UTF-8 itself is checked later, along with the JSON. */
@@ -179,13 +184,13 @@ class StreamFramer implements Framer {
 
   #addAlone(bytes: Buffer, position: number): void {
     const utf8 = this.#toUtf8(bytes);
-    if (utf8) this.#lanes.add(toByteText(utf8), position);
-    else this.#lanes.addUndecodable({ text: toByteText(bytes), position, encoding: this.#encoding });
+    if (utf8) this.#streams.add(toByteText(utf8), position);
+    else this.#streams.addUndecodable({ text: toByteText(bytes), position, encoding: this.#encoding });
   }
 
   #needNoWork(lines: Buffer): boolean {
-    const { format, multiline } = this.#options;
-    if (format in CONTAINER_FORMATS || multiline || this.#lanes.start !== Infinity) return false;
+    const { format, multiline } = this.options;
+    if (format in CONTAINER_FORMATS || multiline || this.#streams.start !== Infinity) return false;
     return !lines.includes('{\n') && !(lines.includes(0x0d) && lines.includes('{\r\n'));
   }
 }

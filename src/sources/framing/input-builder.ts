@@ -1,5 +1,5 @@
 // Gathers the messages of one call to a framer.
-import type { Facts, Input, Message, Oversized } from '../../ingest/input.js';
+import type { Input, Message, Metadata, Oversized } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { formatSize, KiB } from '../../support/units.js';
@@ -31,17 +31,17 @@ export class InputBuilder {
     return this.#before.length + this.#text.length;
   }
 
-  /** Whole lines, each a message with no facts. */
+  /** Whole lines, each a message with no metadata. */
   addLines(lines: Buffer): void {
     if (this.length === 0) this.#before = lines;
     else this.#writer().copy(lines);
   }
 
-  /** One message. It needs `facts`, even empty ones, if it has several lines. */
-  add(message: ByteText | Buffer, facts?: Facts): void {
+  /** One message. It needs `metadata`, even if empty, if it has several lines. */
+  add(message: ByteText | Buffer, metadata?: Metadata): void {
     const start = this.length;
-    if (facts) {
-      const { container, sender, encoding, isText } = facts;
+    if (metadata) {
+      const { container, sender, encoding, isText } = metadata;
       this.#messages.push({ start, end: start + message.length, container, sender, encoding, isText });
     }
     if (typeof message === 'string') {

@@ -29,19 +29,17 @@ export class LineCutter {
   /** Whether the unfinished line is the rest of one that was too long. */
   skipping = false;
   readonly held = new HeldBytes();
-  readonly #maxLine: number;
-  readonly #receiver: LineReceiver;
 
-  constructor(maxLine: number, receiver: LineReceiver) {
-    this.#maxLine = maxLine;
-    this.#receiver = receiver;
-  }
+  constructor(
+    private readonly maxLine: number,
+    private readonly receiver: LineReceiver,
+  ) {}
 
   push(chunk: Buffer, room?: number): void {
     const searched = Math.max(0, this.held.length - 1);
     const data = this.held.join(chunk, room);
     const stillUnfinished =
-      searched > 0 && data.length <= this.#maxLine && this.newline.firstEnd(data, searched) === 0;
+      searched > 0 && data.length <= this.maxLine && this.newline.firstEnd(data, searched) === 0;
     const used = stillUnfinished ? 0 : this.#cut(data);
     this.held.keep(data, used);
     this.position += used;
@@ -52,7 +50,7 @@ export class LineCutter {
     const { bytes } = this.held;
     if (bytes.length > 0 && !this.skipping) {
       const padding = Buffer.alloc(bytes.length % this.newline.width);
-      this.#receiver.lines(Buffer.concat([bytes, padding, this.newline.bytes]), this.position);
+      this.receiver.lines(Buffer.concat([bytes, padding, this.newline.bytes]), this.position);
     }
     this.position += bytes.length;
     this.held.clear();
@@ -61,7 +59,7 @@ export class LineCutter {
   /** Passes on what is whole in `data`, and tells how many bytes are dealt with. */
   #cut(data: Buffer): number {
     const { newline } = this;
-    const reach = this.#maxLine + newline.width;
+    const reach = this.maxLine + newline.width;
     let at = 0;
     for (;;) {
       if (this.skipping) {
@@ -70,17 +68,17 @@ export class LineCutter {
         this.skipping = false;
       }
       if (newline === LF && data[at] === 0) {
-        this.#receiver.nul();
+        this.receiver.nul();
         at = endOfHole(data, at);
       }
       // No line that ends within reach can be too long.
       const window = data.subarray(at, at + reach);
       const length = this.#beforeHole(window) || newline.lastEnd(window);
       if (length > 0) {
-        this.#receiver.lines(window.subarray(0, length), this.position + at);
+        this.receiver.lines(window.subarray(0, length), this.position + at);
         at += length;
       } else if (window.length === reach) {
-        this.#receiver.tooLong(window.subarray(0, this.#maxLine), this.position + at);
+        this.receiver.tooLong(window.subarray(0, this.maxLine), this.position + at);
         this.skipping = true;
       } else return at;
     }
@@ -89,7 +87,7 @@ export class LineCutter {
   /** How many bytes of whole lines come before one that starts with NUL; 0 if none does. */
   #beforeHole(window: Buffer): number {
     if (this.newline !== LF || !window.includes(0)) return 0;
-    this.#receiver.nul();
+    this.receiver.nul();
     return window.indexOf('\n\0') + 1;
   }
 }

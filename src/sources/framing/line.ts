@@ -14,13 +14,5 @@ export interface Line {
   carried?: ByteText;
 }
 
-/** Holds lines back until it knows what they belong to, then passes them on in order. */
-export interface Joiner {
-  /** The first line that it holds. */
-  readonly first: Line | undefined;
-  add(line: Line): void;
-  flush(): void;
-}
-
 /** How long text without its newline waits for the rest. */
 export const UNFINISHED_TEXT_MS = 10_000;

@@ -2,7 +2,7 @@ import { TimeLimit } from '../../support/time-limit.js';
 import type { FramingOptions } from '../options.js';
 import { decodeText, isBlank, TextBuilder } from './byte-text.js';
 import { looksLikeObject } from './json.js';
-import type { Joiner, Line } from './line.js';
+import type { Line } from './line.js';
 
 type MultilineOptions = NonNullable<FramingOptions['multiline']>;
 
@@ -53,7 +53,8 @@ export class StartMatcher {
 }
 
 /** Joins a line that matches `start` with those after it that do not. A JSON line always stands alone. */
-export class MultilineJoiner implements Joiner {
+export class MultilineJoiner {
+  /** The first line that it holds. */
   first: Line | undefined;
   #text = new TextBuilder();
   /** Its length without the blank lines at its end, which are part of the record only if more follows. */

@@ -1,6 +1,6 @@
 import { type ByteText, isBlank } from './byte-text.js';
 import { jsonLines } from './json.js';
-import type { Joiner, Line } from './line.js';
+import type { Line } from './line.js';
 
 /** Each held line costs memory, however short. */
 const MAX_LINES = 200_000;
@@ -17,18 +17,15 @@ const endsInComma = (text: ByteText): boolean => text.trimEnd().endsWith(',');
  * An array that opens the stream gives a record for each element, also with one to a line, as databases export it.
  * What is not valid JSON stays lines.
  */
-export class ObjectJoiner implements Joiner {
-  readonly #maxBytes: number;
-  readonly #next: (line: Line) => void;
-  readonly #tooLarge: () => void;
+export class ObjectJoiner {
   #lines: Line[] = [];
   #bytes = 0;
 
-  constructor(maxBytes: number, next: (line: Line) => void, tooLarge: () => void) {
-    this.#maxBytes = maxBytes;
-    this.#next = next;
-    this.#tooLarge = tooLarge;
-  }
+  constructor(
+    private readonly maxBytes: number,
+    private readonly next: (line: Line) => void,
+    private readonly tooLarge: () => void,
+  ) {}
 
   get first(): Line | undefined {
     return this.#lines[0];
@@ -55,11 +52,11 @@ export class ObjectJoiner implements Joiner {
     if (text === '{' || opensArray) {
       this.#hold(line);
       if (!CLOSERS.has(text) && !endsInComma(text)) this.#close();
-    } else this.#next(line);
+    } else this.next(line);
   }
 
   flush(): void {
-    for (const line of this.#release()) this.#next(line);
+    for (const line of this.#release()) this.next(line);
   }
 
   #isNextElement(text: ByteText): boolean {
@@ -70,8 +67,8 @@ export class ObjectJoiner implements Joiner {
   #hold(line: Line): void {
     this.#lines.push(line);
     this.#bytes += line.text.length + 1;
-    if (this.#bytes - 1 <= this.#maxBytes && this.#lines.length <= MAX_LINES) return;
-    this.#tooLarge();
+    if (this.#bytes - 1 <= this.maxBytes && this.#lines.length <= MAX_LINES) return;
+    this.tooLarge();
     this.flush();
   }
 
@@ -80,7 +77,7 @@ export class ObjectJoiner implements Joiner {
     const records = first && jsonLines(this.#lines.map(({ text }) => text).join('\n'));
     if (records) {
       this.#release();
-      for (const text of records) this.#next({ ...first, text });
+      for (const text of records) this.next({ ...first, text });
     } else this.flush();
   }
 

@@ -1,5 +1,4 @@
 // What a framer gives out: messages, refusals, and advice on the source's options.
-import type { Input } from '../../ingest/input.js';
 import type { Reporter } from '../../support/reporter.js';
 import type { FramingOptions } from '../options.js';
 import { type ByteText, toBytes } from './byte-text.js';
@@ -25,7 +24,7 @@ const ADVICE = {
 export class Output {
   origin: string;
   readonly #subject: string | undefined;
-  readonly #input = new InputBuilder();
+  readonly input = new InputBuilder();
 
   constructor(
     private readonly options: FramingOptions,
@@ -36,26 +35,17 @@ export class Output {
     this.#subject = subject;
   }
 
-  /** Whole lines that go out as they are. */
-  lines(block: Buffer): void {
-    this.#input.addLines(block);
-  }
-
   message(line: Line): void {
     const { text, container, encoding } = line;
     const isJoined = !encoding && text.includes('\n');
     const json = isJoined && text.startsWith('{') ? jsonLines(text)?.[0] : undefined;
-    if (json) this.#input.add(json, container && line);
-    else this.#input.add(text, isJoined || container || encoding ? line : undefined);
+    if (json) this.input.add(json, container && line);
+    else this.input.add(text, isJoined || container || encoding ? line : undefined);
   }
 
   refuse({ text, position, encoding }: Line): void {
     const reason = overMaxRecord(this.origin, position, this.options.maxRecord);
-    this.#input.refuse(toBytes(text.slice(0, HEAD_BYTES)), reason, encoding);
-  }
-
-  take(): Input {
-    return this.#input.take();
+    this.input.refuse(toBytes(text.slice(0, HEAD_BYTES)), reason, encoding);
   }
 
   advise(topic: keyof typeof ADVICE, setting: string = this.options.format): void {

@@ -46,28 +46,26 @@ let waiting = 0;
 let spare: WeakRef<ArrayBufferLike> | undefined;
 
 export class Body implements Holder {
-  readonly #request: IncomingMessage;
-  readonly #memory: MemoryBudget;
   #large: Buffer | undefined;
   #isWaiting = false;
 
-  constructor(request: IncomingMessage, memory: MemoryBudget) {
-    this.#request = request;
-    this.#memory = memory;
-  }
+  constructor(
+    private readonly request: IncomingMessage,
+    private readonly memory: MemoryBudget,
+  ) {}
 
   /** Whether the rest of it is up to the sender. */
   get awaitsSender(): boolean {
-    return !this.#request.complete && this.#request.readableLength === 0 && !this.#isWaiting;
+    return !this.request.complete && this.request.readableLength === 0 && !this.#isWaiting;
   }
 
   evict(): void {
-    if (this.awaitsSender) this.#request.socket.destroy();
+    if (this.awaitsSender) this.request.socket.destroy();
   }
 
   /** The bytes last until `release`. */
   async read(maxBody: number): Promise<Buffer> {
-    const request = this.#request;
+    const request = this.request;
     const coding = UNPACKERS.get(codingOf(request));
     if (coding) await this.#hold(coding.bytes);
     if (request.destroyed) throw new Refusal(400, 'cannot read the body: the sender has hung up');
@@ -87,7 +85,7 @@ export class Body implements Holder {
   release(): void {
     if (this.#large) spare = new WeakRef(this.#large.buffer);
     this.#large = undefined;
-    this.#memory.release(this);
+    this.memory.release(this);
   }
 
   async #gather(stream: Readable, maxBody: number, overhead: number): Promise<Buffer> {
@@ -106,11 +104,11 @@ export class Body implements Holder {
   }
 
   async #hold(bytes: number): Promise<void> {
-    if (this.#memory.tryHold(this, bytes)) return;
+    if (this.memory.tryHold(this, bytes)) return;
     if (waiting >= MAX_WAITING) throw tryLater('too many requests are waiting for memory');
     waiting++;
     this.#isWaiting = true;
-    await this.#memory.hold(this, bytes);
+    await this.memory.hold(this, bytes);
     this.#isWaiting = false;
     waiting--;
   }

@@ -49,18 +49,15 @@ export default async function startHttp(options: HttpSourceOptions, context: Sou
 }
 
 class Requests {
-  readonly #options: HttpSourceOptions;
-  readonly #context: SourceContext;
-  readonly #connections: Connections;
   readonly #answered = new Notifier();
   #unanswered = 0;
   #stopping = false;
 
-  constructor(options: HttpSourceOptions, context: SourceContext, connections: Connections) {
-    this.#options = options;
-    this.#context = context;
-    this.#connections = connections;
-  }
+  constructor(
+    private readonly options: HttpSourceOptions,
+    private readonly context: SourceContext,
+    private readonly connections: Connections,
+  ) {}
 
   /** Refuses new requests, and resolves when those under way are answered. */
   finish(): Promise<void> {
@@ -69,8 +66,8 @@ class Requests {
   }
 
   async answer(request: IncomingMessage, response: ServerResponse, awaitsContinue: boolean): Promise<void> {
-    const body = new Body(request, this.#context.memory);
-    this.#connections.watch(request.socket, () => !response.writableFinished && !body.awaitsSender);
+    const body = new Body(request, this.context.memory);
+    this.connections.watch(request.socket, () => !response.writableFinished && !body.awaitsSender);
     this.#unanswered++;
     response.on('close', () => {
       this.#unanswered--;
@@ -96,14 +93,14 @@ class Requests {
   /** Any web page can make a browser post to a loopback port, but it cannot hide its origin. */
   #admitOrigin({ headers: { origin } }: IncomingMessage, response: ServerResponse): void {
     if (origin === undefined) return;
-    if (!this.#options.origins.includes(origin)) {
+    if (!this.options.origins.includes(origin)) {
       throw new Refusal(403, `a page from ${origin} may post only if the source's "origins" lists it`);
     }
     response.setHeader('access-control-allow-origin', origin).setHeader('vary', 'origin');
   }
 
   #admit(request: IncomingMessage): void {
-    const { token, maxBody } = this.#options;
+    const { token, maxBody } = this.options;
     if (request.method !== 'POST') throw new Refusal(405, 'send records with POST', { allow: 'POST' });
     if (token) checkToken(request, token);
     checkBodyHeaders(request, maxBody);
@@ -112,20 +109,20 @@ class Requests {
   }
 
   async #read(request: IncomingMessage, body: Body): Promise<Iterable<Input>> {
-    const options = this.#options;
-    const { name, report } = this.#context;
+    const options = this.options;
+    const { name, report } = this.context;
     return batchesOf(await body.read(options.maxBody), request.headers['content-type'], options, () =>
       createFramer(options, { origin: 'the body', subject: `source ${name}` }, report),
     );
   }
 
   #checkRoom(): void {
-    if (this.#context.full) throw tryLater('the spool is full');
+    if (this.context.full) throw tryLater('the spool is full');
   }
 
   /** Gives the promises of the syncs. Once it has begun it waits for room, since a retry would repeat records. */
   async #handOver(batches: Iterable<Input>, key: string | undefined): Promise<Promise<void>[]> {
-    const context = this.#context;
+    const context = this.context;
     const ready = context.ready();
     do this.#checkRoom();
     while (!(await within(FULL_CHECK_MS, ready)));
@@ -138,7 +135,7 @@ class Requests {
   }
 
   #refuse(request: IncomingMessage, response: ServerResponse, { status, message, headers }: Refusal): void {
-    const { name, report } = this.#context;
+    const { name, report } = this.context;
     if (status !== 404 && status !== 405) {
       report.sparingly(
         `${name} ${status}`,

@@ -4,7 +4,7 @@ import { BSD_TIME, parseBsdTime } from './bsd-time.js';
 import { parseStructuredData, type StructuredData } from './structured-data.js';
 
 /** No part of the header holds a character that JSON would escape. */
-export interface Message {
+export interface SyslogMessage {
   priority: number;
   time?: string;
   hostname?: string;
@@ -39,12 +39,12 @@ export class MessageParser {
   #structured: StructuredData | undefined;
 
   /** Undefined if `line` does not start with a priority. */
-  parse(line: string): Message | undefined {
+  parse(line: string): SyslogMessage | undefined {
     const message = this.#parse5424(line) ?? this.#parse3164(line);
     return message && message.priority <= MAX_PRIORITY ? message : undefined;
   }
 
-  #parse5424(line: string): Message | undefined {
+  #parse5424(line: string): SyslogMessage | undefined {
     const header = RFC_5424.exec(line);
     if (!header) return undefined;
     const rest = line.slice(header[0].length);
@@ -70,7 +70,7 @@ export class MessageParser {
     return this.#structured;
   }
 
-  #parse3164(line: string): Message | undefined {
+  #parse3164(line: string): SyslogMessage | undefined {
     const header = RFC_3164.exec(line);
     if (!header) return undefined;
     const [whole, priority, bsdStamp, isoTime, hostname, app, pid] = header;

@@ -1,8 +1,10 @@
+// A container's stdout and stderr are interleaved in one file, so each has its own assembler. A checkpoint stands
+// at the earliest line that any of them holds, and the others note how much to skip from there.
 import type { FramingOptions } from '../options.js';
+import { Assembler, type AssemblerState } from './assembler.js';
 import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } from './byte-text.js';
-import { CONTAINER_FORMATS, type Entry } from './container.js';
+import { CONTAINER_FORMATS, type ContainerLine } from './container.js';
 import { isDue } from './json.js';
-import { Lane, type LaneState } from './lane.js';
 import type { Line } from './line.js';
 import { StartMatcher } from './multiline-joiner.js';
 import type { Output } from './output.js';
@@ -11,26 +13,30 @@ import type { Output } from './output.js';
 const NAMES = ['plain', 'stdout', 'stderr'] as const;
 type Name = (typeof NAMES)[number];
 
-export type LanesState = Partial<Record<Name, LaneState>>;
+export type DemultiplexerState = Partial<Record<Name, AssemblerState>>;
 
-/** Unwraps each line by the source's format, and deals it to its lane. */
-export class Lanes {
-  readonly #output: Output;
-  readonly #unwrap: ((line: ByteText) => Entry | undefined) | undefined;
-  readonly #byName: Record<Name, Lane>;
-  readonly #all: Lane[];
+/** Unwraps each line by the source's format, and hands it to its stream's assembler. */
+export class Demultiplexer {
+  readonly #unwrap: ((line: ByteText) => ContainerLine | undefined) | undefined;
+  readonly #byName: Record<Name, Assembler>;
+  readonly #all: Assembler[];
   readonly #matcher: StartMatcher | undefined;
-  /** The latest entry's time, down to the second. */
+  /** The latest line's time, down to the second. */
   #second = 'none';
   #secondEndsMs = 0;
 
-  constructor(options: FramingOptions, output: Output, position: number, state: LanesState = {}) {
+  constructor(
+    options: FramingOptions,
+    private readonly output: Output,
+    position: number,
+    state: DemultiplexerState = {},
+  ) {
     const { format, multiline } = options;
     this.#matcher = multiline && new StartMatcher(multiline, () => output.advise('slowMultiline'));
-    this.#output = output;
     this.#unwrap = format === 'docker' || format === 'cri' ? CONTAINER_FORMATS[format] : undefined;
-    const lane = (name: Name): Lane => new Lane(options, output, this.#matcher, position, state[name]);
-    this.#byName = { plain: lane('plain'), stdout: lane('stdout'), stderr: lane('stderr') };
+    const create = (name: Name): Assembler =>
+      new Assembler(options, output, this.#matcher, position, state[name]);
+    this.#byName = { plain: create('plain'), stdout: create('stdout'), stderr: create('stderr') };
     this.#all = Object.values(this.#byName);
   }
 
@@ -39,8 +45,8 @@ export class Lanes {
     return Math.min(...this.#all.map(({ first }) => first?.position ?? Infinity));
   }
 
-  /** What new lanes at the checkpoint must know, when lines have been added up to `position`. */
-  stateAt(position: number): LanesState | undefined {
+  /** What a new demultiplexer at the checkpoint must know, when lines have been added up to `position`. */
+  stateAt(position: number): DemultiplexerState | undefined {
     if (!this.#unwrap) return undefined;
     const checkpoint = Math.min(this.start, position);
     const states = NAMES.map((name) => [name, this.#byName[name].stateAt(checkpoint, position)]);
@@ -49,16 +55,16 @@ export class Lanes {
 
   add(line: ByteText, position: number): void {
     const text = withoutCr(withoutBom(line));
-    const entry = this.#unwrap?.(text);
-    if (entry) {
-      const { container } = entry;
-      const lane = this.#byName[container.stream];
-      if (!container.time.startsWith(this.#second)) this.#passTime(container.time, lane);
-      lane.heardAtMs = this.#secondEndsMs;
-      lane.add({ text: entry.text, position, container }, entry.partial);
+    const unwrapped = this.#unwrap?.(text);
+    if (unwrapped) {
+      const { container } = unwrapped;
+      const assembler = this.#byName[container.stream];
+      if (!container.time.startsWith(this.#second)) this.#passTime(container.time, assembler);
+      assembler.heardAtMs = this.#secondEndsMs;
+      assembler.add({ text: unwrapped.text, position, container }, unwrapped.partial);
     } else if (!this.#unwrap) this.#byName.plain.add({ text, position });
     else if (!isBlank(text)) {
-      this.#output.advise('foreignLine');
+      this.output.advise('foreignLine');
       this.#byName.plain.add({ text, position });
       this.#byName.plain.flush();
     }
@@ -75,11 +81,11 @@ export class Lanes {
   /** Whether a last line that lacks its newline is to be taken after `idleMs`. */
   isDue(line: ByteText, idleMs: number): boolean {
     const text = withoutBom(line);
-    const entry = this.#unwrap === CONTAINER_FORMATS.cri ? this.#unwrap(text) : undefined;
-    return this.#byName.plain.isClosedBy(text) || isDue(entry?.text ?? text, idleMs);
+    const unwrapped = this.#unwrap === CONTAINER_FORMATS.cri ? this.#unwrap(text) : undefined;
+    return this.#byName.plain.isClosedBy(text) || isDue(unwrapped?.text ?? text, idleMs);
   }
 
-  each(act: (lane: Lane) => void): void {
+  each(act: (assembler: Assembler) => void): void {
     this.#all.forEach(act);
     this.settle();
   }
@@ -90,12 +96,12 @@ export class Lanes {
   }
 
   /** While one stream is busy the file is never idle, so the other's wait is told by the runtime's clock. */
-  #passTime(time: string, busy: Lane): void {
+  #passTime(time: string, busy: Assembler): void {
     // A slice would keep the whole chunk in memory, for as long as the file is idle.
     this.#second = toByteText(toBytes(time.slice(0, 'yyyy-mm-ddThh:mm:ss'.length)));
     const nowMs = Date.parse(`${this.#second}Z`);
     this.#secondEndsMs = nowMs + 1000;
-    for (const lane of this.#all)
-      if (lane !== busy && nowMs >= lane.heardAtMs) lane.idle(nowMs - lane.heardAtMs);
+    for (const assembler of this.#all)
+      if (assembler !== busy && nowMs >= assembler.heardAtMs) assembler.idle(nowMs - assembler.heardAtMs);
   }
 }

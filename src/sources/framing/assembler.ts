@@ -1,6 +1,5 @@
-// A lane makes records of one sequence of lines: pieces become lines, and lines become objects or stack traces.
-// A container's stdout and stderr are interleaved in one file, so each has a lane. A checkpoint stands at the
-// earliest line that any lane holds, and the other lanes note how much to skip from there.
+// Assembles the messages of one sequence of lines: a container runtime's pieces become lines, and lines become
+// pretty-printed objects or stack traces.
 import type { Container } from '../../ingest/input.js';
 import type { FramingOptions } from '../options.js';
 import { type ByteText, TextBuilder, withoutCr } from './byte-text.js';
@@ -10,8 +9,8 @@ import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
 import { ObjectJoiner } from './object-joiner.js';
 import type { Output } from './output.js';
 
-export interface LaneState {
-  /** For this many bytes after the checkpoint, the lane's lines are in records already. */
+export interface AssemblerState {
+  /** For this many bytes after the checkpoint, its lines are in records already. */
   skip?: number;
   /** The next pieces are the rest of a line that was refused. */
   refusing?: boolean;
@@ -19,11 +18,9 @@ export interface LaneState {
   carried?: { text: ByteText; container?: Container };
 }
 
-export class Lane {
+export class Assembler {
   /** When its latest line came, by the container runtime's clock. */
   heardAtMs = Infinity;
-  readonly #options: FramingOptions;
-  readonly #output: Output;
   readonly #objects: ObjectJoiner;
   readonly #multiline: MultilineJoiner | undefined;
   #skipUntil: number;
@@ -34,15 +31,13 @@ export class Lane {
   #laterPieces: TextBuilder | undefined;
 
   constructor(
-    options: FramingOptions,
-    output: Output,
+    private readonly options: FramingOptions,
+    private readonly output: Output,
     matcher: StartMatcher | undefined,
     position: number,
-    state: LaneState = {},
+    state: AssemblerState = {},
   ) {
     const { maxRecord } = options;
-    this.#options = options;
-    this.#output = output;
     const write = (line: Line): void => output.message(line);
     const joiner =
       matcher && new MultilineJoiner(matcher, maxRecord, write, () => output.advise('splitMultiline'));
@@ -60,8 +55,8 @@ export class Lane {
     return this.#multiline?.first ?? this.#objects.first ?? this.#pieces;
   }
 
-  /** What a new lane at `checkpoint` must know, when lines have been added up to `position`. */
-  stateAt(checkpoint: number, position: number): LaneState | undefined {
+  /** What a new assembler at `checkpoint` must know, when lines have been added up to `position`. */
+  stateAt(checkpoint: number, position: number): AssemblerState | undefined {
     const { first } = this;
     const skip = (first?.position ?? Math.max(position, this.#skipUntil)) - checkpoint;
     const carried =
@@ -81,10 +76,10 @@ export class Lane {
     } else this.#pieces = line;
     if (
       line.container &&
-      this.#pieces.text.length + (this.#laterPieces?.length ?? 0) > this.#options.maxRecord
+      this.#pieces.text.length + (this.#laterPieces?.length ?? 0) > this.options.maxRecord
     ) {
       this.#joinPieces();
-      this.#output.refuse(this.#pieces);
+      this.output.refuse(this.#pieces);
       this.#pieces = undefined;
       this.#refusing = partial;
       this.#flushWholeLines();
@@ -101,7 +96,7 @@ export class Lane {
     if (this.#pieces && isDue(this.#pieces.text, idleMs)) this.#finishLine();
     if (idleMs >= UNFINISHED_TEXT_MS) this.#objects.flush();
     else if (this.#pieces || this.#objects.first) return;
-    if (idleMs >= (this.#options.multiline?.timeout ?? 0)) this.#multiline?.flush();
+    if (idleMs >= (this.options.multiline?.timeout ?? 0)) this.#multiline?.flush();
   }
 
   rotate(): void {
@@ -116,7 +111,7 @@ export class Lane {
     this.#flushWholeLines();
   }
 
-  #carry({ text, container }: NonNullable<LaneState['carried']>, position: number): void {
+  #carry({ text, container }: NonNullable<AssemblerState['carried']>, position: number): void {
     this.#pieces = { text, position, container, carried: text };
   }
 

@@ -118,7 +118,10 @@ export class Discovery {
     const { deleted, wasEmpty, keptInode } = rotation;
     const outrun = 'it was rotated more often than its rotated files are kept';
     if (found.files.length > 0) {
-      if (!deleted) return wasEmpty && survey.hadRotatedFiles(log) && !found.hasOlder ? outrun : undefined;
+      // A file that was unreadable before, and has been compressed since, is an older one too.
+      const isOwed = survey.notes.of(log).unreadable && survey.unreadable.get(log)?.includes(found.files[0]);
+      const hasOlder = found.hasOlder || isOwed;
+      if (!deleted) return wasEmpty && survey.hadRotatedFiles(log) && !hasOlder ? outrun : undefined;
       if (!survey.unreadable.has(log)) return outrun;
       // The deleted file may be in one that cannot be read yet.
       survey.files.update(deleted, { pendingGap: `lines of ${log} may be missing: ${outrun}` });

@@ -165,6 +165,7 @@ export class PredecessorSearch {
       // Only logrotate copies and truncates, which leaves files that are newer than the log. It writes app.1.log.
       const mayBeCopies = run[0].stamp.startsWith('.') && lowest <= 1;
       if (this.rotation.keptInode || entries.some((entry) => this.#isNewerThanLog(entry))) {
+        if (mayBeCopies && this.#areCopies(run)) return run;
         if (mayBeCopies) this.#doubtful.push(...entries);
         continue;
       }
@@ -174,6 +175,18 @@ export class PredecessorSearch {
       if (handsOver || !bornMs) this.#doubtful.push(...entries);
     }
     return [];
+  }
+
+  /** Whether the log was emptied as the first of `run` was finished, or older files were renamed to make room for it. */
+  #areCopies(run: RotatedFile[]): boolean {
+    const first = run.reduce((a, b) => (counterOf(b) < counterOf(a) ? b : a));
+    const truncatedAfterMs = this.#live?.size === 0 ? this.#live.changedMs - first.entry.changedMs : -1;
+    if (truncatedAfterMs >= 0 && truncatedAfterMs < HANDOVER_MS) return true;
+    const second = this.#all.find(
+      (file) => file.scheme === first.scheme && counterOf(file) === counterOf(first) + 1,
+    );
+    if (!second || !wasRenamed(second.entry)) return false;
+    return Math.abs(startedMs(first.entry) - second.entry.changedMs) < HANDOVER_MS;
   }
 
   /** The files beside `path` that have no owner and are named as it is but for their numbers, in the order of those. */

@@ -138,9 +138,9 @@ export class Relocation {
     // An open descriptor keeps the inode from being reused. Without one, a short file proves little.
     const isOpen = entry.inode === inode && survey.files.contentOf(file) !== undefined;
     const isItself = isOpen || isVerySame(file, entry);
+    const isLive = survey.listed.get(log)?.inode === entry.inode;
     if (fingerprint.length === 0) {
       if (!(isItself ?? (!file.gone && isNamedAfter(entry.path, home)))) return false;
-      const isLive = survey.listed.get(log)?.inode === entry.inode;
       if (entry.size > 0 && (isLive || ((!rotated || file.gone) && !isOpen && asRotated(entry, home)))) {
         // It may have been truncated in between, so it takes its turn among the files that were missed.
         survey.noteRotation(log).movedTo = isLive ? undefined : entry.path;
@@ -152,7 +152,7 @@ export class Relocation {
       if (!(await this.#holdsOwnContent(file, entry))) return false;
     } catch (error) {
       // A missing file that has been counted as a gap may well have left its inode to the log.
-      const wasGivenUp = file.gone && !file.saved.pendingGap && entry.path === home;
+      const wasGivenUp = file.gone && !file.saved.pendingGap && isLive;
       if (isItself === false || wasGivenUp || (await this.#differsWhenOpen(file))) return false;
       if (entry.path === home && (await this.#findRotatedCopy(file))) return true;
       // A file that cannot be read is followed by its identity, and checked when it can be.

@@ -1,6 +1,7 @@
 // One path that the sink appends to. Whatever changes the file is done under its lock.
 // Invariant: `state` is true of the disk at every moment, so a checkpoint may be taken at any time; and
-// before a byte is written to a file, a stored checkpoint names that file and an offset at or before the byte.
+// before a byte is written to a file, a stored checkpoint names that file and an offset at or before the byte,
+// with no other writer's lines between the two.
 import { dirname, relative } from 'node:path';
 import { type Disk, type FileInfo, makeDurableDirectory, writeAll } from '../../src/support/disk.js';
 import { describeError } from '../../src/support/text.js';
@@ -9,7 +10,7 @@ import { endsLine, finishLastLine } from './last-line.js';
 import { followLinks } from './links.js';
 import type { RotateOptions } from './options.js';
 import { isSameFile, type Position, recover } from './recovery.js';
-import { firstIndex, linesOf, type Share } from './share.js';
+import { firstIndex, hasEqualLines, linesOf, type Share } from './share.js';
 import { type Held, SharedFile } from './shared-file.js';
 import type { SteadyClock } from './steady-clock.js';
 import { openStream, type Stream, writeStream } from './stream.js';
@@ -25,6 +26,8 @@ export interface FileState {
   readonly since?: number;
   /** The permissions of the last file of a sink that rotates, which its successor takes. */
   readonly mode?: number;
+  /** Whether someone else has written to the path since the last clean stop. */
+  readonly hasOtherWriter?: boolean;
 }
 
 export interface Surroundings {
@@ -51,6 +54,8 @@ export class OutputFile {
   #stream: Stream | undefined;
   /** Whether records that are still owed may stand past the position. */
   #inDoubt = true;
+  /** The file's size when recovery began, while that goes on over several batches. */
+  #sizeInDoubt = Infinity;
   /** Whether the position is at the start of a line, in a file whose name is synced. */
   #claimed = false;
   /** The number of the first save that has the claim. */
@@ -131,7 +136,7 @@ export class OutputFile {
 
   /** Gives up the position, unless it is in doubt, so that what others write next is never taken for ours. */
   disclaim(): void {
-    if (!this.#inDoubt) this.state = { ...this.state, position: undefined };
+    if (!this.#inDoubt) this.state = { ...this.state, position: undefined, hasOtherWriter: undefined };
   }
 
   /** Frees the descriptor of a regular file. A pipe stays open, since its reader would see the end. */
@@ -148,10 +153,25 @@ export class OutputFile {
   async #recover(share: Share, from: number, signal: AbortSignal): Promise<number> {
     const { disk } = this.#around;
     const { position, bornMs } = this.state;
-    const found =
-      position &&
-      (await recover(disk, await followLinks(disk, this.path), { position, bornMs, share, from }, signal));
+    const info = position && (await disk.stat(this.path));
+    if (info) this.#noteOtherWriter(info, this.#sizeInDoubt);
+    const { hasOtherWriter } = this.state;
+    // Lines that repeat may be the other writer's as well as ours. Writing them again loses none.
+    if (!position || (hasOtherWriter && hasEqualLines(share))) {
+      this.#inDoubt = false;
+      return from;
+    }
+    const skippedNumbers = share.sequence(share.count - 1) + 1 - this.state.next - (share.count - from);
+    const doubt = {
+      position,
+      bornMs,
+      share,
+      from,
+      dropped: hasOtherWriter ? 0 : Math.max(0, skippedNumbers),
+    };
+    const found = await recover(disk, await followLinks(disk, this.path), doubt, signal);
     this.#inDoubt = found?.more ?? false;
+    this.#sizeInDoubt = (found?.more && info?.size) || Infinity;
     if (!found) return from;
     const next = found.from > from ? share.sequence(found.from - 1) + 1 : this.state.next;
     this.state = { ...this.state, next, position: { ...position, offset: found.offset } };
@@ -160,6 +180,7 @@ export class OutputFile {
 
   /** Appends as many records as belong in the held file, or rotates it. Returns the first one left. */
   async #append(held: Held, share: Share, from: number): Promise<number> {
+    this.#noteOtherWriter(held.info, this.state.position?.offset ?? Infinity);
     const position = (await this.#catchUp(held)) ?? (await this.#claim(held, share.acceptedAt(from)));
     const to = this.#endOfFit(share, from, position.offset);
     if (to === from) {
@@ -180,13 +201,14 @@ export class OutputFile {
     return to;
   }
 
-  /** The end of a claimed file that has at most grown by whole lines. Recovery steps over those, so nothing is stored. */
+  /** The end of a claimed file that has at most grown by whole lines. */
   async #catchUp({ file, info }: Held): Promise<Position | undefined> {
     const { position, bornMs } = this.state;
     if (!this.#claimed || !position || !isSameFile(info, position.inode, bornMs)) return undefined;
     if (info.size === position.offset) return position;
     if (info.size < position.offset || !(await endsLine(file, info.size))) return undefined;
     this.state = { ...this.state, position: { ...position, offset: info.size } };
+    this.#claimSave = this.#around.saves.begun + 1;
     return this.state.position;
   }
 
@@ -207,10 +229,19 @@ export class OutputFile {
     return position;
   }
 
+  #isKnown(info: FileInfo): boolean {
+    return isSameFile(info, this.state.position?.inode ?? info.inode, this.state.bornMs);
+  }
+
+  /** Another writer shows by bytes past `ownEnd` in the known file, or by any bytes in a new one. */
+  #noteOtherWriter(info: FileInfo, ownEnd: number): void {
+    if (info.size > (this.#isKnown(info) ? ownEnd : 0)) this.state = { ...this.state, hasOtherWriter: true };
+  }
+
   /** Makes the state about this file. One that someone else began is as old as its last change. */
   #meet(info: FileInfo): void {
-    const { position, bornMs, since } = this.state;
-    const isKnown = isSameFile(info, position?.inode ?? info.inode, bornMs);
+    const { position, since } = this.state;
+    const isKnown = this.#isKnown(info);
     this.state = {
       ...this.state,
       position: isKnown ? position : undefined,

@@ -1,7 +1,8 @@
 // After a crash or a failed write, a file's tail may hold records that are still owed, whole, torn or with
-// zeroed sectors, among lines that others wrote. Recovery finds them there instead of writing them again.
+// zeroed sectors. Recovery finds them there instead of writing them again. Our records stand in one run from the
+// stored position, so the search ends at the first record of another writer, whose later lines may equal ours.
 import { basename, dirname, extname, join } from 'node:path';
-import { NEWLINE } from '../../src/json/ascii.js';
+import { NEWLINE, OPEN_BRACE } from '../../src/json/ascii.js';
 import {
   type Disk,
   type DiskFile,
@@ -32,6 +33,8 @@ export interface Doubt {
   bornMs: number | undefined;
   share: Share;
   from: number;
+  /** How many records that were dropped since the crash may stand among them. */
+  dropped: number;
 }
 
 interface Found {
@@ -110,7 +113,7 @@ const isRemnantOf = (line: Buffer, found: Buffer): boolean =>
 
 /** Compares the tail with the records, until either ends. A damaged record counts only if there is a `mend`. */
 async function compare(
-  { position, share, from }: Doubt,
+  { position, share, from, dropped }: Doubt,
   read: ReadAt,
   mend?: (bytes: Buffer, offset: number) => Promise<void>,
 ): Promise<Found> {
@@ -132,6 +135,7 @@ async function compare(
         ownEnd = offset + at + line.length;
         from++;
       } else {
+        if (!inOtherLine && window[at] === OPEN_BRACE && --dropped < 0) break;
         const end = window.indexOf(NEWLINE, at);
         inOtherLine = end < 0;
         passed.push(window.subarray(at, inOtherLine ? undefined : end + 1));
@@ -139,7 +143,7 @@ async function compare(
     }
     if (ownEnd > offset) await mend?.(Buffer.concat(passed), offset);
     offset += at;
-    more = !isLast || at < window.length;
+    more = dropped >= 0 && (!isLast || at < window.length);
   }
   return { offset: ownEnd, from, more };
 }

@@ -12,3 +12,8 @@ export function firstIndex(share: Share, from: number, test: (index: number) => 
 
 export const linesOf = (share: Share, from: number, to: number): Buffer =>
   share.bytes.subarray(share.offset(from), share.offset(to));
+
+export function hasEqualLines(share: Share): boolean {
+  const lines = Array.from({ length: share.count }, (_, i) => linesOf(share, i, i + 1).toString('latin1'));
+  return new Set(lines).size < share.count;
+}

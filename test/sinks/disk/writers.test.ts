@@ -31,6 +31,30 @@ it.each([
   expect(allText(dir)).toBe(text([...padded(1, 4), ...padded(101, 120), ...padded(5, 6)]));
 });
 
+it("does not take the other's equal lines for its own after a kill", async () => {
+  const dir = scratch();
+  const killed = await startSink(dir, { path: 'out.log' });
+  await killed.deliver(records(1, 2));
+  await (await startSink(dir, { path: 'out.log' })).deliver(records(1, 4));
+  await (await killed.restart()).deliver(records(1, 4));
+  expect(allText(dir)).toBe(text([...records(1, 2), ...records(1, 4), ...records(3, 4)]));
+});
+
+it('repeats lines that are all alike, rather than lose one, once it has met another writer', async () => {
+  const dir = scratch();
+  const ticks = (first: number, last: number) => records(first, last, () => ({ line: '{"msg":"tick"}' }));
+  const [killed, other] = [
+    await startSink(dir, { path: 'out.log' }),
+    await startSink(dir, { path: 'out.log' }),
+  ];
+  await killed.deliver(ticks(1, 1));
+  await other.deliver(ticks(1, 1));
+  await killed.deliver(ticks(2, 2));
+  await other.deliver(ticks(2, 9));
+  await (await killed.restart()).deliver(ticks(1, 9));
+  expect(allText(dir)).toBe(text(ticks(1, 19)));
+});
+
 it('does not take a new file for the compressed one whose inode number it has', async () => {
   const dir = scratch();
   const options = { path: 'out.log', rotate: { size: 16, gzip: true } };

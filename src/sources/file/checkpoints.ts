@@ -144,17 +144,21 @@ function followMove(stored: Stored, baseDir: string, inScope: (path: string) => 
       ? join(realBaseDir, relative(old.realBaseDir, path))
       : path;
   const mayExist = presenceTest();
-  const folders = new Map<string, string>();
+  const folders = new Set<string>();
   for (const [key, saved] of current) {
     const [log, home, path] = [movedLog(saved.log), moved(saved.home), moved(saved.path)];
     if (!inScope(log) || mayExist(saved) || !existsSync(dirname(home))) continue;
-    folders.set(dirname(saved.home), dirname(home));
+    folders.add(dirname(saved.home));
     current.set(key, { ...saved, log, home, path });
     changes.set(key, current.get(key));
-    const note = notes.get(saved.log);
-    if (!note || log === saved.log) continue;
-    notes.set(log, note).delete(saved.log);
-    changes.set(KEYS.log + saved.log, null).set(KEYS.log + log, note);
+  }
+  for (const [oldLog, note] of [...notes]) {
+    const log = movedLog(oldLog);
+    if (log === oldLog || !inScope(log) || existsSync(oldLog) || !existsSync(dirname(log))) continue;
+    // A log whose only file is unreadable has a note and no checkpoint.
+    folders.add(join(old.realBaseDir, relative(realBaseDir, dirname(realPath(log)))));
+    notes.set(log, note).delete(oldLog);
+    changes.set(KEYS.log + oldLog, null).set(KEYS.log + log, note);
   }
   for (const [key, each] of neighbours) {
     if (!folders.has(each.folder) && !folders.has(dirname(each.folder))) continue;

@@ -48,6 +48,23 @@ describe('predecessors', () => {
     expect(source.numbers).toEqual(range(0, 300));
   });
 
+  test.each([1, 3])('are found in %i copies such as app.1.log, of a log that was empty', async (copies) => {
+    const { at, append, source } = logFolder(['app.log'], { 'app.log': '' });
+    await source.once();
+    for (let n = 0; n < copies; n++) {
+      append(100 * n, 100 * n + 100);
+      for (let age = n; age > 0; age--) fs.renameSync(at(`app.${age}.log`), at(`app.${age + 1}.log`));
+      fs.copyFileSync(at('app.log'), at('app.1.log'));
+      fs.truncateSync(at('app.log'));
+      // File times are coarse, and real rotations never share one.
+      await until(() => Date.now() > fs.statSync(at('app.log')).ctimeMs + 20);
+    }
+    if (copies > 1) append(300, 400);
+    await source.once();
+    expect(source.numbers).toEqual(range(0, copies > 1 ? 400 : 100));
+    expect(source.messages).toEqual([]);
+  });
+
   test('are found for a pod that started and was rotated during a stop', async () => {
     const { at, append, source } = logFolder(['containers/*.log'], { 'containers/.keep': '' });
     await source.once();

@@ -9,6 +9,7 @@ import type { Survey } from './survey.js';
 export class Census {
   /** The logs, by the paths that they lead to. */
   readonly #logs = new Map<string, string>();
+  #possibleLinks: string[] = [];
   readonly #settled = new Map<string, boolean>();
 
   constructor(private readonly survey: Survey) {}
@@ -20,6 +21,8 @@ export class Census {
     if (changed.size === 0) return;
     for (const { saved } of survey.files) this.#logs.set(saved.home, saved.log);
     for (const [log, { newHome }] of survey.rotations) this.#logs.set(newHome, log);
+    const links = [...this.#logs].flatMap(([home, log]) => (basename(home) === basename(log) ? [] : log));
+    this.#possibleLinks = [...survey.listing.missing, ...links].filter(survey.history.isNewlyCovered);
     const typedAs = new Map([...survey.listing.folders].map((folder) => [realPath(folder), folder]));
 
     for (const folder of changed) {
@@ -42,12 +45,10 @@ export class Census {
     const folder = dirname(entry.path);
     const names = rotatedNames(entry.path).map(({ original }) => original);
     if (isGzip(entry.path)) names.push(basename(withoutGzip(entry.path)));
-    // A log that is absent may turn out to be a link to files such as this.
+    // A log may be a link to files such as this, or turn out to be one if it is absent.
     const mayBeTarget = (log: string): boolean =>
-      dirname(log) === typedAs.get(folder) &&
-      extname(log) === extname(entry.path) &&
-      history.isNewlyCovered(log);
-    let isRelated = names.length > 0 && this.survey.listing.missing.some(mayBeTarget);
+      dirname(log) === typedAs.get(folder) && extname(log) === extname(entry.path);
+    let isRelated = names.length > 0 && this.#possibleLinks.some(mayBeTarget);
     for (const name of context.isOwnOutput(entry.path) ? [] : names) {
       for (const near of [folder, dirname(folder)]) {
         const log = this.#logs.get(join(near, name));

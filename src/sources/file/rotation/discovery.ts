@@ -6,6 +6,7 @@ import { isDamage, withContent } from '../content.js';
 import { type Entry, identityOf, inodeNumber, realPath, writtenMs } from '../entry.js';
 import { takeFingerprint } from '../fingerprint.js';
 import { NUL_RUN } from '../holes.js';
+import type { KnownFile } from '../known-files.js';
 import { Copies, isSettled } from './copies.js';
 import { isGzip, originalsOf, seriesOf, sortedByName, withoutGzip } from './names.js';
 import { merged, oldestFirst, type RotatedFile, seriesInOrder } from './order.js';
@@ -120,11 +121,13 @@ export class Discovery {
     if (found.files.length > 0) {
       // A file that was unreadable before, and has been compressed since, is an older one too.
       const isOwed = survey.notes.of(log).unreadable && survey.unreadable.get(log)?.includes(found.files[0]);
-      const hasOlder = found.hasOlder || isOwed;
-      if (!deleted) return wasEmpty && survey.hadRotatedFiles(log) && !hasOlder ? outrun : undefined;
+      const isOld = ({ gone, saved }: KnownFile): boolean => gone && saved.fingerprint.length > 0;
+      const mayBeOutrun = wasEmpty && !found.hasOlder && !isOwed;
+      const lost = deleted ?? (mayBeOutrun ? survey.files.ofLog(log).findLast(isOld) : undefined);
+      if (!lost) return undefined;
       if (!survey.unreadable.has(log)) return outrun;
-      // The deleted file may be in one that cannot be read yet.
-      survey.files.update(deleted, { pendingGap: `lines of ${log} may be missing: ${outrun}` });
+      // The lost file may be in one that cannot be read yet.
+      survey.files.update(lost, { pendingGap: `lines of ${log} may be missing: ${outrun}` });
       return undefined;
     }
     const isReplaced = wasEmpty && !keptInode && survey.isFirstScan && survey.listed.has(log);

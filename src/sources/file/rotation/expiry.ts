@@ -34,5 +34,7 @@ export function expire({ history, listing }: Survey): void {
   const logs = new Set(left.map(({ log }) => log));
   const folders = new Set([...left.map(({ home }) => dirname(home)), ...[...listing.folders].map(realPath)]);
   notes.expire((log) => logs.has(log));
-  neighbours.expire((folder) => folders.has(folder) || folders.has(dirname(folder)));
+  // A log whose only file is unreadable has no checkpoint to say where it lies.
+  const isOwing = notes.owing.length > 0;
+  neighbours.expire((folder) => isOwing || folders.has(folder) || folders.has(dirname(folder)));
 }

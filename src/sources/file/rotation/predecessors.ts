@@ -126,7 +126,9 @@ export class PredecessorSearch {
     // winston only ever shifts its files upwards. Above the known ones, log4j and Logback may have added newer files.
     if (style === 'joined' || below.some((file) => file.entry.size > 0 && !this.#isIdentified(file)))
       return below;
-    const above = runAfter(counterOf(top), files);
+    // A log that is compressed while empty leaves a file that is never read, and still has its number.
+    const unread = this.#neighbours.filter((file) => file.scheme === scheme && isGzip(file.entry.path));
+    const above = runAfter(counterOf(top), [...files, ...unread]).filter((file) => files.includes(file));
     const leftMs = writtenMs(top.entry);
     const fits = ({ entry }: RotatedFile): boolean =>
       isGzip(entry.path) || (startedMs(entry) >= leftMs && !this.#isNewerThanLog(entry));
@@ -213,8 +215,7 @@ export class PredecessorSearch {
     const isRelinked = home !== newHome && schemeOf(home) === schemeOf(newHome);
     const later = new Set(isRelinked ? this.#namedLike(home).after : []);
     // A link among its own numbered files, as pino-roll makes it, has led to all of them that are new.
-    const isFirstSight =
-      survey.files.ofLog(log).length === 0 && !this.rotation.wasEmpty && unreadable.length === 0;
+    const isFirstSight = survey.files.ofLog(log).length === 0 && !this.rotation.wasEmpty && firstOwed === -1;
     if (isFirstSight && realPath(dirname(log)) === dirname(newHome)) {
       for (const entry of before) if (!(await survey.wasThereBefore(entry))) later.add(entry);
     }

@@ -259,6 +259,8 @@ export class Relocation {
     const { files, likeness } = this.survey;
     if (!(await likeness.continues(entry, file.saved))) return false;
     const isAllKnown = await likeness.unpacksTo(entry, file.saved.fingerprint.length);
+    // It has waited for a copy that could not be read, which this one may be in compressed form.
+    if (file.saved.pendingGap) addTo(this.survey.admitted, file.saved.log, entry);
     files.close(file);
     files.update(file, { unpacked: isAllKnown ? entry.size : undefined });
     this.#move(file, entry);
@@ -354,10 +356,15 @@ export class Relocation {
     this.#lastOfSeries ??= new Map(
       this.#before.sort((a, b) => a.order - b.order).map((each) => [seriesOf(each.log), each]),
     );
-    const last = this.#lastOfSeries.get(seriesOf(saved.log));
-    if (!last || last.log === saved.log) return false;
+    const { notes, listed } = this.survey;
+    const series = seriesOf(saved.log);
+    const last = this.#lastOfSeries.get(series);
+    const starts = notes.owing
+      .flatMap((log) => (log !== saved.log && seriesOf(log) === series && listed.get(log)?.bornMs) || [])
+      .filter((bornMs) => bornMs > (saved.bornMs ?? Infinity));
+    if (last && last.log !== saved.log) starts.push(last.bornMs || last.order / 1000);
     // One that was still written after that is another writer's, as worker1.log is beside worker2.log.
-    return saved.modifiedMs <= (last.bornMs || last.order / 1000) + HANDOVER_MS;
+    return starts.some((startMs) => saved.modifiedMs <= startMs + HANDOVER_MS);
   }
 
   /** Whether its logger has gone on by several numbered files since the last scan, and has kept none that is known. */

@@ -183,12 +183,6 @@ export class Survey {
     );
   }
 
-  /** Whether the log had rotated files before this scan, as far as is known. */
-  hadRotatedFiles(log: string): boolean {
-    const isOld = ({ gone, saved }: KnownFile): boolean => gone && saved.fingerprint.length > 0;
-    return this.files.ofLog(log).some(isOld);
-  }
-
   /** Whether the folder of `path` holds no file, or is missing. */
   isFolderEmpty(path: string): boolean {
     return this.filesIn(dirname(path)).length === 0;

@@ -194,12 +194,8 @@ export class Archive {
         continue;
       this.#lastRotatedAt = Math.max(this.#lastRotatedAt, parsed.rotatedAt);
       const path = rotatedPath(parsed.origin, parsed.rotatedAt);
-      found.set(path, {
-        ...parsed,
-        path,
-        date: this.#template.dateOf(parsed.origin),
-        plain: names.has(path),
-      });
+      const date = this.#template.dateOf(parsed.origin);
+      found.set(path, { ...parsed, path, date, plain: names.has(path) });
     }
     return [...found.values()];
   }

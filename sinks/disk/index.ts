@@ -8,12 +8,12 @@ import { subsetOf } from '../common/subset.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
-import { type FileState, OutputFile, type Surroundings } from './output-file.js';
+import { type FileState, type OutputContext, OutputFile } from './output-file.js';
 import { DAY_MS, OTHER, PathTemplate, pathProblem } from './paths.js';
 import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 
-const UPKEEP_MS = { min: 250, max: 60_000 };
+const MAINTENANCE_MS = { min: 250, max: 60_000 };
 /** How many files stay open between batches, for all sinks with a template together. */
 const MAX_OPEN_FILES = 32;
 const MAX_WRITES_AT_ONCE = 4;
@@ -39,11 +39,11 @@ class DiskSink implements Sink {
   readonly #options: DiskSinkOptions;
   readonly #context: SinkContext;
   readonly #template: PathTemplate;
-  readonly #around: Surroundings;
+  readonly #output: OutputContext;
   /** By date (empty without `{date}`), then by path. */
   readonly #files = new Map<string, Map<string, OutputFile>>();
   readonly #mutex = new Mutex();
-  readonly #upkeep: NodeJS.Timeout;
+  readonly #maintenance: NodeJS.Timeout;
   readonly #closing = new AbortController();
   readonly #startedAt = performance.now();
   #next = 0;
@@ -57,16 +57,8 @@ class DiskSink implements Sink {
     const stored = isCheckpoint(checkpoint) ? checkpoint : { next: 0, files: [] };
     const clock = new SteadyClock(stored.clock);
     const archive = rotate && new Archive(this.#template, rotate, { ...context, clock, ages: stored.ages });
-    this.#around = {
-      baseDir,
-      disk,
-      exclusive,
-      clock,
-      rotate,
-      archive,
-      save: () => this.#save(),
-      saves: { begun: 0, done: 0 },
-    };
+    const saves = { begun: 0, done: 0 };
+    this.#output = { baseDir, disk, exclusive, clock, rotate, archive, saves, save: () => this.#save() };
     this.#next = stored.next;
     for (const [name, state] of stored.files) {
       const path = resolve(baseDir, name);
@@ -76,50 +68,50 @@ class DiskSink implements Sink {
     }
     archive?.tidy();
     const shortest = Math.min(rotate?.every ?? Infinity, rotate?.keepFor || Infinity);
-    const upkeepMs = Math.min(Math.max(shortest / 4, UPKEEP_MS.min), UPKEEP_MS.max);
-    this.#upkeep = setInterval(() => void this.#mutex.run(() => this.#keepUp()), upkeepMs).unref();
+    const maintenanceMs = Math.min(Math.max(shortest / 4, MAINTENANCE_MS.min), MAINTENANCE_MS.max);
+    this.#maintenance = setInterval(
+      () => void this.#mutex.run(() => this.#maintain()),
+      maintenanceMs,
+    ).unref();
   }
 
   deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
     return this.#mutex.run(async () => {
-      const shares = this.#shareOut(batch);
+      const shares = this.#splitByFile(batch);
       if (shares.length > 1) await this.#forEach(shares, (file, share) => file.claimAhead(share, signal));
       await this.#forEach(shares, (file, share) => file.write(share, signal));
       const last = batch.count - 1;
       this.#next = Math.max(this.#next, batch.sequence(last) + 1);
       // Only a record accepted since the start shows that no more are coming again after a crash.
-      const startedAt = Math.floor(this.#around.clock.now() - (performance.now() - this.#startedAt));
+      const startedAt = Math.floor(this.#output.clock.now() - (performance.now() - this.#startedAt));
       if (batch.acceptedAt(last) >= startedAt) await this.#retireOtherDays(this.#dateOf(batch, last), signal);
       return { kind: 'delivered', checkpoint: this.#checkpoint() };
     });
   }
 
   async close(): Promise<void> {
-    clearInterval(this.#upkeep);
+    clearInterval(this.#maintenance);
     this.#closing.abort();
     await this.#mutex.run(async () => {
       for (const file of this.#allFiles()) {
         openFiles.delete(file);
         await file.close();
-        file.disclaim();
+        file.dropPosition();
       }
-      await this.#around.archive?.close();
-      await this.#around.save();
+      await this.#output.archive?.close();
+      await this.#output.save();
     });
   }
 
-  #shareOut(batch: Batch): [OutputFile, Share][] {
+  #splitByFile(batch: Batch): [OutputFile, Share][] {
     if (this.#template.placeholders.length === 0) return [[this.#fileFor('', ''), batch]];
     const indexesByFile = new Map<OutputFile, number[]>();
     const indexesByKey = new Map<string, number[]>();
     const next = this.#context.exclusive ? this.#next : 0;
     let day = Number.NaN;
     let date = '';
-    for (
-      let index = firstIndex(batch, 0, (each) => batch.sequence(each) >= next);
-      index < batch.count;
-      index++
-    ) {
+    const first = firstIndex(batch, 0, (index) => batch.sequence(index) >= next);
+    for (let index = first; index < batch.count; index++) {
       if (Math.floor(batch.acceptedAt(index) / DAY_MS) !== day) {
         day = Math.floor(batch.acceptedAt(index) / DAY_MS);
         date = this.#dateOf(batch, index);
@@ -162,7 +154,7 @@ class DiskSink implements Sink {
   #fileAt(path: string, state: FileState = { next: this.#next }): OutputFile {
     const date = this.#template.dateOf(path);
     const files = this.#files.get(date) ?? new Map<string, OutputFile>();
-    const file = files.get(path) ?? new OutputFile(path, state, this.#around);
+    const file = files.get(path) ?? new OutputFile(path, state, this.#output);
     this.#files.set(date, files.set(path, file));
     return file;
   }
@@ -179,27 +171,27 @@ class DiskSink implements Sink {
         await task(file, share).catch((error) => failures.push(error));
         if (this.#template.placeholders.length === 0) continue;
         if (openFiles.size < MAX_OPEN_FILES) openFiles.add(file);
-        if (!openFiles.has(file)) await file.rest();
+        if (!openFiles.has(file)) await file.closeFile();
       }
     };
     await Promise.all(shares.slice(0, MAX_WRITES_AT_ONCE).map(work));
     if (failures.length > 0) throw failures[0];
   }
 
-  async #keepUp(): Promise<void> {
+  async #maintain(): Promise<void> {
     // An open descriptor would keep the space of a file that someone has removed.
     for (const file of this.#allFiles()) {
       openFiles.delete(file);
-      await file.rest();
+      await file.closeFile();
     }
     if (!this.#options.rotate) return;
-    const { clock } = this.#around;
+    const { clock } = this.#output;
     for (const [date, files] of this.#files) {
       const dayIsOver = date !== '' && date !== dateAt(clock.now()) && !clock.hasJumped;
       for (const file of files.values())
         await this.#orWarn(file, file.rotateIfOver(dayIsOver, this.#closing.signal));
     }
-    this.#around.archive?.tidy();
+    this.#output.archive?.tidy();
   }
 
   #orWarn(file: OutputFile, rotation: Promise<void>): Promise<unknown> {
@@ -212,16 +204,12 @@ class DiskSink implements Sink {
   /** Forgets the files of days that are over, or that a jump of the clock named, and rotates them if the sink rotates. */
   async #retireOtherDays(latest: string, signal: AbortSignal): Promise<void> {
     if (latest === '') return;
-    const [first, last] = [latest, dateAt(this.#around.clock.now())].sort();
+    const [first, last] = [latest, dateAt(this.#output.clock.now())].sort();
     for (const [date, files] of this.#files) {
       if (date >= first && date <= last) continue;
       for (const file of files.values()) {
         openFiles.delete(file);
-        if (this.#options.rotate)
-          await this.#orWarn(
-            file,
-            file.rotateIf(() => true, signal),
-          );
+        if (this.#options.rotate) await this.#orWarn(file, file.rotate(signal));
         await file.close();
       }
       this.#files.delete(date);
@@ -233,7 +221,7 @@ class DiskSink implements Sink {
   }
 
   async #save(): Promise<void> {
-    const { saves } = this.#around;
+    const { saves } = this.#output;
     const number = ++saves.begun;
     await this.#context.saveCheckpoint(this.#checkpoint());
     saves.done = Math.max(saves.done, number);
@@ -243,8 +231,8 @@ class DiskSink implements Sink {
     return {
       next: this.#next,
       files: this.#allFiles().map(({ name, state }) => [name, state]),
-      clock: this.#options.rotate && this.#around.clock.state,
-      ages: this.#around.archive?.ages,
+      clock: this.#options.rotate && this.#output.clock.state,
+      ages: this.#output.archive?.ages,
     };
   }
 }

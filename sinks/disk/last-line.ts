@@ -3,7 +3,7 @@ import { NEWLINE } from '../../src/json/ascii.js';
 import { type Disk, type DiskFile, readAll, withFile } from '../../src/support/disk.js';
 import { ignoring } from '../../src/support/text.js';
 import { KiB } from '../../src/support/units.js';
-import type { Held } from './shared-file.js';
+import type { LockedFile } from './shared-file.js';
 
 /** A kill or a full disk cuts a write short only at a multiple of this in the file. */
 const PAGE_BYTES = 4 * KiB;
@@ -36,7 +36,7 @@ async function startOfTornRecord(file: DiskFile, size: number): Promise<number |
  * Makes the file end with a whole line, and returns its size. The front of a record that a killed writer left
  * is cut off: that writer's spool has the whole of it. Any other unfinished line is ended.
  */
-export async function finishLastLine(disk: Disk, path: string, { file, info }: Held): Promise<number> {
+export async function finishLastLine(disk: Disk, path: string, { file, info }: LockedFile): Promise<number> {
   if (info.size === 0) return 0;
   // Writing the last byte again stores it if its sync once failed, and waits for an append that takes no lock.
   const renewed = await withFile(disk.open(path, 'r+'), async (again) => {

@@ -11,7 +11,7 @@ import { followLinks } from './links.js';
 import type { RotateOptions } from './options.js';
 import { isSameFile, type Position, recover } from './recovery.js';
 import { firstIndex, hasEqualLines, linesOf, type Share } from './share.js';
-import { type Held, SharedFile } from './shared-file.js';
+import { type LockedFile, SharedFile } from './shared-file.js';
 import type { SteadyClock } from './steady-clock.js';
 import { openStream, type Stream, writeStream } from './stream.js';
 
@@ -30,7 +30,7 @@ export interface FileState {
   readonly hasOtherWriter?: boolean;
 }
 
-export interface Surroundings {
+export interface OutputContext {
   baseDir: string;
   disk: Disk;
   /** Whether a record with a number below `next` is a repeat. */
@@ -49,7 +49,7 @@ export class OutputFile {
   readonly path: string;
   /** The path as the checkpoint has it: relative to the config's folder. */
   readonly name: string;
-  readonly #around: Surroundings;
+  readonly #output: OutputContext;
   readonly #shared: SharedFile;
   #stream: Stream | undefined;
   /** Whether records that are still owed may stand past the position. */
@@ -63,24 +63,24 @@ export class OutputFile {
   /** Whether it was given records since `rotateIfOver` last looked. */
   #busy = false;
 
-  constructor(path: string, state: FileState, around: Surroundings) {
+  constructor(path: string, state: FileState, output: OutputContext) {
     this.path = path;
-    this.name = relative(around.baseDir, path);
+    this.name = relative(output.baseDir, path);
     this.state = state;
-    this.#around = around;
-    this.#shared = new SharedFile(around.disk, path);
+    this.#output = output;
+    this.#shared = new SharedFile(output.disk, path);
   }
 
   /** Resolves once each record is in the file, once, and synced. After a failure it may be called again. */
   async write(share: Share, signal: AbortSignal): Promise<void> {
     this.#busy = true;
-    const next = this.#around.exclusive ? this.state.next : 0;
+    const next = this.#output.exclusive ? this.state.next : 0;
     let from = firstIndex(share, 0, (index) => share.sequence(index) >= next);
     try {
       if (this.#inDoubt && from < share.count) from = await this.#recover(share, from, signal);
       while (from < share.count) {
         const held = await this.#shared.lock(this.state.mode, signal);
-        if (!held) return await this.#pour(share, from, signal);
+        if (!held) return await this.#writeToStream(share, from, signal);
         from = await this.#append(held, share, from);
         this.#shared.unlock();
       }
@@ -101,21 +101,18 @@ export class OutputFile {
       if (held) await this.#claim(held, share.acceptedAt(0));
       this.#shared.unlock();
     } catch {
-      await this.rest();
+      await this.closeFile();
     }
   }
 
   /** Rotates the file at the path, if there is one and `isDue` says so once it is locked. */
-  async rotateIf(isDue: () => boolean, signal: AbortSignal): Promise<void> {
-    const { disk } = this.#around;
-    if (!(await disk.stat(this.path))?.size) {
-      this.state = { ...this.state, since: undefined };
-      return;
-    }
+  async rotate(signal: AbortSignal, isDue = (): boolean => true): Promise<void> {
+    const { disk } = this.#output;
+    if (!(await disk.stat(this.path))?.size) return this.#update({ since: undefined });
     try {
       const held = await this.#shared.lock(this.state.mode, signal);
       if (!held?.info.size) return;
-      this.#meet(held.info);
+      this.#adopt(held.info);
       if (!isDue()) return;
       if (!(await endsLine(held.file, held.info.size))) await finishLastLine(disk, this.path, held);
       await this.#rotate(held.info);
@@ -130,28 +127,28 @@ export class OutputFile {
     const idle = !this.#busy;
     this.#busy = false;
     if (!idle || since === undefined || (this.#inDoubt && position)) return;
-    const isDue = (): boolean => dayIsOver || this.#around.clock.now() >= this.#periodEnd();
-    if (isDue()) await this.rotateIf(isDue, signal);
+    const isDue = (): boolean => dayIsOver || this.#output.clock.now() >= this.#periodEnd();
+    if (isDue()) await this.rotate(signal, isDue);
   }
 
   /** Gives up the position, unless it is in doubt, so that what others write next is never taken for ours. */
-  disclaim(): void {
-    if (!this.#inDoubt) this.state = { ...this.state, position: undefined, hasOtherWriter: undefined };
+  dropPosition(): void {
+    if (!this.#inDoubt) this.#update({ position: undefined, hasOtherWriter: undefined });
   }
 
   /** Frees the descriptor of a regular file. A pipe stays open, since its reader would see the end. */
-  rest(): Promise<void> {
+  closeFile(): Promise<void> {
     return this.#shared.close();
   }
 
   async close(): Promise<void> {
-    await this.rest();
+    await this.closeFile();
     await this.#stream?.close().catch(() => {});
     this.#stream = undefined;
   }
 
   async #recover(share: Share, from: number, signal: AbortSignal): Promise<number> {
-    const { disk } = this.#around;
+    const { disk } = this.#output;
     const { position, bornMs } = this.state;
     const info = position && (await disk.stat(this.path));
     if (info) this.#noteOtherWriter(info, this.#sizeInDoubt);
@@ -162,24 +159,19 @@ export class OutputFile {
       return from;
     }
     const skippedNumbers = share.sequence(share.count - 1) + 1 - this.state.next - (share.count - from);
-    const doubt = {
-      position,
-      bornMs,
-      share,
-      from,
-      dropped: hasOtherWriter ? 0 : Math.max(0, skippedNumbers),
-    };
-    const found = await recover(disk, await followLinks(disk, this.path), doubt, signal);
+    const dropped = hasOtherWriter ? 0 : Math.max(0, skippedNumbers);
+    const unconfirmed = { position, bornMs, share, from, dropped };
+    const found = await recover(disk, await followLinks(disk, this.path), unconfirmed, signal);
     this.#inDoubt = found?.more ?? false;
     this.#sizeInDoubt = (found?.more && info?.size) || Infinity;
     if (!found) return from;
     const next = found.from > from ? share.sequence(found.from - 1) + 1 : this.state.next;
-    this.state = { ...this.state, next, position: { ...position, offset: found.offset } };
+    this.#update({ next, position: { ...position, offset: found.offset } });
     return found.from;
   }
 
   /** Appends as many records as belong in the held file, or rotates it. Returns the first one left. */
-  async #append(held: Held, share: Share, from: number): Promise<number> {
+  async #append(held: LockedFile, share: Share, from: number): Promise<number> {
     this.#noteOtherWriter(held.info, this.state.position?.offset ?? Infinity);
     const position = (await this.#catchUp(held)) ?? (await this.#claim(held, share.acceptedAt(from)));
     const to = this.#endOfFit(share, from, position.offset);
@@ -187,46 +179,47 @@ export class OutputFile {
       await this.#rotate(held.info);
       return from;
     }
-    if (this.#around.saves.done < this.#claimSave) await this.#around.save();
+    if (this.#output.saves.done < this.#claimSave) await this.#output.save();
     const lines = linesOf(share, from, to);
     this.#inDoubt = true;
     await writeAll(held.file, lines, null);
     await held.file.sync();
     this.#inDoubt = false;
-    this.state = {
-      ...this.state,
-      next: share.sequence(to - 1) + 1,
-      position: { ...position, offset: position.offset + lines.length },
-    };
+    const end = { ...position, offset: position.offset + lines.length };
+    this.#update({ next: share.sequence(to - 1) + 1, position: end });
     return to;
   }
 
   /** The end of a claimed file that has at most grown by whole lines. */
-  async #catchUp({ file, info }: Held): Promise<Position | undefined> {
+  async #catchUp({ file, info }: LockedFile): Promise<Position | undefined> {
     const { position, bornMs } = this.state;
     if (!this.#claimed || !position || !isSameFile(info, position.inode, bornMs)) return undefined;
     if (info.size === position.offset) return position;
     if (info.size < position.offset || !(await endsLine(file, info.size))) return undefined;
-    this.state = { ...this.state, position: { ...position, offset: info.size } };
-    this.#claimSave = this.#around.saves.begun + 1;
+    this.#update({ position: { ...position, offset: info.size } });
+    this.#claimSave = this.#output.saves.begun + 1;
     return this.state.position;
   }
 
   /** Takes up whatever file is at the path now: new, or replaced, truncated or torn by someone else. */
-  async #claim(held: Held, acceptedAt: number): Promise<Position> {
-    const { disk, clock, rotate } = this.#around;
+  async #claim(held: LockedFile, acceptedAt: number): Promise<Position> {
+    const { disk, clock, rotate } = this.#output;
     const { file, info } = held;
     const folder = dirname(await followLinks(disk, this.path));
     await makeDurableDirectory(disk, folder);
     const position = { inode: info.inode, offset: await finishLastLine(disk, this.path, held) };
     await file.sync();
     await disk.syncDirectory(folder);
-    this.#meet(info);
+    this.#adopt(info);
     const since = position.offset === 0 ? clock.corrector()(acceptedAt) : this.state.since;
-    this.state = { ...this.state, position, since, mode: rotate && info.mode };
-    this.#claimSave = this.#around.saves.begun + 1;
+    this.#update({ position, since, mode: rotate && info.mode });
+    this.#claimSave = this.#output.saves.begun + 1;
     this.#claimed = true;
     return position;
+  }
+
+  #update(changes: Partial<FileState>): void {
+    this.state = { ...this.state, ...changes };
   }
 
   #isKnown(info: FileInfo): boolean {
@@ -235,39 +228,34 @@ export class OutputFile {
 
   /** Another writer shows by bytes past `ownEnd` in the known file, or by any bytes in a new one. */
   #noteOtherWriter(info: FileInfo, ownEnd: number): void {
-    if (info.size > (this.#isKnown(info) ? ownEnd : 0)) this.state = { ...this.state, hasOtherWriter: true };
+    if (info.size > (this.#isKnown(info) ? ownEnd : 0)) this.#update({ hasOtherWriter: true });
   }
 
   /** Makes the state about this file. One that someone else began is as old as its last change. */
-  #meet(info: FileInfo): void {
-    const { position, since } = this.state;
-    const isKnown = this.#isKnown(info);
-    this.state = {
-      ...this.state,
-      position: isKnown ? position : undefined,
-      bornMs: info.bornMs,
-      since: (isKnown ? since : undefined) ?? this.#around.clock.corrector()(info.modifiedMs),
-    };
+  #adopt(info: FileInfo): void {
+    if (!this.#isKnown(info)) this.#update({ position: undefined, since: undefined });
+    const since = this.state.since ?? this.#output.clock.corrector()(info.modifiedMs);
+    this.#update({ bornMs: info.bornMs, since });
   }
 
   /** Gives the held file its rotated name. The next record starts a new one. */
   async #rotate({ mode }: FileInfo): Promise<void> {
     this.#claimed = false;
-    this.state = { ...this.state, position: undefined, mode };
-    await this.#around.save();
-    await this.#around.archive?.take(this.path);
-    this.state = { ...this.state, since: undefined };
+    this.#update({ position: undefined, mode });
+    await this.#output.save();
+    await this.#output.archive?.take(this.path);
+    this.#update({ since: undefined });
     await this.#shared.close();
-    this.#around.archive?.tidy();
+    this.#output.archive?.tidy();
   }
 
   /** The first record from `from` on that must go to a new file. An empty file takes any one record. */
   #endOfFit(share: Share, from: number, fileSize: number): number {
-    const { size = Infinity, every } = this.#around.rotate ?? {};
+    const { size = Infinity, every } = this.#output.rotate ?? {};
     const lastOffset = share.offset(from) + size - fileSize;
     if (!every && share.offset(share.count) <= lastOffset) return share.count;
     const periodEnd = this.#periodEnd();
-    const correct = this.#around.clock.corrector();
+    const correct = this.#output.clock.corrector();
     return firstIndex(
       share,
       fileSize === 0 ? from + 1 : from,
@@ -277,15 +265,15 @@ export class OutputFile {
 
   /** A file that was begun in the future, by a clock that has been set back since, counts as begun now. */
   #periodEnd(): number {
-    const every = this.#around.rotate?.every;
+    const every = this.#output.rotate?.every;
     if (!every) return Infinity;
-    const since = Math.min(this.state.since ?? 0, this.#around.clock.now());
-    if (since !== this.state.since) this.state = { ...this.state, since };
+    const since = Math.min(this.state.since ?? 0, this.#output.clock.now());
+    if (since !== this.state.since) this.#update({ since });
     return (Math.floor(since / every) + 1) * every;
   }
 
-  async #pour(share: Share, from: number, signal: AbortSignal): Promise<void> {
-    this.#stream ??= await openStream(this.#around.disk, this.path);
+  async #writeToStream(share: Share, from: number, signal: AbortSignal): Promise<void> {
+    this.#stream ??= await openStream(this.#output.disk, this.path);
     await writeStream(this.#stream, linesOf(share, from, share.count), signal);
     this.state = { next: share.sequence(share.count - 1) + 1 };
   }

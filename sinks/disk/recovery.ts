@@ -28,7 +28,7 @@ export const isSameFile = (info: FileInfo, inode: string, bornMs: number | undef
   info.inode === inode && (!bornMs || !info.bornMs || info.bornMs === bornMs);
 
 /** The records of `share` from `from` on, which may stand past `position` in the file born at `bornMs`. */
-export interface Doubt {
+export interface Unconfirmed {
   position: Position;
   bornMs: number | undefined;
   share: Share;
@@ -53,10 +53,10 @@ interface Found {
 export async function recover(
   disk: Disk,
   path: string,
-  doubt: Doubt,
+  unconfirmed: Unconfirmed,
   signal: AbortSignal,
 ): Promise<Found | undefined> {
-  const { position, bornMs } = doubt;
+  const { position, bornMs } = unconfirmed;
   const isOurs = (info: FileInfo | undefined): info is FileInfo =>
     info !== undefined && isSameFile(info, position.inode, bornMs);
   const copies: string[] = [];
@@ -67,17 +67,19 @@ export async function recover(
     if (info.size <= position.offset) return undefined;
     const found = await withFile(disk.open(name, 'r+'), async (file) => {
       await waitForLock(file, signal);
-      return isOurs(await file.stat()) && isOurs(await disk.stat(name)) ? mendTail(file, doubt) : undefined;
+      return isOurs(await file.stat()) && isOurs(await disk.stat(name))
+        ? mendTail(file, unconfirmed)
+        : undefined;
     }).catch(ignoring('ENOENT'));
     signal.throwIfAborted();
     // Another writer may have rotated or compressed it just now.
-    return found ?? recover(disk, path, doubt, signal);
+    return found ?? recover(disk, path, unconfirmed, signal);
   }
   if (!bornMs) return undefined;
   for (const name of copies) {
     const found = await withFile(disk.open(name, 'r'), async (copy) =>
       (await isCopyOf(copy, position.inode, bornMs))
-        ? withOriginal(copy, (read) => compare(doubt, read))
+        ? withOriginal(copy, (read) => compare(unconfirmed, read))
         : undefined,
     ).catch(ignoring('ENOENT', 'EACCES', 'EISDIR'));
     if (found) return found;
@@ -97,9 +99,9 @@ async function* namesOf(disk: Disk, path: string): AsyncGenerator<string> {
 }
 
 /** What it finds is written again in place: bytes whose sync once failed can be read from the cache, yet no sync stores them. */
-async function mendTail(file: DiskFile, doubt: Doubt): Promise<Found> {
+async function mendTail(file: DiskFile, unconfirmed: Unconfirmed): Promise<Found> {
   const found = await compare(
-    doubt,
+    unconfirmed,
     (offset, length) => readAll(file, Buffer.allocUnsafe(length), offset),
     (bytes, offset) => writeAll(file, bytes, offset),
   );
@@ -113,7 +115,7 @@ const isRemnantOf = (line: Buffer, found: Buffer): boolean =>
 
 /** Compares the tail with the records, until either ends. A damaged record counts only if there is a `mend`. */
 async function compare(
-  { position, share, from, dropped }: Doubt,
+  { position, share, from, dropped }: Unconfirmed,
   read: ReadAt,
   mend?: (bytes: Buffer, offset: number) => Promise<void>,
 ): Promise<Found> {

@@ -7,13 +7,13 @@ import { sleep } from '../../src/support/wait.js';
 import { followLinks } from './links.js';
 
 const POLL_MS = 2;
-const PATIENCE_MS = 3000;
+const LOCK_TIMEOUT_MS = 3000;
 /** Locks keep no queue, so a writer that is never idle pauses after each turn, for longer than a poll. */
 const TURN_MS = 200;
 const PAUSE_MS = 5;
 const MAX_TRIES = 1000;
 
-export interface Held {
+export interface LockedFile {
   file: DiskFile;
   /** As of when the lock was taken. */
   info: FileInfo;
@@ -21,7 +21,7 @@ export interface Held {
 
 /** Polls, since a blocking wait would hold a thread and keep the process from ending. */
 export async function waitForLock(file: DiskFile, signal: AbortSignal): Promise<void> {
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + LOCK_TIMEOUT_MS;
   while (!file.tryLock()) {
     if (signal.aborted || performance.now() > deadline)
       throw new Error('another process has it locked, and may be stopped or hung');
@@ -40,8 +40,8 @@ export class SharedFile {
   ) {}
 
   /** Locks the file that is at the path, and makes one with `mode` if there is none. Undefined for a pipe or a device. */
-  async lock(mode: number | undefined, signal: AbortSignal): Promise<Held | undefined> {
-    await this.#giveWay(signal);
+  async lock(mode: number | undefined, signal: AbortSignal): Promise<LockedFile | undefined> {
+    await this.#letOthersIn(signal);
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       if (!this.#open && (await this.disk.stat(this.path))?.regular === false) return undefined;
       this.#open ??= await this.#openOrMake(mode);
@@ -67,7 +67,7 @@ export class SharedFile {
     await open?.file.close().catch(() => {}); // What counts was synced before.
   }
 
-  async #giveWay(signal: AbortSignal): Promise<void> {
+  async #letOthersIn(signal: AbortSignal): Promise<void> {
     const now = performance.now();
     const busy = now - this.#unlockedAt < PAUSE_MS;
     if (busy && now - this.#busySince < TURN_MS) return;

@@ -24,14 +24,10 @@ export interface Content extends Sampled {
 }
 
 class PlainContent implements Content {
-  readonly #descriptor: number;
-
-  constructor(descriptor: number) {
-    this.#descriptor = descriptor;
-  }
+  constructor(private readonly descriptor: number) {}
 
   size(): number {
-    return fstatSync(this.#descriptor).size;
+    return fstatSync(this.descriptor).size;
   }
 
   head(): Promise<Buffer> {
@@ -41,13 +37,13 @@ class PlainContent implements Content {
   async read(into: Buffer, position: number): Promise<Buffer> {
     const length =
       into.length <= SMALL_READ_BYTES
-        ? readSync(this.#descriptor, into, 0, into.length, position)
-        : (await readAsync(this.#descriptor, into, 0, into.length, position)).bytesRead;
+        ? readSync(this.descriptor, into, 0, into.length, position)
+        : (await readAsync(this.descriptor, into, 0, into.length, position)).bytesRead;
     return into.subarray(0, length);
   }
 
   close(): void {
-    closeSync(this.#descriptor);
+    closeSync(this.descriptor);
   }
 }
 
@@ -55,33 +51,29 @@ class PlainContent implements Content {
 export class GzipContent implements Content {
   /** How much of the file on disk has been unpacked. */
   packedPosition = 0;
-  readonly #packed: Content;
   #head: Buffer | undefined;
   #chunks: AsyncIterator<Buffer> | undefined;
   #failure: unknown;
   #window = Buffer.alloc(0);
   #windowStart = 0;
 
-  constructor(packed: Content) {
-    this.#packed = packed;
-  }
+  constructor(private readonly packed: Content) {}
 
   size(): number {
-    return this.#packed.size();
+    return this.packed.size();
   }
 
   /** Whether the trailer gives this as the unpacked length, which it holds modulo 2^32. */
   async endsAt(length: number): Promise<boolean> {
-    const trailer = await this.#packed.read(Buffer.alloc(4), Math.max(0, this.size() - 4));
+    const trailer = await this.packed.read(Buffer.alloc(4), Math.max(0, this.size() - 4));
     return trailer.length === 4 && trailer.readUInt32LE() === length % 2 ** 32;
   }
 
   async head(): Promise<Buffer> {
     if (this.#head?.length !== HEAD_BYTES) {
-      const packed = await this.#packed.read(Buffer.allocUnsafe(2 * HEAD_BYTES), 0);
-      this.#head = Buffer.from(
-        gunzipSync(packed, { finishFlush: zlib.Z_SYNC_FLUSH }).subarray(0, HEAD_BYTES),
-      );
+      const packed = await this.packed.read(Buffer.allocUnsafe(2 * HEAD_BYTES), 0);
+      const unpacked = gunzipSync(packed, { finishFlush: zlib.Z_SYNC_FLUSH });
+      this.#head = Buffer.from(unpacked.subarray(0, HEAD_BYTES));
     }
     return this.#head;
   }
@@ -102,7 +94,7 @@ export class GzipContent implements Content {
 
   close(): void {
     this.#rewind();
-    this.#packed.close();
+    this.packed.close();
   }
 
   async #unpackMore(mayThrow: boolean): Promise<boolean> {
@@ -123,14 +115,13 @@ export class GzipContent implements Content {
   #unpack(): AsyncIterator<Buffer> {
     const gunzip = createGunzip({ chunkSize: 256 * KiB });
     // Errors reach the reader through the iterator.
-    return pipeline(Readable.from(this.#packedChunks(), { objectMode: false }), gunzip, () => {})[
-      Symbol.asyncIterator
-    ]();
+    pipeline(Readable.from(this.#packedChunks(), { objectMode: false }), gunzip, () => {});
+    return gunzip[Symbol.asyncIterator]();
   }
 
   async *#packedChunks(): AsyncGenerator<Buffer> {
     for (let position = 0; ; ) {
-      const chunk = await this.#packed.read(Buffer.allocUnsafe(SMALL_READ_BYTES), position);
+      const chunk = await this.packed.read(Buffer.allocUnsafe(SMALL_READ_BYTES), position);
       if (chunk.length === 0) return;
       position += chunk.length;
       this.packedPosition = position;

@@ -37,7 +37,7 @@ const isIdle = (file: KnownFile): boolean => performance.now() - file.activeAt >
 
 class Follower implements Source {
   readonly #watcher: FolderWatcher;
-  readonly #bell = new Notifier();
+  readonly #wakeUp = new Notifier();
   /** The files that may have news, in the order in which they get their turns. */
   readonly #due = new Set<KnownFile>();
   /** The files that hold an unfinished record, or are gone and not yet forgotten. */
@@ -82,7 +82,7 @@ class Follower implements Source {
 
   async stop(): Promise<void> {
     this.#isStopping = true;
-    this.#bell.notify();
+    this.#wakeUp.notify();
     await this.#running;
     await this.#watcher.watchOnly(new Set());
     await this.logs.scan();
@@ -114,7 +114,7 @@ class Follower implements Source {
   #onWritten(path: string): void {
     const file = this.#byPath.get(path);
     if (file) {
-      if (this.#due.size === 0) this.#bell.notify();
+      if (this.#due.size === 0) this.#wakeUp.notify();
       this.#due.add(file);
     } else if (this.#listed.has(path)) this.#wantScan();
   }
@@ -126,7 +126,7 @@ class Follower implements Source {
   #wantScan(afterMs = 0): void {
     if (afterMs >= this.#scanWantedMs) return;
     this.#scanWantedMs = afterMs;
-    this.#bell.notify();
+    this.#wakeUp.notify();
   }
 
   get #scanAt(): number {
@@ -149,11 +149,11 @@ class Follower implements Source {
     if (this.context.full) {
       this.#room ??= this.context.ready().then(() => {
         this.#room = undefined;
-        this.#bell.notify();
+        this.#wakeUp.notify();
       });
     }
     const wakeAt = Math.min(readAt, this.#scanAt, this.#settleAt);
-    await this.#bell.nextWithin(Math.max(1, Math.ceil(wakeAt - performance.now())));
+    await this.#wakeUp.nextWithin(Math.max(1, Math.ceil(wakeAt - performance.now())));
   }
 
   async #scan(): Promise<Listing> {
@@ -211,11 +211,11 @@ class Follower implements Source {
     const { furthest } = file;
     this.#rewound.delete(file);
     // A file gives way to others only when it may keep its unfinished record meanwhile.
-    let outcome = await this.logs.advance(file, () => this.#shouldPause());
-    while (outcome === 'paused' && !reader.mayHold(file) && !this.#isStopping && !this.context.full)
-      outcome = await this.logs.advance(file, () => true);
-    if (outcome === 'paused') this.#due.add(file);
-    else if (outcome === 'changed') this.#wantScan();
+    let result = await this.logs.advance(file, () => this.#shouldPause());
+    while (result === 'paused' && !reader.mayHold(file) && !this.#isStopping && !this.context.full)
+      result = await this.logs.advance(file, () => true);
+    if (result === 'paused') this.#due.add(file);
+    else if (result === 'changed') this.#wantScan();
     else {
       if (file.furthest === furthest) reader.settle(file);
       if (!reader.mayHold(file)) {

@@ -90,10 +90,7 @@ export class KnownFiles implements DescriptorHolder {
     const file = new KnownFile(key, saved);
     file.gone = saved.missingSince !== undefined;
     if (file.gone) this.missing.add(file);
-    else {
-      this.#all.add(file);
-      this.#joinLog(file);
-    }
+    else this.#joinLog(file);
     this.#lastOrder = Math.max(this.#lastOrder, saved.order);
     return file;
   }
@@ -119,7 +116,7 @@ export class KnownFiles implements DescriptorHolder {
   }
 
   /** Keeps only the checkpoint of a file that is gone. */
-  setAside(file: KnownFile): void {
+  markMissing(file: KnownFile): void {
     this.#drop(file);
     this.missing.add(file);
     this.update(file, { offset: file.position, state: undefined, missingSince: Date.now() });
@@ -127,9 +124,7 @@ export class KnownFiles implements DescriptorHolder {
 
   /** Puts a file that has turned up back in its place among those of its log. */
   bringBack(file: KnownFile): void {
-    if (!this.missing.delete(file)) return;
-    this.#all.add(file);
-    this.#joinLog(file);
+    if (this.missing.delete(file)) this.#joinLog(file);
   }
 
   remove(file: KnownFile): void {
@@ -223,6 +218,7 @@ export class KnownFiles implements DescriptorHolder {
   }
 
   #joinLog(file: KnownFile): void {
+    this.#all.add(file);
     const files = [...this.ofLog(file.saved.log), file].sort((a, b) => a.saved.order - b.saved.order);
     this.#byLog.set(file.saved.log, files);
   }

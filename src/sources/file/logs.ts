@@ -1,6 +1,7 @@
 // The logs that a source's `paths` name, and the order in which their files are read.
-// A log is a name, such as app.log, with all the files that have had it. A scan lists the paths, finds where each
-// known file is now, takes up the others, and notes what else lies there (rotation/). follow.ts or once.ts drives it.
+// A log is a name, such as app.log, with all the files that have had it; its home is where that name leads, links
+// resolved. follow.ts or once.ts calls `scan`, which lists the paths and takes three steps (rotation/): find where each
+// known file is now (relocation.ts), add the new ones (discovery.ts), and record what else lies there (inventory.ts).
 import { isDeepStrictEqual } from 'node:util';
 import { describeError } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
@@ -9,20 +10,20 @@ import { KEYS, loadCheckpoints, type Scope } from './checkpoints.js';
 import { type Content, isDamage } from './content.js';
 import { realPath, writtenMs } from './entry.js';
 import { takeFingerprint } from './fingerprint.js';
-import { Gaps } from './gaps.js';
+import { GAPS, gapsIn } from './gaps.js';
 import { type KnownFile, KnownFiles } from './known-files.js';
 import type { FileSourceOptions } from './options.js';
 import { type Listing, Paths } from './paths.js';
-import { type Outcome, Reader } from './reader.js';
-import { Census } from './rotation/census.js';
+import { Reader, type ReadResult } from './reader.js';
 import { Discovery } from './rotation/discovery.js';
 import { expire } from './rotation/expiry.js';
 import { Folders } from './rotation/folders.js';
+import { Inventory } from './rotation/inventory.js';
 import { isGzip, seriesOf } from './rotation/names.js';
 import { KEEP_MISSING_MS, Neighbours } from './rotation/neighbours.js';
 import { LogNotes } from './rotation/notes.js';
 import { Relocation } from './rotation/relocation.js';
-import { type History, Survey } from './rotation/survey.js';
+import { type History, Scan } from './rotation/scan.js';
 
 const LOOK_BACK_BYTES = 64 * KiB;
 /** A scan that a rotation overtakes is made again at once, so that `--once` misses no file. */
@@ -83,6 +84,7 @@ export class Logs {
     for (const [key, saved] of current) files.restore(key, saved);
 
     const { baseDir, checkpoints, report } = context;
+    let gaps = gapsIn(checkpoints).count;
     const { paths, exclude } = options;
     const newScope: Scope = { baseDir, realBaseDir: realPath(baseDir), paths, exclude };
     if (!isDeepStrictEqual(newScope, checkpoints.get(KEYS.scope))) files.store(KEYS.scope, newScope);
@@ -93,7 +95,10 @@ export class Logs {
       neighbours: new Neighbours(neighbours, files),
       notes: new LogNotes(notes, files),
       folders: new Folders(),
-      gaps: new Gaps(checkpoints, (key, value) => files.store(key, value), report),
+      countGap(message) {
+        report.say(message);
+        files.store(GAPS, { count: ++gaps, last: message });
+      },
       inScope: this.inScope,
       isNewlyCovered: (log) => this.#isFirstScan && !wasCovered?.(log),
       fail: (path, error) => this.fail(path, error),
@@ -112,18 +117,18 @@ export class Logs {
   async scan(triesLeft = SCAN_TRIES): Promise<Listing> {
     const listing = this.#paths.list();
     for (const [path, problem] of listing.problems) this.fail(path, problem);
-    const survey = new Survey(this.#history, this.#context, listing, this.#isFirstScan);
-    await new Relocation(survey).run();
-    await new Discovery(survey).run();
-    await new Census(survey).run();
-    if (survey.overtaken.size > 0 && triesLeft > 1) return this.scan(triesLeft - 1);
-    if (this.#isFirstScan || survey.admitted.size > 0) this.#linkSeries();
+    const scan = new Scan(this.#history, this.#context, listing, this.#isFirstScan);
+    await new Relocation(scan).run();
+    await new Discovery(scan).run();
+    await new Inventory(scan).run();
+    if (scan.rotatedMidScan.size > 0 && triesLeft > 1) return this.scan(triesLeft - 1);
+    if (this.#isFirstScan || scan.admitted.size > 0) this.#linkSeries();
     if (performance.now() - this.#expiredAt > KEEP_MISSING_MS) {
       this.#expiredAt = performance.now();
-      expire(survey);
+      expire(scan);
     }
     if (this.#isFirstScan && this.#startsAtEnd) {
-      for (const file of this.files) await survey.attempt(file.name, () => this.#skip(file));
+      for (const file of this.files) await scan.attempt(file.name, () => this.#skip(file));
     }
     this.#isFirstScan = false;
     this.reader.commit();
@@ -131,23 +136,23 @@ export class Logs {
   }
 
   /** Reads from `file`, but not before its predecessor is finished. One that fails is reported and is done. */
-  async advance(file: KnownFile, shouldPause: () => boolean, isAwaited = false): Promise<Outcome> {
+  async advance(file: KnownFile, shouldPause: () => boolean, isAwaited = false): Promise<ReadResult> {
     for (let earlier = awaitedBy(file); earlier; earlier = awaitedBy(file)) {
       const { position } = earlier.file;
-      const outcome = await this.advance(earlier.file, shouldPause);
-      if (outcome === 'changed') return outcome;
-      if (outcome === 'done') {
+      const result = await this.advance(earlier.file, shouldPause);
+      if (result === 'changed') return result;
+      if (result === 'done') {
         earlier.size = 0;
         if (!this.reader.mayHold(earlier.file)) this.reader.rewind(earlier.file);
-      } else if (earlier.file.position === position || shouldPause()) return outcome;
+      } else if (earlier.file.position === position || shouldPause()) return result;
     }
     // An empty file's predecessor may still be written to, unless a later file has bytes.
     const hasBytes = file.hasUnread || file.saved.fingerprint.length > 0;
     const isStarting = file.position === 0 && (hasBytes || isAwaited);
     const predecessor = isStarting ? this.files.predecessorOf(file) : undefined;
     if (predecessor) {
-      const outcome = await this.advance(predecessor, shouldPause, true);
-      if (outcome !== 'done') return outcome;
+      const result = await this.advance(predecessor, shouldPause, true);
+      if (result !== 'done') return result;
       if (predecessor.gone || !predecessor.hasUnread) this.reader.handOver(predecessor, file);
     }
     try {
@@ -173,11 +178,8 @@ export class Logs {
       if (file.hasUnread) latest.set(series, file);
       if (!previous || !file.checked || file.position > 0 || previous.saved.log === file.saved.log) continue;
       // One that was written later is another writer's, as worker1.log is beside worker2.log.
-      if (!previous.checked || writtenMs(previous.checked) <= file.checked.changedMs)
-        file.follows ??= {
-          file: previous,
-          size: isGzip(previous.saved.path) ? Infinity : previous.saved.size,
-        };
+      if (previous.checked && writtenMs(previous.checked) > file.checked.changedMs) continue;
+      file.follows ??= { file: previous, size: isGzip(previous.saved.path) ? Infinity : previous.saved.size };
     }
   }
 

@@ -41,9 +41,9 @@ export async function readOnce(options: FileSourceOptions, context: SourceContex
     // The iteration also reaches the files that a later scan adds.
     for (const file of logs.files) {
       while (!isStopping) {
-        const outcome = await logs.advance(file, () => isStopping);
-        if (outcome === 'done') break;
-        if (outcome === 'paused') continue;
+        const result = await logs.advance(file, () => isStopping);
+        if (result === 'done') break;
+        if (result === 'paused') continue;
         if (++rescans > MAX_RESCANS) {
           logs.fail(file.name, 'it keeps changing');
           break;

@@ -28,7 +28,7 @@ const MAX_HOLES = 4;
 const MAX_HELD_BYTES = 8 * MiB;
 
 /** `paused`: more is left. `changed`: the file is not what it was, and a scan must say what became of it. */
-export type Outcome = 'done' | 'paused' | 'changed';
+export type ReadResult = 'done' | 'paused' | 'changed';
 
 export class Reader {
   /** Settles when all that was handed over so far is synced. */
@@ -40,51 +40,48 @@ export class Reader {
   hasRefused = false;
   readonly #held = new Map<KnownFile, number>();
   #heldBytes = 0;
-  readonly #options: FileSourceOptions;
-  readonly #context: SourceContext;
-  readonly #files: KnownFiles;
   readonly #buffers = [0, 1].map(() => Buffer.allocUnsafeSlow(ROOM_BYTES + CHUNK_BYTES).subarray(ROOM_BYTES));
 
-  constructor(options: FileSourceOptions, context: SourceContext, files: KnownFiles) {
-    this.#options = options;
-    this.#context = context;
-    this.#files = files;
-  }
+  constructor(
+    private readonly options: FileSourceOptions,
+    private readonly context: SourceContext,
+    private readonly files: KnownFiles,
+  ) {}
 
   get #isFull(): boolean {
-    return this.#context.full && !this.ignoresFull;
+    return this.context.full && !this.ignoresFull;
   }
 
   /** Reads a chunk, and more until the file ends or `shouldPause` says so. */
-  async read(file: KnownFile, shouldPause: () => boolean): Promise<Outcome> {
+  async read(file: KnownFile, shouldPause: () => boolean): Promise<ReadResult> {
     const isPacked = isGzip(file.saved.path);
-    const mayHaveGrown = !isPacked && (!this.#context.once || file.saved.holes);
+    const mayHaveGrown = !isPacked && (!this.context.once || file.saved.holes);
     if (!(file.hasUnread || mayHaveGrown) || file.damagedAt === file.saved.size) return 'done';
-    let outcome: Outcome;
+    let result: ReadResult;
     try {
-      const content = this.#files.open(file);
-      outcome = content ? await this.#readChunks(file, content, shouldPause) : 'changed';
+      const content = this.files.open(file);
+      result = content ? await this.#readChunks(file, content, shouldPause) : 'changed';
     } catch (error) {
       if (isDamage(error)) file.damagedAt = file.saved.size;
-      this.#files.close(file);
+      this.files.close(file);
       throw error;
     }
-    if (outcome === 'changed') {
+    if (result === 'changed') {
       file.checked = undefined;
       return file.gone ? 'done' : 'changed';
     }
-    if (outcome === 'done' && isPacked) {
-      this.#files.update(file, { unpacked: file.saved.size });
-      this.#files.close(file);
+    if (result === 'done' && isPacked) {
+      this.files.update(file, { unpacked: file.saved.size });
+      this.files.close(file);
     }
-    return outcome;
+    return result;
   }
 
-  async #readChunks(file: KnownFile, content: Content, shouldPause: () => boolean): Promise<Outcome> {
+  async #readChunks(file: KnownFile, content: Content, shouldPause: () => boolean): Promise<ReadResult> {
     const isPacked = content instanceof GzipContent;
-    const size = isPacked || this.#context.once ? file.saved.size : content.size();
+    const size = isPacked || this.context.once ? file.saved.size : content.size();
     const end = isPacked ? Infinity : size;
-    if (end < file.saved.fingerprint.length && !this.#context.once) return 'changed';
+    if (end < file.saved.fingerprint.length && !this.context.once) return 'changed';
     if (file.saved.holes && !isPacked && !(await this.#readFilledHoles(file, content))) return 'changed';
     if (end <= file.position) return 'done';
     // A scan must see the first bytes of a log's file: they may not be the first that went through it.
@@ -99,7 +96,8 @@ export class Reader {
       const bytes: Buffer = await reading;
       if (bytes.length === 0) return isPacked ? 'done' : 'changed';
       const nulsAt = isPacked ? -1 : bytes.indexOf(NUL_RUN);
-      const chunk: Buffer = nulsAt === -1 ? bytes : await this.#takeableOf(file, content, bytes, nulsAt, end);
+      const chunk: Buffer =
+        nulsAt === -1 ? bytes : await this.#readablePart(file, content, bytes, nulsAt, end);
       if (chunk.length === 0) return 'done';
       const position = file.position + chunk.length;
       const before = file.saved.fingerprint;
@@ -107,9 +105,9 @@ export class Reader {
       // Checked last, so that a truncation at any earlier moment is seen before its bytes are taken.
       if (!isPacked && !(await holds(content, before))) return 'changed';
       // A follower must not wait here for long: it has to go on scanning.
-      if (this.#isFull && !this.#context.once) return 'paused';
+      if (this.#isFull && !this.context.once) return 'paused';
       reading = position < end && !shouldPause() ? readAt(position) : undefined;
-      await this.#context.ready();
+      await this.context.ready();
       // A stop ends that wait without making room.
       if (this.#isFull) {
         await reading;
@@ -120,14 +118,14 @@ export class Reader {
       file.position = position;
       if (position > file.furthest) file.activeAt = performance.now();
       file.furthest = Math.max(file.furthest, position);
-      this.#files.update(file, { fingerprint, size, holes, readMs: Date.now() });
+      this.files.update(file, { fingerprint, size, holes, readMs: Date.now() });
       this.#accept(file, lines);
     }
     return file.position < end ? 'paused' : 'done';
   }
 
   /** Of bytes that hold a run of NULs: those before it, or none while it may still become lines. */
-  async #takeableOf(
+  async #readablePart(
     file: KnownFile,
     content: Content,
     bytes: Buffer,
@@ -145,7 +143,7 @@ export class Reader {
       file.nuls = nuls;
     }
     const isWaiting =
-      !this.#context.once && !file.saved.rotated && performance.now() - nuls.seenAt < AWAIT_NULS_MS;
+      !this.context.once && !file.saved.rotated && performance.now() - nuls.seenAt < AWAIT_NULS_MS;
     return nuls.reachEnd || isWaiting ? bytes.subarray(0, 0) : bytes;
   }
 
@@ -171,9 +169,9 @@ export class Reader {
       if (bytes.includes(NUL_RUN)) continue;
       if (!(await holds(content, file.saved.fingerprint))) return false;
       const fingerprint = await takeFingerprint(content, file.saved.fingerprint.length);
-      const framer = createFramer(this.#options, { origin: file.name, offset: start }, this.#context.report);
+      const framer = createFramer(this.options, { origin: file.name, offset: start }, this.context.report);
       const holes = file.saved.holes?.filter((other) => other !== hole);
-      this.#files.update(file, { fingerprint, holes: holes?.length ? holes : undefined });
+      this.files.update(file, { fingerprint, holes: holes?.length ? holes : undefined });
       this.#send(framer.push(bytes), file.name);
       this.#send(framer.end(), file.name);
     }
@@ -205,7 +203,7 @@ export class Reader {
 
   /** For a file with nothing more to read: hands over what has waited long enough for more bytes. */
   settle(file: KnownFile): void {
-    const idleMs = this.#context.once ? Infinity : performance.now() - file.activeAt;
+    const idleMs = this.context.once ? Infinity : performance.now() - file.activeAt;
     const isQuiet = idleMs >= RETIRE_AFTER_MS;
     if (file.gone && isQuiet) this.forget(file);
     else if (!file.framer || file.hasUnread) return;
@@ -225,8 +223,8 @@ export class Reader {
     const lines = framer.rotate(successor.name);
     this.#release(file);
     file.framer = undefined;
-    this.#files.update(file, { offset: file.position, state: undefined });
-    if (framer.state !== undefined) this.#files.update(successor, { state: framer.state });
+    this.files.update(file, { offset: file.position, state: undefined });
+    if (framer.state !== undefined) this.files.update(successor, { state: framer.state });
     this.#accept(file, lines);
   }
 
@@ -234,8 +232,8 @@ export class Reader {
     const lines = this.#framerOf(file).end();
     file.framer = undefined;
     this.#release(file);
-    if (file.saved.fingerprint.length > 0 || file.saved.pendingGap) this.#files.setAside(file);
-    else this.#files.remove(file);
+    if (file.saved.fingerprint.length > 0 || file.saved.pendingGap) this.files.markMissing(file);
+    else this.files.remove(file);
     this.#accept(file, lines);
   }
 
@@ -246,7 +244,7 @@ export class Reader {
 
   #framerOf(file: KnownFile): Framer {
     const { offset, state } = file.saved;
-    file.framer ??= createFramer(this.#options, { origin: file.name, offset, state }, this.#context.report);
+    file.framer ??= createFramer(this.options, { origin: file.name, offset, state }, this.context.report);
     return file.framer;
   }
 
@@ -255,17 +253,17 @@ export class Reader {
     if (framer) {
       const offset = Math.max(0, file.position - framer.held);
       const hasMoved = offset !== file.saved.offset || lines.bytes.length > 0;
-      if (hasMoved) this.#files.update(file, { offset, state: framer.state });
+      if (hasMoved) this.files.update(file, { offset, state: framer.state });
     }
     this.#send(lines, file.name);
   }
 
   #send(lines: Input, file?: string): void {
-    const checkpoints = this.#files.takeChanges();
+    const checkpoints = this.files.takeChanges();
     if (!checkpoints && lines.bytes.length === 0 && !lines.oversized) return;
     if (lines.oversized?.length) this.hasRefused = true;
     this.pace.count(lines.bytes);
-    this.synced = this.#context.accept(lines, { file, checkpoints });
+    this.synced = this.context.accept(lines, { file, checkpoints });
     // What was not synced is read again at the next start, as its checkpoint was not stored either.
     this.synced.catch(() => {});
   }

@@ -10,12 +10,9 @@ interface WatchListener {
 }
 
 export class FolderWatcher {
-  readonly #listener: WatchListener;
   readonly #watchers = new Map<string, FSWatcher>();
 
-  constructor(listener: WatchListener) {
-    this.#listener = listener;
-  }
+  constructor(private readonly listener: WatchListener) {}
 
   /** Watches these folders and no others. */
   async watchOnly(folders: ReadonlySet<string>): Promise<void> {
@@ -33,16 +30,16 @@ export class FolderWatcher {
 
   #onEvent(folder: string, event: string, name: string | null): void {
     // Under CHOKIDAR_USEPOLLING an event has the folder's own path, and does not say what changed in it.
-    if (!name || isAbsolute(name)) this.#listener.renamed();
-    else if (event === 'change') this.#listener.written(join(folder, name));
-    else if (name !== basename(folder)) this.#listener.renamed(join(folder, name));
+    if (!name || isAbsolute(name)) this.listener.renamed();
+    else if (event === 'change') this.listener.written(join(folder, name));
+    else if (name !== basename(folder)) this.listener.renamed(join(folder, name));
     // The folder itself may have gone, and its watch with it. The scan watches whatever has its name by then.
-    else void this.#unwatch(folder).then(() => this.#listener.renamed());
+    else void this.#unwatch(folder).then(() => this.listener.renamed());
   }
 
   // chokidar's own events cost a stat each and come 50 ms apart, so it ignores every file and we take the raw ones.
   #watch(folder: string): FSWatcher {
-    const listener = this.#listener;
+    const listener = this.listener;
     // `ignored` is shown paths with forward slashes, and `atomic` would skip a folder that is named like a backup.
     const shown = folder.replaceAll('\\', '/');
     return watch(folder, { depth: 0, ignoreInitial: true, atomic: false, ignored: (path) => path !== shown })

@@ -7,11 +7,11 @@ import { type Entry, identityOf, inodeNumber, realPath, writtenMs } from '../ent
 import { takeFingerprint } from '../fingerprint.js';
 import { NUL_RUN } from '../holes.js';
 import type { KnownFile } from '../known-files.js';
-import { Copies, isSettled } from './copies.js';
+import { Copies, hasStoppedGrowing } from './copies.js';
 import { isGzip, originalsOf, seriesOf, sortedByName, withoutGzip } from './names.js';
-import { merged, oldestFirst, type RotatedFile, seriesInOrder } from './order.js';
+import { asRotated, merged, oldestFirst, type RotatedFile, seriesInOrder } from './order.js';
 import { PredecessorSearch, type Predecessors } from './predecessors.js';
-import { addTo, asRotated, type Rotation, type Survey } from './survey.js';
+import { addTo, type Rotation, type Scan } from './scan.js';
 
 export class Discovery {
   /** The keys of the dormant checkpoints, by inode number and by path. */
@@ -19,31 +19,31 @@ export class Discovery {
   readonly #searched = new Set<string>();
   #copies: Copies | undefined;
 
-  constructor(private readonly survey: Survey) {}
+  constructor(private readonly scan: Scan) {}
 
   async run(): Promise<void> {
-    const { survey } = this;
+    const { scan } = this;
     this.#noteUnwatchedLogs();
-    const fresh = [...(await this.#compressedUnseen()), ...survey.unclaimed()];
-    if (fresh.length === 0 && survey.rotations.size === 0) return;
-    for (const [key, { inode, path }] of survey.history.dormant) {
+    const fresh = [...(await this.#compressedUnseen()), ...scan.unclaimed()];
+    if (fresh.length === 0 && scan.rotations.size === 0) return;
+    for (const [key, { inode, path }] of scan.history.dormant) {
       for (const trace of [inodeNumber(inode), path]) addTo(this.#dormantKeys, trace, key);
     }
-    for (const { path } of fresh) if (survey.files.ofLog(path).length > 0) survey.noteRotation(path);
+    for (const { path } of fresh) if (scan.files.ofLog(path).length > 0) scan.noteRotation(path);
     // A log's own rotated files come first, so that app.log gets app1.log before app1.log is taken for a log.
-    for (const log of [...survey.rotations.keys()].sort((a, b) => a.length - b.length))
+    for (const log of [...scan.rotations.keys()].sort((a, b) => a.length - b.length))
       await this.#admitPredecessors(log);
 
     const rotatedOf = new Map<string, Entry[]>();
     const logs = fresh.filter((entry) => {
-      const log = originalsOf(entry.path, 'suffix').find((path) => survey.listed.has(path));
+      const log = originalsOf(entry.path, 'suffix').find((path) => scan.listed.has(path));
       if (log) addTo(rotatedOf, log, entry);
-      return !log && survey.isFree(entry);
+      return !log && scan.isFree(entry);
     });
-    for (const entry of inReadingOrder(logs, survey)) {
+    for (const entry of inReadingOrder(logs, scan)) {
       const { path: log } = entry;
-      if (!survey.isFree(entry)) continue;
-      const { newHome } = survey.noteRotation(log);
+      if (!scan.isFree(entry)) continue;
+      const { newHome } = scan.noteRotation(log);
       await this.#admitPredecessors(log);
       await this.#admitAll([...sortedRotations(rotatedOf.get(log) ?? [], log), entry], log, newHome);
     }
@@ -52,42 +52,43 @@ export class Discovery {
       for (const entry of sortedRotations(entries, log))
         await this.#admitAll([entry], entry.path, realPath(entry.path));
     }
-    for (const log of new Set([...survey.rotations.keys(), ...survey.unreadable.keys()])) this.#noteOwed(log);
+    for (const log of new Set([...scan.rotations.keys(), ...scan.unreadable.keys()]))
+      this.#noteUnreadable(log);
   }
 
   /** A log's present file shows when it is rotated. These logs have none that could. */
   #noteUnwatchedLogs(): void {
-    const { survey } = this;
-    const { files, notes, listing, history } = survey;
+    const { scan } = this;
+    const { files, notes, listing, history } = scan;
     const note = (log: string, isQuiet: boolean): void => {
-      if (!survey.rotations.has(log)) survey.noteRotation(log).isQuiet = isQuiet;
+      if (!scan.rotations.has(log)) scan.noteRotation(log).isQuiet = isQuiet;
     };
     for (const { saved, gone } of files) {
-      if (!survey.hasChangedNear(dirname(saved.home))) continue;
+      if (!scan.hasChangedNear(dirname(saved.home))) continue;
       const live = files.liveOf(saved.log);
       // A mirror may bring the rotated files a moment after it has replaced the log.
       if (gone || !live?.saved.fingerprint.length)
-        note(saved.log, !survey.listed.has(saved.log) || Boolean(live));
+        note(saved.log, !scan.listed.has(saved.log) || Boolean(live));
     }
-    for (const log of notes.owing)
+    for (const log of notes.withUnreadable)
       if (history.inScope(log) || history.inScope(withoutGzip(log))) note(log, false);
-    for (const log of listing.missing) if (survey.hasChangedNear(realPath(dirname(log)))) note(log, true);
+    for (const log of listing.missing) if (scan.hasChangedNear(realPath(dirname(log)))) note(log, true);
   }
 
   /** A logger that numbers its files may have begun and compressed one, such as app2.log.gz, between two scans. */
   async #compressedUnseen(): Promise<Entry[]> {
-    const { survey } = this;
-    const { history, listed, files } = survey;
+    const { scan } = this;
+    const { history, listed, files } = scan;
     const found: Entry[] = [];
     let series: Set<string> | undefined;
-    for (const typed of survey.listing.folders) {
+    for (const typed of scan.listing.folders) {
       const folder = realPath(typed);
-      for (const entry of history.folders.hasChanged(folder) ? survey.filesIn(folder) : []) {
-        if (!isGzip(entry.path) || !survey.isFree(entry) || survey.matched.has(entry.inode)) continue;
+      for (const entry of history.folders.hasChanged(folder) ? scan.filesIn(folder) : []) {
+        if (!isGzip(entry.path) || !scan.isFree(entry) || scan.matched.has(entry.inode)) continue;
         const log = join(typed, relative(folder, withoutGzip(entry.path)));
         if (listed.has(log) || !history.inScope(log) || history.isNewlyCovered(log)) continue;
         series ??= new Set([...[...files].map(({ saved }) => saved.log), ...listed.keys()].map(seriesOf));
-        if (series.has(seriesOf(log)) && !(await survey.wasThereBefore(entry)))
+        if (series.has(seriesOf(log)) && !(await scan.wasThereBefore(entry)))
           found.push({ ...entry, path: `${log}.gz` });
       }
     }
@@ -95,126 +96,126 @@ export class Discovery {
   }
 
   async #admitPredecessors(log: string): Promise<void> {
-    const { survey } = this;
-    const rotation = survey.noteRotation(log);
+    const { scan } = this;
+    const rotation = scan.noteRotation(log);
     if (this.#searched.has(log) || rotation.sinceMs === Infinity) return;
     this.#searched.add(log);
-    const found = await new PredecessorSearch(survey, log, rotation).run();
+    const found = await new PredecessorSearch(scan, log, rotation).run();
     await this.#admitAll(found.files, log, rotation.home);
-    if (found.scheme) survey.notes.set(log, { ...survey.notes.of(log), scheme: found.scheme });
-    const cause = this.#whyIncomplete(log, rotation, found);
-    if (cause) survey.history.gaps.add(`lines of ${log} may be missing: ${cause}`);
+    if (found.scheme) scan.notes.set(log, { ...scan.notes.of(log), scheme: found.scheme });
+    const cause = this.#causeOfGap(log, rotation, found);
+    if (cause) scan.history.countGap(`lines of ${log} may be missing: ${cause}`);
   }
 
   /** Why a gap cannot be ruled out, other than for a file that is gone with unread bytes (relocation.ts). */
-  #whyIncomplete(log: string, rotation: Rotation, found: Predecessors): string | undefined {
-    const { survey } = this;
+  #causeOfGap(log: string, rotation: Rotation, found: Predecessors): string | undefined {
+    const { scan } = this;
     // A log with an unreadable file is searched at every scan.
-    if (found.doubtful.length > 0 && !survey.notes.of(log).unreadable) {
-      const names = found.doubtful.map(({ path }) => path).join(', ');
+    if (found.ambiguous.length > 0 && !scan.notes.of(log).unreadable) {
+      const names = found.ambiguous.map(({ path }) => path).join(', ');
       return `${names} may be its rotated files or another program's, and "paths" must name them to have them read`;
     }
-    if (found.lacksCounter && survey.isFirstScan)
+    if (found.lacksCounter && scan.isFirstScan)
       return 'one of its rotated files is gone, or is not gzip or text';
     const { deleted, wasEmpty, keptInode } = rotation;
     const outrun = 'it was rotated more often than its rotated files are kept';
     if (found.files.length > 0) {
       // A file that was unreadable before, and has been compressed since, is an older one too.
-      const isOwed = survey.notes.of(log).unreadable && survey.unreadable.get(log)?.includes(found.files[0]);
+      const isOwed = scan.notes.of(log).unreadable && scan.unreadable.get(log)?.includes(found.files[0]);
       const isOld = ({ gone, saved }: KnownFile): boolean => gone && saved.fingerprint.length > 0;
       const mayBeOutrun = wasEmpty && !found.hasOlder && !isOwed;
-      const lost = deleted ?? (mayBeOutrun ? survey.files.ofLog(log).findLast(isOld) : undefined);
+      const lost = deleted ?? (mayBeOutrun ? scan.files.ofLog(log).findLast(isOld) : undefined);
       if (!lost) return undefined;
-      if (!survey.unreadable.has(log)) return outrun;
+      if (!scan.unreadable.has(log)) return outrun;
       // The lost file may be in one that cannot be read yet.
-      survey.files.update(lost, { pendingGap: `lines of ${log} may be missing: ${outrun}` });
+      scan.files.update(lost, { pendingGap: `lines of ${log} may be missing: ${outrun}` });
       return undefined;
     }
-    const isReplaced = wasEmpty && !keptInode && survey.isFirstScan && survey.listed.has(log);
-    const isRotatedItself = originalsOf(log).some((original) => survey.listed.has(original));
+    const isReplaced = wasEmpty && !keptInode && scan.isFirstScan && scan.listed.has(log);
+    const isRotatedItself = originalsOf(log).some((original) => scan.listed.has(original));
     return isReplaced && !found.hasOlder && !isRotatedItself
       ? 'it was replaced, and what was written to the old file was not found'
       : undefined;
   }
 
   /** Keeps an unreadable file owed through renames and restarts, and counts one that is deleted first. */
-  #noteOwed(log: string): void {
-    const { survey } = this;
-    const note = survey.notes.of(log);
+  #noteUnreadable(log: string): void {
+    const { scan } = this;
+    const note = scan.notes.of(log);
     // A file that is a log in its own right is owed as that.
-    const now = (survey.unreadable.get(log) ?? []).filter(
-      ({ path }) => path === log || !survey.unreadable.has(path),
+    const now = (scan.unreadable.get(log) ?? []).filter(
+      ({ path }) => path === log || !scan.unreadable.has(path),
     );
     const unreadable = [...new Set(now.map(identityOf))].sort();
     const before = note.unreadable ?? [];
-    if (survey.overtaken.has(log) || before.length + unreadable.length === 0) return;
+    if (scan.rotatedMidScan.has(log) || before.length + unreadable.length === 0) return;
     const { missingSince = Date.now() } = note;
-    if (now.length === 0 && survey.mayBeMountedLate(survey.noteRotation(log).newHome, missingSince)) {
-      survey.notes.set(log, { ...note, missingSince });
+    if (now.length === 0 && scan.mayBeMountedLate(scan.noteRotation(log).newHome, missingSince)) {
+      scan.notes.set(log, { ...note, missingSince });
       return;
     }
-    const taken = survey.files.ofLog(log).flatMap(({ checked }) => checked ?? []);
-    const { newHome } = survey.noteRotation(log);
+    const taken = scan.files.ofLog(log).flatMap(({ checked }) => checked ?? []);
+    const { newHome } = scan.noteRotation(log);
     const beside = [
-      ...survey.filesIn(dirname(newHome)),
-      ...survey.rotatedFilesOf(newHome).map(({ entry }) => entry),
+      ...scan.filesIn(dirname(newHome)),
+      ...scan.rotatedFilesOf(newHome).map(({ entry }) => entry),
     ];
-    const present = [...taken, ...now, ...beside, ...survey.matched.values()].map(identityOf);
+    const present = [...taken, ...now, ...beside, ...scan.matched.values()].map(identityOf);
     const vanished = before.filter((identity) => !present.includes(identity));
     // Compression gives a file a new inode.
     const isNewGzip = (entry: Entry): boolean => isGzip(entry.path) && !before.includes(identityOf(entry));
-    const compressed = (vanished.length > 0 ? [...survey.unreadable, ...survey.admitted] : [])
+    const compressed = (vanished.length > 0 ? [...scan.unreadable, ...scan.admitted] : [])
       .flatMap(([other, entries]) => (withoutGzip(other) === log || other === log ? entries : []))
       .filter(isNewGzip);
     if (vanished.length > compressed.length)
-      survey.history.gaps.add(`lines of ${log} are missing: a file was deleted before it could be read`);
-    survey.notes.set(log, { scheme: note.scheme, unreadable });
+      scan.history.countGap(`lines of ${log} are missing: a file was deleted before it could be read`);
+    scan.notes.set(log, { scheme: note.scheme, unreadable });
   }
 
   async #admitAll(entries: Entry[], log: string, home: string): Promise<void> {
-    const { survey } = this;
+    const { scan } = this;
     for (const entry of entries) {
-      if (!survey.isFree(entry)) continue;
+      if (!scan.isFree(entry)) continue;
       await this.#admit(entry, log, home).catch((error) => {
-        survey.history.fail(entry.path, error);
+        scan.history.fail(entry.path, error);
         if (isDamage(error) && entry.path === log) return;
-        addTo(survey.unreadable, log, entry);
-        survey.history.folders.revisit(dirname(realPath(entry.path)));
+        addTo(scan.unreadable, log, entry);
+        scan.history.folders.revisit(dirname(realPath(entry.path)));
       });
     }
   }
 
   /** Makes `entry` the newest file of `log`. */
   async #admit(entry: Entry, log: string, home: string): Promise<void> {
-    const { survey } = this;
-    const { dormant } = survey.history;
+    const { scan } = this;
+    const { dormant } = scan.history;
     const { inode, size, bornMs } = entry;
     const modifiedMs = writtenMs(entry);
     const rotated = entry.path !== log;
     const place = { log, home, path: realPath(entry.path), inode, bornMs, size, modifiedMs, rotated };
     const real = { ...entry, path: place.path };
     const originals = originalsOf(log, 'suffix');
-    survey.defer(inode);
-    if (originals.some((path) => survey.overtaken.has(path))) return;
-    if ([...survey.overtaken].some((other) => seriesOf(other) === seriesOf(log))) return;
-    if (survey.context.isOwnOutput(place.path)) return;
+    scan.defer(inode);
+    if (originals.some((path) => scan.rotatedMidScan.has(path))) return;
+    if ([...scan.rotatedMidScan].some((other) => seriesOf(other) === seriesOf(log))) return;
+    if (scan.context.isOwnOutput(place.path)) return;
     // An empty file under a rotated name may be a copy that has only just begun.
-    if (size === 0 && (rotated || isGzip(log) || originals.some((path) => survey.listed.has(path)))) return;
+    if (size === 0 && (rotated || isGzip(log) || originals.some((path) => scan.listed.has(path)))) return;
 
     const traces = [inodeNumber(inode), place.path, withoutGzip(place.path)];
     for (const key of traces.flatMap((trace) => this.#dormantKeys.get(trace) ?? [])) {
       const saved = dormant.get(key);
-      if (!saved?.fingerprint.length || !(await survey.likeness.continues(entry, saved))) continue;
+      if (!saved?.fingerprint.length || !(await scan.comparer.continues(entry, saved))) continue;
       dormant.delete(key);
-      return survey.claim(survey.files.add({ ...saved, ...place, missingSince: undefined }, key), entry);
+      return scan.claim(scan.files.add({ ...saved, ...place, missingSince: undefined }, key), entry);
     }
 
-    this.#copies ??= new Copies(survey);
+    this.#copies ??= new Copies(scan);
     if (!rotated && (await this.#copies.isAheadOfLog(real))) return;
     const original = size > 0 ? await this.#copies.originalOf(real, log) : undefined;
     if (original) {
       // The copy is left alone for as long as it may have to stand in for its original.
-      const isSpare = isSettled(entry) && (survey.ownerOf(original)?.saved.offset ?? 0) >= size;
+      const isSpare = hasStoppedGrowing(entry) && (scan.ownerOf(original)?.saved.offset ?? 0) >= size;
       if (!isSpare || isGzip(place.path)) return;
     }
     const fingerprint = await withContent(real, async (content) => {
@@ -225,14 +226,14 @@ export class Discovery {
       return content.size() >= size ? taken : undefined;
     });
     if (!fingerprint) {
-      survey.overtaken.add(log);
+      scan.rotatedMidScan.add(log);
       return;
     }
-    const file = survey.files.add({ ...place, fingerprint, offset: original ? size : 0 });
-    survey.claim(file, entry);
-    addTo(survey.admitted, log, entry);
+    const file = scan.files.add({ ...place, fingerprint, offset: original ? size : 0 });
+    scan.claim(file, entry);
+    addTo(scan.admitted, log, entry);
     if (rotated) this.#copies.add(file);
-    if (!isGzip(place.path)) survey.files.openIfRoom(file);
+    if (!isGzip(place.path)) scan.files.openIfRoom(file);
   }
 }
 
@@ -245,7 +246,7 @@ function sortedRotations(entries: Entry[], log: string): Entry[] {
 }
 
 /** Keeps the order of `paths`, except among a logger's numbered files. */
-function inReadingOrder(logs: Entry[], { listed }: Survey): Entry[] {
+function inReadingOrder(logs: Entry[], { listed }: Scan): Entry[] {
   const series = new Map<string, Entry[]>();
   for (const entry of logs) addTo(series, seriesOf(entry.path), entry);
   const isPresent = (log: string): boolean => listed.has(log) || listed.has(`${log}.gz`);
@@ -255,8 +256,7 @@ function inReadingOrder(logs: Entry[], { listed }: Survey): Entry[] {
       candidates.filter(isPresent).sort((a, b) => a.length - b.length)[0] ?? withoutGzip(entries[0].path);
     const isAllListed = entries.every(({ path }) => listed.has(path));
     return (
-      seriesInOrder(entries, original, asRotated) ??
-      (isAllListed ? entries : sortedByName(entries, ({ path }) => path))
+      seriesInOrder(entries, original) ?? (isAllListed ? entries : sortedByName(entries, ({ path }) => path))
     );
   };
   const sorted = new Map([...series].map(([key, entries]) => [key, sort(entries).values()]));

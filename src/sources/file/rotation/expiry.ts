@@ -3,12 +3,12 @@ import { dirname } from 'node:path';
 import { type Checkpoint, presenceTest } from '../checkpoints.js';
 import { filesIn, realPath } from '../entry.js';
 import { KEEP_MISSING_MS } from './neighbours.js';
-import type { Survey } from './survey.js';
+import type { Scan } from './scan.js';
 
 /** A folder that is missing or empty may be a mount that returns after any time. So many of its files are kept. */
 const MAX_IN_MISSING_FOLDERS = 10_000;
 
-export function expire({ history, listing }: Survey): void {
+export function expire({ history, listing }: Scan): void {
   const { files, dormant, neighbours, notes } = history;
   const mayExist = presenceTest();
   const missing: { saved: Checkpoint; remove(): void }[] = [];
@@ -35,6 +35,6 @@ export function expire({ history, listing }: Survey): void {
   const folders = new Set([...left.map(({ home }) => dirname(home)), ...[...listing.folders].map(realPath)]);
   notes.expire((log) => logs.has(log));
   // A log whose only file is unreadable has no checkpoint to say where it lies.
-  const isOwing = notes.owing.length > 0;
-  neighbours.expire((folder) => isOwing || folders.has(folder) || folders.has(dirname(folder)));
+  const hasUnreadable = notes.withUnreadable.length > 0;
+  neighbours.expire((folder) => hasUnreadable || folders.has(folder) || folders.has(dirname(folder)));
 }

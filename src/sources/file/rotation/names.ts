@@ -54,13 +54,8 @@ export function originalsOf(path: string, style?: RotatedName['style']): string[
 /** The names that this one adds anything to, such as app.log for app.log.old and app1.log, and the name itself. */
 export function possibleOriginals(path: string): string[] {
   const name = basename(path);
-  return [
-    ...new Set([
-      name,
-      ...[...name.matchAll(/[._~-]/g)].map(({ index }) => name.slice(0, index)),
-      ...rotatedNames(name).map(({ original }) => original),
-    ]),
-  ];
+  const starts = [...name.matchAll(/[._~-]/g)].map(({ index }) => name.slice(0, index));
+  return [...new Set([name, ...starts, ...rotatedNames(name).map(({ original }) => original)])];
 }
 
 export const isNamedAfter = (path: string, original: string): boolean =>

@@ -6,7 +6,7 @@ import { KEYS, type Neighbour } from '../checkpoints.js';
 import { type Entry, inodeNumber } from '../entry.js';
 import { TAIL_BYTES } from '../fingerprint.js';
 import type { KnownFiles } from '../known-files.js';
-import type { Likeness } from './likeness.js';
+import { type Comparer, fingerprintOf } from './comparer.js';
 import { isGzip } from './names.js';
 
 /** Time for a mount or a mirror to bring a file back. */
@@ -28,24 +28,24 @@ export class Neighbours {
   }
 
   /** Pairs the files of a folder with the entries that stand for them. An entry stands for one file at most. */
-  async recognise(folder: string, entries: Entry[], likeness: Likeness): Promise<Recognised> {
+  async recognise(folder: string, entries: Entry[], comparer: Comparer): Promise<Recognised> {
     const recognised: Recognised = new Map();
     const byInode = new Map(entries.map((entry) => [inodeNumber(entry.inode), entry]));
     const moved: [string, Neighbour][] = [];
     for (const [key, neighbour] of this.#byFolder.get(folder) ?? []) {
       const entry = byInode.get(neighbour.inode);
-      if (entry && (await this.#isSameFile(key, neighbour, entry, likeness)))
+      if (entry && (await this.#isSameFile(key, neighbour, entry, comparer)))
         recognised.set(entry.inode, key);
       else moved.push([key, neighbour]);
     }
     for (const [key, { fingerprint }] of moved) {
       if (!fingerprint) continue;
       const rest = entries.filter(({ inode }) => !recognised.has(inode));
-      for (const entry of await likeness.startingLike(rest, fingerprint, Infinity)) {
+      for (const entry of await comparer.startingLike(rest, fingerprint, Infinity)) {
         // Many files start with the same few bytes, so a short one must also end where it did.
         const { length } = fingerprint;
-        const isWhole = isGzip(entry.path) ? await likeness.unpacksTo(entry, length) : entry.size === length;
-        if (!(isWhole || length >= TAIL_BYTES) || !(await likeness.continues(entry, { fingerprint })))
+        const isWhole = isGzip(entry.path) ? await comparer.unpacksTo(entry, length) : entry.size === length;
+        if (!(isWhole || length >= TAIL_BYTES) || !(await comparer.continues(entry, { fingerprint })))
           continue;
         recognised.set(entry.inode, key);
         break;
@@ -55,13 +55,14 @@ export class Neighbours {
   }
 
   /** Notes a file as a neighbour. With `key`, brings that entry up to date if the file has changed. */
-  async record(folder: string, entry: Entry, likeness: Likeness, key?: string): Promise<void> {
+  async record(folder: string, entry: Entry, key?: string): Promise<void> {
     const inode = inodeNumber(entry.inode);
     const old = key === undefined ? undefined : this.#in(folder).get(key);
     const isComplete = (old?.fingerprint?.length ?? 0) >= Math.min(entry.size, TAIL_BYTES);
-    if (old?.inode === inode && old.missingSince === undefined && (isComplete || isGzip(entry.path))) return;
-    const fingerprint = await likeness.sample(entry).catch(() => undefined);
-    if (old?.inode === inode && old.missingSince === undefined && !fingerprint) return;
+    const isInPlace = old?.inode === inode && old.missingSince === undefined;
+    if (isInPlace && (isComplete || isGzip(entry.path))) return;
+    const fingerprint = await fingerprintOf(entry, 1).catch(() => undefined);
+    if (isInPlace && !fingerprint) return;
     this.#set(key ?? KEYS.neighbour + randomUUID(), { folder, inode, bornMs: entry.bornMs, fingerprint });
   }
 
@@ -87,13 +88,13 @@ export class Neighbours {
     }
   }
 
-  async #isSameFile(key: string, neighbour: Neighbour, entry: Entry, likeness: Likeness): Promise<boolean> {
+  async #isSameFile(key: string, neighbour: Neighbour, entry: Entry, comparer: Comparer): Promise<boolean> {
     const checked = this.#checked.get(key);
     if (checked?.inode === entry.inode && checked.changedMs === entry.changedMs) return true;
     const { fingerprint, bornMs } = neighbour;
     if (bornMs && entry.bornMs && bornMs !== entry.bornMs) return false;
     // A file that cannot be read is judged by its inode alone.
-    const isSame = !fingerprint || (await likeness.continues(entry, { fingerprint }).catch(() => true));
+    const isSame = !fingerprint || (await comparer.continues(entry, { fingerprint }).catch(() => true));
     if (isSame) this.#checked.set(key, entry);
     return isSame;
   }

@@ -14,7 +14,7 @@ export class LogNotes {
   }
 
   /** The logs that have a file which could not be read. */
-  get owing(): string[] {
+  get withUnreadable(): string[] {
     return [...this.byLog].flatMap(([log, { unreadable }]) => (unreadable ? log : []));
   }
 

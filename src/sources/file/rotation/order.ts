@@ -1,8 +1,17 @@
 // Puts a log's rotated files in the order in which they were written.
 // A date in a name rises. A counter rises with age in some loggers and falls in others, so evidence must say which.
-import { basename } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import type { Entry } from '../entry.js';
-import { hasDate, isGzip, numbersIn, type RotatedName, sortedByName, withoutGzip } from './names.js';
+import {
+  hasDate,
+  isGzip,
+  numbersIn,
+  type RotatedName,
+  rotatedNames,
+  schemeOf,
+  sortedByName,
+  withoutGzip,
+} from './names.js';
 
 /** A logger leaves one file and creates the next within this time. */
 export const HANDOVER_MS = 2000;
@@ -13,10 +22,19 @@ export interface RotatedFile extends RotatedName {
   scheme: string;
 }
 
+/** How `entry` reads as a rotated file of `home`, if it does. */
+export function asRotated(entry: Entry, home: string): RotatedFile | undefined {
+  const name = rotatedNames(entry.path).find(({ original }) => original === basename(home));
+  return name && { ...name, entry, scheme: schemeOf(relative(dirname(home), entry.path)) };
+}
+
 /** A clock that is set forwards or back moves the times of writes, so that of birth is used where it is known. */
 export const startedMs = ({ bornMs, modifiedMs }: Entry): number => bornMs || modifiedMs;
 
 export const counterOf = ({ stamp }: RotatedFile): number => numbersIn(stamp).at(-1) ?? 0;
+
+const highestFirst = (files: RotatedFile[]): Entry[] =>
+  files.toSorted((a, b) => counterOf(b) - counterOf(a)).map(({ entry }) => entry);
 
 /** Positive if most of the times rise along `entries`, negative if most fall. */
 function trend(entries: Entry[], timeOf: (entry: Entry) => number): number {
@@ -49,7 +67,7 @@ export function oldestFirst(files: RotatedFile[], older: RotatedFile[]): Entry[]
     return startsWithYear ? entries : entries.sort((a, b) => startedMs(a) - startedMs(b));
   }
   if (isHigherNewer(rising, older)) return entries;
-  return rising.sort((a, b) => counterOf(b) - counterOf(a)).map(({ entry }) => entry);
+  return highestFirst(rising);
 }
 
 /** Merges lists that are each in order already, by the time of each file's last write. */
@@ -67,13 +85,9 @@ export function merged(lists: Entry[][]): Entry[] {
  * Sorts the numbered namesakes of the log `original`, and the log itself if it is among `entries`. They may be older
  * than the log (winston's `tailable`) or newer (winston's default). Undefined if any of them is neither.
  */
-export function seriesInOrder(
-  entries: Entry[],
-  original: string,
-  readingOf: (entry: Entry, original: string) => RotatedFile | undefined,
-): Entry[] | undefined {
+export function seriesInOrder(entries: Entry[], original: string): Entry[] | undefined {
   const bare = entries.filter(({ path }) => withoutGzip(path) === original);
-  const others = entries.flatMap((entry) => readingOf(entry, original) ?? []);
+  const others = entries.flatMap((entry) => asRotated(entry, original) ?? []);
   if (others.length === 0 || bare.length + others.length < entries.length) return undefined;
   const sorted = oldestFirst(others, []);
   if (others[0].style !== 'joined') return [...sorted, ...bare];
@@ -85,5 +99,5 @@ export function seriesInOrder(
     startedMs(last) - startedMs(first) ||
     last.modifiedMs - first.modifiedMs;
   if (lead > 0 || (lead === 0 && bare.length === 0)) return rising;
-  return [...others.sort((a, b) => counterOf(b) - counterOf(a)).map(({ entry }) => entry), ...bare];
+  return [...highestFirst(others), ...bare];
 }

@@ -1,17 +1,22 @@
-// Finds the files that were a log and were rotated before any scan saw them.
-// A candidate is named after the log and was not there before. What else it must show depends on its name:
-// app.log.1 is enough by itself, while app1.log needs evidence that this log rotates to such names.
+// Finds a log's predecessors: the files that had its name, and were rotated before any scan saw them.
+// 1. A candidate lies beside or directly below the log, and is named after it (names.ts).
+// 2. It is new: not a known file, and not an archive or other neighbour that was there before (neighbours.ts).
+// 3. With a suffix, as in app.log.1, that is enough. A name such as app1.log or app-1.log may be another program's:
+//    - if the log has been seen to rotate to such names, the counter must follow on from the known files;
+//    - if not, the name must hold a date, or the file's times must show that it was rotated as the log began.
+//    A file that may be either is `ambiguous`. It is not read, and a gap is counted.
+// 4. Names and times then give the order (order.ts), and discovery.ts adds the files, oldest first.
 import { basename, dirname } from 'node:path';
 import { type Entry, entryAt, identityOf, realPath, writtenMs } from '../entry.js';
 import { hasDate, isGzip, schemeOf, sortedByName, withoutGzip } from './names.js';
 import { counterOf, HANDOVER_MS, merged, oldestFirst, type RotatedFile, startedMs } from './order.js';
-import { addTo, type Rotation, type Survey } from './survey.js';
+import { addTo, type Rotation, type Scan } from './scan.js';
 
 export interface Predecessors {
   /** Oldest first. */
   files: Entry[];
   /** Files that may be predecessors or another program's. They are not read. */
-  doubtful: Entry[];
+  ambiguous: Entry[];
   /** The scheme by which the log is now known to rotate, unless its names are evidence enough. */
   scheme?: string;
   /** Whether a counter is missing between the file that was being read and the log. */
@@ -33,7 +38,7 @@ const wasRenamed = ({ path, changedMs, modifiedMs, bornMs }: Entry): boolean =>
   isGzip(path) || (changedMs > modifiedMs && modifiedMs >= bornMs);
 
 export class PredecessorSearch {
-  readonly #doubtful: Entry[] = [];
+  readonly #ambiguous: Entry[] = [];
   /** The file that has the log's name now. */
   readonly #live: Entry | undefined;
   /** All files that are named as its rotated ones. */
@@ -46,29 +51,29 @@ export class PredecessorSearch {
   readonly #candidates = new Map<string, RotatedFile[]>();
 
   constructor(
-    private readonly survey: Survey,
+    private readonly scan: Scan,
     private readonly log: string,
     private readonly rotation: Rotation,
   ) {
-    this.#live = survey.listed.get(log);
-    this.#all = survey.rotatedFilesOf(rotation.home);
+    this.#live = scan.listed.get(log);
+    this.#all = scan.rotatedFilesOf(rotation.home);
   }
 
   async run(): Promise<Predecessors> {
-    const { survey, log, rotation } = this;
+    const { scan, log, rotation } = this;
     // As the folder's listing has it, since the log may have been rotated after `paths` were listed.
-    const liveInode = survey.entryNamed(rotation.newHome)?.inode;
+    const liveInode = scan.withName(rotation.newHome)?.inode;
     for (const file of this.#all) {
       const { entry } = file;
-      if (survey.ownerOf(entry)?.saved.log === log) this.#known.push(file);
-      else if (!survey.isFree(entry) || entry.inode === liveInode) continue;
-      else if (entry.modifiedMs < rotation.sinceMs || (await survey.wasThereBefore(entry)))
+      if (scan.ownerOf(entry)?.saved.log === log) this.#known.push(file);
+      else if (!scan.isFree(entry) || entry.inode === liveInode) continue;
+      else if (entry.modifiedMs < rotation.sinceMs || (await scan.wasThereBefore(entry)))
         this.#neighbours.push(file);
       else addTo(this.#candidates, file.scheme, file);
     }
     const identified = [...this.#candidates.values()].flat().filter((file) => this.#isIdentified(file));
     const shown = [...this.#known, ...identified].filter(({ style }) => style !== 'suffix');
-    const schemes = new Set([...shown.map(({ scheme }) => scheme), survey.notes.of(log).scheme]);
+    const schemes = new Set([...shown.map(({ scheme }) => scheme), scan.notes.of(log).scheme]);
 
     const groups: RotatedFile[][] = [];
     const others: RotatedFile[][] = [];
@@ -86,8 +91,8 @@ export class PredecessorSearch {
     const lists = found.map((files) => oldestFirst(files, this.#olderThan(files)));
     return {
       files: merged([...lists, await this.#formerTargets(), this.#namedLikeLast()]),
-      doubtful: this.#doubtful.filter(
-        ({ path, size }) => size > 0 && !survey.history.inScope(withoutGzip(path)),
+      ambiguous: this.#ambiguous.filter(
+        ({ path, size }) => size > 0 && !scan.history.inScope(withoutGzip(path)),
       ),
       scheme: [...shown, ...found.flat()].findLast(({ style }) => style !== 'suffix')?.scheme,
       lacksCounter: this.#lacksCounter(),
@@ -97,7 +102,7 @@ export class PredecessorSearch {
 
   /** Whether the file was seen under the log's name, or was found to be a predecessor, but could not be read then. */
   #isIdentified({ entry }: RotatedFile): boolean {
-    const { unreadable = [] } = this.survey.notes.of(this.log);
+    const { unreadable = [] } = this.scan.notes.of(this.log);
     return entry.path === this.rotation.movedTo || unreadable.includes(identityOf(entry));
   }
 
@@ -105,10 +110,9 @@ export class PredecessorSearch {
     const known = this.#known.filter((file) => file.scheme === scheme);
     const last = known.filter(({ entry }) => entry.path === this.rotation.movedTo);
     if (last.length > 0) return last;
-    if (this.survey.notes.of(this.log).unreadable) return [];
-    return known.length > 0 || style !== 'suffix'
-      ? known
-      : this.#neighbours.filter((file) => file.scheme === scheme);
+    if (this.scan.notes.of(this.log).unreadable) return [];
+    if (known.length > 0 || style !== 'suffix') return known;
+    return this.#neighbours.filter((file) => file.scheme === scheme);
   }
 
   /** Of files with a counter inside their names, those that continue the log's own numbering. */
@@ -133,7 +137,7 @@ export class PredecessorSearch {
     const fits = ({ entry }: RotatedFile): boolean =>
       isGzip(entry.path) || (startedMs(entry) >= leftMs && !this.#isNewerThanLog(entry));
     if (above.every(fits)) return [...below, ...above];
-    if (!this.rotation.isQuiet) this.#doubtful.push(...above.map(({ entry }) => entry));
+    if (!this.rotation.isQuiet) this.#ambiguous.push(...above.map(({ entry }) => entry));
     return below;
   }
 
@@ -168,13 +172,13 @@ export class PredecessorSearch {
       const mayBeCopies = run[0].stamp.startsWith('.') && lowest <= 1;
       if (this.rotation.keptInode || entries.some((entry) => this.#isNewerThanLog(entry))) {
         if (mayBeCopies && this.#areCopies(run)) return run;
-        if (mayBeCopies) this.#doubtful.push(...entries);
+        if (mayBeCopies) this.#ambiguous.push(...entries);
         continue;
       }
       const bornMs = this.#live?.bornMs;
       const handsOver = entries.some(({ changedMs }) => bornMs && Math.abs(changedMs - bornMs) < HANDOVER_MS);
       if (handsOver && entries.some(wasRenamed)) return run;
-      if (handsOver || !bornMs) this.#doubtful.push(...entries);
+      if (handsOver || !bornMs) this.#ambiguous.push(...entries);
     }
     return [];
   }
@@ -184,21 +188,17 @@ export class PredecessorSearch {
     const first = run.reduce((a, b) => (counterOf(b) < counterOf(a) ? b : a));
     const truncatedAfterMs = this.#live?.size === 0 ? this.#live.changedMs - first.entry.changedMs : -1;
     if (truncatedAfterMs >= 0 && truncatedAfterMs < HANDOVER_MS) return true;
-    const second = this.#all.find(
-      (file) => file.scheme === first.scheme && counterOf(file) === counterOf(first) + 1,
-    );
+    const alike = this.#all.filter(({ scheme }) => scheme === first.scheme);
+    const second = alike.find((file) => counterOf(file) === counterOf(first) + 1);
     if (!second || !wasRenamed(second.entry)) return false;
     return Math.abs(startedMs(first.entry) - second.entry.changedMs) < HANDOVER_MS;
   }
 
   /** The files beside `path` that have no owner and are named as it is but for their numbers, in the order of those. */
   #namedLike(path: string): { before: Entry[]; after: Entry[] } {
-    const { survey } = this;
-    const alike = survey
-      .filesIn(dirname(path))
-      .filter(
-        (entry) => schemeOf(entry.path) === schemeOf(path) && survey.isFree(entry) && entry.path !== path,
-      );
+    const { scan } = this;
+    const others = scan.filesIn(dirname(path)).filter((entry) => scan.isFree(entry) && entry.path !== path);
+    const alike = others.filter((entry) => schemeOf(entry.path) === schemeOf(path));
     const sorted = sortedByName([...alike, undefined], (entry) => entry?.path ?? path);
     const at = sorted.indexOf(undefined);
     return { before: sorted.slice(0, at) as Entry[], after: sorted.slice(at + 1) as Entry[] };
@@ -206,18 +206,18 @@ export class PredecessorSearch {
 
   /** For a log that is a link: the files that it has led to since the last one that was read. */
   async #formerTargets(): Promise<Entry[]> {
-    const { survey, log } = this;
+    const { scan, log } = this;
     const { home, newHome } = this.rotation;
     if (basename(newHome) === basename(log)) return [];
-    const { unreadable = [] } = survey.notes.of(log);
+    const { unreadable = [] } = scan.notes.of(log);
     const { before } = this.#namedLike(newHome);
     const firstOwed = before.findIndex((entry) => unreadable.includes(identityOf(entry)));
     const isRelinked = home !== newHome && schemeOf(home) === schemeOf(newHome);
     const later = new Set(isRelinked ? this.#namedLike(home).after : []);
     // A link among its own numbered files, as pino-roll makes it, has led to all of them that are new.
-    const isFirstSight = survey.files.ofLog(log).length === 0 && !this.rotation.wasEmpty && firstOwed === -1;
+    const isFirstSight = scan.files.ofLog(log).length === 0 && !this.rotation.wasEmpty && firstOwed === -1;
     if (isFirstSight && realPath(dirname(log)) === dirname(newHome)) {
-      for (const entry of before) if (!(await survey.wasThereBefore(entry))) later.add(entry);
+      for (const entry of before) if (!(await scan.wasThereBefore(entry))) later.add(entry);
     }
     return before.filter((entry, i) => later.has(entry) || (firstOwed !== -1 && i >= firstOwed));
   }
@@ -231,7 +231,7 @@ export class PredecessorSearch {
     const sinceMs = entryAt(movedTo)?.modifiedMs ?? Infinity;
     const isLater = ({ modifiedMs }: Entry): boolean => modifiedMs >= sinceMs;
     if (hasDate(basename(movedTo))) return after.filter(isLater);
-    this.#doubtful.push(...[...before, ...after].filter(isLater));
+    this.#ambiguous.push(...[...before, ...after].filter(isLater));
     return [];
   }
 

@@ -19,7 +19,7 @@ const examine = <T>(entry: Entry, use: (content: Content) => Promise<T>): Promis
   withContent(entry, use).catch(unlessDamaged);
 
 /** The fingerprint of all that the file holds; of a gzip file, of at most about `limit` bytes. */
-function fingerprintOf(entry: Entry, limit: number): Promise<Fingerprint | undefined> {
+export function fingerprintOf(entry: Entry, limit: number): Promise<Fingerprint | undefined> {
   return examine(entry, async (content) => {
     if (!(content instanceof GzipContent)) return takeFingerprint(content, content.size());
     const scrap = Buffer.allocUnsafe(256 * KiB);
@@ -31,7 +31,7 @@ function fingerprintOf(entry: Entry, limit: number): Promise<Fingerprint | undef
   });
 }
 
-export class Likeness {
+export class Comparer {
   readonly #heads = new Map<string, string | undefined>();
 
   /** Undefined if the file is gone or damaged. */
@@ -48,11 +48,6 @@ export class Likeness {
       if (!this.#heads.has(entry.inode)) await this.headOf(entry).catch(() => {});
     }
     return entries.filter(({ inode }) => this.#heads.get(inode)?.startsWith(head)).slice(0, limit);
-  }
-
-  /** A fingerprint of the file that is quick to take. */
-  sample(entry: Entry): Promise<Fingerprint | undefined> {
-    return fingerprintOf(entry, 1);
   }
 
   /** Whether `entry` is a gzip file that holds exactly `length` bytes. */

@@ -1,17 +1,16 @@
 // What one scan has learnt of the disk, and which known file it has found each inode to be.
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { SourceContext } from '../../source.js';
 import type { Checkpoint } from '../checkpoints.js';
 import { type Entry, filesIn, inodeNumber, realPath } from '../entry.js';
-import type { Gaps } from '../gaps.js';
 import type { KnownFile, KnownFiles } from '../known-files.js';
 import type { Listing } from '../paths.js';
+import { Comparer } from './comparer.js';
 import type { Folders } from './folders.js';
-import { Likeness } from './likeness.js';
-import { isGzip, possibleOriginals, rotatedNames, schemeOf } from './names.js';
+import { isGzip, possibleOriginals } from './names.js';
 import type { Neighbours, Recognised } from './neighbours.js';
 import type { LogNotes } from './notes.js';
-import type { RotatedFile } from './order.js';
+import { asRotated, type RotatedFile } from './order.js';
 
 /** How long a folder that is missing or empty has to come back, before its files count as gaps. */
 const LATE_MOUNT_MS = 60_000;
@@ -24,7 +23,8 @@ export interface History {
   neighbours: Neighbours;
   notes: LogNotes;
   folders: Folders;
-  gaps: Gaps;
+  /** Says that lines may have been missed, and counts it. */
+  countGap(message: string): void;
   /** Whether a file at this path would be read, were it there. */
   inScope(path: string): boolean;
   /** Whether a log is new to `paths`, so that nothing is known of what lay beside it before this scan. */
@@ -66,13 +66,7 @@ export function addTo<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
   else groups.set(key, [value]);
 }
 
-/** How `entry` reads as a rotated file of `home`, if it does. */
-export function asRotated(entry: Entry, home: string): RotatedFile | undefined {
-  const name = rotatedNames(entry.path).find(({ original }) => original === basename(home));
-  return name && { ...name, entry, scheme: schemeOf(relative(dirname(home), entry.path)) };
-}
-
-export class Survey {
+export class Scan {
   readonly files: KnownFiles;
   readonly notes: LogNotes;
   /** The files that match `paths`, by path. */
@@ -81,12 +75,12 @@ export class Survey {
   readonly matched = new Map<string, Entry>();
   readonly rotations = new Map<string, Rotation>();
   /** The logs that were rotated under this scan. To keep their order, their later files wait for the next. */
-  readonly overtaken = new Set<string>();
+  readonly rotatedMidScan = new Set<string>();
   /** The files that could not be read and are not known, by the log that they may belong to. */
   readonly unreadable = new Map<string, Entry[]>();
   /** The files that this scan has taken up, by log. */
   readonly admitted = new Map<string, Entry[]>();
-  readonly likeness = new Likeness();
+  readonly comparer = new Comparer();
   /** An inode without an owner is left for a later scan. */
   readonly #owners = new Map<string, KnownFile | undefined>();
   readonly #changedNear = new Map<string, boolean>();
@@ -178,9 +172,8 @@ export class Survey {
     const homes = new Set([...this.files].map(({ saved }) => dirname(saved.home)));
     for (const { newHome } of this.rotations.values()) homes.add(dirname(newHome));
     if (this.isFirstScan) for (const folder of this.listing.folders) homes.add(realPath(folder));
-    return new Set(
-      [...homes].flatMap((home) => folders.near(home)).filter((each) => folders.hasChanged(each)),
-    );
+    const near = [...homes].flatMap((home) => folders.near(home));
+    return new Set(near.filter((each) => folders.hasChanged(each)));
   }
 
   /** Whether the folder of `path` holds no file, or is missing. */
@@ -196,10 +189,9 @@ export class Survey {
     return this.#folder(folder).files;
   }
 
-  entryNamed(path: string): Entry | undefined {
-    return this.#folder(dirname(path))
-      .byOriginal.get(basename(path))
-      ?.find((entry) => entry.path === path);
+  withName(path: string): Entry | undefined {
+    const namesakes = this.#folder(dirname(path)).byOriginal.get(basename(path));
+    return namesakes?.find((entry) => entry.path === path);
   }
 
   /** The device is left out, as its number can change at a mount. */
@@ -234,7 +226,7 @@ export class Survey {
       folder.files.filter(
         (entry) => !this.ownerOf(entry) && (isGzip(entry.path) || /\d/.test(basename(entry.path))),
       ),
-      this.likeness,
+      this.comparer,
     );
     return folder.neighbours;
   }

@@ -14,7 +14,6 @@ import { parseDocument } from 'yaml';
 import { formatCount } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import { DEFAULT_FILE, starterText } from './config-file.js';
-import { EXIT } from './exit.js';
 import { print, table, write } from './output.js';
 
 const PAUSE_MS = 150;
@@ -93,7 +92,7 @@ function whereKeysWent(outputs: Record<string, string>): string[] {
   return table([['key', ...Object.keys(outputs)], ...rows], [1, 2, 3, 4]);
 }
 
-export async function demo({ keep }: { keep?: boolean }): Promise<number> {
+export async function demo({ keep }: { keep?: boolean }): Promise<void> {
   const dir = mkdtempSync(join(tmpdir(), 'topiclog-demo-'));
   if (!keep) process.once('exit', () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
   let collected = '';
@@ -133,5 +132,4 @@ export async function demo({ keep }: { keep?: boolean }): Promise<number> {
   if (keep) print(`The config and the files are in ${dir}`);
   const command = process.env.npm_package_name === 'topiclog' ? 'npx topiclog' : 'topiclog';
   print(`Now route a log of your own: ${command} run --once your.log`);
-  return EXIT.done;
 }

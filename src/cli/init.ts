@@ -4,10 +4,9 @@ import { fileURLToPath } from 'node:url';
 import { makeDurableDirectory, realDisk } from '../support/disk.js';
 import { errorCode } from '../support/text.js';
 import { type ConfigOption, chosenFile, DEFAULT_FILE, shippedFile, starterText } from './config-file.js';
-import { EXIT } from './exit.js';
 import { report } from './output.js';
 
-export async function init(options: ConfigOption & { force?: boolean }): Promise<number> {
+export async function init(options: ConfigOption & { force?: boolean }): Promise<void> {
   const file = chosenFile(options) ?? DEFAULT_FILE;
   const schema = fileURLToPath(shippedFile('topiclog.schema.json'));
   // A link within the project holds for everyone who checks it out.
@@ -21,5 +20,4 @@ export async function init(options: ConfigOption & { force?: boolean }): Promise
     throw errorCode(error) === 'EEXIST' ? new Error(`${file} exists already; --force replaces it`) : error;
   }
   report.say(`wrote ${file}; try: topiclog run${options.config ? ` -c ${file}` : ''} --once your.log`);
-  return EXIT.done;
 }

@@ -12,14 +12,15 @@ const EXIT_STATUSES = `
 Exit status:
   0 done, 1 failed, 2 bad usage or config, 75 a run ended with records left in the spool`;
 
-type Action = (...args: never[]) => number | Promise<number>;
+/** It gets the command's arguments, then its options with the program's. A number that it gives is the exit status. */
+type Action = (...args: never[]) => Promise<unknown>;
 
-/** The action gets the command's arguments, then its options with the program's, and gives the exit status. */
-function act(command: Command, load: () => Promise<Action>): void {
-  command.action(async () => {
+function lazily(load: () => Promise<Action>): (this: Command) => Promise<void> {
+  return async function () {
     const action = await load();
-    process.exitCode = await action(...([...command.processedArgs, command.optsWithGlobals()] as never[]));
-  });
+    const status = await action(...([...this.processedArgs, this.optsWithGlobals()] as never[]));
+    if (typeof status === 'number') process.exitCode = status;
+  };
 }
 
 function toMilliseconds(text: string): number {
@@ -66,126 +67,107 @@ export function createProgram(): Command {
 }
 
 function addRun(program: Command): void {
-  act(
-    program
-      .command('run')
-      .summary('route records: as a daemon, from a pipe, or once through files')
-      .description(
-        "Routes the records of the config's sources and of the given files. A config with no sources reads a piped stdin. SIGTERM or Ctrl-C stops it, and SIGHUP or a change to the file reloads the config.",
-      )
-      .argument('[file...]', 'more files, pipes or quoted globs to read; - is stdin')
-      .option('--once', 'read what the files hold now, deliver it, and exit; starts no listeners')
-      .addOption(
-        new Option('--drain <duration>', 'how long a run that ends by itself waits without progress')
-          .argParser(toMilliseconds)
-          .default(30_000, '30s'),
-      )
-      .addHelpText(
-        'after',
-        `${examples(
-          'topiclog run -c /etc/topiclog/topiclog.yaml',
-          'topiclog run --once app.log old.log.gz',
-          "topiclog run '/var/log/apps/*.log'",
-          'node app.js | topiclog run',
-        )}\n${EXIT_STATUSES}`,
-      ),
-    async () => (await import('./run.js')).run,
-  );
+  program
+    .command('run')
+    .summary('route records: as a daemon, from a pipe, or once through files')
+    .description(
+      "Routes the records of the config's sources and of the given files. A config with no sources reads a piped stdin. SIGTERM or Ctrl-C stops it, and SIGHUP or a change to the file reloads the config.",
+    )
+    .argument('[file...]', 'more files, pipes or quoted globs to read; - is stdin')
+    .option('--once', 'read what the files hold now, deliver it, and exit; starts no listeners')
+    .addOption(
+      new Option('--drain <duration>', 'how long a run that ends by itself waits without progress')
+        .argParser(toMilliseconds)
+        .default(30_000, '30s'),
+    )
+    .addHelpText(
+      'after',
+      `${examples(
+        'topiclog run -c /etc/topiclog/topiclog.yaml',
+        'topiclog run --once app.log old.log.gz',
+        "topiclog run '/var/log/apps/*.log'",
+        'node app.js | topiclog run',
+      )}\n${EXIT_STATUSES}`,
+    )
+    .action(lazily(async () => (await import('./run.js')).run));
 }
 
 function addSend(program: Command): void {
-  act(
-    program
-      .command('send')
-      .description('publish one record, with or without a running daemon')
-      .argument('<key>', 'its key, such as core.error.important')
-      .argument('<message...>', 'a JSON object, or the text of a message')
-      .option('--no-deliver', 'with no daemon running, only store the record')
-      .addHelpText(
-        'after',
-        examples(
-          'topiclog send core.error.important "payment failed"',
-          `topiclog send biz.info.common '{"order":17}'`,
-        ),
+  program
+    .command('send')
+    .description('publish one record, with or without a running daemon')
+    .argument('<key>', 'its key, such as core.error.important')
+    .argument('<message...>', 'a JSON object, or the text of a message')
+    .option('--no-deliver', 'with no daemon running, only store the record')
+    .addHelpText(
+      'after',
+      examples(
+        'topiclog send core.error.important "payment failed"',
+        `topiclog send biz.info.common '{"order":17}'`,
       ),
-    async () => (await import('./send.js')).send,
-  );
+    )
+    .action(lazily(async () => (await import('./send.js')).send));
 }
 
 function addConfigCommands(program: Command): void {
-  act(
-    program
-      .command('check')
-      .description('validate the config, run its tests, and warn of likely mistakes')
-      .option('--strict', 'fail on warnings too')
-      .addHelpText('after', examples('topiclog check -c /etc/topiclog/topiclog.yaml')),
-    async () => (await import('./check.js')).check,
-  );
+  program
+    .command('check')
+    .description('validate the config, run its tests, and warn of likely mistakes')
+    .option('--strict', 'fail on warnings too')
+    .addHelpText('after', examples('topiclog check -c /etc/topiclog/topiclog.yaml'))
+    .action(lazily(async () => (await import('./check.js')).check));
 
-  act(
-    program
-      .command('route')
-      .description('show which queues take a key or a record, and why')
-      .argument('<key-or-record>', 'a key, a JSON record, or a line of text')
-      .option('--source <name>', 'read it as that source would')
-      .option('--file <path>', 'the file that it comes from, where the source keys by that')
-      .option('--key', 'take it as a key, whatever it looks like')
-      .option('--json', 'print JSON')
-      .addHelpText(
-        'after',
-        examples(
-          'topiclog route core.error.important',
-          `topiclog route '{"system":"biz","level":50}' --json`,
-        ),
-      ),
-    async () => (await import('./route.js')).route,
-  );
+  program
+    .command('route')
+    .description('show which queues take a key or a record, and why')
+    .argument('<key-or-record>', 'a key, a JSON record, or a line of text')
+    .option('--source <name>', 'read it as that source would')
+    .option('--file <path>', 'the file that it comes from, where the source keys by that')
+    .option('--key', 'take it as a key, whatever it looks like')
+    .option('--json', 'print JSON')
+    .addHelpText(
+      'after',
+      examples('topiclog route core.error.important', `topiclog route '{"system":"biz","level":50}' --json`),
+    )
+    .action(lazily(async () => (await import('./route.js')).route));
 
-  act(
-    program
-      .command('init')
-      .description('write a starter config')
-      .option('--force', 'replace an existing file'),
-    async () => (await import('./init.js')).init,
-  );
+  program
+    .command('init')
+    .description('write a starter config')
+    .option('--force', 'replace an existing file')
+    .action(lazily(async () => (await import('./init.js')).init));
 
-  act(
-    program
-      .command('demo')
-      .description('run two live senders through the starter config, and show where each key went')
-      .option('--keep', 'keep its temporary folder'),
-    async () => (await import('./demo.js')).demo,
-  );
+  program
+    .command('demo')
+    .description('run two live senders through the starter config, and show where each key went')
+    .option('--keep', 'keep its temporary folder')
+    .action(lazily(async () => (await import('./demo.js')).demo));
 }
 
 function addWatchingCommands(program: Command): void {
-  act(
-    program
-      .command('status')
-      .description("show each sink's state, counts and backlog, running or not")
-      .option('--json', 'print JSON')
-      .option('-w, --watch', 'show it anew each second, with rates'),
-    async () => (await import('./status.js')).status,
-  );
+  program
+    .command('status')
+    .description("show each sink's state, counts and backlog, running or not")
+    .option('--json', 'print JSON')
+    .option('-w, --watch', 'show it anew each second, with rates')
+    .action(lazily(async () => (await import('./status.js')).status));
 
-  act(
-    program
-      .command('tail')
-      .description("show the running pipeline's records as they arrive")
-      .argument('[pattern...]', 'key patterns, in quotes: * is one word, # is zero or more', ['#'])
-      .option('--json', 'print the records as they are, a line each')
-      .option('--include-key', 'as --json, with logKey added to each record')
-      .addHelpText(
-        'after',
-        examples("topiclog tail '*.error.*' '*.fatal.*'", "topiclog tail 'core.#' --json | jq .msg"),
-      ),
-    async () => (await import('./tail.js')).tail,
-  );
+  program
+    .command('tail')
+    .description("show the running pipeline's records as they arrive")
+    .argument('[pattern...]', 'key patterns, in quotes: * is one word, # is zero or more', ['#'])
+    .option('--json', 'print the records as they are, a line each')
+    .option('--include-key', 'as --json, with logKey added to each record')
+    .addHelpText(
+      'after',
+      examples("topiclog tail '*.error.*' '*.fatal.*'", "topiclog tail 'core.#' --json | jq .msg"),
+    )
+    .action(lazily(async () => (await import('./tail.js')).tail));
 }
 
 function addSpoolCommands(program: Command): void {
   const SINK = 'a sink, as queue/sink';
-  const load =
+  const stored =
     (name: 'listDead' | 'replayDead' | 'purgeDead' | 'moveBacklog' | 'purgeBacklog') =>
     async (): Promise<Action> =>
       (await import('./stored.js'))[name];
@@ -194,25 +176,22 @@ function addSpoolCommands(program: Command): void {
     .command('dead')
     .description('list, replay or purge the records that sinks rejected')
     .addHelpText('after', examples('topiclog dead list', 'topiclog dead replay keep/collector'));
-  act(
-    dead
-      .command('list')
-      .description('show dead letters, a line each, with the reason')
-      .argument('[sink]', SINK)
-      .option('--json', 'print JSON lines'),
-    load('listDead'),
-  );
-  act(
-    dead
-      .command('replay')
-      .description("send a sink's dead letters again, or those of all")
-      .argument('[sink]', SINK),
-    load('replayDead'),
-  );
-  act(
-    dead.command('purge').description("delete a sink's dead letters").argument('<sink>', SINK),
-    load('purgeDead'),
-  );
+  dead
+    .command('list')
+    .description('show dead letters, a line each, with the reason')
+    .argument('[sink]', SINK)
+    .option('--json', 'print JSON lines')
+    .action(lazily(stored('listDead')));
+  dead
+    .command('replay')
+    .description("send a sink's dead letters again, or those of all")
+    .argument('[sink]', SINK)
+    .action(lazily(stored('replayDead')));
+  dead
+    .command('purge')
+    .description("delete a sink's dead letters")
+    .argument('<sink>', SINK)
+    .action(lazily(stored('purgeDead')));
 
   const backlog = program
     .command('backlog')
@@ -221,19 +200,15 @@ function addSpoolCommands(program: Command): void {
       'after',
       examples('topiclog backlog move keep/old keep/new', 'topiclog backlog purge keep/old'),
     );
-  act(
-    backlog
-      .command('move')
-      .description("put one sink's backlog behind another's")
-      .argument('<from>', SINK)
-      .argument('<to>', `${SINK}, that is in the config`),
-    load('moveBacklog'),
-  );
-  act(
-    backlog
-      .command('purge')
-      .description('delete the records that a sink is still owed')
-      .argument('<sink>', SINK),
-    load('purgeBacklog'),
-  );
+  backlog
+    .command('move')
+    .description("put one sink's backlog behind another's")
+    .argument('<from>', SINK)
+    .argument('<to>', `${SINK}, that is in the config`)
+    .action(lazily(stored('moveBacklog')));
+  backlog
+    .command('purge')
+    .description('delete the records that a sink is still owed')
+    .argument('<sink>', SINK)
+    .action(lazily(stored('purgeBacklog')));
 }

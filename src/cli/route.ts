@@ -1,14 +1,14 @@
 import { explain } from '../config/explain.js';
 import { describeError } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { EXIT, UsageError } from './exit.js';
+import { UsageError } from './exit.js';
 import { describeRoute } from './explain.js';
 import { print, printJson, report } from './output.js';
 
 export async function route(
   text: string,
   options: ConfigOption & { json?: boolean; source?: string; file?: string; key?: boolean },
-): Promise<number> {
+): Promise<void> {
   const config = configOrStarter(options, true);
   const { source, file } = options;
   const question = { text, source, file, kind: options.key ? ('key' as const) : undefined };
@@ -21,5 +21,4 @@ export async function route(
       printJson({ key, queues, ...(rejected.length > 0 && { rejected }), ...(unrouted && { unrouted }) });
     else print(key, ...describeRoute(explanation, config));
   }
-  return EXIT.done;
 }

@@ -9,7 +9,7 @@ import { prepareFolder } from '../spool/folder.js';
 import { keyedLine } from '../spool/inbox/files.js';
 import { describeError } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { EXIT, UsageError } from './exit.js';
+import { UsageError } from './exit.js';
 import { report } from './output.js';
 
 /** Resolves once the record is synced. With no daemon, it first delivers what the sinks take within a bound. */
@@ -17,7 +17,7 @@ export async function send(
   key: string,
   words: string[],
   options: ConfigOption & { deliver: boolean },
-): Promise<number> {
+): Promise<void> {
   const config = configOrStarter(options, true);
   let line: string;
   try {
@@ -32,5 +32,4 @@ export async function send(
   if (refusal) throw new Error(`the record was not stored: ${refusal.reason}`);
   if (options.deliver) await new Supervisor(config, { report }).close(DEFAULT_DRAIN_MS);
   else warnOfOtherConfig(config, report);
-  return EXIT.done;
 }

@@ -3,7 +3,6 @@ import type { SinkStatus, SourceStatus } from '../pipeline/status.js';
 import { formatCount, formatDuration, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import type { ConfigOption } from './config-file.js';
-import { EXIT } from './exit.js';
 import { endOnInterrupt, print, printJson, readerReady, table, write } from './output.js';
 import { ask } from './request.js';
 
@@ -91,7 +90,7 @@ function describe(status: Status, earlier?: Earlier): string[] {
   return paragraphs.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : [])).slice(1);
 }
 
-export async function status(options: ConfigOption & { json?: boolean; watch?: boolean }): Promise<number> {
+export async function status(options: ConfigOption & { json?: boolean; watch?: boolean }): Promise<void> {
   if (options.watch) endOnInterrupt();
   for (let earlier: Earlier | undefined; ; await sleep(WATCH_EVERY_MS)) {
     const now = await ask(options, 'status');
@@ -100,7 +99,7 @@ export async function status(options: ConfigOption & { json?: boolean; watch?: b
       if (options.watch) write(process.stdout.isTTY ? CLEAR_SCREEN : '\n');
       print(...describe(now, earlier));
     }
-    if (!options.watch) return EXIT.done;
+    if (!options.watch) return;
     earlier = { status: now, at: performance.now() };
     await readerReady();
   }

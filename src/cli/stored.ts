@@ -4,7 +4,6 @@ import { isJsonObject } from '../json/compact.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
 import { formatCount } from '../support/units.js';
 import type { ConfigOption } from './config-file.js';
-import { EXIT } from './exit.js';
 import { print, readerReady, report } from './output.js';
 import { ask, request } from './request.js';
 
@@ -24,7 +23,7 @@ function asJson({ line, ...letter }: DeadLetter): string {
 export async function listDead(
   sink: string | undefined,
   options: ConfigOption & { json?: boolean },
-): Promise<number> {
+): Promise<void> {
   let count = 0;
   for await (const letters of request(options, 'deadLetters', sink ?? null)) {
     count += letters.length;
@@ -32,34 +31,26 @@ export async function listDead(
     await readerReady();
   }
   if (count === 0) report.say('there are no dead letters');
-  return EXIT.done;
-}
-
-function done(message: string): number {
-  print(message);
-  return EXIT.done;
 }
 
 async function whenDelivered(count: number, options: ConfigOption): Promise<string> {
   return count === 0 || (await ask(options, 'status')).running ? '' : '; the next run delivers them';
 }
 
-export async function replayDead(sink: string | undefined, options: ConfigOption): Promise<number> {
+export async function replayDead(sink: string | undefined, options: ConfigOption): Promise<void> {
   const count = await ask(options, 'replayDead', sink ?? null);
-  return done(`put ${formatCount(count, 'dead letter')} back in line${await whenDelivered(count, options)}`);
+  print(`put ${formatCount(count, 'dead letter')} back in line${await whenDelivered(count, options)}`);
 }
 
-export async function purgeDead(sink: string, options: ConfigOption): Promise<number> {
-  return done(`purged ${formatCount(await ask(options, 'purgeDead', sink), 'dead letter')} of ${sink}`);
+export async function purgeDead(sink: string, options: ConfigOption): Promise<void> {
+  print(`purged ${formatCount(await ask(options, 'purgeDead', sink), 'dead letter')} of ${sink}`);
 }
 
-export async function moveBacklog(from: string, to: string, options: ConfigOption): Promise<number> {
+export async function moveBacklog(from: string, to: string, options: ConfigOption): Promise<void> {
   const count = await ask(options, 'moveBacklog', from, to);
-  return done(
-    `moved ${formatCount(count, 'record')} from ${from} to ${to}${await whenDelivered(count, options)}`,
-  );
+  print(`moved ${formatCount(count, 'record')} from ${from} to ${to}${await whenDelivered(count, options)}`);
 }
 
-export async function purgeBacklog(sink: string, options: ConfigOption): Promise<number> {
-  return done(`purged ${formatCount(await ask(options, 'purgeBacklog', sink), 'record')} of ${sink}`);
+export async function purgeBacklog(sink: string, options: ConfigOption): Promise<void> {
+  print(`purged ${formatCount(await ask(options, 'purgeBacklog', sink), 'record')} of ${sink}`);
 }

@@ -6,7 +6,6 @@ import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
 import { formatCount, MiB } from '../support/units.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { EXIT } from './exit.js';
 import { endOnInterrupt, readerReady, report, write } from './output.js';
 import { request } from './request.js';
 
@@ -44,7 +43,7 @@ function toEntries(sightings: Sighting[], includeKey: boolean): Entries {
 export async function tail(
   patterns: string[],
   options: ConfigOption & { json?: boolean; includeKey?: boolean },
-): Promise<number> {
+): Promise<void> {
   endOnInterrupt();
   const { json, includeKey = false } = options;
   const terminal = process.stdout.isTTY === true;
@@ -65,5 +64,4 @@ export async function tail(
     if (!(error instanceof OwnerGoneError)) throw error;
   }
   report.say('the pipeline has stopped');
-  return EXIT.done;
 }

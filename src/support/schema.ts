@@ -1,6 +1,6 @@
 // The schemas that options are built from. They read a value as its writer meant it: one item for a list,
-// "8080" for a number, `yes` for true. Give them defaults with `prefault`: zod leaves the `default` of a schema
-// that converts its input out of the JSON Schema. Put a `transform` inside them, or it calls the option optional.
+// "8080" for a number, `yes` for true. Two rules keep the JSON Schema right: give a default with `prefault`, since
+// zod would leave a `default` out, and put a `transform` inside the helper, or zod would call the option optional.
 import { homedir } from 'node:os';
 import * as z from 'zod';
 import { isMapping, mapValues } from './data.js';
@@ -74,9 +74,7 @@ export const choice = <const Choices extends readonly string[]>(
   coerced(z.enum(choices), (value) => keyword(value, choices));
 
 export const asList = <Schema extends z.ZodArray<z.ZodType>>(schema: Schema): Coerced<Schema> =>
-  coerced(schema, (value) =>
-    Array.isArray(value) ? value : spellingOf(value) === undefined ? undefined : [value],
-  );
+  coerced(schema, (value) => (Array.isArray(value) || spellingOf(value) === undefined ? value : [value]));
 
 export const listOf = <Item extends z.ZodType>(item: Item): Coerced<z.ZodArray<Item>> =>
   asList(z.array(item));
@@ -112,7 +110,7 @@ export const section = <Shape extends z.ZodRawShape>(
   shape: Shape,
 ): Coerced<z.ZodObject<Shape, z.core.$strict>> => asSection(z.strictObject(shape));
 
-export type TypedSchema = z.ZodObject<{ type: z.ZodLiteral<string> }>;
+type TypedSchema = z.ZodObject<{ type: z.ZodLiteral<string> }>;
 
 /** A section whose `type` says which of the schemas it follows. */
 export function sectionByType<Schema extends TypedSchema>(

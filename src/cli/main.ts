@@ -7,7 +7,7 @@ import { report } from './output.js';
 import { createProgram } from './program.js';
 
 function statusAfter(error: unknown): number {
-  // Commander has said its piece already.
+  // Commander has printed its message already.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
   if (error instanceof ConfigError) {
     process.stderr.write(`${error.message}\n`);

@@ -12,7 +12,7 @@ import { report } from './output.js';
 import { showProgress } from './progress.js';
 import { summarize, total } from './summary.js';
 
-const LOOK_EVERY_MS = 200;
+const POLL_MS = 200;
 /** After a signal: well under the 10 s that Docker allows before it kills, and less for a sink that hangs. */
 const LAST_DRAIN = { totalMs: 5000, idleMs: 2000, healthyOnly: true };
 /** npm passes on the Ctrl-C that the terminal has sent us already: that is not a second request. */
@@ -95,16 +95,16 @@ function stopOnSignals(): AbortController {
   return stop;
 }
 
-/** Lets the sources run. `patienceMs` is given under `--once`: how long a full spool may hold them up. */
-async function takeInput(pipeline: Pipeline, stop: AbortSignal, patienceMs?: number): Promise<Ending> {
+/** Lets the sources run. `stallMs` is given under `--once`: how long a full spool may hold them up. */
+async function takeInput(pipeline: Pipeline, stop: AbortSignal, stallMs?: number): Promise<Ending> {
   const { sources } = pipeline;
-  const once = patienceMs !== undefined;
+  const once = stallMs !== undefined;
   let last = { settled: -1, at: 0 };
   while (!stop.aborted) {
     // With no sources a daemon still serves the inboxes, and so never ends.
     const ending = once || Object.keys(sources.configured).length > 0 ? sources.ending : undefined;
     if (ending) return ending;
-    await sources.ended.nextWithin(once ? LOOK_EVERY_MS : 5 * LOOK_EVERY_MS, stop);
+    await sources.ended.nextWithin(once ? POLL_MS : 5 * POLL_MS, stop);
 
     // Once the reader of the console has left, a daemon has no one to run for, and room will not come.
     if (pipeline.outputEnded && (!once || sources.full)) break;
@@ -116,7 +116,7 @@ async function takeInput(pipeline: Pipeline, stop: AbortSignal, patienceMs?: num
     const settled =
       total(status.sinks, 'delivered') + total(status.sinks, 'rejected') + total(status.sources, 'received');
     if (settled !== last.settled) last = { settled, at: Date.now() };
-    else if (Date.now() - last.at >= patienceMs) return 'stalled';
+    else if (Date.now() - last.at >= stallMs) return 'stalled';
   }
   return 'stopped';
 }

@@ -1,5 +1,5 @@
-// Faults that lie between options, each of which is valid alone.
-// The parts are parsed one by one, so that a typo in one does not put off the news about the others.
+// Errors between options that are each valid alone.
+// Each source and sink is parsed by itself, so that a typo in one does not hide the conflicts of the others.
 
 import { join } from 'node:path';
 import type * as z from 'zod';
@@ -59,7 +59,7 @@ export function findConflicts(data: unknown, baseDir: string, spoolDir: string):
   return [
     ...queueFaults(data, queues),
     ...sinks.flatMap((sink) => [...sinkFaults(data, sink)]),
-    ...senselessLimits(data, limited),
+    ...unusableLimits(data, limited),
     ...fileConflicts(sources, sinks, baseDir, spoolDir),
     ...inputConflicts(sources, parsedAt(configSchema.out.shape.admin, data, ['admin'])),
   ];
@@ -90,12 +90,12 @@ function* sinkFaults(data: unknown, { path, options }: Part<SinkConfig>): Genera
   }
 }
 
-function* senselessLimits(data: unknown, sections: Path[]): Generator<Problem> {
+function* unusableLimits(data: unknown, sections: Path[]): Generator<Problem> {
   for (const limit of ['maxSize', 'inboxMaxSize']) {
     const bytes = parsedAt(size, data, ['spool', limit]) ?? Infinity;
     if (bytes >= MIN_SPOOL_BYTES) continue;
-    const mend = `make it at least ${formatSize(MIN_SPOOL_BYTES)}`;
-    yield { path: ['spool', limit], message: `spool.${limit} is only ${formatSize(bytes)}; ${mend}` };
+    const fix = `make it at least ${formatSize(MIN_SPOOL_BYTES)}`;
+    yield { path: ['spool', limit], message: `spool.${limit} is only ${formatSize(bytes)}; ${fix}` };
   }
   for (const section of sections) {
     for (const limit of ['ttl', 'maxSize', 'maxRecord']) {
@@ -141,8 +141,8 @@ function* fileConflicts(
     const id = `${String(path[1])}/${String(path[3])}`;
     const rival = writers.get(file);
     if (rival) {
-      const mend = "give each its own, or put both queues' bindings on one queue";
-      yield { path: at, message: `sinks ${rival} and ${id} write the same file; ${mend}` };
+      const fix = "give each its own, or put both queues' bindings on one queue";
+      yield { path: at, message: `sinks ${rival} and ${id} write the same file; ${fix}` };
     }
     writers.set(file, rival ?? id);
     if (`${file}/`.startsWith(`${realPath(spoolDir, baseDir)}/`)) {

@@ -42,9 +42,9 @@ function optionAt(path: Path): string {
 
 function causeOf(option: string, value: string, hasFiles: boolean): string | undefined {
   if (/^redact\[|^key\..*\.fields\[|^sample\.by$/.test(option)) {
-    const mend = option.startsWith('redact') ? ', or ["name"] for a field that has such a name' : '';
+    const fix = option.startsWith('redact') ? ', or ["name"] for a field that has such a name' : '';
     return FOREIGN_PATH.test(value)
-      ? `this is read as a field's literal name; write a path as a.b${mend}`
+      ? `this is read as a field's literal name; write a path as a.b${fix}`
       : undefined;
   }
   if (option === 'multiline.start') return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];

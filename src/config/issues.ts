@@ -1,4 +1,4 @@
-// The schema's complaints, in the words of someone who writes YAML.
+// Turns zod's issues into messages for someone who writes YAML.
 
 import type * as z from 'zod';
 import { formatPath, isMapping } from '../support/data.js';
@@ -22,7 +22,7 @@ function describe(value: unknown): string {
   return typeof value === 'string' ? 'text' : String(plain(value));
 }
 
-/** Words an issue whose schema has no words of its own for it. */
+/** The message for an issue whose schema gives none. */
 export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
@@ -48,7 +48,7 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-/** Of a union's forms, the one that fits the value's own kind has the useful complaints. */
+/** Of a union's forms, the one that fits the value's own kind has the useful issues. */
 export function narrowUnions(
   issues: readonly z.core.$ZodIssue[],
   base: PropertyKey[] = [],

@@ -44,8 +44,8 @@ export function parseLocated(text: string, file: string): LocatedConfig {
   }
   const yaml = new YamlFile(text, file);
   if (yaml.data === undefined) {
-    const problems = yaml.slips.map(({ offset, message }) => `${yaml.place(offset)}: ${message}`);
-    throw new ConfigError(problems, spoolDirOf(yaml.glimpse(['spool', 'dir']), file));
+    const problems = yaml.problems.map(({ offset, message }) => `${yaml.place(offset)}: ${message}`);
+    throw new ConfigError(problems, spoolDirOf(yaml.rawValueAt(['spool', 'dir']), file));
   }
   const { config, locate } = check(yaml.data, yaml, resolve(file));
   return { config: { ...config, textHash: hashOf(text) }, locate };
@@ -111,13 +111,16 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
     ]);
   }
 
-  const toSlip = (problem: Problem): { offset: number; message: string } => ({
+  const toTextProblem = (problem: Problem): { offset: number; message: string } => ({
     offset: yaml?.offsetOf(problem.path, problem.inName) ?? 0,
     message: variables.conceal(problem),
   });
-  const format = ({ offset, message }: ReturnType<typeof toSlip>): string => `${place(offset)}: ${message}`;
-  const slips = [...(yaml?.slips ?? []), ...problems.map(toSlip)].sort((a, b) => a.offset - b.offset);
-  if (!parsed.success || slips.length > 0) throw new ConfigError(slips.map(format), dir);
+  const format = ({ offset, message }: ReturnType<typeof toTextProblem>): string =>
+    `${place(offset)}: ${message}`;
+  const placed = [...(yaml?.problems ?? []), ...problems.map(toTextProblem)].sort(
+    (a, b) => a.offset - b.offset,
+  );
+  if (!parsed.success || placed.length > 0) throw new ConfigError(placed.map(format), dir);
 
   const meaning = {
     ...parsed.data,
@@ -125,5 +128,5 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
     baseDir,
   };
   const fingerprint = hashOf(JSON.stringify({ ...meaning, tests: undefined }));
-  return { config: { ...meaning, file, fingerprint }, locate: (problem) => format(toSlip(problem)) };
+  return { config: { ...meaning, file, fingerprint }, locate: (problem) => format(toTextProblem(problem)) };
 }

@@ -44,10 +44,10 @@ export function findUnknownNames(issues: readonly z.core.$ZodIssue[], data: unkn
     const [head] = name.split(/\s*[:=.]/);
     const meant = usualName(name, names) ?? names.find((each) => each === head);
     const home = path.map((_, end) => path.slice(0, end)).findLast((outer) => namesAt(outer).includes(name));
-    let mend = suggest(meant ?? name, names);
-    if (meant === head) mend = `write "${head}: " and then its value`;
-    else if (!meant && home) mend = `it belongs in ${formatPath(home) || 'the top level'}: indent it less`;
-    const message = `unknown option ${quote(name)}; ${mend}`;
+    let fix = suggest(meant ?? name, names);
+    if (meant === head) fix = `write "${head}: " and then its value`;
+    else if (!meant && home) fix = `it belongs in ${formatPath(home) || 'the top level'}: indent it less`;
+    const message = `unknown option ${quote(name)}; ${fix}`;
     return { path: [...path, name], inName: true, message, explains: meant ? [...path, meant] : undefined };
   }
 

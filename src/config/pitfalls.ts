@@ -1,12 +1,12 @@
-// Where YAML reads a config otherwise than its writer meant, mostly without a complaint of its own.
+// Finds text that YAML would silently read otherwise than meant, such as an unquoted * or #.
 // A character is shielded from the parser by moving it into Unicode's private area, so no position changes.
 import { CST, Lexer } from 'yaml';
 
-/** A fault in the text, before it has become data. */
-export interface Slip {
+/** A problem at an offset in the file. */
+export interface TextProblem {
   offset: number;
   message: string;
-  /** The rest of the file cannot be made sense of. */
+  /** Parsing stops here. */
   fatal?: boolean;
 }
 
@@ -39,8 +39,8 @@ function* tokens(text: string): Generator<Token> {
   }
 }
 
-function unquotedPatterns(text: string): Slip[] {
-  const slips: Slip[] = [];
+function unquotedPatterns(text: string): TextProblem[] {
+  const problems: TextProblem[] = [];
   const anchors = new Set<string>();
   let lineSoFar = '';
   for (const { source, offset, type } of tokens(text)) {
@@ -49,25 +49,28 @@ function unquotedPatterns(text: string): Slip[] {
       const message = /^\*[\w-]+$/.test(source)
         ? `no anchor &${source.slice(1)} comes before this alias; add one, or write "${source}" in quotes`
         : `in YAML a leading * starts an alias; write "${source}" in quotes`;
-      slips.push({ offset, message });
+      problems.push({ offset, message });
     }
     const [pattern] = (type === 'comment' && HASH_PATTERN.exec(source)) || [];
     if (pattern && (/(bindings:|-|\[|,)$/.test(lineSoFar) || /^#\.\S+,$/.test(source))) {
-      slips.push({ offset, message: `in YAML a leading # starts a comment; write "${pattern}" in quotes` });
+      problems.push({
+        offset,
+        message: `in YAML a leading # starts a comment; write "${pattern}" in quotes`,
+      });
     }
     if (type !== 'space') lineSoFar = type === 'newline' ? '' : lineSoFar.slice(-16) + source;
   }
-  return slips;
+  return problems;
 }
 
 /** What word processors, web pages and other encodings leave in a file. Comments may hold anything. */
-function strayCharacters(text: string): Slip[] {
-  const slips: Slip[] = [];
+function strayCharacters(text: string): TextProblem[] {
+  const problems: TextProblem[] = [];
   let atLineStart = true;
   for (const { source, offset, type } of tokens(text)) {
     const find = (stray: RegExp, message: string, fatal = true): void => {
       const index = source.search(stray);
-      if (index >= 0) slips.push({ offset: offset + index, message, fatal });
+      if (index >= 0) problems.push({ offset: offset + index, message, fatal });
     };
     if (type !== 'comment') {
       find(/[\0\uFFFD]/, 'this is not UTF-8, but perhaps UTF-16 or Latin-1; save the file as UTF-8');
@@ -83,18 +86,18 @@ function strayCharacters(text: string): Slip[] {
     }
     atLineStart = type === 'newline' || (atLineStart && type === 'space');
   }
-  return slips;
+  return problems;
 }
 
-/** Finds the slips, and gives a text in which they and our own braces no longer trouble the parser. */
-export function findPitfalls(text: string): { shielded: string; slips: Slip[] } {
+/** Finds the problems, and gives a text in which they and our own braces no longer trouble the parser. */
+export function findPitfalls(text: string): { shielded: string; problems: TextProblem[] } {
   let shielded = text.replace(BRACED, shield);
-  const slips = strayCharacters(shielded);
+  const problems = strayCharacters(shielded);
   // A false comment hides the rest of its line, which may hold more patterns.
   for (let found = unquotedPatterns(shielded); found.length > 0; found = unquotedPatterns(shielded)) {
     const offsets = new Set(found.map(({ offset }) => offset));
     shielded = shielded.replace(/[*#]/g, (mark, offset) => (offsets.has(offset) ? shield(mark) : mark));
-    slips.push(...found);
+    problems.push(...found);
   }
-  return { shielded, slips };
+  return { shielded, problems };
 }

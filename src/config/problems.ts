@@ -6,7 +6,7 @@ import { maskUrls, printable } from '../support/text.js';
 
 export interface Problem {
   path: Path;
-  /** The cause, then the mend after a semicolon. */
+  /** The cause, then the fix after a semicolon. */
   message: string;
   /** The fault is in the option's name, not in its value. */
   inName?: boolean;
@@ -17,7 +17,7 @@ export interface Problem {
 /** A config that cannot be used. The message has a line for each problem. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
-  /** Each is `file:line:column: cause; mend`, fit to show. */
+  /** Each is `file:line:column: cause; fix`, fit to show. */
   readonly problems: readonly string[];
 
   /** `spoolDir` is our best guess, since a pipeline may be running there on an earlier config. */
@@ -33,18 +33,18 @@ export class ConfigError extends Error {
 
 export const quote = (value: unknown): string => JSON.stringify(value) ?? String(value);
 
-/** The name that `wrong` is most likely a slip for, if any is close. */
+/** The name that `wrong` is most likely a typo for, if any is close. */
 export function nearest(wrong: string, names: readonly string[]): string | undefined {
   const plain = (name: string): string => name.toLowerCase().replace(/[-_\s]/g, '');
   const letters = (name: string): string => [...plain(name)].sort().join('');
-  // Swapped letters are one slip of the fingers, though two edits.
-  const slips = (name: string): number =>
+  // Swapped letters are one typo, though two edits.
+  const edits = (name: string): number =>
     Math.min(distance(plain(wrong), plain(name)), letters(name) === letters(wrong) ? 1 : Infinity);
-  const [best] = names.toSorted((a, b) => slips(a) - slips(b));
-  return best !== undefined && slips(best) <= Math.max(1, wrong.length / 3) ? best : undefined;
+  const [best] = names.toSorted((a, b) => edits(a) - edits(b));
+  return best !== undefined && edits(best) <= Math.max(1, wrong.length / 3) ? best : undefined;
 }
 
-/** The mend for a name that is not among `names`. */
+/** The advice for a name that is not among `names`. */
 export function suggest(wrong: string, names: readonly string[]): string {
   const best = nearest(wrong, names);
   if (best !== undefined) return `did you mean ${quote(best)}?`;

@@ -61,8 +61,8 @@ export class Variables {
         return value;
       }
       if (operator.endsWith('-')) return this.#substitute(operand, path);
-      const mend = operand || `set it, or give a default with \${${name}:-value}`;
-      return fail(`the variable ${name} is not set; ${mend}`);
+      const fix = operand || `set it, or give a default with \${${name}:-value}`;
+      return fail(`the variable ${name} is not set; ${fix}`);
     });
   }
 }

@@ -116,10 +116,10 @@ function* queueMistakes(config: Config): Generator<Problem> {
   for (const [name, queue] of Object.entries(config.queues)) {
     const path = ['queues', name];
     if (queue.bindings.length === 0 && name !== config.unrouted) {
-      const mend = queue.where
+      const fix = queue.where
         ? '"where" needs them too: add bindings: ["#"]'
         : 'add some, or make it "unrouted"';
-      yield { path, message: `nothing reaches queue ${quote(name)}, which has no bindings; ${mend}` };
+      yield { path, message: `nothing reaches queue ${quote(name)}, which has no bindings; ${fix}` };
     }
     if (queue.delivery !== 'each' && Object.keys(queue.sinks).length === 1) {
       yield {

@@ -1,4 +1,4 @@
-// Tells of each finished change to a config file's content. Events only prompt a look: the content decides.
+// Reports each finished change to a config file. An event only triggers a read: a change in content is what counts.
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { FSWatcher } from 'chokidar';

@@ -17,7 +17,7 @@ import {
 import { isMapping, type Path } from '../support/data.js';
 import { Spelled } from '../support/schema.js';
 import { describeError } from '../support/text.js';
-import { findPitfalls, type Slip, unshield } from './pitfalls.js';
+import { findPitfalls, type TextProblem, unshield } from './pitfalls.js';
 
 /** Far above what sharing options among queues needs, and far below what would exhaust memory. */
 const MAX_ALIASES = 10_000;
@@ -34,13 +34,13 @@ const SYNTAX_MESSAGES: Partial<Record<YAMLError['code'], string>> = {
 export class YamlFile {
   /** Undefined if the text is too broken to have a meaning. */
   readonly data: unknown;
-  readonly slips: Slip[];
+  readonly problems: TextProblem[];
   readonly #name: string;
   readonly #lines = new LineCounter();
   readonly #document: Document;
 
   constructor(text: string, name: string) {
-    const { shielded, slips } = findPitfalls(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
+    const { shielded, problems } = findPitfalls(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'));
     this.#name = name;
     this.#document = parseDocument(shielded, {
       lineCounter: this.#lines,
@@ -48,17 +48,17 @@ export class YamlFile {
       stringKeys: true,
       prettyErrors: false,
     });
-    // Whatever a parser says after a fault of syntax is an echo of that fault.
-    const fatal = slips.find((slip) => slip.fatal);
-    this.slips = fatal ? [...slips.filter((slip) => !slip.fatal), fatal] : slips;
+    // Only the first syntax error is reported, since later ones follow from it.
+    const fatal = problems.find((problem) => problem.fatal);
+    this.problems = fatal ? [...problems.filter((problem) => !problem.fatal), fatal] : problems;
     if (fatal) return;
     const badTags = this.#document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED');
     for (const { code, pos, message } of [...badTags, ...this.#document.errors]) {
       if (code === 'DUPLICATE_KEY') {
         const [key] = /[^:\n]*/.exec(shielded.slice(pos[0])) ?? [];
-        slips.push({ offset: pos[0], message: `"${key}" is given twice; remove or rename one` });
+        problems.push({ offset: pos[0], message: `"${key}" is given twice; remove or rename one` });
       } else {
-        slips.push({ offset: pos[0], message: SYNTAX_MESSAGES[code] ?? `bad YAML: ${unshield(message)}` });
+        problems.push({ offset: pos[0], message: SYNTAX_MESSAGES[code] ?? `bad YAML: ${unshield(message)}` });
         return;
       }
     }
@@ -66,7 +66,10 @@ export class YamlFile {
       visit(this.#document, { Scalar: (_, node) => keepSpelling(node) });
       this.data = this.#document.toJS({ maxAliasCount: MAX_ALIASES, reviver: restore });
     } catch (error) {
-      slips.push({ offset: 0, message: `bad YAML: ${describeError(error)}; check the anchors and aliases` });
+      problems.push({
+        offset: 0,
+        message: `bad YAML: ${describeError(error)}; check the anchors and aliases`,
+      });
     }
   }
 
@@ -89,7 +92,7 @@ export class YamlFile {
   }
 
   /** What stands at `path`, even in a text that is broken elsewhere. */
-  glimpse(path: Path): unknown {
+  rawValueAt(path: Path): unknown {
     return this.#document.getIn(path);
   }
 

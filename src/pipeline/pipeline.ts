@@ -1,4 +1,4 @@
-// Sources, exchange, spool and sinks, put together. The caller holds the spool's lock: see owner/owner.ts.
+// Sources, exchange, spool and sinks, put together. The caller holds the spool's lock: see host/owner.
 import { sep } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
 import { outputsOf } from '../config/endpoints.js';
@@ -85,7 +85,7 @@ export class Pipeline {
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
-      pipeline.#tendFormerBacklogs();
+      pipeline.#handOverBacklogs();
       void watchPressure(spool, pipeline.#intake, options.report, pipeline.#closing.signal);
     }
     return pipeline;
@@ -121,7 +121,7 @@ export class Pipeline {
     this.statusAtOpen = this.status();
   }
 
-  /** Resolves at the next sign of life: a write, an answer from a sink, or freed space. */
+  /** Resolves at the next write, answer from a sink, or release of space. */
   changed(): Promise<void> {
     return this.spool.changed.next();
   }
@@ -163,7 +163,7 @@ export class Pipeline {
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
       await this.#startDeliveries();
-      this.#tendFormerBacklogs();
+      this.#handOverBacklogs();
     });
   }
 
@@ -175,9 +175,9 @@ export class Pipeline {
     signal,
   }: DrainLimits): Promise<boolean> {
     const deadline = performance.now() + totalMs;
-    let inLine = false;
+    let flushed = false;
     const hurry = (): void => {
-      inLine = true;
+      flushed = true;
       for (const delivery of this.#deliveries.all) delivery.hurry();
       this.spool.changed.notify();
     };
@@ -186,19 +186,19 @@ export class Pipeline {
       this.#owes(delivery) &&
       delivery.outlets.some((outlet) => outlet.inService && !(healthyOnly && outlet.failures > 0));
     let [before, least, progressAt] = [-1, Infinity, performance.now()];
-    while (!inLine || this.#deliveries.all.some(awaited)) {
+    while (!flushed || this.#deliveries.all.some(awaited)) {
       const backlog = this.#deliveries.all.reduce((sum, delivery) => sum + this.#backlogOf(delivery), 0);
-      // Until all is in line the backlog grows, and any change is progress.
-      if (inLine ? backlog < least : backlog !== before) progressAt = performance.now();
-      if (inLine) least = Math.min(least, backlog);
+      // Until the spool is flushed the backlog grows, and any change is progress.
+      if (flushed ? backlog < least : backlog !== before) progressAt = performance.now();
+      if (flushed) least = Math.min(least, backlog);
       before = backlog;
       const left = Math.min(deadline, progressAt + idleMs) - performance.now();
       if (left <= 0 || signal?.aborted) break;
       await this.spool.changed.nextWithin(left, signal);
-      // Each look goes through all the sinks, so with very many it is not taken after every answer.
+      // Each pass visits every sink, so with very many it does not run after every answer.
       if (this.#plans.length > 100) await sleep(this.#plans.length / 100);
     }
-    return inLine && !this.#deliveries.all.some((delivery) => this.#owes(delivery));
+    return flushed && !this.#deliveries.all.some((delivery) => this.#owes(delivery));
   }
 
   /** Syncs the cursors and checkpoints now. */
@@ -275,7 +275,7 @@ export class Pipeline {
   }
 
   /** Hands over the backlogs of queues whose `delivery` has changed, and names those that no sink is left for. */
-  #tendFormerBacklogs(): void {
+  #handOverBacklogs(): void {
     const { signal } = this.#closing;
     this.#handovers = this.#mutex
       .run(async () => {

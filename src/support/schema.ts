@@ -88,7 +88,7 @@ export const asNamed = <Schema extends z.ZodType>(schema: Schema): Coerced<Schem
 /** The names that each parsed section could have held, for messages about the names that it does hold. */
 export const validNames = new WeakMap<object, string[]>();
 
-/** An empty section, or an outright `null`, is as good as none. A bare `token:` is more likely a slip, and stays. */
+/** An empty section, or an outright `null`, is as good as none. A bare `token:` is more likely a mistake, and stays. */
 function withoutEmpty(section: Record<string, unknown>, { shape }: z.ZodObject): Record<string, unknown> {
   validNames.set(section, Object.keys(shape));
   const isEmpty = (name: string, value: unknown): boolean => {

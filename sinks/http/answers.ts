@@ -3,7 +3,6 @@ import { STATUS_CODES } from 'node:http';
 import type { Batch, Outcome, RecordOutcome } from '../../src/sink.js';
 import { describeError, errorCode, maskUrls, printable } from '../../src/support/text.js';
 import type { Answer } from './connection.js';
-import type { Codec } from './formats/format.js';
 import type { HttpSinkOptions } from './options.js';
 import type { Target } from './target.js';
 
@@ -81,7 +80,7 @@ const titleOf = (page: string): string => /<title>([^<]*)/i.exec(page)?.[1] ?? p
 export function outcomeOf(
   reply: Reply,
   batch: Batch,
-  codec: Codec,
+  codec: { read?(reply: Reply, batch: Batch): Outcome | undefined },
   lists: HttpSinkOptions['retry'],
 ): Outcome {
   if (lists.on.includes(reply.status)) return reply.retry();

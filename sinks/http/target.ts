@@ -1,5 +1,4 @@
 // Where requests go and what they carry besides a body, and which parts of that must never be shown.
-import type { Format } from './formats/format.js';
 import type { HttpSinkOptions } from './options.js';
 import { type HttpProxy, proxyFor } from './proxy.js';
 import { basicAuthOf } from './url.js';
@@ -20,7 +19,10 @@ export interface Target {
   conceal(text: string): string;
 }
 
-export function resolveTarget(options: HttpSinkOptions, format: Format): Target {
+export function resolveTarget(
+  options: HttpSinkOptions,
+  format: { path: string; contentType: string },
+): Target {
   const url = new URL(options.url);
   if (url.pathname === '/') url.pathname = format.path;
   const headers: Record<string, string> = { 'content-type': format.contentType, 'user-agent': 'topiclog' };

@@ -8,8 +8,7 @@
 import { INVALID } from './ascii.js';
 import { skipContainer } from './containers.js';
 import { MAX_PREFIXES, type Prefix } from './prefixes.js';
-import type { Hit } from './scanner.js';
-import { skipScalar } from './tokens.js';
+import { type Hit, skipScalar } from './tokens.js';
 
 const MAX_ALTERNATIVES = 64;
 const MAX_NODES = 16_384;

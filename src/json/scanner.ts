@@ -8,14 +8,7 @@ import { closerOf, opensContainer, skipContainer, skipName } from './containers.
 import { Layouts } from './layouts.js';
 import { NO_SLOT, type Path, PathState } from './paths.js';
 import { findPrefixes } from './prefixes.js';
-import { type Span, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
-
-/** A value at one of the paths. Its `end` is INVALID when the record broke off inside it. */
-export interface Hit extends Span {
-  slot: number;
-  /** The name of the field that holds it. */
-  name: string;
-}
+import { type Hit, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
 /** The scope of a member that no path leads into. */
 const DEAD_END = 0;

@@ -28,6 +28,13 @@ export interface Span {
   end: number;
 }
 
+/** A value at one of a scanner's paths. Its `end` is INVALID when the record broke off inside it. */
+export interface Hit extends Span {
+  slot: number;
+  /** The name of the field that holds it. */
+  name: string;
+}
+
 /** A table with 1 at each byte that, as a Latin-1 character, matches `pattern`. */
 export const byteSet = (pattern: RegExp): Uint8Array =>
   Uint8Array.from({ length: 256 }, (_, byte) => Number(pattern.test(String.fromCharCode(byte))));

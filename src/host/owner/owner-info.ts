@@ -41,3 +41,9 @@ export function currentOwner(dir: string): Partial<OwnerInfo> | undefined {
     return {};
   }
 }
+
+export interface AdminInfo {
+  url: string;
+  /** Only one that topiclog made itself. */
+  password?: string;
+}

@@ -13,14 +13,8 @@ import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
 import { acquireLease, tryAcquireLease, withSpoolPath } from './acquire.js';
 import { serveControl } from './control.js';
 import type { Lease } from './lease.js';
-import { type OwnerInfo, type Role, writeOwnerInfo } from './owner-info.js';
+import { type AdminInfo, type OwnerInfo, type Role, writeOwnerInfo } from './owner-info.js';
 import { handleRequest } from './requests.js';
-
-export interface AdminInfo {
-  url: string;
-  /** Only one that topiclog made itself. */
-  password?: string;
-}
 
 /** Something that runs beside the pipeline for as long as it is owned, such as the web console. */
 export interface Companion {

@@ -1,9 +1,17 @@
 // The requests that a spool's owner answers, and the one place where each is carried out.
+import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Status } from '../../pipeline/status.js';
 import type { Sightings } from '../../pipeline/subscription.js';
 import { sleep } from '../../support/wait.js';
-import type { AdminInfo, Owner } from './owner.js';
-import type { OwnerInfo } from './owner-info.js';
+import type { AdminInfo, OwnerInfo } from './owner-info.js';
+
+/** What the requests need of the owner. */
+interface Owner {
+  readonly pipeline: Pipeline;
+  readonly info: OwnerInfo;
+  readonly admin: AdminInfo | undefined;
+  stepDown(): boolean;
+}
 
 /** A tail's reader is served at most this often, which bounds what a busy one costs the pipeline. */
 const TAIL_PAUSE_MS = 20;

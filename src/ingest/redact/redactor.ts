@@ -3,8 +3,8 @@
 import { COMMA, NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
 import { type Path, parsePath } from '../../json/paths.js';
-import { type Hit, Scanner } from '../../json/scanner.js';
-import { byteSet, endOfLine, INVALID, isDigit, textOf } from '../../json/tokens.js';
+import { Scanner } from '../../json/scanner.js';
+import { byteSet, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
 const [SECRET, MESSAGE, STACK, HEAD, RAW] = [0, 1, 2, 3, 4];

@@ -41,7 +41,6 @@ describe('usage', () => {
     [['dead', 'purge'], /missing required argument 'sink'/],
     [['run', '--drain', '30'], /with its unit/],
     [['check', '-c', 'no.yaml'], /^no.yaml: there is no such config file/],
-    [['route', '{"level":'], /not valid JSON/],
     [['route', 'a'.repeat(256)], /at most 255 bytes/],
     [['route', '{}', '--source', 'legcy'], /did you mean "legacy"\?/],
     [['backlog', 'purge', 'no/such'], /there is no sink "no\/such"/],
@@ -86,6 +85,12 @@ describe('usage', () => {
 });
 
 describe('route', () => {
+  test('broken JSON goes as text, as it would from a source, and the cause is said', async () => {
+    const { code, stdout, stderr } = await cli(['route', '{"level":', '--json']);
+    expect({ code, key: JSON.parse(stdout).key }).toEqual({ code: 0, key: 'app.info.common' });
+    expect(stderr).toMatch(/start like JSON but are not valid/);
+  });
+
   test('--json gives the queues and their bindings', async () => {
     const { stdout } = await cli(['route', '{"system":"core","level":50,"ms":900}', '--json']);
     expect(JSON.parse(stdout)).toEqual({

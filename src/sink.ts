@@ -36,7 +36,10 @@ export type RecordOutcome =
   | { kind: 'postponed'; reason: string };
 
 export type Outcome =
-  /** `checkpoint`, any JSON value, is stored with the cursor and handed back at the next start. */
+  /**
+   * `checkpoint`, any JSON value, is stored with the cursor and handed back at the next start.
+   * Once an exclusive sink has one, the search for a refused record keeps the records in order.
+   */
   | { kind: 'delivered'; checkpoint?: unknown }
   | Exclude<RecordOutcome, { kind: 'delivered' }>
   /** One outcome for each record, in order. */
@@ -54,7 +57,7 @@ export interface BatchLimits {
   bytes: number;
   /** How long a batch that is not full waits for more. */
   waitMs: number;
-  /** How many batches may be under way at once, up to 1,024. Only 1 keeps order. */
+  /** How many batches may be in flight at once, up to 1,024. Only 1 keeps order. */
   concurrency: number;
 }
 

@@ -1,7 +1,7 @@
 // Why a record goes where it goes, in words.
 import type { FieldValues } from './field-values.js';
 import { compile } from './predicates.js';
-import { lotBy } from './sample.js';
+import { sampleHash } from './sample.js';
 import type { Selector, Selectors } from './selectors.js';
 import type { Binding } from './topic-exchange.js';
 import { type Condition, describeCondition, testsIn } from './where.js';
@@ -26,9 +26,9 @@ export function explainRecord(
 ): Explanation {
   const explanation: Explanation = { key: values.key, queues: [], rejected: [], unrouted: false };
   const offer = ({ name, rate, by }: Selector, bindings: string[]): void => {
-    const lot = lotBy(by, values);
-    if (lot === undefined && rate < 1) explanation.queues.push({ name, bindings, sample: rate });
-    else if ((lot ?? 0) < rate) explanation.queues.push({ name, bindings });
+    const hash = sampleHash(by, values);
+    if (hash === undefined && rate < 1) explanation.queues.push({ name, bindings, sample: rate });
+    else if ((hash ?? 0) < rate) explanation.queues.push({ name, bindings });
     else
       explanation.rejected.push({
         name,

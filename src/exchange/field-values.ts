@@ -23,7 +23,7 @@ function shortDecimalOf(bytes: Buffer, { start, end }: Span): number | undefined
   return digits / POWERS_OF_TEN[decimals];
 }
 
-/** Its span is that of the field last selected, and the methods that follow `select` speak of that field. */
+/** Call `select` first: the span, and all the methods that read a value, are then about that field. */
 export class FieldValues implements Span {
   start = 0;
   end = 0;

@@ -5,7 +5,7 @@ import type { Records } from '../record/records.js';
 import { type Explanation, explainRecord } from './explanation.js';
 import { FieldValues } from './field-values.js';
 import type { SelectionOptions } from './options.js';
-import { lotBy } from './sample.js';
+import { sampleHash } from './sample.js';
 import { type Selector, type Selectors, selectorsOf } from './selectors.js';
 import { TopicExchange } from './topic-exchange.js';
 
@@ -33,24 +33,21 @@ export interface Routing {
   choiceOf: Uint32Array;
 }
 
-/** A choice so far. Outcomes form a tree, a step for each queue, so records that go alike share their lists. */
-interface Outcome extends Omit<Choice, 'key'> {
-  next: (Outcome | undefined)[];
-  /** For each of a batch's keys, where its choice with this outcome stands. It holds only while `batch` is current. */
+/** A choice without its key. Decisions form a tree, a step for each queue, so records that go alike share their lists. */
+interface Decision extends Omit<Choice, 'key'> {
+  next: (Decision | undefined)[];
+  /** For each of a batch's keys, where its choice with this decision stands. It holds only while `batch` is current. */
   choiceByKey: number[];
   batch: number;
 }
 
-const MAX_OUTCOMES = 10_000;
+const MAX_DECISIONS = 10_000;
 
-const noOutcome = (): Outcome => ({
-  queues: [],
-  unmatched: true,
-  sampledOut: [],
-  next: [],
-  choiceByKey: [],
-  batch: 0,
-});
+const newDecision = (
+  queues: readonly string[] = [],
+  sampledOut: readonly string[] = [],
+  unmatched = true,
+): Decision => ({ queues, unmatched, sampledOut, next: [], choiceByKey: [], batch: 0 });
 const looksAtRecords = ({ passes, rate }: Selector): boolean => passes !== undefined || rate < 1;
 
 export class Router {
@@ -62,8 +59,8 @@ export class Router {
   readonly #values: FieldValues;
   readonly #levels: Levels;
   readonly #keysDecide: boolean;
-  #root = noOutcome();
-  #outcomes = 0;
+  #root = newDecision();
+  #decisions = 0;
   #batch = 0;
 
   constructor({ queues, unrouted, levels }: RouterConfig) {
@@ -103,13 +100,13 @@ export class Router {
       let choice = fixed;
       if (choice === undefined) {
         this.#values.index = index;
-        const outcome = this.#decide(bound);
-        if (outcome.batch !== batch) {
-          outcome.batch = batch;
-          outcome.choiceByKey = [];
+        const decision = this.#decide(bound);
+        if (decision.batch !== batch) {
+          decision.batch = batch;
+          decision.choiceByKey = [];
         }
-        outcome.choiceByKey[keyOf[index]] ??= choices.push(toChoice(key, outcome)) - 1;
-        choice = outcome.choiceByKey[keyOf[index]];
+        decision.choiceByKey[keyOf[index]] ??= choices.push(toChoice(key, decision)) - 1;
+        choice = decision.choiceByKey[keyOf[index]];
       }
       choiceOf[index] = choice;
     }
@@ -133,41 +130,34 @@ export class Router {
     );
   }
 
-  #decide(bound: readonly Selector[]): Outcome {
-    if (this.#outcomes >= MAX_OUTCOMES) {
-      this.#root = noOutcome();
-      this.#outcomes = 0;
+  #decide(bound: readonly Selector[]): Decision {
+    if (this.#decisions >= MAX_DECISIONS) {
+      this.#root = newDecision();
+      this.#decisions = 0;
     }
-    let outcome = this.#root;
+    let decision = this.#root;
     for (let index = 0; index < bound.length; index++) {
       const queue = bound[index];
-      if (queue.passes === undefined || queue.passes(this.#values)) outcome = this.#offer(outcome, queue);
+      if (queue.passes === undefined || queue.passes(this.#values)) decision = this.#offer(decision, queue);
     }
     const { unrouted } = this.#selectors;
-    return outcome.unmatched && unrouted !== undefined ? this.#offer(outcome, unrouted) : outcome;
+    return decision.unmatched && unrouted !== undefined ? this.#offer(decision, unrouted) : decision;
   }
 
-  #offer(from: Outcome, queue: Selector): Outcome {
-    const kept = queue.rate === 1 || (lotBy(queue.by, this.#values) ?? Math.random()) < queue.rate;
+  #offer(from: Decision, queue: Selector): Decision {
+    const kept = queue.rate === 1 || (sampleHash(queue.by, this.#values) ?? Math.random()) < queue.rate;
     const step = queue.order * 2 + Number(kept);
-    let outcome = from.next[step];
-    if (outcome === undefined) {
-      outcome = {
-        queues: kept ? [...from.queues, queue.name] : from.queues,
-        unmatched: queue === this.#selectors.unrouted,
-        sampledOut: kept ? from.sampledOut : [...from.sampledOut, queue.name],
-        next: [],
-        choiceByKey: [],
-        batch: 0,
-      };
-      from.next[step] = outcome;
-      this.#outcomes++;
+    if (from.next[step] === undefined) {
+      const queues = kept ? [...from.queues, queue.name] : from.queues;
+      const sampledOut = kept ? from.sampledOut : [...from.sampledOut, queue.name];
+      from.next[step] = newDecision(queues, sampledOut, queue === this.#selectors.unrouted);
+      this.#decisions++;
     }
-    return outcome;
+    return from.next[step];
   }
 }
 
-const toChoice = (key: string, { queues, unmatched, sampledOut }: Outcome): Choice => ({
+const toChoice = (key: string, { queues, unmatched, sampledOut }: Decision): Choice => ({
   key,
   queues,
   unmatched,

@@ -11,8 +11,8 @@ function fractionOf(bytes: Buffer, start: number, end: number): number {
   return ((hash ^ (hash >>> 16)) >>> 0) / 2 ** 32;
 }
 
-/** The record's lot, from 0 up to 1, by the value of `field`. It has none when that holds no value. */
-export function lotBy(field: number, values: FieldValues): number | undefined {
+/** A hash of the value of `field`, from 0 up to 1. Undefined when the record has no value there. */
+export function sampleHash(field: number, values: FieldValues): number | undefined {
   if (field === -1 || !values.select(field) || !values.isScalar) return undefined;
   if (values.hasEscapes) {
     const decoded = Buffer.from(values.text());

@@ -5,7 +5,7 @@ import { type Condition, parseWhere } from './where.js';
 
 export interface Selector {
   readonly name: string;
-  /** Its place in the config. The stand-in for `unrouted` comes after all. */
+  /** Its place in the config. The extra selector for `unrouted` comes last. */
   readonly order: number;
   readonly bindings: readonly string[];
   readonly where: Condition | undefined;

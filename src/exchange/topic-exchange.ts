@@ -21,7 +21,7 @@ class Node<T> {
   constructor(readonly isHash: boolean) {}
 }
 
-/** Where a walk stands after some words. */
+/** The nodes that a key has reached after some of its words. */
 interface Position<T> {
   readonly live: readonly Node<T>[];
   readonly byWord: Map<string, Position<T>>;

@@ -1,5 +1,5 @@
 // Writes routed records into a frame, each labelled with the destinations that are owed it.
-// This is also where `sample` and `drop-newest` turn records away, and where `block` is felt.
+// It also counts what `sample` leaves out, and applies `maxSize` for `drop-newest` and `block`.
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Choice } from '../exchange/router.js';
 import { offsetsOf } from '../record/copy.js';

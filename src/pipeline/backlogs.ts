@@ -48,7 +48,7 @@ export class Backlogs {
     }
   }
 
-  /** Puts dead letters back in line for their sinks, and returns how many. Without `sink`, those of all that exist. */
+  /** Puts dead letters back in their sinks' backlogs, and returns how many. Without `sink`, those of all that exist. */
   replayDead(sink?: string): Promise<number> {
     const { spool, plans, exclusively } = this.parts;
     return exclusively([], async (signal) => {
@@ -97,10 +97,10 @@ export class Backlogs {
         });
       }
       if (planFor(plans(), from)) return moved;
-      const heir = target.sinks.find(({ id }) => id === to) ?? target.sinks[0];
+      const receiver = target.sinks.find(({ id }) => id === to) ?? target.sinks[0];
       await moveBacklog(spool, {
         from: deadLettersOf(from),
-        to: [deadLettersOf(heir.id)],
+        to: [deadLettersOf(receiver.id)],
         note: (batch, index) => batch.note(index) ?? {},
         signal,
       });

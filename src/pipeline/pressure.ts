@@ -9,7 +9,7 @@ import { whyFull } from './status.js';
 
 const WARNING_SHARE = 0.8;
 const CHECK_EVERY_MS = 250;
-/** A burst fills a small spool for a moment, and that is no news. */
+/** A burst fills a small spool for a moment, which needs no warning. */
 const CHECKS_BEFORE_WARNING = 4;
 
 /** Runs until `signal` aborts, and keeps no process alive. */

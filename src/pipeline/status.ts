@@ -32,7 +32,7 @@ export interface SinkStatus {
   backlog: number;
   backlogBytes: number;
   postponed: number;
-  /** How long the oldest record in line has waited. */
+  /** How long the oldest record in the backlog has waited. */
   oldestAgeMs: number | null;
   /** Dead letters that are there now. */
   dead: number;

@@ -1,5 +1,6 @@
-// A temporary queue. It lives in memory, holds no one back, and says how much it had to skip.
+// A temporary queue. It lives in memory, never pauses input, and counts the records that it has no room for.
 import { TopicExchange } from '../exchange/topic-exchange.js';
+import { offsetsOf } from '../record/copy.js';
 import type { Records } from '../record/records.js';
 import { Notifier } from '../support/wait.js';
 
@@ -30,22 +31,19 @@ export class Subscription implements AsyncIterable<Sightings> {
     for (const pattern of patterns) this.#exchange.bind(pattern, true);
   }
 
-  offer({ bytes, count, ends, keys, keyOf }: Records): void {
+  offer(records: Records): void {
+    const { bytes, count, keys, keyOf } = records;
     const wanted = keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
+    const { offset } = offsetsOf(records);
     let index = 0;
     for (; index < count && this.#heldBytes < this.maxBytes; index++) {
       if (!wanted[keyOf[index]]) continue;
-      const start = index === 0 ? 0 : ends[index - 1];
-      this.#held.records.push({
-        key: keys[keyOf[index]],
-        line: bytes.toString('utf8', start, ends[index] - 1),
-      });
-      this.#heldBytes += ends[index] - start;
+      const line = bytes.toString('utf8', offset(index), offset(index + 1) - 1);
+      this.#held.records.push({ key: keys[keyOf[index]], line });
+      this.#heldBytes += offset(index + 1) - offset(index);
     }
-    let skipped = 0;
-    for (; index < count; index++) if (wanted[keyOf[index]]) skipped++;
-    this.#held.skipped += skipped;
+    for (; index < count; index++) if (wanted[keyOf[index]]) this.#held.skipped++;
     this.#arrived.notify();
   }
 

@@ -1,10 +1,10 @@
-// Rewrites segments without their settled records, so that a dead sink on a rare key pins only its own.
+// Rewrites segments without their settled records, so that a sink which is down holds on to only its own records.
 // Records keep their sequence numbers and times.
 import { withFile, writeAll } from '../support/disk.js';
 import { addShare, Frame, type Route } from './frame.js';
 import { FrameBuilder, NOWHERE } from './frame-builder.js';
-import type { Segment } from './ledger.js';
-import { PRIVATE_FILE, type SegmentFiles, SegmentScanner, segmentName } from './segment-files.js';
+import { newSegment, type Segment } from './ledger.js';
+import { type SegmentFiles, SegmentScanner, segmentName } from './segment-files.js';
 
 export const UNFINISHED = 'compacting.tmp';
 
@@ -46,8 +46,8 @@ export class Compactor {
   async rewrite(run: readonly Segment[], cursors: ReadonlyMap<string, number>): Promise<Segment> {
     const { first } = run[0];
     const { next } = run[run.length - 1];
-    const result: Segment = { name: segmentName(first, next), first, next, size: 0, owed: new Map() };
-    await withFile(this.files.disk.open(this.files.path(UNFINISHED), 'w', PRIVATE_FILE), async (file) => {
+    const result = newSegment(segmentName(first, next), first, next);
+    await withFile(this.files.open(UNFINISHED, 'w'), async (file) => {
       for (const segment of run) {
         for await (const { frame } of this.files.frames(this.#scanner, segment)) {
           const bytes = this.#keepOwed(frame, cursors);

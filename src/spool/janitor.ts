@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { withFile, writeAll } from '../support/disk.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
-import { Alarm, Mutex } from '../support/wait.js';
+import { Alarm, Mutex, type Notifier } from '../support/wait.js';
 import { Compactor, UNFINISHED } from './compaction.js';
 import type { Ledger, Segment } from './ledger.js';
 import { PRIVATE_FILE, type SegmentFiles } from './segment-files.js';
@@ -27,8 +27,8 @@ export interface JanitorParts {
   writer: Writer;
   space: Space;
   segmentLock: Mutex;
-  /** Called after each round, when there may be more room. */
-  tidied(): void;
+  /** Notified in each round, when there may be more room. */
+  changed: Notifier;
 }
 
 export class Janitor {
@@ -86,7 +86,7 @@ export class Janitor {
   }
 
   async #runRound(): Promise<void> {
-    const { files, ledger, space, writer, tidied } = this.parts;
+    const { files, ledger, space, writer, changed } = this.parts;
     let delayMs: number | undefined;
     try {
       const { active } = writer;
@@ -100,7 +100,7 @@ export class Janitor {
       if (writer.failure && writer.upkeepWaits) await this.#releaseReserve();
       await this.#saveAndDelete();
       await space.measure();
-      tidied();
+      changed.notify();
       if (await this.#compact()) delayMs = space.tight ? 0 : ROUND_MS;
       else if (!space.diskIsLow && !writer.failure) await this.#takeReserve();
       if (files.damaged > 0) await files.countDamaged();
@@ -114,7 +114,7 @@ export class Janitor {
     this.#round = undefined;
     if (delayMs !== undefined || ledger.changed || space.full) this.schedule(delayMs);
     else if (ledger.segments.length > 0 || files.damaged > 0) this.schedule(QUIET_MS);
-    tidied();
+    changed.notify();
   }
 
   /** Whether input waits for space, or a segment can be deleted. Deleting it soon lets the page cache be reused. */
@@ -149,7 +149,7 @@ export class Janitor {
     await segmentLock.run(async () => {
       for (const segment of settled) ledger.replace([segment]);
     });
-    for (const { name } of settled) await files.disk.remove(files.path(name));
+    for (const { name } of settled) await files.remove(name);
   }
 
   async #compact(): Promise<boolean> {
@@ -166,7 +166,7 @@ export class Janitor {
     await this.save();
     if (space.diskIsLow) await this.#releaseReserve();
     const compacted = await this.#compactor.rewrite(run, cursors).catch(async (error) => {
-      await files.disk.remove(files.path(UNFINISHED));
+      await files.remove(UNFINISHED);
       await this.#releaseReserve();
       throw error;
     });
@@ -196,8 +196,7 @@ export class Janitor {
     const { files, ledger } = this.parts;
     for (const name of this.#replaced) {
       // A segment that was compacted again over the same range has kept its name.
-      if (!ledger.segments.some((segment) => segment.name === name))
-        await files.disk.remove(files.path(name));
+      if (!ledger.segments.some((segment) => segment.name === name)) await files.remove(name);
       this.#replaced.delete(name);
     }
   }

@@ -1,7 +1,7 @@
 // What the spool knows: its segments, what each destination is owed, and how far sources and sinks have come.
 // Invariant: a snapshot, with the frames from its `next` onward replayed over it, is a true earlier state.
 import { addShare, type Change, type Counts, type Cursor, type Frame, type Share } from './frame.js';
-import { addKeys, applyEntries, Dirty, entriesOf, type Snapshot } from './snapshot.js';
+import { type Entries, type Snapshot, TrackedMap } from './snapshot.js';
 
 export interface Segment {
   /** The file's name in the `segments` folder. */
@@ -12,7 +12,11 @@ export interface Segment {
   /** Bytes past this are no part of the spool. */
   size: number;
   /** The destinations whose cursors have not passed it. With none left, it can be deleted. */
-  readonly owed: Map<string, Share>;
+  readonly owed: TrackedMap<Share>;
+}
+
+export function newSegment(name: string, first: number, next = first, size = 0): Segment {
+  return { name, first, next, size, owed: new TrackedMap() };
 }
 
 export interface Amount {
@@ -35,15 +39,17 @@ export class Ledger {
   /** Oldest first. */
   segments: Segment[] = [];
   /** By source name. */
-  readonly checkpoints = new Map<string, Map<string, unknown>>();
+  readonly checkpoints = new Map<string, TrackedMap<unknown>>();
   /** Why each failing sink last failed, so that it can be told while nothing runs. */
-  readonly lastErrors = new Map<string, string>();
+  readonly lastErrors = new TrackedMap<string>();
   /** Whether anything has changed since the last snapshot. */
   changed = false;
-  readonly #received = new Map<string, Share>();
-  readonly #turnedAway = new Map<string, Counts>();
-  readonly #cursors = new Map<string, Cursor>();
-  #dirty = new Dirty<Segment>();
+  readonly #received = new TrackedMap<Share>();
+  readonly #turnedAway = new TrackedMap<Counts>();
+  readonly #cursors = new TrackedMap<Cursor>();
+  /** The segments that have grown or are new since the last snapshot, and the names of those that are gone. */
+  readonly #grown = new Set<Segment>();
+  readonly #removed: string[] = [];
 
   /** `id` is random, so that record ids differ between spools. `snapshots` are a base and its deltas. */
   constructor(
@@ -55,15 +61,14 @@ export class Ledger {
       this.next = snapshot.next;
       for (const name of snapshot.removed ?? []) segments.delete(name);
       for (const { owed, ...segment } of snapshot.segments) {
-        const known = segments.get(segment.name)?.owed ?? new Map();
-        segments.set(segment.name, { ...segment, owed: applyEntries(known, owed) });
+        const known = segments.get(segment.name)?.owed ?? new TrackedMap<Share>();
+        segments.set(segment.name, { ...segment, owed: known.apply(owed) });
       }
-      for (const [source, entries] of snapshot.checkpoints)
-        applyEntries(this.#checkpointsOf(source), entries);
-      applyEntries(this.lastErrors, snapshot.lastErrors);
-      applyEntries(this.#received, snapshot.received);
-      applyEntries(this.#turnedAway, snapshot.turnedAway);
-      applyEntries(this.#cursors, snapshot.cursors);
+      for (const [source, entries] of snapshot.checkpoints) this.#checkpointsOf(source).apply(entries);
+      this.lastErrors.apply(snapshot.lastErrors);
+      this.#received.apply(snapshot.received);
+      this.#turnedAway.apply(snapshot.turnedAway);
+      this.#cursors.apply(snapshot.cursors);
     }
     this.segments = [...segments.values()].sort((a, b) => a.first - b.first);
     for (const segment of this.segments) this.#dropSettledShares(segment);
@@ -71,39 +76,28 @@ export class Ledger {
 
   /** A base: all that the ledger knows. */
   snapshot(): Snapshot {
-    return {
-      id: this.id,
-      next: this.next,
-      segments: this.segments.map((segment) => ({ ...segment, owed: [...segment.owed] })),
-      received: [...this.#received],
-      turnedAway: [...this.#turnedAway],
-      cursors: [...this.#cursors],
-      checkpoints: Array.from(this.checkpoints, ([source, entries]) => [source, [...entries]]),
-      lastErrors: [...this.lastErrors],
-    };
+    return this.#snapshot(this.segments, (map) => [...map]);
   }
 
   /** What has changed since the last call. */
   takeDelta(): Snapshot {
-    const dirty = this.#dirty;
-    this.#dirty = new Dirty();
+    const delta = this.#snapshot([...this.#grown], (map) => map.takeChanges());
+    this.#grown.clear();
     this.changed = false;
+    const checkpoints = delta.checkpoints.filter(([, entries]) => entries.length > 0);
+    return { ...delta, checkpoints, removed: this.#removed.splice(0) };
+  }
+
+  #snapshot(segments: Segment[], entriesOf: <Value>(map: TrackedMap<Value>) => Entries<Value>): Snapshot {
     return {
       id: this.id,
       next: this.next,
-      removed: dirty.removed,
-      segments: Array.from(dirty.segments, ([segment, keys]) => ({
-        ...segment,
-        owed: entriesOf(segment.owed, keys),
-      })),
-      received: entriesOf(this.#received, dirty.received),
-      turnedAway: entriesOf(this.#turnedAway, dirty.turnedAway),
-      cursors: entriesOf(this.#cursors, dirty.cursors),
-      checkpoints: Array.from(dirty.checkpoints, ([source, keys]) => [
-        source,
-        entriesOf(this.#checkpointsOf(source), keys),
-      ]),
-      lastErrors: entriesOf(this.lastErrors, dirty.lastErrors),
+      segments: segments.map((segment) => ({ ...segment, owed: entriesOf(segment.owed) })),
+      received: entriesOf(this.#received),
+      turnedAway: entriesOf(this.#turnedAway),
+      cursors: entriesOf(this.#cursors),
+      checkpoints: Array.from(this.checkpoints, ([source, entries]) => [source, entriesOf(entries)]),
+      lastErrors: entriesOf(this.lastErrors),
     };
   }
 
@@ -152,23 +146,25 @@ export class Ledger {
     for (const [destination, share] of frame.shares) {
       addShare(segment.owed, destination, share);
       addShare(this.#received, destination, share);
-      this.#dirty.received.add(destination);
     }
-    addKeys(this.#dirty.segments, segment, frame.shares.keys());
+    this.#grown.add(segment);
     for (const change of changes) this.apply(change);
     this.changed = true;
   }
 
   apply(change: Change): void {
     this.changed = true;
-    if ('source' in change) this.#setCheckpoints(change.source, change.checkpoints);
+    if ('source' in change) this.#checkpointsOf(change.source).apply(Object.entries(change.checkpoints));
     else if ('cursor' in change) this.#setCursor(change.destination, change.cursor);
-    else this.#countTurnedAway(change.destination, change.turnedAway);
+    else
+      this.#turnedAway.set(
+        change.destination,
+        addCounts(this.turnedAway(change.destination), change.turnedAway),
+      );
   }
 
   setLastError(sink: string, error: string | undefined): void {
-    applyEntries(this.lastErrors, [[sink, error ?? null]]);
-    this.#dirty.lastErrors.add(sink);
+    this.lastErrors.apply([[sink, error ?? null]]);
     this.changed = true;
   }
 
@@ -176,12 +172,12 @@ export class Ledger {
   replace(old: readonly Segment[], replacement?: Segment): void {
     this.segments.splice(this.segments.indexOf(old[0]), old.length, ...(replacement ? [replacement] : []));
     for (const segment of old) {
-      this.#dirty.segments.delete(segment);
-      this.#dirty.removed.push(segment.name);
+      this.#grown.delete(segment);
+      this.#removed.push(segment.name);
     }
     if (replacement) {
       this.#dropSettledShares(replacement);
-      addKeys(this.#dirty.segments, replacement, replacement.owed.keys());
+      this.#grown.add(replacement);
     }
     this.changed = true;
   }
@@ -192,27 +188,16 @@ export class Ledger {
     }
   }
 
-  #checkpointsOf(source: string): Map<string, unknown> {
-    const entries = this.checkpoints.get(source) ?? new Map<string, unknown>();
+  #checkpointsOf(source: string): TrackedMap<unknown> {
+    const entries = this.checkpoints.get(source) ?? new TrackedMap<unknown>();
     this.checkpoints.set(source, entries);
     return entries;
-  }
-
-  #setCheckpoints(source: string, changes: Readonly<Record<string, unknown>>): void {
-    applyEntries(this.#checkpointsOf(source), Object.entries(changes));
-    addKeys(this.#dirty.checkpoints, source, Object.keys(changes));
-  }
-
-  #countTurnedAway(destination: string, counts: Counts): void {
-    this.#turnedAway.set(destination, addCounts(this.turnedAway(destination), counts));
-    this.#dirty.turnedAway.add(destination);
   }
 
   #setCursor(destination: string, cursor: Cursor): void {
     if (cursor.next < this.cursor(destination).next)
       throw new Error(`the cursor of ${destination} moved backwards`);
     this.#cursors.set(destination, cursor);
-    this.#dirty.cursors.add(destination);
     for (const { first, owed } of this.segments) {
       if (first >= cursor.next) break;
       if ((owed.get(destination)?.last ?? Infinity) < cursor.next) owed.delete(destination);

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { makeDurableDirectory, readAll, withFile, writeAll } from '../support/disk.js';
 import { formatSize } from '../support/units.js';
 import { addShare } from './frame.js';
-import { Ledger, type Segment } from './ledger.js';
+import { Ledger, newSegment, type Segment } from './ledger.js';
 import {
   type Piece,
   PRIVATE_FOLDER,
@@ -97,7 +97,7 @@ export class Recovery {
     let covered = 0;
     return files.filter((file) => {
       if (file.first < covered) {
-        this.#repairs.push(() => this.files.disk.remove(this.files.path(file.name)));
+        this.#repairs.push(() => this.files.remove(file.name));
         return false;
       }
       covered = file.next ?? 0;
@@ -109,13 +109,7 @@ export class Recovery {
   async #describe({ name, first, next }: SegmentFile, parts: Segment[]): Promise<Segment> {
     const size =
       next === undefined ? parts[0]?.size : (await this.files.disk.stat(this.files.path(name)))?.size;
-    const segment: Segment = {
-      name,
-      first,
-      next: next ?? parts[0]?.next ?? first,
-      size: size ?? 0,
-      owed: new Map(),
-    };
+    const segment = newSegment(name, first, next ?? parts[0]?.next, size);
     for (const { owed } of parts)
       for (const [destination, share] of owed) addShare(segment.owed, destination, share);
     return segment;
@@ -123,20 +117,16 @@ export class Recovery {
 
   #discard(segment: Segment): void {
     if (this.ledger.segments.includes(segment)) this.ledger.replace([segment]);
-    this.#repairs.push(() => this.files.disk.remove(this.files.path(segment.name)));
+    this.#repairs.push(() => this.files.remove(segment.name));
   }
 
   async #replay(segment: Segment, { next: compactedTo }: SegmentFile, limit: number): Promise<void> {
     const { ledger, files } = this;
-    const path = files.path(segment.name);
     const flaws: Piece[] = [];
     let last: Piece | undefined;
-    await withFile(files.disk.open(path, 'r'), async (file) => {
-      for await (const piece of this.#scanner.scan(
-        file,
-        compactedTo ? 0 : segment.size,
-        (await file.stat()).size,
-      )) {
+    await withFile(files.open(segment.name, 'r'), async (file) => {
+      const { size } = await file.stat();
+      for await (const piece of this.#scanner.scan(file, compactedTo ? 0 : segment.size, size)) {
         const { frame } = piece;
         if (!frame || frame.cut) flaws.push(piece);
         else if (frame.first >= ledger.next && frame.next <= limit) {
@@ -153,13 +143,13 @@ export class Recovery {
       segment.next = compactedTo;
       ledger.next = Math.max(ledger.next, compactedTo);
     }
-    if (last || flaws.length > 0) this.#repairs.push(() => this.#mend(segment, last, flaws));
+    if (last || flaws.length > 0) this.#repairs.push(() => this.#repairSegment(segment, last, flaws));
   }
 
   /** Only one write is ever unsynced, so a flaw after the last good frame is a torn write, and one before it is damage. */
-  async #mend({ name, size }: Segment, last: Piece | undefined, flaws: Piece[]): Promise<void> {
+  async #repairSegment({ name, size }: Segment, last: Piece | undefined, flaws: Piece[]): Promise<void> {
     const { files } = this;
-    await withFile(files.disk.open(files.path(name), 'r+'), async (file) => {
+    await withFile(files.open(name, 'r+'), async (file) => {
       for (const flaw of flaws) if (flaw.offset < size) await files.setAside(file, name, flaw);
       const torn = (await file.stat()).size - size;
       if (torn > 0) {
@@ -169,12 +159,10 @@ export class Recovery {
         await file.truncate(size);
       }
       // The last frame may be only in the page cache, and after a failed sync only a new write gets it out.
-      if (last)
-        await writeAll(
-          file,
-          await readAll(file, Buffer.allocUnsafe(last.end - last.offset), last.offset),
-          last.offset,
-        );
+      if (last) {
+        const frame = await readAll(file, Buffer.allocUnsafe(last.end - last.offset), last.offset);
+        await writeAll(file, frame, last.offset);
+      }
       await file.sync();
     });
   }

@@ -101,6 +101,14 @@ export class SegmentFiles {
     return join(this.folder, name);
   }
 
+  open(name: string, flags: 'r' | 'r+' | 'w'): Promise<DiskFile> {
+    return this.disk.open(this.path(name), flags, PRIVATE_FILE);
+  }
+
+  remove(name: string): Promise<void> {
+    return this.disk.remove(this.path(name));
+  }
+
   /** Oldest first; of those that start together, the widest first. */
   async list(): Promise<SegmentFile[]> {
     const files = (await this.#namesIn(this.folder)).flatMap((name): SegmentFile[] => {
@@ -116,7 +124,7 @@ export class SegmentFiles {
     segment: { name: string; size: number },
     offset = 0,
   ): AsyncGenerator<Piece & { frame: Frame }> {
-    const file = await this.disk.open(this.path(segment.name), 'r');
+    const file = await this.open(segment.name, 'r');
     try {
       for await (const piece of scanner.scan(file, offset, segment.size)) {
         if (piece.frame) yield { ...piece, frame: piece.frame };

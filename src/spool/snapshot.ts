@@ -1,4 +1,4 @@
-// The ledger as it is stored, and the bookkeeping that lets a snapshot hold only what has changed.
+// The ledger as it is stored, and the map that lets a snapshot hold only what has changed.
 import type { Counts, Cursor, Share } from './frame.js';
 
 /** Null stands for an entry that was deleted. */
@@ -18,31 +18,31 @@ export interface Snapshot {
   lastErrors: Entries<string>;
 }
 
-export const entriesOf = <Value>(map: ReadonlyMap<string, Value>, keys: Iterable<string>): Entries<Value> =>
-  Array.from(keys, (key) => [key, map.get(key) ?? null]);
+/** A map that remembers which keys have changed since the last snapshot. */
+export class TrackedMap<Value> extends Map<string, Value> {
+  readonly #changed = new Set<string>();
 
-export function applyEntries<Value>(map: Map<string, Value>, entries: Entries<Value>): Map<string, Value> {
-  for (const [key, value] of entries) {
-    if (value === null) map.delete(key);
-    else map.set(key, value);
+  override set(key: string, value: Value): this {
+    this.#changed.add(key);
+    return super.set(key, value);
   }
-  return map;
-}
 
-/** The keys that have changed since the last snapshot. */
-export class Dirty<Segment> {
-  readonly removed: string[] = [];
-  /** With the destinations whose shares have grown. A share that a cursor has passed needs no mention. */
-  readonly segments = new Map<Segment, Set<string>>();
-  readonly received = new Set<string>();
-  readonly turnedAway = new Set<string>();
-  readonly cursors = new Set<string>();
-  readonly checkpoints = new Map<string, Set<string>>();
-  readonly lastErrors = new Set<string>();
-}
+  override delete(key: string): boolean {
+    this.#changed.add(key);
+    return super.delete(key);
+  }
 
-export function addKeys<Group>(groups: Map<Group, Set<string>>, group: Group, keys: Iterable<string>): void {
-  const known = groups.get(group) ?? new Set();
-  for (const key of keys) known.add(key);
-  groups.set(group, known);
+  apply(entries: Entries<Value>): this {
+    for (const [key, value] of entries) {
+      if (value === null) this.delete(key);
+      else this.set(key, value);
+    }
+    return this;
+  }
+
+  takeChanges(): Entries<Value> {
+    const changes: Entries<Value> = Array.from(this.#changed, (key) => [key, this.get(key) ?? null]);
+    this.#changed.clear();
+    return changes;
+  }
 }

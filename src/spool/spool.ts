@@ -12,7 +12,7 @@ import type { Ledger } from './ledger.js';
 import { Recovery } from './recovery.js';
 import { SegmentFiles } from './segment-files.js';
 import { Space, type SpoolLimits } from './space.js';
-import { type Lane, Writer } from './writer.js';
+import { type Priority, Writer } from './writer.js';
 
 export interface SpoolOptions extends SpoolLimits {
   dir: string;
@@ -33,7 +33,7 @@ export class Spool {
     const spool = new Spool(options, files, recovery);
     try {
       await recovery.repair();
-      await disk.remove(files.path(UNFINISHED));
+      await files.remove(UNFINISHED);
       await spool.space.measure();
     } catch (error) {
       await recovery.store.close();
@@ -65,16 +65,8 @@ export class Spool {
       synced: (frame, segment, offset) => this.feeder.publish(frame, segment, offset),
       progressed: () => this.#noteChange(),
     });
-    const tidied = (): void => this.changed.notify();
-    this.#janitor = new Janitor({
-      files,
-      ledger,
-      store,
-      writer: this.#writer,
-      space: this.space,
-      segmentLock,
-      tidied,
-    });
+    const { space, changed } = this;
+    this.#janitor = new Janitor({ files, ledger, store, writer: this.#writer, space, segmentLock, changed });
   }
 
   /** Whether a source should read on: there is room, and the disk is keeping up. */
@@ -99,8 +91,8 @@ export class Spool {
    * `fill` adds records and changes to the next frame, and the promise resolves when that is synced.
    * It never refuses: input respects the limits by heeding `wantsInput`.
    */
-  append(lane: Lane, fill: (frame: FrameBuilder) => void): Promise<void> {
-    return this.#writer.append(lane, fill);
+  append(priority: Priority, fill: (frame: FrameBuilder) => void): Promise<void> {
+    return this.#writer.append(priority, fill);
   }
 
   /** Resolves when all input appended so far is synced. */

@@ -5,13 +5,13 @@ import { describeError } from '../support/text.js';
 import { backoffMs, type Deferred, deferred, sleep } from '../support/wait.js';
 import { Frame } from './frame.js';
 import { FrameBuilder } from './frame-builder.js';
-import type { Ledger, Segment } from './ledger.js';
-import { PRIVATE_FILE, type SegmentFiles, segmentName } from './segment-files.js';
+import { type Ledger, newSegment, type Segment } from './ledger.js';
+import { type SegmentFiles, segmentName } from './segment-files.js';
 
 const RETRY = { min: 20, max: 1000 };
 
-/** Upkeep (dead letters, moves) lets cursors advance and so frees space. It passes input that is stuck. */
-export type Lane = 'upkeep' | 'input';
+/** Upkeep (dead letters, moves) is written before input, since it lets cursors advance and so frees space. */
+export type Priority = 'upkeep' | 'input';
 
 interface Commit {
   builder: FrameBuilder;
@@ -32,7 +32,7 @@ export class Writer {
   /** Why the last write failed, until one succeeds. */
   failure: string | undefined;
   readonly syncs = { count: 0, seconds: 0 };
-  readonly #lanes: Record<Lane, Commit[]> = { upkeep: [], input: [] };
+  readonly #queues: Record<Priority, Commit[]> = { upkeep: [], input: [] };
   readonly #spareBuilders: FrameBuilder[] = [];
   readonly #closing = new AbortController();
   #open: { segment: Segment; file: DiskFile } | undefined;
@@ -55,23 +55,23 @@ export class Writer {
   }
 
   get upkeepWaits(): boolean {
-    return this.#lanes.upkeep.length > 0;
+    return this.#queues.upkeep.length > 0;
   }
 
   /** The input that is not yet synced. */
   get pendingBytes(): number {
-    return this.#lanes.input.reduce((sum, { builder }) => sum + builder.bodyLength, 0);
+    return this.#queues.input.reduce((sum, { builder }) => sum + builder.bodyLength, 0);
   }
 
   /** The input whose write has not begun. */
   get gatheredBytes(): number {
-    const last = this.#lanes.input.at(-1);
+    const last = this.#queues.input.at(-1);
     return last && !last.closed ? last.builder.bodyLength : 0;
   }
 
   /** `fill` adds to the next frame at once. The promise resolves when that frame is synced. */
-  append(lane: Lane, fill: (frame: FrameBuilder) => void): Promise<void> {
-    let commit = this.#lanes[lane].at(-1);
+  append(priority: Priority, fill: (frame: FrameBuilder) => void): Promise<void> {
+    let commit = this.#queues[priority].at(-1);
     if (!commit || commit.closed) {
       commit = {
         builder: this.#spareBuilders.pop() ?? new FrameBuilder(),
@@ -79,7 +79,7 @@ export class Writer {
         closed: false,
       };
       commit.synced.promise.catch(() => {}); // Not every sender waits for an answer.
-      this.#lanes[lane].push(commit);
+      this.#queues[priority].push(commit);
     }
     fill(commit.builder);
     this.#running ??= this.#run();
@@ -108,21 +108,21 @@ export class Writer {
   async #run(): Promise<void> {
     await undefined; // Lets the appends of this tick share the frame.
     for (let failures = 0; ; ) {
-      const lane = this.upkeepWaits ? this.#lanes.upkeep : this.#lanes.input;
-      const commit = lane.at(0);
+      const queue = this.upkeepWaits ? this.#queues.upkeep : this.#queues.input;
+      const commit = queue.at(0);
       if (!commit) break;
       commit.closed = true;
       this.events.progressed();
       if (await this.#attempt(commit.builder)) {
         failures = 0;
-        lane.shift();
+        queue.shift();
         commit.builder.reset();
         this.#spareBuilders.push(commit.builder);
         commit.synced.resolve();
       } else if (this.#closing.signal.aborted) {
         // Later commits fail too: their checkpoints would pass this one's records.
         this.#closed = true;
-        for (const { synced } of lane.splice(0))
+        for (const { synced } of queue.splice(0))
           synced.reject(new Error(`cannot write to the spool: ${this.failure}`));
       } else {
         this.events.progressed();
@@ -163,9 +163,8 @@ export class Writer {
   async #write(bytes: Buffer): Promise<Segment> {
     const { disk, folder } = this.files;
     if (!this.#open) {
-      const first = this.ledger.next;
-      const segment: Segment = { name: segmentName(first), first, next: first, size: 0, owed: new Map() };
-      this.#open = { segment, file: await disk.open(this.files.path(segment.name), 'w', PRIVATE_FILE) };
+      const segment = newSegment(segmentName(this.ledger.next), this.ledger.next);
+      this.#open = { segment, file: await this.files.open(segment.name, 'w') };
     }
     const { segment, file } = this.#open;
     const began = performance.now();

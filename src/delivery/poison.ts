@@ -47,8 +47,7 @@ export class PoisonDetector {
   /** Each suspect, with the reason for its first refusal and the serial of the latest request at that time. */
   #suspects = new WeakMap<RecordBatch, { refusedAt: number; reason: string }>();
   /** Suspects that are kept out of the queue, so that later records get their turn. */
-  #held: RecordBatch[] = [];
-  #heldBytes = 0;
+  readonly #held: RecordBatch[] = [];
   #reason = '';
 
   /** New suspects since the sink last accepted anything. */
@@ -101,7 +100,7 @@ export class PoisonDetector {
     if (this.#pauses > 0 || this.outlet.needsOrder) return;
     const undecided = (batch: RecordBatch): boolean =>
       (this.#suspects.get(batch)?.refusedAt ?? -1) >= this.#lastAccepted;
-    for (const batch of this.queue.takeWhile(undecided)) this.#hold(batch);
+    this.#held.push(...this.queue.takeWhile(undecided));
   }
 
   accepted({ serial }: Attempt, batch: RecordBatch): void {
@@ -134,7 +133,7 @@ export class PoisonDetector {
       this.deadLetter(batch, reason);
     } else {
       if (refusedAt === undefined) this.#addSuspect(batch);
-      this.#hold(batch);
+      this.#held.push(batch);
       this.#planProbes();
     }
   }
@@ -154,9 +153,7 @@ export class PoisonDetector {
 
   /** Puts the suspects back in the queue, where they can expire or go to another sink. */
   release(): void {
-    for (const batch of this.#held) this.queue.putBack(batch);
-    this.#held = [];
-    this.#heldBytes = 0;
+    for (const batch of this.#held.splice(0)) this.queue.putBack(batch);
   }
 
   /** Called when the sink has no request in flight. Returns the probe to send, if one is needed. */
@@ -204,7 +201,6 @@ export class PoisonDetector {
     for (const batch of this.#held.splice(0))
       this.deadLetter(batch, this.#suspects.get(batch)?.reason ?? this.#reason);
     this.#longestStreak = Math.max(this.#longestStreak, this.#streak);
-    this.#heldBytes = 0;
     this.#streak = 0;
     this.#resume();
   }
@@ -217,7 +213,8 @@ export class PoisonDetector {
         : this.#acceptedRecord
           ? 'allGood'
           : 'unknown';
-    return this.#streak >= MAX_STREAK[known] || this.#heldBytes >= MAX_SUSPECT_BYTES;
+    const heldBytes = this.#held.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    return this.#streak >= MAX_STREAK[known] || heldBytes >= MAX_SUSPECT_BYTES;
   }
 
   #addSuspect(batch: RecordBatch): void {
@@ -226,11 +223,6 @@ export class PoisonDetector {
     this.#gap = 0;
     if (this.#streak++ === 0)
       this.#probeAt = Math.min(PROBE_AT.max, Math.max(PROBE_AT.min, 4 * this.#longestStreak));
-  }
-
-  #hold(batch: RecordBatch): void {
-    this.#held.push(batch);
-    this.#heldBytes += batch.bytes.length;
   }
 
   #planProbes(): void {

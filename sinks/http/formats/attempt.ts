@@ -16,8 +16,6 @@ export const rejected = (reason: string): RecordOutcome => ({ kind: 'rejected', 
 
 export class Attempt {
   readonly #outcomes: RecordOutcome[];
-  #decided = 0;
-  #delivered = 0;
   /** The answer that ended the attempt early. */
   #failure: Exclude<Outcome, { kind: 'delivered' | 'each' }> | undefined;
 
@@ -34,11 +32,15 @@ export class Attempt {
 
   get outcome(): Outcome {
     const failure = this.#failure;
-    if (this.#delivered === this.batch.count) return DELIVERED;
+    if (this.#outcomes.every(({ kind }) => kind === 'delivered')) return DELIVERED;
     if (!failure) return { kind: 'each', outcomes: this.#outcomes };
-    if (this.#decided === 0) return failure;
+    if (this.#noneDecided) return failure;
     const retry: RecordOutcome = { ...failure, kind: 'retry' };
     return { kind: 'each', outcomes: this.#outcomes.map((each) => (each === UNDECIDED ? retry : each)) };
+  }
+
+  get #noneDecided(): boolean {
+    return this.#outcomes.every((outcome) => outcome === UNDECIDED);
   }
 
   /** The indexes of the records that have no outcome yet. */
@@ -54,10 +56,7 @@ export class Attempt {
   }
 
   decide(index: number, outcome: RecordOutcome): void {
-    if (outcome === UNDECIDED) return;
-    this.#outcomes[index] = outcome;
-    this.#decided++;
-    if (outcome.kind === 'delivered') this.#delivered++;
+    if (outcome !== UNDECIDED) this.#outcomes[index] = outcome;
   }
 
   /** For formats that take records apart. */
@@ -80,12 +79,9 @@ export class Attempt {
       for (let at = 0; at < indexes.length; at++) this.decide(indexes[at], outcome.outcomes[at]);
       return indexes.filter((_, at) => outcome.outcomes[at] === UNDECIDED);
     }
-    if (outcome.kind === 'delivered' && indexes.length === this.batch.count) {
-      this.#outcomes.fill(DELIVERED);
-      this.#decided = this.#delivered = indexes.length;
-    } else if (outcome.kind === 'delivered' || outcome.kind === 'rejected') {
+    if (outcome.kind === 'delivered' || outcome.kind === 'rejected') {
       for (const index of indexes) this.decide(index, outcome);
-    } else if (outcome.kind !== 'too-large' || this.#decided === 0) this.#failure = outcome;
+    } else if (outcome.kind !== 'too-large' || this.#noneDecided) this.#failure = outcome;
     // Delivery halves only a batch of which nothing is decided.
     else if (indexes.length === 1) this.decide(indexes[0], rejected(outcome.reason));
     else {

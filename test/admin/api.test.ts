@@ -72,18 +72,20 @@ test('the oldest dead letters are listed, and all are replayed', async () => {
   await until(() => collector.accepted().length === 250);
 });
 
-test("the route tester uses a source's options, and says what is wrong with a record", async () => {
+test("the route tester uses a source's options, and says what is wrong with a question", async () => {
   const { logIn, call } = await startAdmin(
     ADMIN + SOURCE.replace('0 }', '0, defaults: { system: core } }') + KEEP,
   );
   await logIn();
-  expect((await call('route', { text: '{}' })).body).toMatchObject({ key: 'app.info.common', queues: [] });
-  expect((await call('route', { text: '{}', source: 'web' })).body.queues).toEqual([
+  expect((await call('route', { text: '{}' })).body).toMatchObject([{ key: 'app.info.common', queues: [] }]);
+  expect((await call('route', { text: '{}', source: 'web' })).body[0].queues).toEqual([
     { name: 'keep', bindings: ['core.#'] },
   ]);
-  expect(await call('route', { text: '{"a":' })).toMatchObject({
+  // A source keeps broken JSON as text.
+  expect((await call('route', { text: '{"a":' })).body).toMatchObject([{ key: 'app.info.common' }]);
+  expect(await call('route', { text: '{}', source: 'wbe' })).toMatchObject({
     status: 400,
-    body: { error: expect.stringContaining('not valid JSON') },
+    body: { error: expect.stringContaining('did you mean "web"?') },
   });
 });
 

@@ -56,7 +56,9 @@ class AmqpSink implements Sink {
   async #publish(batch: Batch, outcomes: (RecordOutcome | undefined)[], signal: AbortSignal): Promise<void> {
     const { pack } = this.options;
     for (let sizeLimit = Infinity; outcomes.includes(undefined); ) {
-      const publisher = await this.#connect(signal);
+      if (!this.#publisher || this.#publisher.link.failure !== undefined)
+        this.#publisher = await this.#brokers.open((...opened) => this.#prepare(...opened), signal);
+      const publisher = this.#publisher;
       const unsettled = Array.from(outcomes, (_, index) => index).filter((index) => !outcomes[index]);
       // Half the limit leaves room for records that gzip makes larger.
       const messages = pack
@@ -92,25 +94,15 @@ class AmqpSink implements Sink {
     return DELIVERED;
   }
 
-  async #connect(signal: AbortSignal): Promise<Publisher> {
-    if (!this.#publisher || this.#publisher.link.failure !== undefined) {
-      this.#publisher = await this.#brokers.open(
-        (link, connection) => this.#prepare(link, connection),
-        signal,
-      );
-    }
-    return this.#publisher;
-  }
-
   async #prepare(link: Link, connection: ChannelModel): Promise<Publisher> {
     const { report, exclusive } = this.context;
     const broker = `${this.#label}: the broker at ${link.address}`;
     connection.on('blocked', (reason) =>
       report.sparingly(broker, `${broker} blocks publishers (${reason}); records wait in the spool`),
     );
+    const channel = await connection.createConfirmChannel();
     // Waiting out a block repeats nothing, but in a shared or failover queue another sink could go on.
-    const timeouts = { deadline: this.#deadline, waitsWhileBlocked: exclusive };
-    return new Publisher(link, await connection.createConfirmChannel(), this.options.exchange, timeouts);
+    return new Publisher(link, channel, this.options.exchange, this.#deadline, exclusive);
   }
 }
 

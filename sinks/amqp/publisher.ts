@@ -14,13 +14,6 @@ const WINDOW = 4096;
 /** No broker in use has a size limit below this. */
 const MIN_SIZE_LIMIT = 64 * KiB;
 
-interface Timeouts {
-  /** How long the broker may go without answering any message, by the size of the largest. */
-  deadline: Deadline;
-  /** Whether to wait without limit while the broker blocks publishers. */
-  waitsWhileBlocked: boolean;
-}
-
 /** A confirm channel that publishes one list of messages at a time. */
 export class Publisher {
   /** The broker returns an unroutable message, then confirms it like any other. */
@@ -31,7 +24,9 @@ export class Publisher {
     readonly link: Link,
     private readonly channel: ConfirmChannel,
     private readonly exchange: string,
-    private readonly timeouts: Timeouts,
+    /** How long the broker may go without answering any message, by the size of the largest. */
+    private readonly deadline: Deadline,
+    private readonly waitsWhileBlocked: boolean,
   ) {
     channel.on('error', (error) => link.fail(error));
     channel.on('return', ({ properties }) => this.#returned.add(properties.messageId));
@@ -51,8 +46,7 @@ export class Publisher {
     sizeLimit: number,
     settle: (message: Message, answer: Answer) => void,
   ): Promise<void> {
-    const { link } = this;
-    const { deadline } = this.timeouts;
+    const { link, deadline } = this;
     let largest = 0;
     let unanswered = 0;
     const untilAtMost = async (most: number): Promise<void> => {
@@ -101,11 +95,10 @@ export class Publisher {
   }
 
   #timeOut(largest: number): void {
-    const { deadline, waitsWhileBlocked } = this.timeouts;
-    const { blocked } = this.link;
-    if (blocked === undefined) {
-      this.link.fail(`no confirm in ${formatDuration(deadline.msFor(largest))}`);
+    const { link, deadline } = this;
+    if (link.blocked === undefined) {
+      link.fail(`no confirm in ${formatDuration(deadline.msFor(largest))}`);
       deadline.missed(largest);
-    } else if (!waitsWhileBlocked) this.link.fail(`it blocks publishers: ${blocked}`);
+    } else if (!this.waitsWhileBlocked) link.fail(`it blocks publishers: ${link.blocked}`);
   }
 }

@@ -71,6 +71,8 @@ export class StreamFeed implements Holder {
   readonly #evict: (() => void) | undefined;
   readonly #stopThrottle: StopThrottle;
   readonly #closed = deferred<Error | undefined>();
+  /** Resolves once all that was read is handed over, with the error that ended the stream, if any. */
+  readonly closed = this.#closed.promise;
   readonly #gathered: KeptChunk[] = [];
   /** How many of the gathered bytes follow their last newline. */
   #unfinishedBytes = 0;
@@ -96,11 +98,6 @@ export class StreamFeed implements Holder {
     for (const event of ['end', 'error', 'close']) stream.on(event, end);
     if (connection) this.#receive(connection.first);
     else void context.ready().then(() => this.#listen());
-  }
-
-  /** Resolves once all that was read is handed over, with the error that ended the stream, if any. */
-  get closed(): Promise<Error | undefined> {
-    return this.#closed.promise;
   }
 
   /** True while it has input that is yet to be handed over. */
@@ -214,10 +211,8 @@ export class StreamFeed implements Holder {
   #watchIdle(idleMs: number): void {
     clearTimeout(this.#ticker);
     if (this.framer.held === 0) return;
-    const tickMs = Math.min(
-      TICK_MS.max,
-      Math.max(TICK_MS.min, Math.round(idleMs / 4), this.context.memory.holders * TICK_MS.perHolder),
-    );
+    const wantedMs = Math.max(Math.round(idleMs / 4), this.context.memory.holders * TICK_MS.perHolder);
+    const tickMs = Math.min(TICK_MS.max, Math.max(TICK_MS.min, wantedMs));
     this.#ticker = setTimeout(() => {
       this.#accept(this.framer.idle(idleMs + tickMs));
       this.#watchIdle(idleMs + tickMs);

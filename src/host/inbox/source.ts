@@ -161,7 +161,8 @@ export class InboxSource implements Source {
         else if (sealed) this.#takeTornLine(cursor, chunk, size);
         else break;
       }
-      if (sealed) this.#finish(cursor);
+      cursor.finished = sealed;
+      if (sealed && this.#finished.push(name) === 1) void this.#removals.run(() => this.#removeFinished());
     } finally {
       closeSync(descriptor);
     }
@@ -231,11 +232,6 @@ export class InboxSource implements Source {
 
   #accept(lines: Input, receipt: Receipt): void {
     this.#accepted = this.context.accept(lines, receipt);
-  }
-
-  #finish(cursor: FileCursor): void {
-    cursor.finished = true;
-    if (this.#finished.push(cursor.name) === 1) void this.#removals.run(() => this.#removeFinished());
   }
 
   async #removeFinished(): Promise<void> {

@@ -40,6 +40,8 @@ export class Owner {
   readonly #companions: Companion[] = [];
   readonly #reloads = new Mutex();
   readonly #displaced = deferred();
+  /** Resolves when a daemon wants this app's spool, or another process has the folder now. `close` is then due. */
+  readonly displaced = this.#displaced.promise;
   #control: Companion | undefined;
   #inbox: InboxSource | undefined;
   #closed: Promise<void> | undefined;
@@ -90,11 +92,6 @@ export class Owner {
   /** Resolves once all that the inboxes hold now is accepted, or input has stopped. */
   async readInboxes(): Promise<void> {
     await this.#inbox?.catchUp();
-  }
-
-  /** Resolves when a daemon wants this app's spool, or another process has the folder now. `close` is then due. */
-  get displaced(): Promise<void> {
-    return this.#displaced.promise;
   }
 
   stepDown(): boolean {

@@ -41,7 +41,7 @@ export async function startListener(
     report,
     max: maxConnections ?? DEFAULT_MAX_CONNECTIONS,
     descriptors,
-    // A user who names a number has the memory for it.
+    // An explicit `maxConnections` overrides the memory budget.
     memory: maxConnections ? undefined : { budget: memory.connections, units: MEMORY_UNITS[scheme] },
     resets: scheme === 'tcp' || scheme === 'tls',
   });

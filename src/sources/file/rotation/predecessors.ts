@@ -78,7 +78,7 @@ export class PredecessorSearch {
     const groups: RotatedFile[][] = [];
     const others: RotatedFile[][] = [];
     for (const [scheme, files] of this.#candidates) {
-      if (files[0].style === 'suffix') groups.push(files);
+      if (files[0].style === 'suffix' || this.#areBeingShifted(files)) groups.push(files);
       else if (schemes.has(scheme)) groups.push(hasDate(files[0].stamp) ? files : this.#inSequence(files));
       else others.push(files);
     }
@@ -104,6 +104,13 @@ export class PredecessorSearch {
   #isIdentified({ entry }: RotatedFile): boolean {
     const { unreadable = [] } = this.scan.notes.of(this.log);
     return entry.path === this.rotation.movedTo || unreadable.includes(identityOf(entry));
+  }
+
+  /** winston compresses app.log, and then renames its older files one by one. Meanwhile a counter is missing. */
+  #areBeingShifted(files: RotatedFile[]): boolean {
+    const newest = this.#live ? undefined : this.scan.withName(`${this.rotation.home}.gz`);
+    if (!newest || files[0].style !== 'joined') return false;
+    return files.every(({ entry }) => isGzip(entry.path) && startedMs(entry) < startedMs(newest));
   }
 
   #olderThan([{ scheme, style }]: RotatedFile[]): RotatedFile[] {

@@ -23,6 +23,16 @@ export interface Habits {
   banner: string;
 }
 
+/** Waits for the file system's clock to move on, as it does between a real program's steps. */
+export function tick(dir: string) {
+  const path = join(dir, 'tick');
+  const touch = () => {
+    fs.appendFileSync(path, '.');
+    return fs.statSync(path).ctimeMs;
+  };
+  for (const before = touch(); touch() === before; );
+}
+
 export class Logger {
   readonly files: LogFile[] = [];
   /** How far the clock is off. The times of writes follow it; a test cannot set those of births and renames. */
@@ -73,7 +83,7 @@ export class Logger {
       if (file === live && habits.copies) this.#change(file, (path) => fs.writeFileSync(path, file.text));
       else fs.renameSync(from, to);
     }
-    this.tick();
+    tick(this.dir);
     this.#create(scheme.next?.(live.serial + 1) ?? scheme.live);
     const due = { none: undefined, 'at once': live, delayed: rotated.at(-2) }[habits.compression];
     if (due) this.#compress(due);
@@ -83,16 +93,6 @@ export class Logger {
     file.isLocked = isLocked;
     file.wasLocked ||= isLocked;
     if (file.name) fs.chmodSync(this.pathOf(file.name), isLocked ? 0o200 : 0o644);
-  }
-
-  /** Waits for the file system's clock to move on, as it does between a real program's steps. */
-  tick() {
-    const path = join(this.dir, 'tick');
-    const touch = () => {
-      fs.appendFileSync(path, '.');
-      return fs.statSync(path).ctimeMs;
-    };
-    for (const before = touch(); touch() === before; );
   }
 
   #create(name: string) {
@@ -121,6 +121,6 @@ export class Logger {
     write(path);
     if (file.isLocked) fs.chmodSync(path, 0o200);
     if (this.clockOffsetMs !== 0) fs.utimesSync(path, Date.now() / 1000, Date.now() / 1000);
-    this.tick();
+    tick(this.dir);
   }
 }

@@ -246,14 +246,18 @@ function sortedRotations(entries: Entry[], log: string): Entry[] {
 }
 
 /** Keeps the order of `paths`, except among a logger's numbered files. */
-function inReadingOrder(logs: Entry[], { listed }: Scan): Entry[] {
+function inReadingOrder(logs: Entry[], { listed, history }: Scan): Entry[] {
   const series = new Map<string, Entry[]>();
   for (const entry of logs) addTo(series, seriesOf(entry.path), entry);
   const isPresent = (log: string): boolean => listed.has(log) || listed.has(`${log}.gz`);
   const sort = (entries: Entry[]): Entry[] => {
     const candidates = entries.length > 1 ? entries.slice(0, 3).flatMap(({ path }) => originalsOf(path)) : [];
-    const original =
-      candidates.filter(isPresent).sort((a, b) => a.length - b.length)[0] ?? withoutGzip(entries[0].path);
+    // Between its last rename and its next file, winston leaves only archives, and no log.
+    const mayBeRotating = (log: string): boolean =>
+      history.inScope(log) && !history.isNewlyCovered(log) && entries.every(({ path }) => isGzip(path));
+    const [original = withoutGzip(entries[0].path)] = candidates
+      .filter((log) => isPresent(log) || mayBeRotating(log))
+      .sort((a, b) => a.length - b.length);
     const isAllListed = entries.every(({ path }) => listed.has(path));
     return (
       seriesInOrder(entries, original) ?? (isAllListed ? entries : sortedByName(entries, ({ path }) => path))

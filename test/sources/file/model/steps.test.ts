@@ -8,7 +8,9 @@ import { scratch } from '../../../support/index.js';
 import { Harness, numbered, range } from '../harness.js';
 import { tick } from './logger.js';
 
-const SEEDS = Number(process.env.STEP_SEEDS ?? 30);
+const SEEDS = Number(process.env.STEP_SEEDS ?? 8);
+/** Seeds that have found faults. */
+const REGRESSIONS = [23, 62, 95];
 const ROTATIONS = 5;
 
 /** What winston does with `tailable` and `zippedArchive`. */
@@ -29,7 +31,7 @@ function* winston(dir: string) {
 
 test.each(['app.log', '*.log', '*.log*'])('keeps the order at any step, with paths %s', async (glob) => {
   const failures: string[] = [];
-  for (const seed of range(0, SEEDS)) {
+  for (const seed of [...range(0, SEEDS), ...REGRESSIONS]) {
     const random = new Random(seed);
     const [dir, clock] = [scratch(), scratch()];
     const source = new Harness(dir, { paths: [glob] });

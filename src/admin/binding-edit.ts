@@ -18,7 +18,7 @@ import { valueAt } from '../support/data.js';
 
 type BindingEdit = { add: string } | { removeAt: number };
 
-type Entry = Pair<ParsedNode, ParsedNode | null>;
+type ParsedPair = Pair<ParsedNode, ParsedNode | null>;
 type List = YAMLSeq.Parsed<ParsedNode>;
 
 /** We work with one character for each byte, so that a comment survives in any encoding. */
@@ -31,7 +31,7 @@ function quoted(value: unknown, neighbour?: ParsedNode): string {
   return asBytes(single ? `'${text.replaceAll("'", "''")}'` : JSON.stringify(text));
 }
 
-const entryOf = (node: unknown, name: string): Entry | undefined =>
+const pairOf = (node: unknown, name: string): ParsedPair | undefined =>
   isMap<ParsedNode, ParsedNode | null>(node)
     ? node.items.find(({ key }) => isScalar(key) && key.source === asBytes(name))
     : undefined;
@@ -42,21 +42,21 @@ export function editBindings(content: Buffer, queue: string, edit: BindingEdit):
   const bom = whole.startsWith(BOM) ? BOM : '';
   const text = new Text(whole.slice(bom.length));
   const { shielded } = findPitfalls(text.value.replace(/\r(?!\n)/g, '\n'));
-  const node = entryOf(entryOf(parseDocument(shielded).contents, 'queues')?.value, queue)?.value;
+  const node = pairOf(pairOf(parseDocument(shielded).contents, 'queues')?.value, queue)?.value;
   if (!node) throw new RequestError(`${queue} comes from an anchor elsewhere; edit the file by hand`);
 
-  const entry = entryOf(node, 'bindings');
-  if (entry && isSeq(entry.value)) {
-    const list = entry.value as List;
+  const pair = pairOf(node, 'bindings');
+  if (pair && isSeq(pair.value)) {
+    const list = pair.value as List;
     if ('add' in edit) text.append(list, quoted(edit.add, list.items.at(-1)));
-    else text.remove(list, edit.removeAt, entry.key);
+    else text.remove(list, edit.removeAt, pair.key);
   } else {
     // There is no list here to change, so the queue gets one, with what it had by an alias or as a lone value.
     const { data } = new YamlFile(content.toString(), '');
     const had = [valueAt(data, ['queues', queue, 'bindings']) ?? []].flat();
     const patterns = 'add' in edit ? [...had, edit.add] : had.toSpliced(edit.removeAt, 1);
-    const neighbour = entry?.value ?? undefined;
-    text.setList(node, entry, `[${patterns.map((pattern) => quoted(pattern, neighbour)).join(', ')}]`);
+    const neighbour = pair?.value ?? undefined;
+    text.setList(node, pair, `[${patterns.map((pattern) => quoted(pattern, neighbour)).join(', ')}]`);
   }
   return Buffer.from(bom + text.value, 'latin1');
 }
@@ -107,10 +107,10 @@ class Text {
     }
   }
 
-  setList(queue: ParsedNode, entry: Entry | undefined, list: string): void {
-    const [start, end] = (entry?.value ?? queue).range;
-    if (entry) {
-      if (start === end) this.#splice(this.#afterColon(entry.key), 0, ` ${list}`);
+  setList(queue: ParsedNode, pair: ParsedPair | undefined, list: string): void {
+    const [start, end] = (pair?.value ?? queue).range;
+    if (pair) {
+      if (start === end) this.#splice(this.#afterColon(pair.key), 0, ` ${list}`);
       else this.#splice(start, end - start, list);
     } else if (isAlias(queue)) {
       this.#splice(start, end - start, `{ <<: ${this.value.slice(start, end)}, bindings: ${list} }`);

@@ -8,7 +8,7 @@ import * as z from 'zod';
 import type { Config } from '../config/schema.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
-import { Refusal } from '../sources/http/refusal.js';
+import { Refusal, sendJson } from '../sources/http/refusal.js';
 import { isLoopback } from '../support/address.js';
 import { describeError } from '../support/text.js';
 import { formatSize, KiB } from '../support/units.js';
@@ -30,12 +30,6 @@ const PAGE_FILES = new Map([
   ['/style.css', ['style.css', 'text/css; charset=utf-8']],
   ['/icon.svg', ['icon.svg', 'image/svg+xml']],
 ]);
-
-function sendJson(response: ServerResponse, status: number, body: object, headers = {}): void {
-  response
-    .writeHead(status, { ...headers, 'content-type': 'application/json' })
-    .end(`${JSON.stringify(body)}\n`);
-}
 
 async function sendLines(
   response: ServerResponse,

@@ -66,7 +66,7 @@ export class Ingest {
       if (records) return records;
     }
     const blanks = typeof key === 'object' ? new Set<number>() : undefined;
-    const lines = this.#decoder.decode(input, this.#keys.defaultLevel, blanks);
+    const lines = this.#decoder.decode(input, this.#keys.builder.defaultLevel, blanks);
     this.#expectsText = lines !== input.bytes;
     const keys = typeof key === 'object' ? key.filter((_, index) => !blanks?.has(index)) : key;
     const records = this.#keys.read(this.#edit(lines), keys);
@@ -88,7 +88,7 @@ export class Ingest {
   #setFile(file: string | undefined): void {
     const fill = (template: string): string => fillPlaceholders(template, file);
     this.#file = file;
-    this.#keys.setDefaults(fill);
+    this.#keys.builder.setDefaults(fill);
     this.#addFields.fill(fill);
   }
 }

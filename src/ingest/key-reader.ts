@@ -23,7 +23,7 @@ interface KeySettings {
 
 export class KeyReader {
   readonly #finder: FieldFinder;
-  readonly #builder: KeyBuilder;
+  readonly builder: KeyBuilder;
   readonly #table: RecordTable;
   readonly #keyField: Field | undefined;
   readonly #routerFields: readonly Field[];
@@ -33,20 +33,10 @@ export class KeyReader {
     const rules = wordRules(key, source);
     const wordFields = rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields]);
     this.#finder = new FieldFinder([...wordFields, ...fields, KEY_FIELD]);
-    this.#builder = new KeyBuilder(rules, this.#finder, levels);
+    this.builder = new KeyBuilder(rules, this.#finder, levels);
     this.#table = new RecordTable(fields.length);
     this.#keyField = source.trustKey ? this.#finder.field(KEY_FIELD) : undefined;
     this.#routerFields = fields.map((name) => this.#finder.field(name));
-  }
-
-  /** The level of a record that shows none. */
-  get defaultLevel(): string {
-    return this.#builder.defaultLevel;
-  }
-
-  /** `fill` replaces the placeholders in the default words. */
-  setDefaults(fill: (template: string) => string): void {
-    this.#builder.setDefaults(fill);
   }
 
   /** Undefined if some line is not a JSON object with a bare newline after it. */
@@ -66,14 +56,14 @@ export class KeyReader {
     const table = this.#table;
     const fields = this.#routerFields;
     if (givenKey === undefined) {
-      const built = this.#builder.build();
+      const built = this.builder.build();
       table.add(end, table.indexOfBuilt(this.#trustedKey() ?? built));
     } else {
-      if (fields.length > 0) this.#builder.build(); // It finds the field that holds the level.
+      if (fields.length > 0) this.builder.build(); // It finds the field that holds the level.
       table.add(end, table.indexOf(givenKey));
     }
     for (let index = 0; index < fields.length; index++) {
-      const field = fields[index].name === 'level' ? this.#builder.levelField : fields[index];
+      const field = fields[index].name === 'level' ? this.builder.levelField : fields[index];
       if (field !== undefined && this.#finder.has(field)) table.setSpan(index, field.start, field.end);
       else table.setSpan(index, 0, 0);
     }
@@ -81,7 +71,7 @@ export class KeyReader {
 
   #trustedKey(): BuiltKey | undefined {
     if (this.#keyField === undefined || !this.#finder.has(this.#keyField)) return undefined;
-    const key = this.#builder.given(this.#keyField);
+    const key = this.builder.given(this.#keyField);
     if (key === undefined) this.settings.advise(KEY_FIELD, BAD_KEY);
     return key;
   }

@@ -8,7 +8,6 @@ const FIRST_WINS = new Set(['level', 'name']);
 /** One wanted field. Its span holds only when the finder `has` it. */
 export interface Field extends Span {
   readonly name: string;
-  readonly firstWins: boolean;
   /** The number of the last scan that found it. */
   foundIn: number;
 }
@@ -23,13 +22,7 @@ export class FieldFinder {
     const withParents = names.flatMap((name) =>
       name.split('.').map((_, depth, words) => words.slice(0, depth + 1).join('.')),
     );
-    this.#fields = [...new Set(withParents)].map((name) => ({
-      name,
-      firstWins: FIRST_WINS.has(name),
-      foundIn: -1,
-      start: 0,
-      end: 0,
-    }));
+    this.#fields = [...new Set(withParents)].map((name) => ({ name, foundIn: -1, start: 0, end: 0 }));
     this.scanner = new Scanner(
       this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })),
       { takeHits: () => this.#takeHits() },
@@ -62,7 +55,7 @@ export class FieldFinder {
       const hit = hits[index];
       const field = this.#fields[hit.slot];
       if (field.foundIn === scan && field.start !== hit.start) {
-        if (field.firstWins) continue;
+        if (FIRST_WINS.has(field.name)) continue;
         this.#dropWithin(field);
       }
       field.foundIn = scan;

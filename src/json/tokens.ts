@@ -21,6 +21,7 @@ import {
 export { INVALID };
 
 const MAX_EXACT_DIGITS = 15;
+const PIECE_BYTES = 64 * 1024;
 
 /** Where a value's JSON stands, its quotes included. */
 export interface Span {
@@ -42,7 +43,7 @@ export const byteSet = (pattern: RegExp): Uint8Array =>
 const SHORT_ESCAPES = byteSet(/["\\/bfnrt]/);
 const HEX_DIGITS = byteSet(/[\da-f]/i);
 const LITERALS = ['true', 'false', 'null'].map((word) => Buffer.from(word));
-const [LETTER_E, LETTER_N, LETTER_U] = Buffer.from('enu');
+const [LETTER_D, LETTER_E, LETTER_N, LETTER_U] = Buffer.from('denu');
 
 export const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
@@ -183,4 +184,16 @@ export function textOf(bytes: Buffer, { start, end }: Span): string {
   if (bytes[start] !== QUOTE) return bytes.toString('utf8', start, end);
   const text = bytes.toString('utf8', start + 1, end - 1);
   return text.includes('\\') ? JSON.parse(`"${text}"`) : text;
+}
+
+/** A valid string's content as UTF-8. Its JSON can be six times as long, so that is read a piece at a time. */
+export function bytesOf(bytes: Buffer, { start, end }: Span): Buffer {
+  const cuts = [start + 1];
+  for (let at = start + 1; at < end; at += bytes[at] === BACKSLASH ? 2 : 1) {
+    // A cut stands before an escape, but not one that may be half of a surrogate pair.
+    const canCut = bytes[at] === BACKSLASH && (bytes[at + 2] | SPACE) !== LETTER_D;
+    if (canCut && at - cuts[cuts.length - 1] > PIECE_BYTES) cuts.push(at);
+  }
+  const jsonOf = (index: number): string => bytes.toString('utf8', cuts[index], cuts[index + 1] ?? end - 1);
+  return Buffer.concat(cuts.map((_, index) => Buffer.from(JSON.parse(`"${jsonOf(index)}"`))));
 }

@@ -6,17 +6,14 @@ const MAX_SUBJECTS = 100;
 
 /** The program's own messages. Each is one line, safe for a terminal, with credentials in URLs masked. */
 export class Reporter {
-  readonly #write: (line: string) => void;
   readonly #saidOnce = new Set<string>();
   readonly #subjectCounts = new Map<string, number>();
   readonly #lastSaid = new Map<string, number>();
 
-  constructor(write: (line: string) => void) {
-    this.#write = write;
-  }
+  constructor(private readonly write: (line: string) => void) {}
 
   say(message: string): void {
-    this.#write(`topiclog: ${printable(maskUrls(message))}\n`);
+    this.write(`topiclog: ${printable(maskUrls(message))}\n`);
   }
 
   /** Says `message` the first time that `topic` comes up, and tells whether it did. The latest topics are remembered. */

@@ -151,6 +151,19 @@ test.each(VARIANTS.filter(({ name }) => /^(auto|logfmt)-utf/.test(name)))(
   },
 );
 
+test('a line that JSON makes six times as long is redacted in a heap of 16 times its size', async () => {
+  const cwd = scratch({
+    'topiclog.yaml':
+      'redact: [password]\nqueues: { all: { bindings: "#", sinks: { file: { type: disk, path: out.log } } } }',
+    'app.log': `password=${SECRET} 日 ${'\x01'.repeat(4_194_000)}\n`,
+  });
+  const env = { NODE_OPTIONS: '--max-old-space-size=64' };
+  expect((await runCli(['run', '--once', 'app.log'], { cwd, env })).code).toBe(0);
+  expect(readFileSync(join(cwd, 'out.log')).toString('utf8', 0, 100)).toContain(
+    'password=\\"[Redacted]\\" 日',
+  );
+});
+
 test("an app's inbox", async () => {
   const script = `import { destination } from 'topiclog/pino';
     import { open } from 'topiclog';

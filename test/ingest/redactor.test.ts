@@ -48,6 +48,7 @@ test.each([
   ['user.pin', '  "user": {"pin":1},', '  "user": {"pin":X},'],
   ['a.user', '{"n":NaN,"a":{"user.pin":1}}', '{"n":NaN,"a":{"user.pin":X}}'],
   ['user.pin', 'INFO {x} got {"pin":1}', 'INFO {x} got {"pin":1}'],
+  ['pin', 'got pin=voilà7 a=1', 'got pin=X a=1'],
   ['pin', 'wrong pin: too short', 'wrong pin: too short'],
   ['pin', '{"level":"info","time":"2026","msg":"pin=1"}', '{"level":"info","time":"2026","msg":"pin=1"}'],
   ['pin', '{"head":"pin=1","a":1}', '{"head":"pin=1","a":1}'],
@@ -85,6 +86,12 @@ test('any text stays one valid record, and redacting it again changes nothing', 
     }),
     SEEDED,
   );
+});
+
+test('a long message keeps all its other characters, wherever their escapes are cut', () => {
+  const escapes = String.raw`\ud83d\ude00\\d\u0001é\"`.repeat(20_000);
+  const line = new Redactor(['pin']).redact(Buffer.from(`{"time":1,"msg":"pin=7 ${escapes}"}`)).toString();
+  expect(JSON.parse(line).msg).toBe(JSON.parse(`"pin=\\"[Redacted]\\" ${escapes}"`));
 });
 
 test('gives its input back when nothing matches', () => {

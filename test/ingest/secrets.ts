@@ -23,6 +23,7 @@ const MESSAGES = [
   `got {'password': b'a,${SECRET}'}`,
   `got { password: '${SECRET}' }`,
   `got {"password"=>"${SECRET}", :password=>"a ${SECRET}"}`,
+  `got password=voilà${SECRET}`,
   `ran db --password=${SECRET}`,
   `INF \x1b[36mpassword\x1b[0m=${SECRET}`,
   `level=info password=${SECRET}`,

@@ -4,7 +4,7 @@ import { COMMA, NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
 import { type Path, parsePath } from '../../json/paths.js';
 import { Scanner } from '../../json/scanner.js';
-import { byteSet, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
+import { byteSet, bytesOf, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
 const [SECRET, MESSAGE, STACK, HEAD, RAW] = [0, 1, 2, 3, 4];
@@ -107,20 +107,20 @@ export class Redactor {
     let at = hit.start;
     while (at < hit.end && BEFORE_SECRET[bytes[at]] === 0) at++;
     if (at === hit.end) return;
-    const text = Buffer.from(textOf(bytes, hit));
+    const text = bytesOf(bytes, hit);
     const redacted = this.#text.redact(text, hit.slot === HEAD);
     if (redacted === text) return;
     this.#message = redacted.toString();
     const lastLine = this.#message.slice(this.#message.lastIndexOf('\n') + 1);
     if (SECRET_LINE.test(lastLine)) this.#secretIndent = indentOf(lastLine);
-    this.#editor.replace(hit.start, hit.end).text(JSON.stringify(this.#message));
+    this.#editor.replace(hit.start + 1, hit.end - 1).escaped(redacted, 0, redacted.length);
   }
 
   #isAllSecret(bytes: Buffer, hit: Hit): boolean {
     // The head of an oversized line is what would have been its `msg`.
     if (hit.slot === HEAD) return this.paths.includes('msg');
     if (this.#secretIndent === Infinity) return false;
-    if (indentOf(textOf(bytes, hit)) <= this.#secretIndent) this.#secretIndent = Infinity;
+    if (indentOf(`${bytesOf(bytes, hit)}`) <= this.#secretIndent) this.#secretIndent = Infinity;
     return this.#secretIndent !== Infinity;
   }
 

@@ -20,7 +20,8 @@ const OTHER_NAME = new RegExp(String.raw`${BARE_NAME}|(\\{1,7}"|')${NAME}\2\s*(?
 /** An option's dashes, a BOM or a typographic mark. */
 const BEFORE_BARE_NAME = /^(?:.*[^\p{L}\p{M}\p{N}_.@-])?-*/u;
 const OBJECT_OR_LOOSE_FIELD = /\{\s*"|"\s*(?::|=>)/g;
-const PAIR_VALUE = /[^\s"'\\{[]\S*|(?=\s|$)/y;
+/** `\s` would take 0xA0 for a blank, which is a byte of many letters. */
+const PAIR_VALUE = /(?!["'\\{[])[^ \t\r\n]*/y;
 const PLAIN_VALUE = /[^"'\\{[(,}\]\n]+(?=[,}\]\n]|$)/y;
 /** Anything else after a closing quote shows that the quote was part of the value. */
 const AFTER_VALUE = /^[\s,;.)}\]"'\\]?$/;

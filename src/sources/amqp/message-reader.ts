@@ -99,13 +99,9 @@ export class MessageReader {
   }
 
   #refuse(body: Buffer): void {
-    const { maxRecord } = this.options;
-    const [size, limit] = [body.length, maxRecord].map(formatSize);
-    this.#input.refuse(
-      body,
-      `${this.origin}: a message of ${size} is over maxRecord (${limit})`,
-      this.#encodingOf(body),
-    );
+    const [size, limit] = [body.length, this.options.maxRecord].map(formatSize);
+    const reason = `${this.origin}: a message of ${size} is over maxRecord (${limit})`;
+    this.#input.refuse(body, reason, this.#encodingOf(body));
   }
 
   #encodingOf(body: Buffer): string {

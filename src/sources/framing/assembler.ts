@@ -2,7 +2,7 @@
 // pretty-printed objects or stack traces.
 import type { Container } from '../../ingest/input.js';
 import type { FramingOptions } from '../options.js';
-import { type ByteText, TextBuilder, withoutCr } from './byte-text.js';
+import { type ByteText, TextBuilder, toBytes, withoutCr } from './byte-text.js';
 import { isDue } from './json.js';
 import { type Line, UNFINISHED_TEXT_MS } from './line.js';
 import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
@@ -74,12 +74,10 @@ export class Assembler {
       this.#laterPieces ??= new TextBuilder();
       this.#laterPieces.append(line.text);
     } else this.#pieces = line;
-    if (
-      line.container &&
-      this.#pieces.text.length + (this.#laterPieces?.length ?? 0) > this.options.maxRecord
-    ) {
+    const length = this.#pieces.text.length + (this.#laterPieces?.length ?? 0);
+    if (line.container && length > this.options.maxRecord) {
       this.#joinPieces();
-      this.output.refuse(this.#pieces);
+      this.output.refuse(toBytes(this.#pieces.text), this.#pieces.position);
       this.#pieces = undefined;
       this.#refusing = partial;
       this.#flushWholeLines();

@@ -65,13 +65,12 @@ export class Demultiplexer {
     } else if (!this.#unwrap) this.#byName.plain.add({ text, position });
     else if (!isBlank(text)) {
       this.output.advise('foreignLine');
-      this.#byName.plain.add({ text, position });
-      this.#byName.plain.flush();
+      this.addAlone({ text, position });
     }
   }
 
-  /** A line whose bytes are not text in their encoding stands alone. */
-  addUndecodable(line: Line): void {
+  /** A line that is joined to no other: not in the source's format, or not in its encoding. */
+  addAlone(line: Line): void {
     const { plain } = this.#byName;
     plain.flush();
     plain.add(line);

@@ -1,6 +1,5 @@
 // Bytes become messages in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the
-// demultiplexer unwraps and joins them.
-// Lines that need none of that, which is the usual case, go out as one untouched block.
+// demultiplexer unwraps and joins them. Usually they need none of that, and go out as one untouched block.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { Input } from '../../ingest/input.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
@@ -18,7 +17,6 @@ import {
 import { CONTAINER_FORMATS } from './container.js';
 import { Demultiplexer, type DemultiplexerState } from './demultiplexer.js';
 import type { Framer, StreamStart } from './framer.js';
-import { HEAD_BYTES } from './input-builder.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
 import { LineCutter } from './line-cutter.js';
 import { newlineOf } from './newline.js';
@@ -129,11 +127,7 @@ class StreamFramer implements Framer {
 
   #refuse(head: Buffer, position: number): void {
     this.#streams.each((stream) => stream.flush());
-    this.#output.refuse({
-      text: toByteText(head.subarray(0, HEAD_BYTES)),
-      position,
-      encoding: this.#encoding,
-    });
+    this.#output.refuse(head, position, this.#encoding);
   }
 
   #takeLines(block: Buffer, position: number): void {
@@ -168,7 +162,7 @@ class StreamFramer implements Framer {
       const textEnd = text?.indexOf('\n', textAt) ?? 0;
       const end = utf8 === block ? textEnd + 1 : newline.firstEnd(block, at);
       if (text) this.#streams.add(text.slice(textAt, textEnd), position + at);
-      else this.#addAlone(block.subarray(at, end - newline.width), position + at);
+      else this.#decodeLine(block.subarray(at, end - newline.width), position + at);
       at = end;
       textAt = textEnd + 1;
     }
@@ -182,10 +176,10 @@ class StreamFramer implements Framer {
     return text === undefined ? undefined : Buffer.from(text);
   }
 
-  #addAlone(bytes: Buffer, position: number): void {
+  #decodeLine(bytes: Buffer, position: number): void {
     const utf8 = this.#toUtf8(bytes);
     if (utf8) this.#streams.add(toByteText(utf8), position);
-    else this.#streams.addUndecodable({ text: toByteText(bytes), position, encoding: this.#encoding });
+    else this.#streams.addAlone({ text: toByteText(bytes), position, encoding: this.#encoding });
   }
 
   #needNoWork(lines: Buffer): boolean {

@@ -6,7 +6,7 @@ import { formatSize, KiB } from '../../support/units.js';
 import type { ByteText } from './byte-text.js';
 
 /** How much of a refused record is kept, as a dead letter. */
-export const HEAD_BYTES = 64 * KiB;
+const HEAD_BYTES = 64 * KiB;
 /** Text is encoded in pieces. Left to grow, its thousands of parts would outlive several garbage collections. */
 const MAX_TEXT_LENGTH = 8 * KiB;
 

@@ -1,10 +1,10 @@
 // What a framer gives out: messages, refusals, and advice on the source's options.
 import type { Reporter } from '../../support/reporter.js';
 import type { FramingOptions } from '../options.js';
-import { type ByteText, toBytes } from './byte-text.js';
+import type { ByteText } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
 import type { StreamStart } from './framer.js';
-import { HEAD_BYTES, InputBuilder, overMaxRecord } from './input-builder.js';
+import { InputBuilder, overMaxRecord } from './input-builder.js';
 import { jsonLines } from './json.js';
 import type { Line } from './line.js';
 
@@ -43,9 +43,8 @@ export class Output {
     else this.input.add(text, isJoined || container || encoding ? line : undefined);
   }
 
-  refuse({ text, position, encoding }: Line): void {
-    const reason = overMaxRecord(this.origin, position, this.options.maxRecord);
-    this.input.refuse(toBytes(text.slice(0, HEAD_BYTES)), reason, encoding);
+  refuse(head: Buffer, position: number, encoding?: string): void {
+    this.input.refuse(head, overMaxRecord(this.origin, position, this.options.maxRecord), encoding);
   }
 
   advise(topic: keyof typeof ADVICE, setting: string = this.options.format): void {

@@ -58,18 +58,13 @@ function* frame(
     }
     if (input.oversized) throw new Refusal(413, input.oversized[0].reason);
     if (input.bytes.length === 0) continue;
-    if (isFirst) checkFirstRecord(input, contentType, options);
+    if (isFirst && options.format === 'auto') checkFirstRecord(input.bytes, contentType);
     isFirst = false;
     yield input;
   }
 }
 
-function checkFirstRecord(
-  { bytes: lines }: Input,
-  contentType: string | undefined,
-  { format }: FramingOptions,
-): void {
-  if (format !== 'auto') return;
+function checkFirstRecord(lines: Buffer, contentType: string | undefined): void {
   const head = lines.toString('latin1', 0, KiB);
   const meantAsJson = /^application\/json *(;|$)/i.test(contentType ?? '') || /^\s*\[\s*\{\s*"/.test(head);
   const start = head.search(/\S/);

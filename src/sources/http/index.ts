@@ -12,7 +12,7 @@ import { checkToken, keyInPath } from './admission.js';
 import { batchesOf } from './batches.js';
 import { Body, checkBodyHeaders } from './body.js';
 import type { HttpSourceOptions } from './options.js';
-import { Refusal, tryLater } from './refusal.js';
+import { Refusal, sendJson, tryLater } from './refusal.js';
 
 const STOP_GRACE_MS = 3000;
 const FULL_CHECK_MS = 500;
@@ -142,8 +142,6 @@ class Requests {
         `source ${name}: ${status} to ${peerOf(request.socket)}: ${message}`,
       );
     }
-    response
-      .writeHead(status, { ...headers, 'content-type': 'application/json' })
-      .end(`${JSON.stringify({ error: message })}\n`);
+    sendJson(response, status, { error: message }, headers);
   }
 }

@@ -1,13 +1,20 @@
+import type { ServerResponse } from 'node:http';
+
 /** The answer to a request of which nothing was accepted. Its message is for the sender. */
 export class Refusal extends Error {
-  readonly status: number;
-  readonly headers: Readonly<Record<string, string>>;
-
-  constructor(status: number, message: string, headers: Record<string, string> = {}) {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly headers: Readonly<Record<string, string>> = {},
+  ) {
     super(message);
-    this.status = status;
-    this.headers = headers;
   }
 }
 
 export const tryLater = (why: string): Refusal => new Refusal(503, why, { 'retry-after': '1' });
+
+export function sendJson(response: ServerResponse, status: number, body: object, headers = {}): void {
+  response
+    .writeHead(status, { ...headers, 'content-type': 'application/json' })
+    .end(`${JSON.stringify(body)}\n`);
+}

@@ -15,7 +15,6 @@ const LONGEST_COUNT = '9999999999 <'.length;
 export class SyslogFramer implements StreamFramer {
   readonly #input: SyslogInput;
   readonly #maxRecord: number;
-  readonly #sender: string;
   readonly #held = new HeldBytes();
   /** Where in the stream the held bytes start. */
   #position = 0;
@@ -24,10 +23,12 @@ export class SyslogFramer implements StreamFramer {
   /** What is left of a refused message. */
   #skip: number | 'line' = 0;
 
-  constructor(options: SyslogSourceOptions, sender: string) {
+  constructor(
+    options: SyslogSourceOptions,
+    private readonly sender: string,
+  ) {
     this.#input = new SyslogInput(options);
     this.#maxRecord = options.maxRecord;
-    this.#sender = sender;
   }
 
   get held(): number {
@@ -104,6 +105,6 @@ export class SyslogFramer implements StreamFramer {
   }
 
   #add(message: string, start: number): void {
-    this.#input.add(message, this.#sender, this.#position + start);
+    this.#input.add(message, this.sender, this.#position + start);
   }
 }

@@ -15,7 +15,7 @@ export interface Forward {
   note(index: number): Note | undefined;
 }
 
-/** The records of one batch as it left the feed. Its parts are settled one by one, and the cursor passes it whole. */
+/** Consecutive records that the cursor passes in one step, once all of them are settled. */
 interface Range {
   /** What passing it adds to the cursor. */
   step: Cursor & { checkpoints: Record<string, unknown> };
@@ -62,10 +62,17 @@ export class Progress {
 
   /** Batches are tracked in the order of the spool. `release` is called when all of this one is settled. */
   track(batch: RecordBatch, release?: () => void): void {
-    const { count, bytes } = batch;
-    const next = batch.sequence(count - 1) + 1;
-    const step = { next, records: count, bytes: bytes.length, counts: {}, checkpoints: {} };
-    this.#ranges.push({ step, unsettled: count, forwards: [], release });
+    this.#ranges.push(newRange(batch, release));
+  }
+
+  /** Cuts a batch in two. The cursor can then pass the first part alone, so that a stop does not repeat it. */
+  split(batch: RecordBatch, at: number): [RecordBatch, RecordBatch] {
+    const [first, rest] = [batch.slice(0, at), batch.slice(at)];
+    const range = this.#rangeOf(batch);
+    // The parts share a buffer, so neither releases it.
+    if (range.step.records === batch.count)
+      this.#ranges.splice(this.#ranges.indexOf(range), 1, newRange(first), newRange(rest));
+    return [first, rest];
   }
 
   /** `batch` is a tracked one, or any part of one. */
@@ -161,6 +168,12 @@ export class Progress {
       frame.change({ destination: this.destination, cursor });
     });
   }
+}
+
+function newRange(batch: RecordBatch, release?: () => void): Range {
+  const next = batch.sequence(batch.count - 1) + 1;
+  const step = { next, records: batch.count, bytes: batch.bytes.length, counts: {}, checkpoints: {} };
+  return { step, unsettled: batch.count, forwards: [], release };
 }
 
 function addStep(cursor: Cursor, step: Cursor): Range['step'] {

@@ -55,8 +55,9 @@ export class BatchQueue {
     const retry = this.#retries.shift();
     if (retry) {
       if (count === retry.count) return retry;
-      this.#retries.unshift(retry.slice(count));
-      return retry.slice(0, count);
+      const [first, rest] = this.progress.split(retry, count);
+      this.#retries.unshift(rest);
+      return first;
     }
     const [batch, release] = this.feed.take(count);
     this.progress.track(batch, release);
@@ -75,8 +76,7 @@ export class BatchQueue {
   }
 
   putBackHalves(batch: RecordBatch): void {
-    this.putBack(batch.slice(0, batch.count >> 1));
-    this.putBack(batch.slice(batch.count >> 1));
+    for (const half of this.progress.split(batch, batch.count >> 1)) this.putBack(half);
   }
 
   reshape(shape: BatchShape): void {

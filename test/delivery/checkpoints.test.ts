@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { scratch, until } from '../support/index.js';
 import { openPipeline, range, SINK, testSink } from '../support/pipeline.js';
 
-async function open(isBad: (n: number) => boolean) {
+async function open(isBad: (n: number) => boolean, dir = scratch()) {
   const sink = testSink((records, batch) =>
     records.some(({ n }) => isBad(n as number))
       ? { kind: 'refused', reason: 'bad' }
       : { kind: 'delivered', checkpoint: batch.sequence(batch.count - 1) },
   );
   const config = { queues: { q: { bindings: ['#'], sinks: { a: SINK } } } };
-  const run = await openPipeline(scratch(), config, { 'q/a': sink });
+  const run = await openPipeline(dir, config, { 'q/a': sink });
   const dead = async () => (await run.dead()).map(({ line }) => JSON.parse(line).n);
   return { ...run, sink, dead, status: () => run.sink('q/a') };
 }
@@ -42,6 +42,17 @@ test('a run of bad records at the end waits for a new record, and none is sent t
   await pipeline.drain({});
   expect(sink.numbers()).toEqual([...range(0, 100), 200]);
   expect(await dead()).toEqual(range(100, 200));
+});
+
+test('a stop in the middle of halving repeats nothing that was delivered', async () => {
+  const dir = scratch();
+  const first = await open((n) => n >= 70, dir);
+  await first.send(range(0, 100));
+  await until(() => first.status().state === 'failing');
+  await first.close();
+  const second = await open(() => false, dir);
+  await second.pipeline.drain({});
+  expect([first.sink.numbers(), second.sink.numbers()]).toEqual([range(0, 70), range(70, 100)]);
 });
 
 test('a set-up that is broken for a while makes no dead letter', async () => {

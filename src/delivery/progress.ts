@@ -162,8 +162,10 @@ export class Progress {
   #forward(forwards: Forward[], cursor: Cursor): Promise<void> {
     return this.spool.append('upkeep', (frame) => {
       for (const { batch, route, note } of forwards) {
-        const labelOf = (index: number): number => frame.label(batch.key(index), route, note(index));
-        frame.addRange(batch.bytes, batch, 0, batch.count, labelOf);
+        for (let index = 0; index < batch.count; index++) {
+          const label = frame.label(batch.key(index), route, note(index));
+          frame.add(batch.bytes, batch.offset(index), batch.offset(index + 1), label);
+        }
       }
       frame.change({ destination: this.destination, cursor });
     });

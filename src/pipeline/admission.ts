@@ -2,7 +2,6 @@
 // It also counts what `sample` leaves out, and applies `maxSize` for `drop-newest` and `block`.
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Choice } from '../exchange/router.js';
-import { offsetsOf } from '../record/copy.js';
 import type { Records } from '../record/records.js';
 import type { Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
@@ -79,7 +78,7 @@ export class Admission {
     const addUpTo = (to: number): void => {
       if (to === from) return;
       const labels = choices.map(({ key }, choice) => frame.label(key, routes[choice]));
-      frame.addRange(records.bytes, offsetsOf(records), from, to, (index) => labels[choiceOf[index]]);
+      frame.addRange(records, from, to, choiceOf, labels);
       from = to;
     };
     for (const { limit, cut, turnedAway } of taken
@@ -136,11 +135,10 @@ interface Taken {
 /** How much of a batch a destination can take into `room` bytes. */
 function measure(limit: Limit, room: number, { records, choiceOf }: Routed, routes: readonly Route[]): Taken {
   const owed = routes.map((route) => route.includes(limit.destination));
-  const { offset } = offsetsOf(records);
   const taken: Taken = { limit, bytes: 0, cut: records.count, turnedAway: 0 };
   for (let index = 0; index < records.count; index++) {
     if (!owed[choiceOf[index]]) continue;
-    const size = offset(index + 1) - offset(index);
+    const size = records.ends[index] - (index === 0 ? 0 : records.ends[index - 1]);
     if (taken.turnedAway === 0 && taken.bytes + size <= room) taken.bytes += size;
     else if (taken.turnedAway++ === 0) taken.cut = index;
   }

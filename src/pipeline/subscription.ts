@@ -1,6 +1,5 @@
 // A temporary queue. It lives in memory, never pauses input, and counts the records that it has no room for.
 import { TopicExchange } from '../exchange/topic-exchange.js';
-import { offsetsOf } from '../record/copy.js';
 import type { Records } from '../record/records.js';
 import { Notifier } from '../support/wait.js';
 
@@ -31,17 +30,16 @@ export class Subscription implements AsyncIterable<Sightings> {
     for (const pattern of patterns) this.#exchange.bind(pattern, true);
   }
 
-  offer(records: Records): void {
-    const { bytes, count, keys, keyOf } = records;
+  offer({ bytes, count, ends, keys, keyOf }: Records): void {
     const wanted = keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
-    const { offset } = offsetsOf(records);
     let index = 0;
     for (; index < count && this.#heldBytes < this.maxBytes; index++) {
       if (!wanted[keyOf[index]]) continue;
-      const line = bytes.toString('utf8', offset(index), offset(index + 1) - 1);
+      const start = index === 0 ? 0 : ends[index - 1];
+      const line = bytes.toString('utf8', start, ends[index] - 1);
       this.#held.records.push({ key: keys[keyOf[index]], line });
-      this.#heldBytes += offset(index + 1) - offset(index);
+      this.#heldBytes += ends[index] - start;
     }
     for (; index < count; index++) if (wanted[keyOf[index]]) this.#held.skipped++;
     this.#arrived.notify();

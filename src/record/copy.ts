@@ -1,14 +1,9 @@
 // Copies chosen records out of a buffer in which records lie end to end.
-import type { Records } from './records.js';
 
 export interface Offsets {
   /** Where a record starts, which is also where the one before it ends. */
   offset(index: number): number;
 }
-
-export const offsetsOf = ({ ends }: Records): Offsets => ({
-  offset: (index) => (index === 0 ? 0 : ends[index - 1]),
-});
 
 /** Copies the records at `indexes` to `target`, in that order. Neighbours are copied together. */
 export function copyRecords(

@@ -73,11 +73,12 @@ export class Compactor {
     builder.reset();
     const labels = keys.map((key, label) => builder.label(key, narrowed[routeOf[label]], notes[label]));
     const sequences: number[] = [];
-    builder.addRange(frame.body, frame, 0, frame.count, (index) => {
+    for (let index = 0; index < frame.count; index++) {
       const label = labels[frame.label(index)];
-      if (label !== NOWHERE) sequences.push(frame.sequence(index));
-      return label;
-    });
+      if (label === NOWHERE) continue;
+      builder.add(frame.body, frame.offset(index), frame.offset(index + 1), label);
+      sequences.push(frame.sequence(index));
+    }
     return builder.empty ? undefined : builder.seal(frame.first, frame.time, frame.next, sequences);
   }
 }

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { copyRecords, type Offsets } from '../record/copy.js';
+import type { Records } from '../record/records.js';
 import { KiB, MiB } from '../support/units.js';
 import {
   AT,
@@ -30,8 +30,6 @@ export class FrameBuilder {
   #bodyStart = 0;
   readonly #ends: number[] = [];
   readonly #labels: number[] = [];
-  /** Scratch space for the indexes of the records that `addRange` keeps. */
-  #kept = new Uint32Array(0);
   readonly #known = new Map<Route, { index: number; labelByKey: Map<string, number> }>();
 
   get empty(): boolean {
@@ -60,32 +58,38 @@ export class FrameBuilder {
 
   /** Adds the record at `bytes[start, end)`, newline included. */
   add(bytes: Buffer, start: number, end: number, label: number): void {
-    this.addRange(bytes, { offset: (index) => (index === 0 ? start : end) }, 0, 1, () => label);
+    this.#reserve(end - start);
+    this.bodyLength += bytes.copy(this.#buffer, this.#bodyStart + this.bodyLength, start, end);
+    this.#ends[this.count] = this.bodyLength;
+    this.#labels[this.count++] = label;
   }
 
-  /** Adds the records from `from` up to `to`, without those whose label is NOWHERE. */
+  /** Adds records `from` up to `to`, record i under `labels[kindOf[i]]`. Neighbours are copied together. */
   addRange(
-    bytes: Buffer,
-    source: Offsets,
+    { bytes, ends }: Records,
     from: number,
     to: number,
-    labelOf: (index: number) => number,
+    kindOf: Uint32Array,
+    labels: readonly number[],
   ): void {
-    if (this.#kept.length < to - from) this.#kept = new Uint32Array(2 * (to - from));
-    const [kept, ends, labels] = [this.#kept, this.#ends, this.#labels];
+    if (from === to) return;
+    let runStart = from === 0 ? 0 : ends[from - 1];
+    this.#reserve(ends[to - 1] - runStart);
+    const [buffer, bodyStart, ownEnds, ownLabels] = [this.#buffer, this.#bodyStart, this.#ends, this.#labels];
     let { count, bodyLength } = this;
-    for (let index = from, first = count; index < to; index++) {
-      const label = labelOf(index);
-      if (label === NOWHERE) continue;
-      bodyLength += source.offset(index + 1) - source.offset(index);
-      kept[count - first] = index;
-      ends[count] = bodyLength;
-      labels[count++] = label;
+    let runEnd = runStart;
+    for (let index = from; index < to; index++) {
+      const label = labels[kindOf[index]];
+      if (label === NOWHERE) {
+        if (runEnd > runStart) bodyLength += bytes.copy(buffer, bodyStart + bodyLength, runStart, runEnd);
+        runStart = runEnd = ends[index];
+      } else {
+        runEnd = ends[index];
+        ownEnds[count] = bodyLength + runEnd - runStart;
+        ownLabels[count++] = label;
+      }
     }
-    this.#reserve(bodyLength - this.bodyLength);
-    const position = this.#bodyStart + this.bodyLength;
-    copyRecords(bytes, source, kept.subarray(0, count - this.count), this.#buffer, position);
-    this.bodyLength = bodyLength;
+    this.bodyLength = bodyLength + bytes.copy(buffer, bodyStart + bodyLength, runStart, runEnd);
     this.count = count;
   }
 

@@ -7,15 +7,13 @@ import { Mutex } from '../../src/support/wait.js';
 import { subsetOf } from '../common/subset.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
-import type { DiskSinkOptions } from './options.js';
+import { type DiskSinkOptions, MAX_OPEN_FILES } from './options.js';
 import { type FileState, type OutputContext, OutputFile } from './output-file.js';
 import { DAY_MS, OTHER, PathTemplate, pathProblem } from './paths.js';
 import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 
 const MAINTENANCE_MS = { min: 250, max: 60_000 };
-/** How many files stay open between batches, for all sinks with a template together. */
-const MAX_OPEN_FILES = 32;
 const MAX_WRITES_AT_ONCE = 4;
 
 interface Checkpoint {

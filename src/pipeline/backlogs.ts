@@ -34,8 +34,13 @@ export class Backlogs {
   /** Sink by sink, oldest first. What `redact` names now is hidden, also in those that were stored before it did. */
   async *deadLetters(sink?: string): AsyncGenerator<DeadLetter[]> {
     for (const owner of this.#deadOwners(sink)) {
-      const queue = this.parts.plans().find((plan) => plan.queue === owner.split('/')[0]);
-      const redactor = new Redactor([...this.parts.redact(), ...(queue?.redact ?? [])]);
+      // A source's dead letter was never routed, so it might have been any queue's.
+      const plans = this.parts
+        .plans()
+        .filter(({ queue }) => isSourceOwner(owner) || queue === owner.split('/')[0]);
+      const redactor = new Redactor([
+        ...new Set([...this.parts.redact(), ...plans.flatMap(({ redact }) => redact)]),
+      ]);
       for await (const batch of readBacklog(this.parts.spool, deadLettersOf(owner))) {
         yield Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,

@@ -118,7 +118,7 @@ test('a top-level redact leaves the secret nowhere', async () => {
 
 test("a queue's redact keeps it from the queue's sinks and dead letters", async () => {
   const { cwd, stdout, stderr } = await runAllSources('queue');
-  const dead = (await runCli(['dead', 'list', '--json', 'all/rejects'], { cwd })).stdout;
+  const dead = (await runCli(['dead', 'list', '--json'], { cwd })).stdout;
   expect(dead).toContain('[Redacted]');
   expect([textOf(cwd, 'out.log'), stdout, stderr, dead].flatMap(revealingLines)).toEqual([]);
 });
@@ -130,7 +130,7 @@ test('without redact it is seen, until redact is added for the dead letters that
   writeFileSync(join(cwd, 'topiclog.yaml'), configWith('top', sources));
   expect(revealingLines(await deadLetters())).toEqual([]);
   writeFileSync(join(cwd, 'topiclog.yaml'), configWith('queue', sources));
-  const dead = (await runCli(['dead', 'list', '--json', 'all/rejects'], { cwd })).stdout;
+  const dead = (await runCli(['dead', 'list', '--json'], { cwd })).stdout;
   expect([dead.includes('[Redacted]'), revealingLines(dead)]).toEqual([true, []]);
 });
 

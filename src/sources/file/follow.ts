@@ -84,7 +84,7 @@ class Follower implements Source {
     this.#isStopping = true;
     this.#wakeUp.notify();
     await this.#running;
-    await this.#watcher.watchOnly(new Set());
+    this.#watcher.watchOnly(new Set());
     await this.logs.scan();
     // No later start could read a deleted file, so it is finished even if that takes the spool over its limit.
     this.logs.reader.ignoresFull = true;
@@ -173,7 +173,7 @@ class Follower implements Source {
     }
     if (this.context.full) this.#openEarly(this.#due);
     this.#revisit();
-    await this.#watcher.watchOnly(folders);
+    this.#watcher.watchOnly(folders);
     this.#scannedAt = performance.now();
     this.#scanMs = this.#scannedAt - startedAt;
     return listing;

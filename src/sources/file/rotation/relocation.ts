@@ -257,7 +257,7 @@ export class Relocation {
   async #moveToShorterCopy(file: KnownFile, entry: Entry): Promise<boolean> {
     const { files, comparer } = this.scan;
     // Only its start can be compared, and a banner may fill that. But such a copy was begun before the last read.
-    if (Math.min(startedMs(entry), entry.modifiedMs) > (file.saved.readMs ?? Infinity) + 1) return false;
+    if (Math.min(startedMs(entry), entry.modifiedMs) > (file.saved.readMs ?? Infinity)) return false;
     const fingerprint = await comparer.shorterCopy(entry, file.saved.fingerprint);
     if (!fingerprint) return false;
     files.close(file);

@@ -9,7 +9,7 @@ const FIRST_SEED = Number(process.env.FIRST_SEED ?? 0);
 /** Seeds that have found faults. A run with the default seeds has them too. */
 const REGRESSIONS = process.env.SEEDS
   ? []
-  : [3627, 6327, 8141, 8501, 11565, 11619, 13010, 16075, 16201, 19070, 19272];
+  : [3627, 6327, 8141, 8305, 8501, 11565, 11619, 13010, 16075, 16201, 19070, 19272];
 
 test(`gives every line once and in order in ${SEEDS} seeds`, { timeout: 60_000 + SEEDS * 1000 }, async () => {
   dropRoot();

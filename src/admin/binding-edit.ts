@@ -15,6 +15,7 @@ import { findPitfalls } from '../config/pitfalls.js';
 import { YamlFile } from '../config/yaml.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { valueAt } from '../support/data.js';
+import { text as asTyped, listOf } from '../support/schema.js';
 
 type BindingEdit = { add: string } | { removeAt: number };
 
@@ -25,8 +26,7 @@ type List = YAMLSeq.Parsed<ParsedNode>;
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 const BOM = asBytes('\uFEFF');
 
-function quoted(value: unknown, neighbour?: ParsedNode): string {
-  const text = String(value);
+function quoted(text: string, neighbour?: ParsedNode): string {
   const single = isScalar(neighbour) && neighbour.type === 'QUOTE_SINGLE';
   return asBytes(single ? `'${text.replaceAll("'", "''")}'` : JSON.stringify(text));
 }
@@ -53,7 +53,7 @@ export function editBindings(content: Buffer, queue: string, edit: BindingEdit):
   } else {
     // There is no list here to change, so the queue gets one, with what it had by an alias or as a lone value.
     const { data } = new YamlFile(content.toString(), '');
-    const had = [valueAt(data, ['queues', queue, 'bindings']) ?? []].flat();
+    const had = listOf(asTyped).safeParse(valueAt(data, ['queues', queue, 'bindings'])).data ?? [];
     const patterns = 'add' in edit ? [...had, edit.add] : had.toSpliced(edit.removeAt, 1);
     const neighbour = pair?.value ?? undefined;
     text.setList(node, pair, `[${patterns.map((pattern) => quoted(pattern, neighbour)).join(', ')}]`);

@@ -41,6 +41,10 @@ export async function explain(config: Config, question: Question, report: Report
   }
 
   const source = name === undefined ? undefined : config.sources[name];
+  if (source?.type === 'amqp') {
+    const exception = 'one that comes through a named exchange keeps its own routing key';
+    report.once('amqp key', `this is the route of a message sent straight to the queue; ${exception}`);
+  }
   const input = await frame(source, Buffer.from(text), report);
   if (input.oversized) throw new Error(`it would become a dead letter: ${input.oversized[0].reason}`);
   const options = source ?? sourceOptions.parse({});
@@ -63,9 +67,8 @@ export async function explain(config: Config, question: Question, report: Report
   if (others.length === 0 && !isGlob(first)) return from(resolve(config.baseDir, first));
   const answer = from();
   if (isDeepStrictEqual(answer, from('/any/other.log'))) return answer;
-  throw new Error(
-    `with source "${name}" the route depends on the file's name; give one (--file, or "file" in a test)`,
-  );
+  const where = '--file, "file" in a test, or "From the file" in the console';
+  throw new Error(`with source "${name}" the route depends on the file's name; give one (${where})`);
 }
 
 async function frame(source: SourceConfig | undefined, bytes: Buffer, report: Reporter): Promise<Input> {

@@ -113,6 +113,16 @@ describe('route', () => {
     ]);
   });
 
+  test("for an AMQP source it says when a message's own routing key wins", async () => {
+    const config = CONFIG.replace(
+      'sources:',
+      'sources:\n  broker: { type: amqp, url: "amqp://127.0.0.1", queue: logs }',
+    );
+    const { stdout, stderr } = await cli(['route', '{"level":50}', '--source', 'broker'], config);
+    expect(stdout).toMatch(/^app.error.common\n/);
+    expect(stderr).toContain('named exchange keeps its own routing key');
+  });
+
   test("--source applies that source's format and defaults", async () => {
     expect((await cli(['route', 'level=error', '--source', 'legacy'])).stdout).toMatch(
       /^legacy.error.common\n/,

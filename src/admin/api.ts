@@ -28,9 +28,10 @@ interface Caller {
 type Handler<Answer> = (body: unknown, caller: Caller) => Answer | Promise<Answer>;
 export type Api = { [Name in Exclude<keyof Calls, 'login'>]: Handler<Calls[Name]['answer']> };
 
-const pattern = z
+const patternText = z
   .string()
   .refine((text) => Buffer.byteLength(text) <= MAX_KEY_BYTES, `a pattern is at most ${MAX_KEY_BYTES} bytes`);
+const bindingChange = { queue: z.string(), pattern: patternText, bound: z.boolean() };
 
 /** A handler for bodies of this shape. */
 export function taking<Shape extends z.ZodRawShape, Rest extends unknown[], Answer>(
@@ -65,8 +66,9 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
         history: history.since(since),
       };
     }),
-    tail: taking({ patterns: z.array(pattern).max(MAX_TAIL_PATTERNS) }, ({ patterns }, { gone }: Caller) =>
-      tail(pipeline, patterns, gone),
+    tail: taking(
+      { patterns: z.array(patternText).max(MAX_TAIL_PATTERNS) },
+      ({ patterns }, { gone }: Caller) => tail(pipeline, patterns, gone),
     ),
     route: taking(
       { text: z.string(), source: z.string().optional(), file: z.string().optional() },
@@ -86,15 +88,12 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
       note(caller, `${paused ? 'paused' : 'resumed'} ${sink}`);
       return {};
     }),
-    bind: taking({ queue: z.string(), pattern, bound: z.boolean() }, (change, caller: Caller) =>
+    bind: taking(bindingChange, ({ queue, pattern, bound }, caller: Caller) =>
       edits.run(async () => {
         const { file } = pipeline.config;
         if (file === undefined) throw new RequestError('this config has no file to write to');
-        await saveBinding(file, change, report);
-        note(
-          caller,
-          `${change.bound ? 'added' : 'removed'} the binding "${change.pattern}" of ${change.queue}`,
-        );
+        await saveBinding(file, { queue, pattern, bound }, report);
+        note(caller, `${bound ? 'added' : 'removed'} the binding "${pattern}" of ${queue}`);
         if ((await owner.reload()) === undefined) return {};
         throw new RequestError(
           "the file is changed, but could not be applied; the daemon's messages say why",

@@ -63,11 +63,10 @@ export class History {
     const { status, backlog } = this.#last;
     const seconds = (performance.now() - this.#lastAt) / 1000;
     this.#lastAt = performance.now();
-    const idle = status === before;
     this.#samples.push({
       at: Date.now(),
-      received: idle ? 0 : growth('received', status.sources, before.sources) / seconds,
-      delivered: idle ? 0 : growth('delivered', status.sinks, before.sinks) / seconds,
+      received: growth('received', status.sources, before.sources) / seconds,
+      delivered: growth('delivered', status.sinks, before.sinks) / seconds,
       backlog,
     });
     if (this.#samples.length > MAX_SAMPLES) this.#samples.shift();

@@ -1,11 +1,11 @@
 // The admin listener. It follows the config: started, moved and stopped by reloads.
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
-import type { Companion, Owner } from '../host/owner/owner.js';
+import type { Owner } from '../host/owner/owner.js';
 import { Connections } from '../sources/listener/connections.js';
 import { secureServer } from '../sources/listener/listener.js';
 import { formatAddress } from '../support/address.js';
@@ -20,9 +20,9 @@ import { type AdminOptions, createSite } from './site.js';
 const MAX_CONNECTIONS = 256;
 const LIMITS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 10_000 };
 
-export class Admin implements Companion {
+export class Admin {
   readonly #mutex = new Mutex();
-  #running: { options: AdminOptions; server: Server; connections: Connections; history: History } | undefined;
+  #running: { options: AdminOptions; stop(): void } | undefined;
 
   constructor(
     private readonly owner: Owner,
@@ -34,7 +34,7 @@ export class Admin implements Companion {
     return this.#mutex.run(async () => {
       const before = this.#running?.options;
       if (isDeepStrictEqual(options, before)) return;
-      this.#stop();
+      this.#running?.stop();
       if (!options) return;
       try {
         await this.#start(options);
@@ -43,10 +43,6 @@ export class Admin implements Companion {
         throw new Error(`admin: ${describeError(error)}${before ? '; its old options stay in force' : ''}`);
       }
     });
-  }
-
-  close(): Promise<void> {
-    return this.follow({});
   }
 
   async #start(options: AdminOptions): Promise<void> {
@@ -70,20 +66,19 @@ export class Admin implements Companion {
     const api = createApi(owner, history, report);
     server.on('request', createSite(options, pipeline, new Login(password, report), api));
     server.on('error', (error) => report.sparingly('admin error', `admin: ${describeError(error)}`));
-    this.#running = { options, server, connections, history };
+    const stop = (): void => {
+      history.close();
+      server.close();
+      connections.close();
+      this.#running = undefined;
+      owner.admin = undefined;
+    };
+    this.#running = { options, stop };
 
     const { port } = server.address() as AddressInfo;
     const url = `${options.tls ? 'https' : 'http'}://${formatAddress({ ...options.listen, port })}`;
     const isOurs = options.password === undefined;
     owner.admin = { url, ...(isOurs && { password }) };
     report.say(`admin listens on ${url}${isOurs ? ' ("topiclog status" shows its password)' : ''}`);
-  }
-
-  #stop(): void {
-    this.#running?.history.close();
-    this.#running?.server.close();
-    this.#running?.connections.close();
-    this.#running = undefined;
-    this.owner.admin = undefined;
   }
 }

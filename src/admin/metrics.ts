@@ -7,14 +7,13 @@ export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
 /** What follows the metric's name, and the value. */
 type Series = [suffix: string, value: number | boolean];
+type Family = [name: string, help: string, series: Series[], type?: string];
 
-function family(name: string, help: string, series: Series[], type?: string): string {
-  return [
-    `# HELP topiclog_${name} ${help}\n`,
-    `# TYPE topiclog_${name} ${type ?? (name.endsWith('_total') ? 'counter' : 'gauge')}\n`,
-    ...series.map(([suffix, value]) => `topiclog_${name}${suffix} ${Number(value)}\n`),
-  ].join('');
-}
+const familyLines = ([name, help, series, type]: Family): string[] => [
+  `# HELP topiclog_${name} ${help}\n`,
+  `# TYPE topiclog_${name} ${type ?? (name.endsWith('_total') ? 'counter' : 'gauge')}\n`,
+  ...series.map(([suffix, value]) => `topiclog_${name}${suffix} ${Number(value)}\n`),
+];
 
 const sinkLabels = (id: string): string => `queue="${id.split('/')[0]}",sink="${id}"`;
 
@@ -32,7 +31,7 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
     ['_count', spool.syncs.count],
   ];
   const { user, system } = process.cpuUsage();
-  const families: Parameters<typeof family>[] = [
+  const families: Family[] = [
     ['received_total', 'Records taken from a source.', bySource('received')],
     ['oversized_records', 'Dead letters for records that were over maxRecord.', bySource('dead')],
     ['source_gaps_total', 'Times that a file source may have missed lines.', bySource('gaps')],
@@ -62,5 +61,5 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
     ['resident_memory_bytes', 'Resident memory of the process.', one(process.memoryUsage.rss())],
     ['start_time_seconds', 'When the process started, in Unix time.', one(performance.timeOrigin / 1000)],
   ];
-  return families.map((each) => family(...each)).join('');
+  return families.flatMap(familyLines).join('');
 }

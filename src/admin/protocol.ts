@@ -1,5 +1,5 @@
 // What the daemon and the page say to each other.
-import type { Explanation } from '../exchange/router.js';
+import type { Explanation } from '../exchange/explanation.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
 import type { Status } from '../pipeline/status.js';
 

@@ -8,13 +8,13 @@ import * as z from 'zod';
 import type { Config } from '../config/schema.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
+import type { Status } from '../pipeline/status.js';
 import { Refusal, sendJson } from '../sources/http/refusal.js';
 import { isLoopback } from '../support/address.js';
 import { describeError } from '../support/text.js';
 import { formatSize, KiB } from '../support/units.js';
 import { type Api, taking } from './api.js';
 import { bareName, checkHost, checkSameOrigin, SAFETY_HEADERS } from './guards.js';
-import { healthOf } from './health.js';
 import type { Login } from './login.js';
 import { METRICS_TYPE, renderMetrics } from './metrics.js';
 import { SESSION_HEADER } from './protocol.js';
@@ -42,6 +42,18 @@ async function sendLines(
     if (!response.write(`${JSON.stringify(item)}\n`)) await once(response, 'drain', { signal: gone });
   }
   response.end();
+}
+
+const sendContent = (response: ServerResponse, type: string, content: string | Buffer): void =>
+  void response.writeHead(200, { 'content-type': type }).end(content);
+
+/** It needs no login, so it names sinks but quotes no error, path or address. */
+function sendHealth(response: ServerResponse, { spool: { full, damaged }, sinks }: Status): void {
+  const failing = Object.keys(sinks).filter((id) => sinks[id].state === 'failing');
+  // A failing sink is only `degraded`: its records are safe, and a restart would not mend it.
+  const status = full || damaged > 0 ? 'unhealthy' : failing.length > 0 ? 'degraded' : 'ok';
+  const health = { status, spool: { full, damaged: damaged > 0 }, failing };
+  sendJson(response, status === 'unhealthy' ? 503 : 200, health);
 }
 
 function allow({ method = '' }: IncomingMessage, ...methods: string[]): void {
@@ -95,21 +107,14 @@ export function createSite(
       return call(path.slice('/api/'.length), request, response);
     }
     allow(request, 'GET', 'HEAD');
-    if (path === '/healthz') {
-      const health = healthOf(pipeline.status());
-      return sendJson(response, health.status === 'unhealthy' ? 503 : 200, health);
-    }
-    if (path === '/metrics') {
-      return void response
-        .writeHead(200, { 'content-type': METRICS_TYPE })
-        .end(renderMetrics(pipeline.status()));
-    }
+    if (path === '/healthz') return sendHealth(response, pipeline.status());
+    if (path === '/metrics') return sendContent(response, METRICS_TYPE, renderMetrics(pipeline.status()));
     const [file, type] = PAGE_FILES.get(path) ?? [];
     if (!file) throw new Refusal(404, 'there are /, /healthz and /metrics');
     const content = await readFile(new URL(file, PAGE_FOLDER)).catch(() => {
       throw new Refusal(500, "the console's files cannot be read; install topiclog again");
     });
-    response.writeHead(200, { 'content-type': type }).end(content);
+    sendContent(response, type, content);
   }
 
   return (request, response) => {

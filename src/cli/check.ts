@@ -5,9 +5,8 @@ import { findWarnings } from '../config/warnings.js';
 import { maskUrls, printable } from '../support/text.js';
 import { formatCount } from '../support/units.js';
 import { type ConfigOption, chosenFile, DEFAULT_FILE } from './config-file.js';
-import { EXIT } from './exit.js';
-import { describeRoute } from './explain.js';
-import { print, report } from './output.js';
+import { EXIT, print, report } from './output.js';
+import { describeRoute } from './route.js';
 
 const complain = (line: string): void => void process.stderr.write(`${printable(maskUrls(line))}\n`);
 

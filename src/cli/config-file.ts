@@ -3,8 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { loadConfig, parseConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import { reportStrandedSpools } from '../config/spool-dir.js';
-import { UsageError } from './exit.js';
-import { report } from './output.js';
+import { report, UsageError } from './output.js';
 
 export const DEFAULT_FILE = 'topiclog.yaml';
 

@@ -7,8 +7,7 @@ import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { type StdinSourceOptions, stdinSourceOptions } from '../sources/stdin/options.js';
-import { UsageError } from './exit.js';
-import { report } from './output.js';
+import { report, UsageError } from './output.js';
 
 // No config can give a source these names.
 const FILES_SOURCE = '(arguments)';

@@ -2,9 +2,8 @@
 import { CommanderError } from 'commander';
 import { ConfigError } from '../config/problems.js';
 import { describeError } from '../support/text.js';
-import { EXIT, UsageError } from './exit.js';
-import { report } from './output.js';
-import { createProgram } from './program.js';
+import { EXIT, report, UsageError } from './output.js';
+import { program } from './program.js';
 
 function statusAfter(error: unknown): number {
   // Commander has printed its message already.
@@ -21,8 +20,6 @@ function statusAfter(error: unknown): number {
 // A daemon outlives the reader of its messages.
 process.stderr.on('error', () => {});
 
-createProgram()
-  .parseAsync()
-  .catch((error) => {
-    process.exitCode = statusAfter(error);
-  });
+program.parseAsync().catch((error) => {
+  process.exitCode = statusAfter(error);
+});

@@ -1,8 +1,13 @@
-// What the commands print. Results go to stdout and messages to stderr, and users' text stays text in both.
+// What the commands print, and how they end. Results go to stdout and messages to stderr, as plain text.
 import { once } from 'node:events';
 import { Reporter } from '../support/reporter.js';
 import { errorCode, printable } from '../support/text.js';
-import { EXIT } from './exit.js';
+
+/** The command's exit statuses. 75 is EX_TEMPFAIL of sysexits.h: trying again later may succeed. */
+export const EXIT = { done: 0, failed: 1, usage: 2, recordsLeft: 75 } as const;
+
+/** The command was given something that it cannot use. */
+export class UsageError extends Error {}
 
 const ERASE_LINE = '\r\x1b[K';
 let hasPassingLine = false;

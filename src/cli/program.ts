@@ -29,186 +29,161 @@ function toMilliseconds(text: string): number {
   return ms;
 }
 
-export function createProgram(): Command {
-  const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
-  const program = new Command('topiclog')
-    .description(
-      'Routes log records by topic, through a durable spool, to disk, console, HTTP and AMQP sinks.',
-    )
-    .version(version, '-V, --version', 'show the version')
-    .addOption(
-      new Option('-c, --config <file>', 'the config (default: ./topiclog.yaml)').env('TOPICLOG_CONFIG'),
-    )
-    .helpOption('-h, --help', 'show help')
-    .helpCommand('help [command]', "show a command's help")
-    .configureHelp({ showGlobalOptions: true })
-    .configureOutput({
-      writeOut: write,
-      outputError: (text, writeError) => writeError(text.replace(/.+/g, printable)),
-    })
-    .showHelpAfterError('(--help shows the usage)')
-    .exitOverride()
-    .addHelpText(
-      'after',
-      `${examples(
-        'topiclog demo                      see it work',
-        'topiclog run --once app.log        route a file',
-        'node app.js | topiclog run         route a pipe',
-        'topiclog route core.error.common   see where a key goes',
-      )}\n${EXIT_STATUSES}`,
-    );
+const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
+export const program = new Command('topiclog')
+  .description('Routes log records by topic, through a durable spool, to disk, console, HTTP and AMQP sinks.')
+  .version(version, '-V, --version', 'show the version')
+  .addOption(
+    new Option('-c, --config <file>', 'the config (default: ./topiclog.yaml)').env('TOPICLOG_CONFIG'),
+  )
+  .helpOption('-h, --help', 'show help')
+  .helpCommand('help [command]', "show a command's help")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({
+    writeOut: write,
+    outputError: (text, writeError) => writeError(text.replace(/.+/g, printable)),
+  })
+  .showHelpAfterError('(--help shows the usage)')
+  .exitOverride()
+  .addHelpText(
+    'after',
+    `${examples(
+      'topiclog demo                      see it work',
+      'topiclog run --once app.log        route a file',
+      'node app.js | topiclog run         route a pipe',
+      'topiclog route core.error.common   see where a key goes',
+    )}\n${EXIT_STATUSES}`,
+  );
 
-  addRun(program);
-  addSend(program);
-  addConfigCommands(program);
-  addWatchingCommands(program);
-  addSpoolCommands(program);
-  return program;
-}
+program
+  .command('run')
+  .summary('route records: as a daemon, from a pipe, or once through files')
+  .description(
+    "Routes the records of the config's sources and of the given files. A config with no sources reads a piped stdin. SIGTERM or Ctrl-C stops it, and SIGHUP or a change to the file reloads the config.",
+  )
+  .argument('[file...]', 'more files, pipes or quoted globs to read; - is stdin')
+  .option('--once', 'read what the files hold now, deliver it, and exit; starts no listeners')
+  .addOption(
+    new Option('--drain <duration>', 'how long a run that ends by itself waits without progress')
+      .argParser(toMilliseconds)
+      .default(30_000, '30s'),
+  )
+  .addHelpText(
+    'after',
+    `${examples(
+      'topiclog run -c /etc/topiclog/topiclog.yaml',
+      'topiclog run --once app.log old.log.gz',
+      "topiclog run '/var/log/apps/*.log'",
+      'node app.js | topiclog run',
+    )}\n${EXIT_STATUSES}`,
+  )
+  .action(lazily(async () => (await import('./run.js')).run));
 
-function addRun(program: Command): void {
-  program
-    .command('run')
-    .summary('route records: as a daemon, from a pipe, or once through files')
-    .description(
-      "Routes the records of the config's sources and of the given files. A config with no sources reads a piped stdin. SIGTERM or Ctrl-C stops it, and SIGHUP or a change to the file reloads the config.",
-    )
-    .argument('[file...]', 'more files, pipes or quoted globs to read; - is stdin')
-    .option('--once', 'read what the files hold now, deliver it, and exit; starts no listeners')
-    .addOption(
-      new Option('--drain <duration>', 'how long a run that ends by itself waits without progress')
-        .argParser(toMilliseconds)
-        .default(30_000, '30s'),
-    )
-    .addHelpText(
-      'after',
-      `${examples(
-        'topiclog run -c /etc/topiclog/topiclog.yaml',
-        'topiclog run --once app.log old.log.gz',
-        "topiclog run '/var/log/apps/*.log'",
-        'node app.js | topiclog run',
-      )}\n${EXIT_STATUSES}`,
-    )
-    .action(lazily(async () => (await import('./run.js')).run));
-}
+program
+  .command('send')
+  .description('publish one record, with or without a running daemon')
+  .argument('<key>', 'its key, such as core.error.important')
+  .argument('<message...>', 'a JSON object, or the text of a message')
+  .option('--no-deliver', 'with no daemon running, only store the record')
+  .addHelpText(
+    'after',
+    examples(
+      'topiclog send core.error.important "payment failed"',
+      `topiclog send biz.info.common '{"order":17}'`,
+    ),
+  )
+  .action(lazily(async () => (await import('./send.js')).send));
 
-function addSend(program: Command): void {
-  program
-    .command('send')
-    .description('publish one record, with or without a running daemon')
-    .argument('<key>', 'its key, such as core.error.important')
-    .argument('<message...>', 'a JSON object, or the text of a message')
-    .option('--no-deliver', 'with no daemon running, only store the record')
-    .addHelpText(
-      'after',
-      examples(
-        'topiclog send core.error.important "payment failed"',
-        `topiclog send biz.info.common '{"order":17}'`,
-      ),
-    )
-    .action(lazily(async () => (await import('./send.js')).send));
-}
+program
+  .command('check')
+  .description('validate the config, run its tests, and warn of likely mistakes')
+  .option('--strict', 'fail on warnings too')
+  .addHelpText('after', examples('topiclog check -c /etc/topiclog/topiclog.yaml'))
+  .action(lazily(async () => (await import('./check.js')).check));
 
-function addConfigCommands(program: Command): void {
-  program
-    .command('check')
-    .description('validate the config, run its tests, and warn of likely mistakes')
-    .option('--strict', 'fail on warnings too')
-    .addHelpText('after', examples('topiclog check -c /etc/topiclog/topiclog.yaml'))
-    .action(lazily(async () => (await import('./check.js')).check));
+program
+  .command('route')
+  .description('show which queues take a key or a record, and why')
+  .argument('<key-or-record>', 'a key, a JSON record, or a line of text')
+  .option('--source <name>', 'read it as that source would')
+  .option('--file <path>', 'the file that it comes from, where the source keys by that')
+  .option('--key', 'take it as a key, whatever it looks like')
+  .option('--json', 'print JSON')
+  .addHelpText(
+    'after',
+    examples('topiclog route core.error.important', `topiclog route '{"system":"biz","level":50}' --json`),
+  )
+  .action(lazily(async () => (await import('./route.js')).route));
 
-  program
-    .command('route')
-    .description('show which queues take a key or a record, and why')
-    .argument('<key-or-record>', 'a key, a JSON record, or a line of text')
-    .option('--source <name>', 'read it as that source would')
-    .option('--file <path>', 'the file that it comes from, where the source keys by that')
-    .option('--key', 'take it as a key, whatever it looks like')
-    .option('--json', 'print JSON')
-    .addHelpText(
-      'after',
-      examples('topiclog route core.error.important', `topiclog route '{"system":"biz","level":50}' --json`),
-    )
-    .action(lazily(async () => (await import('./route.js')).route));
+program
+  .command('init')
+  .description('write a starter config')
+  .option('--force', 'replace an existing file')
+  .action(lazily(async () => (await import('./init.js')).init));
 
-  program
-    .command('init')
-    .description('write a starter config')
-    .option('--force', 'replace an existing file')
-    .action(lazily(async () => (await import('./init.js')).init));
+program
+  .command('demo')
+  .description('run two live senders through the starter config, and show where each key went')
+  .option('--keep', 'keep its temporary folder')
+  .action(lazily(async () => (await import('./demo.js')).demo));
 
-  program
-    .command('demo')
-    .description('run two live senders through the starter config, and show where each key went')
-    .option('--keep', 'keep its temporary folder')
-    .action(lazily(async () => (await import('./demo.js')).demo));
-}
+program
+  .command('status')
+  .description("show each sink's state, counts and backlog, running or not")
+  .option('--json', 'print JSON')
+  .option('-w, --watch', 'show it anew each second, with rates')
+  .action(lazily(async () => (await import('./status.js')).status));
 
-function addWatchingCommands(program: Command): void {
-  program
-    .command('status')
-    .description("show each sink's state, counts and backlog, running or not")
-    .option('--json', 'print JSON')
-    .option('-w, --watch', 'show it anew each second, with rates')
-    .action(lazily(async () => (await import('./status.js')).status));
+program
+  .command('tail')
+  .description("show the running pipeline's records as they arrive")
+  .argument('[pattern...]', 'key patterns, in quotes: * is one word, # is zero or more', ['#'])
+  .option('--json', 'print the records as they are, a line each')
+  .option('--include-key', 'as --json, with logKey added to each record')
+  .addHelpText(
+    'after',
+    examples("topiclog tail '*.error.*' '*.fatal.*'", "topiclog tail 'core.#' --json | jq .msg"),
+  )
+  .action(lazily(async () => (await import('./tail.js')).tail));
 
-  program
-    .command('tail')
-    .description("show the running pipeline's records as they arrive")
-    .argument('[pattern...]', 'key patterns, in quotes: * is one word, # is zero or more', ['#'])
-    .option('--json', 'print the records as they are, a line each')
-    .option('--include-key', 'as --json, with logKey added to each record')
-    .addHelpText(
-      'after',
-      examples("topiclog tail '*.error.*' '*.fatal.*'", "topiclog tail 'core.#' --json | jq .msg"),
-    )
-    .action(lazily(async () => (await import('./tail.js')).tail));
-}
+const SINK = 'a sink, as queue/sink';
 
-function addSpoolCommands(program: Command): void {
-  const SINK = 'a sink, as queue/sink';
-  const stored =
-    (name: 'listDead' | 'replayDead' | 'purgeDead' | 'moveBacklog' | 'purgeBacklog') =>
-    async (): Promise<Action> =>
-      (await import('./stored.js'))[name];
+const dead = program
+  .command('dead')
+  .description('list, replay or purge the records that sinks rejected')
+  .addHelpText('after', examples('topiclog dead list', 'topiclog dead replay keep/collector'));
+dead
+  .command('list')
+  .description('show dead letters, a line each, with the reason')
+  .argument('[sink]', SINK)
+  .option('--json', 'print JSON lines')
+  .action(lazily(async () => (await import('./stored.js')).listDead));
+dead
+  .command('replay')
+  .description("send a sink's dead letters again, or those of all")
+  .argument('[sink]', SINK)
+  .action(lazily(async () => (await import('./stored.js')).replayDead));
+dead
+  .command('purge')
+  .description("delete a sink's dead letters")
+  .argument('<sink>', SINK)
+  .action(lazily(async () => (await import('./stored.js')).purgeDead));
 
-  const dead = program
-    .command('dead')
-    .description('list, replay or purge the records that sinks rejected')
-    .addHelpText('after', examples('topiclog dead list', 'topiclog dead replay keep/collector'));
-  dead
-    .command('list')
-    .description('show dead letters, a line each, with the reason')
-    .argument('[sink]', SINK)
-    .option('--json', 'print JSON lines')
-    .action(lazily(stored('listDead')));
-  dead
-    .command('replay')
-    .description("send a sink's dead letters again, or those of all")
-    .argument('[sink]', SINK)
-    .action(lazily(stored('replayDead')));
-  dead
-    .command('purge')
-    .description("delete a sink's dead letters")
-    .argument('<sink>', SINK)
-    .action(lazily(stored('purgeDead')));
-
-  const backlog = program
-    .command('backlog')
-    .description('move or purge the backlog of a sink that was renamed or removed')
-    .addHelpText(
-      'after',
-      examples('topiclog backlog move keep/old keep/new', 'topiclog backlog purge keep/old'),
-    );
-  backlog
-    .command('move')
-    .description("put one sink's backlog behind another's")
-    .argument('<from>', SINK)
-    .argument('<to>', `${SINK}, that is in the config`)
-    .action(lazily(stored('moveBacklog')));
-  backlog
-    .command('purge')
-    .description('delete the records that a sink is still owed')
-    .argument('<sink>', SINK)
-    .action(lazily(stored('purgeBacklog')));
-}
+const backlog = program
+  .command('backlog')
+  .description('move or purge the backlog of a sink that was renamed or removed')
+  .addHelpText(
+    'after',
+    examples('topiclog backlog move keep/old keep/new', 'topiclog backlog purge keep/old'),
+  );
+backlog
+  .command('move')
+  .description("put one sink's backlog behind another's")
+  .argument('<from>', SINK)
+  .argument('<to>', `${SINK}, that is in the config`)
+  .action(lazily(async () => (await import('./stored.js')).moveBacklog));
+backlog
+  .command('purge')
+  .description('delete the records that a sink is still owed')
+  .argument('<sink>', SINK)
+  .action(lazily(async () => (await import('./stored.js')).purgeBacklog));

@@ -6,8 +6,7 @@ import type { RequestName, Requests } from '../host/owner/requests.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { describeError, errorCode } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { UsageError } from './exit.js';
-import { report } from './output.js';
+import { report, UsageError } from './output.js';
 
 async function answersTo(
   options: ConfigOption,

@@ -1,16 +1,16 @@
 // The daemon, and the runs that end by themselves. However it ends, what was accepted is delivered or in the spool.
+
+import type { Admin } from '../admin/index.js';
 import { reportIneffective } from '../config/ineffective.js';
 import { sourceType } from '../config/plugins.js';
+import type { Config } from '../config/schema.js';
 import { Owner } from '../host/owner/owner.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { formatDuration } from '../support/units.js';
-import { accompanyWithAdmin } from './admin.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { EXIT } from './exit.js';
 import { chooseSources, inputsOf, isStdinPiped } from './inputs.js';
-import { report } from './output.js';
-import { showProgress } from './progress.js';
-import { summarize, total } from './summary.js';
+import { EXIT, report } from './output.js';
+import { showProgress, summarize, total } from './progress.js';
 
 const POLL_MS = 200;
 /** After a signal: well under the 10 s that Docker allows before it kills, and less for a sink that hangs. */
@@ -80,6 +80,20 @@ export async function run(args: string[], { once = false, drain, ...options }: R
     ({ state, backlog }) => backlog > 0 && !/ended|removed/.test(state),
   );
   return isOwed || ending === 'stalled' ? EXIT.recordsLeft : EXIT.done;
+}
+
+/** Runs the admin listener whenever the config has one. Its code is not loaded before that. */
+async function accompanyWithAdmin(owner: Owner): Promise<void> {
+  let admin: Promise<Admin> | undefined;
+  async function follow(config: Pick<Config, 'admin'>): Promise<void> {
+    if (config.admin) admin ??= import('../admin/index.js').then(({ Admin }) => new Admin(owner, report));
+    await (await admin)?.follow(config);
+  }
+  owner.accompany({ follow, close: () => follow({}) });
+  await follow(owner.pipeline.config).catch(async (error) => {
+    await owner.close();
+    throw error;
+  });
 }
 
 function stopOnSignals(): AbortController {

@@ -9,8 +9,7 @@ import { prepareFolder } from '../spool/folder.js';
 import { keyedLine } from '../spool/inbox/files.js';
 import { describeError } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { UsageError } from './exit.js';
-import { report } from './output.js';
+import { report, UsageError } from './output.js';
 
 /** Resolves once the record is synced. With no daemon, it first delivers what the sinks take within a bound. */
 export async function send(

@@ -1,5 +1,5 @@
 import type { Requests } from '../host/owner/requests.js';
-import type { SinkStatus, SourceStatus } from '../pipeline/status.js';
+import type { SinkStatus } from '../pipeline/status.js';
 import { formatCount, formatDuration, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import type { ConfigOption } from './config-file.js';
@@ -42,10 +42,6 @@ function overview({ running, owner, admin, spool, inbox, unrouted, keys }: Statu
   return table(rows.filter((row) => row !== false));
 }
 
-function gapsOf(name: string, { gaps, lastGap }: SourceStatus): string[] {
-  return gaps > 0 ? [`${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}`] : [];
-}
-
 function notesOn(id: string, { state, lastError, dropped, droppedBy }: SinkStatus): string[] {
   const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
   return [
@@ -84,7 +80,9 @@ function describe(status: Status, earlier?: Earlier): string[] {
     overview(status),
     showsSources ? table([['SOURCE', 'RECEIVED', ...rateHead, 'DEAD'], ...sources], [1, 2, 3]) : [],
     table([sinkHead, ...sinks], [2, 3, 4, 5, 6, 7]),
-    Object.entries(status.sources).flatMap(([name, source]) => gapsOf(name, source)),
+    Object.entries(status.sources).flatMap(([name, { gaps, lastGap }]) =>
+      gaps > 0 ? `${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}` : [],
+    ),
     Object.entries(status.sinks).flatMap(([id, sink]) => notesOn(id, sink)),
   ];
   return paragraphs.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : [])).slice(1);

@@ -21,13 +21,7 @@ const BRACED = /\$\{\w+(?::?[-?](?:[^{}\n]|\{[^{}\n]*\})*)?\}|\{\w+\}/g;
 /** A comment that is really the pattern `#` or `#.error`. */
 const HASH_PATTERN = /^#(?:\.[^\s,\]]+|(?=\s*(?:$|[,\]])|\s+#))/;
 
-interface Token {
-  source: string;
-  offset: number;
-  type: string | null;
-}
-
-function* tokens(text: string): Generator<Token> {
+function* tokens(text: string): Generator<{ source: string; offset: number; type: string | null }> {
   let offset = 0;
   let inScalar = false;
   for (const source of new Lexer().lex(text)) {

@@ -19,23 +19,14 @@ export async function* failedTests(
   report: Reporter,
 ): AsyncGenerator<Failure & { name: string; path: Path }> {
   for (const [index, test] of config.tests.entries()) {
-    const failure = await failureOf(test, config, report);
-    if (failure) yield { ...failure, name: quote(test.name ?? index + 1), path: ['tests', index] };
-  }
-}
-
-async function failureOf(test: RouteTest, config: Config, report: Reporter): Promise<Failure | undefined> {
-  const { key, record, source, file } = test;
-  const text = typeof record === 'string' ? record : record ? JSON.stringify(record) : String(key);
-  try {
-    const explanations = await explain(
-      config,
-      { text, kind: record === undefined ? 'key' : 'input', source, file },
-      report,
+    const { key, record, source, file } = test;
+    const text = typeof record === 'string' ? record : record ? JSON.stringify(record) : String(key);
+    const kind = record === undefined ? 'key' : 'input';
+    const failure = await explain(config, { text, kind, source, file }, report).then(
+      (explanations) => explanations.map((explanation) => mismatch(test, explanation)).find(Boolean),
+      (error) => ({ cause: describeError(error) }),
     );
-    return explanations.map((explanation) => mismatch(test, explanation)).find(Boolean);
-  } catch (error) {
-    return { cause: describeError(error) };
+    if (failure) yield { ...failure, name: quote(test.name ?? index + 1), path: ['tests', index] };
   }
 }
 

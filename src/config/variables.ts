@@ -10,11 +10,8 @@ const REFERENCE = /\$\$\{|\$\{([A-Za-z_]\w*)(?:(:?[-?])((?:[^{}]|\{[^{}]*\})*))?
 export class Variables {
   readonly problems: Problem[] = [];
   readonly #used: { path: Path; value: string; written: string }[] = [];
-  readonly #isUnquoted: (path: Path) => boolean;
 
-  constructor(isUnquoted: (path: Path) => boolean) {
-    this.#isUnquoted = isUnquoted;
-  }
+  constructor(private readonly isUnquoted: (path: Path) => boolean) {}
 
   /** A copy of `value` with its variables expanded. */
   expand(value: unknown, path: Path = []): unknown {
@@ -27,7 +24,7 @@ export class Variables {
     this.#used.unshift({ path, value: text, written: value });
     // Without quotes it reads as if typed in place, provided that this loses no character.
     const isLiteral = /^(true|false)$/.test(text) || (/^-?\d/.test(text) && String(Number(text)) === text);
-    return isLiteral && this.#isUnquoted(path) ? JSON.parse(text) : text;
+    return isLiteral && this.isUnquoted(path) ? JSON.parse(text) : text;
   }
 
   /** The problem's message, with references in the place of what they gave. */

@@ -24,17 +24,13 @@ export function explainRecord(
   matches: readonly Binding<Selector>[],
   { fields, unrouted }: Selectors,
 ): Explanation {
-  const explanation: Explanation = { key: values.key, queues: [], rejected: [], unrouted: false };
+  const queues: Explanation['queues'] = [];
+  const rejected: Explanation['rejected'] = [];
   const offer = ({ name, rate, by }: Selector, bindings: string[]): void => {
     const hash = sampleHash(by, values);
-    if (hash === undefined && rate < 1) explanation.queues.push({ name, bindings, sample: rate });
-    else if ((hash ?? 0) < rate) explanation.queues.push({ name, bindings });
-    else
-      explanation.rejected.push({
-        name,
-        bindings,
-        reason: `its ${fields[by]} is not in the sample of ${rate}`,
-      });
+    if (hash === undefined && rate < 1) queues.push({ name, bindings, sample: rate });
+    else if ((hash ?? 0) < rate) queues.push({ name, bindings });
+    else rejected.push({ name, bindings, reason: `its ${fields[by]} is not in the sample of ${rate}` });
   };
 
   let unmatched = true;
@@ -42,14 +38,12 @@ export function explainRecord(
     const bindings = matches.filter(({ target }) => target === queue).map(({ pattern }) => pattern);
     const reason = queue.where && whyNot(queue.where, values, fields);
     if (reason === undefined) offer(queue, bindings);
-    else explanation.rejected.push({ name: queue.name, bindings, reason });
+    else rejected.push({ name: queue.name, bindings, reason });
     unmatched &&= reason !== undefined;
   }
-  if (unmatched && unrouted !== undefined) {
-    explanation.unrouted = true;
-    offer(unrouted, []);
-  }
-  return explanation;
+  const isUnrouted = unmatched && unrouted !== undefined;
+  if (isUnrouted) offer(unrouted, []);
+  return { key: values.key, queues, rejected, unrouted: isUnrouted };
 }
 
 /** The first condition that fails, with what the record holds instead. */

@@ -32,13 +32,10 @@ export class FieldValues implements Span {
   /** The record's place in the batch. */
   index = 0;
 
-  readonly #fieldCount: number;
   readonly #levelNames = new ByteCache<string>();
   #records!: Records;
 
-  constructor(fieldCount: number) {
-    this.#fieldCount = fieldCount;
-  }
+  constructor(private readonly fieldCount: number) {}
 
   get levels(): Levels {
     return this.#records.levels;
@@ -57,7 +54,7 @@ export class FieldValues implements Span {
 
   /** Says whether the record has the field. */
   select(field: number): boolean {
-    const at = (this.index * this.#fieldCount + field) * 2;
+    const at = (this.index * this.fieldCount + field) * 2;
     this.start = this.#records.spans[at];
     this.end = this.#records.spans[at + 1];
     return this.end !== 0;

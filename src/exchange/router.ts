@@ -9,8 +9,6 @@ import { sampleHash } from './sample.js';
 import { type Selector, type Selectors, selectorsOf } from './selectors.js';
 import { TopicExchange } from './topic-exchange.js';
 
-export type { Explanation };
-
 export interface RouterConfig {
   queues: Readonly<Record<string, SelectionOptions>>;
   unrouted?: string | undefined;

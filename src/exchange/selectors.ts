@@ -42,9 +42,6 @@ export function selectorsOf(
     return { name, order, bindings, where: condition, passes, rate, by: by === undefined ? -1 : placeOf(by) };
   });
   const rest = queues.find(({ name }) => name === unrouted);
-  return {
-    queues,
-    fields,
-    unrouted: rest && { ...rest, order: queues.length, where: undefined, passes: undefined },
-  };
+  const forUnmatched = rest && { ...rest, order: queues.length, where: undefined, passes: undefined };
+  return { queues, fields, unrouted: forUnmatched };
 }

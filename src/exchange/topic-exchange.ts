@@ -64,12 +64,9 @@ export class TopicExchange<T> {
       path.push(child);
     }
     if (!path[words.length].bound.delete(target)) return false;
-    for (
-      let depth = words.length;
-      depth > 0 && path[depth].bound.size + path[depth].children.size === 0;
-      depth--
-    ) {
-      path[depth - 1].children.delete(words[depth - 1]);
+    for (const [depth, word] of [...words.entries()].reverse()) {
+      const { bound, children } = path[depth + 1];
+      if (bound.size + children.size === 0) path[depth].children.delete(word);
     }
     this.#forget();
     return true;

@@ -17,6 +17,7 @@ export type Condition =
 
 type Location = (string | number)[];
 type Complain = (path: Location, message: string) => void;
+type Read = (item: unknown, at: Location, name: string) => Condition;
 
 const OPERATORS = ['eq', 'exists', 'gt', 'gte', 'lt', 'lte', 'prefix', 'contains'] as const;
 const TEST_NAMES = [...OPERATORS, 'in', 'not'];
@@ -25,8 +26,13 @@ const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const isOperand = (value: unknown): value is Operand =>
   value === null || /string|number|boolean/.test(typeof value);
-const group = (kind: 'all' | 'any', parts: Condition[]): Condition =>
-  parts.length === 1 ? parts[0] : { kind, parts };
+
+/** Joins what `read` makes of each item of a list or a mapping. */
+function group(kind: 'all' | 'any', items: object, path: Location, read: Read): Condition {
+  const step = Array.isArray(items) ? Number : String;
+  const parts = Object.entries(items).map(([name, item]) => read(item, [...path, step(name)], name));
+  return parts.length === 1 ? parts[0] : { kind, parts };
+}
 
 /** Each mistake goes to `complain`, and then the tree is not to be used. */
 export function parseWhere(where: unknown, complain: Complain): Condition {
@@ -39,18 +45,10 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
     if (!(isMap(value) || Array.isArray(value)) || Object.keys(value).length === 0) {
       return mistake(path, 'expected conditions on fields, such as { env: prod, status: { gte: 500 } }');
     }
-    if (Array.isArray(value))
-      return group(
-        kind,
-        value.map((each, index) => conditions('all', each, [...path, index])),
-      );
-    return group(
-      kind,
-      Object.entries(value).map(([name, each]) => entry(name, each, [...path, name])),
-    );
+    return group(kind, value, path, Array.isArray(value) ? (each, at) => conditions('all', each, at) : entry);
   }
 
-  function entry(name: string, value: unknown, path: Location): Condition {
+  function entry(value: unknown, path: Location, name: string): Condition {
     if (name === 'all' || name === 'any') return conditions(name, value, path);
     if (name === 'not') return { kind: 'not', part: conditions('all', value, path) };
     const steps = name.split('.');
@@ -64,10 +62,7 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
     if (!isMap(value)) return test(field, 'eq', value, path);
     if (Object.keys(value).length === 0)
       return mistake(path, 'expected a value, a list, or a test such as { gte: 500 }');
-    return group(
-      'all',
-      Object.entries(value).map(([name, operand]) => test(field, name, operand, [...path, name])),
-    );
+    return group('all', value, path, (operand, at, name) => test(field, name, operand, at));
   }
 
   function test(field: string, name: string, operand: unknown, path: Location): Condition {
@@ -83,10 +78,7 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
     }
     if (Array.isArray(operand) && /eq|prefix|contains/.test(operator)) {
       if (operand.length === 0) return mistake(path, 'an empty list matches nothing');
-      return group(
-        'any',
-        operand.map((each, index) => test(field, name, each, [...path, index])),
-      );
+      return group('any', operand, path, (each, at) => test(field, name, each, at));
     }
     if (operator === 'exists' && typeof operand !== 'boolean') return mistake(path, 'expected true or false');
     if (/^[gl]t/.test(operator) && !/string|number/.test(typeof operand)) {

@@ -3,7 +3,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { QueueOutline } from '../protocol.js';
 import { call } from './client.js';
 import { useAction } from './hooks.js';
-import { Form, Notice } from './parts.js';
+import { Button, CODE_FIELD, Form, Notice } from './parts.js';
 
 export function BindingsEditor({ queue, onClose }: { queue: QueueOutline; onClose(): void }): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -15,53 +15,34 @@ export function BindingsEditor({ queue, onClose }: { queue: QueueOutline; onClos
   }, []);
 
   async function change(pattern: string, bound: boolean): Promise<string> {
-    const field = input.current as HTMLInputElement;
+    const element = input.current as HTMLInputElement;
     await call('bind', { queue: queue.name, pattern, bound });
     // What was removed is left in the field, one key from being put back.
-    field.value = bound ? '' : pattern;
-    field.focus();
+    element.value = bound ? '' : pattern;
+    element.focus();
     return `${bound ? 'Added' : 'Removed'} ${pattern}`;
   }
 
+  const add = (): Promise<void> => run(() => change(input.current?.value.trim() ?? '', true));
+  const field = { ...CODE_FIELD, ref: input, placeholder: '*.error.#', required: true };
   return (
     <dialog ref={dialog} class="panel" aria-labelledby="edited-queue" onClose={onClose}>
       <header>
         <h2 id="edited-queue">Bindings of {queue.name}</h2>
-        <button type="button" onClick={() => dialog.current?.close()}>
-          Close
-        </button>
+        <Button onClick={() => dialog.current?.close()}>Close</Button>
       </header>
       <ul class="rows">
         {[...new Set(queue.bindings)].map((pattern) => (
           <li key={pattern}>
             <code>{pattern}</code>
-            <button
-              type="button"
-              aria-label={`Remove ${pattern}`}
-              onClick={() => run(() => change(pattern, false))}
-            >
+            <Button aria-label={`Remove ${pattern}`} onClick={() => run(() => change(pattern, false))}>
               Remove
-            </button>
+            </Button>
           </li>
         ))}
       </ul>
-      <Form onSubmit={() => run(() => change(input.current?.value.trim() ?? '', true))}>
-        <label>
-          New binding
-          <input
-            ref={input}
-            class="code"
-            placeholder="*.error.#"
-            autocapitalize="off"
-            spellcheck={false}
-            required
-          />
-        </label>
-        <button type="submit" class="primary">
-          Add
-        </button>
-      </Form>
-      <Notice outcome={outcome} />
+      <Form label="New binding" field={field} verb="Add" onSubmit={add} />
+      <Notice {...outcome} />
       <p class="hint">
         <code>*</code> is one word and <code>#</code> is any number. Each change is tested, saved in the
         config file and applied to new records at once.

@@ -6,7 +6,7 @@ import { call } from './client.js';
 import { counted, exact } from './format.js';
 import { useAction } from './hooks.js';
 import type { Live } from './live.js';
-import { Notice, Panel, RecordRow, type ViewProps } from './parts.js';
+import { Button, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
 
 const dayAndTime = new Intl.DateTimeFormat('en-GB', {
   day: 'numeric',
@@ -30,7 +30,7 @@ function Letters({ sink, count }: { sink: string; count: number }): VNode {
   useEffect(() => void run(async () => setLetters(await call('deadLetters', { sink }))), [sink, count]);
   return (
     <>
-      <Notice outcome={outcome} />
+      <Notice {...outcome} />
       <div class="records dated">
         {letters.map((letter, index) => (
           <RecordRow
@@ -72,13 +72,13 @@ export function DeadLetters({ live, subject }: ViewProps): VNode {
             </select>
           </label>
           {!sink.startsWith('source:') && (
-            <button type="button" class="primary" onClick={() => run(replay)}>
+            <Button class="primary" onClick={() => run(replay)}>
               Replay {counted(count, 'record')}
-            </button>
+            </Button>
           )}
         </div>
       )}
-      <Notice outcome={outcome} />
+      <Notice {...outcome} />
       {sink === undefined ? (
         <p class="empty">There are none. A record that a sink refuses is kept here, with the reason.</p>
       ) : (

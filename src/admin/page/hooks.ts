@@ -11,28 +11,29 @@ export function useWindowValue<T>(event: string, read: () => T): T {
   return value;
 }
 
+/** What to tell the user: that something was done, or why it was not. */
 export interface Outcome {
-  text: string;
-  failed: boolean;
+  done?: string;
+  error?: string;
 }
 
 export interface Action {
   /** Does nothing while an earlier task runs. A task may give a sentence to show. */
   run(task: () => Promise<unknown>): Promise<void>;
-  outcome?: Outcome;
+  outcome: Outcome;
 }
 
 export function useAction(): Action {
   const [busy, setBusy] = useState(false);
-  const [outcome, setOutcome] = useState<Outcome>();
+  const [outcome, setOutcome] = useState<Outcome>({});
   async function run(task: () => Promise<unknown>): Promise<void> {
     if (busy) return;
     setBusy(true);
     try {
       const text = await task();
-      setOutcome(typeof text === 'string' ? { text, failed: false } : undefined);
+      setOutcome(typeof text === 'string' ? { done: text } : {});
     } catch (error) {
-      setOutcome({ text: (error as Error).message, failed: true });
+      setOutcome({ error: (error as Error).message });
     }
     setBusy(false);
   }

@@ -7,7 +7,7 @@ import { short } from './format.js';
 import { useAction, useWindowValue } from './hooks.js';
 import { type Live, useLive } from './live.js';
 import { Overview } from './overview.js';
-import { Badge, Form, Notice, type Tone } from './parts.js';
+import { Badge, Button, Form, Notice, type Tone } from './parts.js';
 import { problemsOf } from './problems.js';
 import { RouteTester } from './route-tester.js';
 import { Tail } from './tail.js';
@@ -34,19 +34,12 @@ function LoginPage(): VNode {
     input.current?.select();
     session.set((await call('login', { password: input.current?.value ?? '' })).session);
   };
+  const field = { ref: input, type: 'password', autocomplete: 'current-password', required: true } as const;
   return (
     <main class="login panel">
       <Brand />
-      <Form onSubmit={() => run(enter)}>
-        <label>
-          Password
-          <input ref={input} type="password" autocomplete="current-password" required />
-        </label>
-        <button type="submit" class="primary">
-          Log in
-        </button>
-      </Form>
-      <Notice outcome={outcome} />
+      <Form label="Password" field={field} verb="Log in" onSubmit={() => run(enter)} />
+      <Notice {...outcome} />
       <p class="hint">
         It is <code>admin.password</code> in the config. If that is not set, <code>topiclog status</code>{' '}
         shows it.
@@ -84,18 +77,14 @@ function Console(): VNode {
             </a>
           ))}
         </nav>
-        <span class="host">{live?.host}</span>
+        <small class="host">{live?.host}</small>
         <span role="status">
           <Badge tone={tone}>{verdict}</Badge>
         </span>
-        <button type="button" onClick={() => call('logout', {}).finally(() => session.set(null))}>
-          Log out
-        </button>
+        <Button onClick={() => call('logout', {}).finally(() => session.set(null))}>Log out</Button>
       </header>
       <main class={trouble && 'stale'}>
-        {trouble && (
-          <Notice outcome={{ text: `${trouble}; what you see may be out of date`, failed: true }} />
-        )}
+        {trouble && <Notice error={`${trouble}; what you see may be out of date`} />}
         {live && <view.View key={hash} live={live} subject={new URLSearchParams(query).get('q') ?? ''} />}
       </main>
     </>

@@ -55,7 +55,7 @@ function Keys({ keys, view, none }: { keys: [string, number][]; view: string; no
         <li key={key}>
           <a href={linkTo(view, key)}>{key || '(empty)'}</a>
           <i style={{ width: `${(100 * count) / keys[0][1]}%` }} />
-          <span title={exact(count)}>{short(count)}</span>
+          <small title={exact(count)}>{short(count)}</small>
         </li>
       ))}
     </ol>

@@ -1,5 +1,5 @@
 // Small pieces that several views share.
-import type { ComponentChildren, VNode } from 'preact';
+import type { ComponentChildren, ComponentProps, RenderableProps, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ShownRecord } from '../protocol.js';
 import type { Outcome } from './hooks.js';
@@ -13,11 +13,7 @@ export interface ViewProps {
 
 export type Tone = 'good' | 'warn' | 'bad' | 'quiet';
 
-export function Panel(props: {
-  title: string;
-  tools?: ComponentChildren;
-  children: ComponentChildren;
-}): VNode {
+export function Panel(props: RenderableProps<{ title: string; tools?: ComponentChildren }>): VNode {
   return (
     <section class="panel" aria-label={props.title}>
       <header>
@@ -42,18 +38,42 @@ export const Patterns = ({ patterns }: { patterns: string[] }): VNode => (
 );
 
 /** Always in the page, since a screen reader announces only changes to a region that it knows. */
-export const Notice = ({ outcome }: { outcome?: Outcome }): VNode => (
-  <p role="status" class={`notice ${outcome?.failed ? 'bad' : 'good'}`}>
-    {outcome?.text}
+export const Notice = ({ done, error }: Outcome): VNode => (
+  <p role="status" class={`notice ${error === undefined ? 'good' : 'bad'}`}>
+    {error ?? done}
   </p>
 );
 
-export function Form(props: { onSubmit(): void; children: ComponentChildren }): VNode {
+export const Button = (props: ComponentProps<'button'>): VNode => <button type="button" {...props} />;
+
+/** The attributes of a field that takes code rather than prose. */
+export const CODE_FIELD = { class: 'code', autocapitalize: 'off', spellcheck: false } as const;
+
+type FormProps = RenderableProps<{
+  label: string;
+  field: ComponentProps<'input'>;
+  verb: string;
+  onSubmit(): void;
+}>;
+
+/** One field, and the button that submits it. */
+export function Form({ label, field, verb, onSubmit, children }: FormProps): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
-    props.onSubmit();
+    onSubmit();
   };
-  return <form onSubmit={submit}>{props.children}</form>;
+  return (
+    <form onSubmit={submit}>
+      <label>
+        {label}
+        <input {...field} />
+      </label>
+      <button type="submit" class="primary">
+        {verb}
+      </button>
+      {children}
+    </form>
+  );
 }
 
 /** Lays JSON out token by token. Parsing it would round large integers and drop repeated names. */

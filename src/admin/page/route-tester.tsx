@@ -5,17 +5,14 @@ import type { Explanation } from '../../exchange/explanation.js';
 import { sleep } from '../../support/wait.js';
 import type { Topology } from '../protocol.js';
 import { call } from './client.js';
-import type { Outcome } from './hooks.js';
-import { Badge, Notice, Panel, Patterns, type ViewProps } from './parts.js';
+import { Badge, CODE_FIELD, Notice, Panel, Patterns, type ViewProps } from './parts.js';
+import { idsOf } from './topology.js';
 
 const TYPING_MS = 150;
 
 function Route({ route, topology }: { route: Explanation; topology: Topology }): VNode {
   const sinksOf = (name: string): string =>
-    topology.queues
-      .find((queue) => queue.name === name)
-      ?.sinks.map((sink) => `${name}/${sink.name}`)
-      .join(', ') ?? '';
+    topology.queues.flatMap((queue) => (queue.name === name ? idsOf(queue) : [])).join(', ');
   return (
     <>
       <p class="routed">
@@ -48,23 +45,17 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
   const [text, setText] = useState(subject);
   const [source, setSource] = useState('');
   const [file, setFile] = useState('');
-  const [answer, setAnswer] = useState<{ routes?: Explanation[]; fault?: Outcome }>({});
+  const [answer, setAnswer] = useState<{ routes?: Explanation[]; error?: string }>({});
 
   useEffect(() => {
     const outdated = new AbortController();
     async function test(): Promise<typeof answer> {
       await sleep(TYPING_MS);
-      if (text.trim() === '') return {};
-      return {
-        routes: await call(
-          'route',
-          { text, source: source || undefined, file: file || undefined },
-          outdated.signal,
-        ),
-      };
+      const question = { text, source: source || undefined, file: file || undefined };
+      return text.trim() === '' ? {} : { routes: await call('route', question, outdated.signal) };
     }
     test()
-      .catch((error) => ({ fault: { text: error.message, failed: true } }))
+      .catch((error) => ({ error: error.message }))
       .then((found) => outdated.signal.aborted || setAnswer(found));
     return () => outdated.abort();
   }, [text, source, file]);
@@ -75,12 +66,10 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
         <label>
           A key, a JSON record or a line of text
           <textarea
-            class="code"
+            {...CODE_FIELD}
             rows={3}
             value={text}
             placeholder={'core.error.important\n{"system":"core","level":50}'}
-            autocapitalize="off"
-            spellcheck={false}
             onInput={(event) => setText(event.currentTarget.value)}
           />
         </label>
@@ -105,7 +94,7 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
           </label>
         )}
       </div>
-      <Notice outcome={answer.fault} />
+      <Notice error={answer.error} />
       <div aria-live="polite">
         {answer.routes?.map((route, index) => (
           <Route key={index} route={route} topology={topology} />

@@ -5,7 +5,7 @@ import { sleep } from '../../support/wait.js';
 import type { TailUpdate } from '../protocol.js';
 import { tail } from './client.js';
 import { clock, counted } from './format.js';
-import { Badge, Form, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
+import { Badge, Button, CODE_FIELD, Form, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
 
 const MAX_ROWS = 300;
 const RECONNECT_MS = 2000;
@@ -60,29 +60,14 @@ export function Tail({ subject }: ViewProps): VNode {
     setPaused(false);
   }
 
+  const field = { ...CODE_FIELD, ref: input, defaultValue: patterns, placeholder: 'core.# *.error.*' };
   const state = paused ? 'paused' : bound ? 'following' : 'connecting';
   return (
     <Panel title="Live tail" tools={<Badge tone={state === 'following' ? 'good' : 'quiet'}>{state}</Badge>}>
-      <Form onSubmit={start}>
-        <label>
-          Patterns
-          <input
-            ref={input}
-            class="code"
-            defaultValue={patterns}
-            placeholder="core.# *.error.*"
-            autocapitalize="off"
-            spellcheck={false}
-          />
-        </label>
-        <button type="submit" class="primary">
-          Follow
-        </button>
-        <button type="button" onClick={() => setPaused(!paused)}>
-          {paused ? 'Resume' : 'Pause'}
-        </button>
+      <Form label="Patterns" field={field} verb="Follow" onSubmit={start}>
+        <Button onClick={() => setPaused(!paused)}>{paused ? 'Resume' : 'Pause'}</Button>
       </Form>
-      <Notice outcome={trouble === undefined ? undefined : { text: trouble, failed: true }} />
+      <Notice error={trouble} />
       {/* Going to a record pauses the tail, or it would scroll away as it is read. */}
       <div class="records" onFocusIn={() => setPaused(true)}>
         {rows}

@@ -1,5 +1,5 @@
 // Sources, exchange, queues and sinks, as nested lists that the style sheet joins with wires.
-import type { VNode } from 'preact';
+import type { RenderableProps, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { SinkState } from '../../pipeline/status.js';
 import type { Endpoint, QueueOutline } from '../protocol.js';
@@ -8,7 +8,7 @@ import { call } from './client.js';
 import { age, counted, exact, linkTo, perSecond, short } from './format.js';
 import { useAction } from './hooks.js';
 import type { Live } from './live.js';
-import { Badge, Panel, Patterns, type Tone } from './parts.js';
+import { Badge, Button, Panel, Patterns, type Tone } from './parts.js';
 
 const QUEUES_AT_FIRST = 8;
 const BINDINGS_SHOWN = 6;
@@ -25,7 +25,7 @@ const flowing = (rate: number | undefined): string => (rate ? 'flowing' : '');
 const Rate = ({ rate }: { rate?: number }): VNode => (
   <span class={`rate ${flowing(rate)}`}>{perSecond(rate)}</span>
 );
-const idsOf = ({ name, sinks }: QueueOutline): string[] => sinks.map((sink) => `${name}/${sink.name}`);
+export const idsOf = ({ name, sinks }: QueueOutline): string[] => sinks.map((sink) => `${name}/${sink.name}`);
 
 const Place = ({ type, place }: Omit<Endpoint, 'name'>): VNode => (
   <small class="place" title={place}>
@@ -33,19 +33,25 @@ const Place = ({ type, place }: Omit<Endpoint, 'name'>): VNode => (
   </small>
 );
 
+const Box = ({ title, tools, children }: RenderableProps<{ title: string; tools?: VNode }>): VNode => (
+  <div class="node">
+    <header>
+      <h3>{title}</h3>
+      {tools}
+    </header>
+    {children}
+  </div>
+);
+
 function Source({ live, name }: { live: Live; name: string }): VNode {
   const rate = live.receiving(name);
   const configured = live.topology.sources.find((source) => source.name === name);
   return (
     <li class={flowing(rate)}>
-      <div class="node">
-        <header>
-          <h3>{name}</h3>
-          <Rate rate={rate} />
-        </header>
+      <Box title={name} tools={<Rate rate={rate} />}>
         {configured && <Place {...configured} />}
         {name === '(inbox)' && <small>pino apps, and topiclog send</small>}
-      </div>
+      </Box>
     </li>
   );
 }
@@ -56,7 +62,7 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
   const { run, outcome } = useAction();
   const paused = state === 'paused';
   const verb = paused ? 'Resume' : 'Pause';
-  const error = outcome?.text ?? lastError;
+  const error = outcome.error ?? lastError;
   const isBehind = backlog > 0 && (state !== 'ok' || (oldestAgeMs ?? 0) > 2000);
   return (
     <li class={flowing(rate)}>
@@ -65,13 +71,12 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
           <h4>{sink.name}</h4>
           <Badge tone={STATE_TONES[state]}>{state}</Badge>
           <Rate rate={rate} />
-          <button
-            type="button"
+          <Button
             aria-label={`${verb} ${id}`}
             onClick={() => run(() => call('pause', { sink: id, paused: !paused }))}
           >
             {verb}
-          </button>
+          </Button>
         </header>
         <div class="facts">
           <Place {...sink} />
@@ -105,9 +110,9 @@ function Queue({ live, queue, edit }: { live: Live; queue: QueueOutline; edit():
           <header>
             <h3>{name}</h3>
             <small class="tags">{tags.join(' · ')}</small>
-            <button type="button" aria-label={`Edit the bindings of ${name}`} onClick={edit}>
+            <Button aria-label={`Edit the bindings of ${name}`} onClick={edit}>
               Edit
-            </button>
+            </Button>
           </header>
           <Patterns patterns={bindings.slice(0, BINDINGS_SHOWN)} />
           {bindings.length > BINDINGS_SHOWN && <small>and {bindings.length - BINDINGS_SHOWN} more</small>}
@@ -169,24 +174,17 @@ export function Topology({ live, received }: { live: Live; received?: number }):
           ))}
           {sources.length === 0 && (
             <li>
-              <div class="node">
-                <header>
-                  <h3>No sources</h3>
-                </header>
+              <Box title="No sources">
                 <small>Apps log through pino.</small>
-              </div>
+              </Box>
             </li>
           )}
         </ul>
         <div class={`exchange ${flowing(received)}`}>
-          <div class="node">
-            <header>
-              <h3>topic</h3>
-              <Rate rate={received} />
-            </header>
+          <Box title="topic" tools={<Rate rate={received} />}>
             <small>{counted(queues.flatMap(({ bindings }) => bindings).length, 'binding')}</small>
             <small>{perSecond(live.unroutedRate)} unrouted</small>
-          </div>
+          </Box>
         </div>
         <ul class="branches queues" aria-label="Queues">
           {shown.map((queue) => (
@@ -196,9 +194,9 @@ export function Topology({ live, received }: { live: Live; received?: number }):
       </div>
       {matching.length === 0 && <p class="empty">No queue matches.</p>}
       {matching.length > QUEUES_AT_FIRST && (
-        <button type="button" class="more" onClick={() => setShowsAll(!showsAll)}>
+        <Button class="more" onClick={() => setShowsAll(!showsAll)}>
           {showsAll ? 'Show fewer' : `Show all ${matching.length} queues`}
-        </button>
+        </Button>
       )}
       {editedQueue && <BindingsEditor queue={editedQueue} onClose={() => setEdited(undefined)} />}
     </Panel>

@@ -52,18 +52,6 @@ export class EntryReader<Prepared> {
     return this.#known.get(key) ?? this.#meet(key, entries, index);
   }
 
-  /** The records' indexes, in order, under the heading that `headingOf` gives each. */
-  group<Heading>(entries: Entries, headingOf: (prepared: Prepared) => Heading): Map<Heading, number[]> {
-    const groups = new Map<Heading, number[]>();
-    for (let index = 0; index < entries.count; index++) {
-      const heading = headingOf(this.preparedFor(entries, index));
-      const group = groups.get(heading);
-      if (group) group.push(index);
-      else groups.set(heading, [index]);
-    }
-    return groups;
-  }
-
   /** A key that was given outright, as `orders.created` may be, need not name a level. Then the record does. */
   #meet(key: string, entries: Entries, index: number): Prepared {
     const words = key.split('.');

@@ -28,13 +28,10 @@ export class Fields<Label> {
     takeHits: () => this.#takeHits(),
   });
   readonly #known = new Map<string, Field<Label>>();
-  readonly #labelOf: (name: string) => Label;
   #characters = 0;
   #reads = 0;
 
-  constructor(labelOf: (name: string) => Label) {
-    this.#labelOf = labelOf;
-  }
+  constructor(private readonly labelOf: (name: string) => Label) {}
 
   read(bytes: Buffer, at: number): this {
     if (this.#known.size > MAX_KNOWN_NAMES || this.#characters > MAX_KNOWN_CHARACTERS) {
@@ -73,7 +70,7 @@ export class Fields<Label> {
   }
 
   #meet(name: string): Field<Label> {
-    const field = { name, label: this.#labelOf(name), metIn: 0, start: 0, end: 0 };
+    const field = { name, label: this.labelOf(name), metIn: 0, start: 0, end: 0 };
     this.#known.set(name, field);
     this.#characters += name.length;
     return field;

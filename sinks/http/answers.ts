@@ -13,23 +13,19 @@ const TOO_LARGE = /^.{0,300}(request body too large|message (after decompression
 /** A collector's answer. `body` may hold secrets: only `reason` and what `quote` gives may be shown. */
 export class Reply {
   readonly status: number;
+  readonly ok: boolean;
   readonly body: string;
+  readonly isPage: boolean;
   readonly #headers: Answer['headers'];
   readonly #target: Target;
 
   constructor({ status, headers, body }: Answer, target: Target) {
     this.status = status;
+    this.ok = status < 300;
     this.body = body;
+    this.isPage = /^\s*</.test(body);
     this.#headers = headers;
     this.#target = target;
-  }
-
-  get ok(): boolean {
-    return this.status < 300;
-  }
-
-  get isPage(): boolean {
-    return /^\s*</.test(this.body);
   }
 
   get reason(): string {

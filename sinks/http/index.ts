@@ -3,7 +3,7 @@ import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import { ByteWriter } from '../../src/json/byte-writer.js';
-import type { Batch, BatchLimits, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
+import type { Batch, Outcome, Sink, SinkContext } from '../../src/sink.js';
 import { Deadline } from '../../src/support/deadline.js';
 import { describeError } from '../../src/support/text.js';
 import { connectOptions } from '../../src/support/tls.js';
@@ -13,23 +13,15 @@ import type { Connection } from './connection.js';
 import { closedByPeer, RequestTimeout } from './failures.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
-import type { Codec, Format, FormatFactory } from './formats/format.js';
+import type { Codec } from './formats/format.js';
 import { loki } from './formats/loki.js';
 import { otlp } from './formats/otlp.js';
 import { json, ndjson } from './formats/plain.js';
 import { splunk } from './formats/splunk.js';
 import type { HttpSinkOptions } from './options.js';
-import { resolveTarget, type Target } from './target.js';
+import { resolveTarget } from './target.js';
 
-const FORMATS: Record<HttpSinkOptions['format'], FormatFactory> = {
-  ndjson,
-  json,
-  loki,
-  elasticsearch,
-  otlp,
-  splunk,
-  datadog,
-};
+const FORMATS = { ndjson, json, loki, elasticsearch, otlp, splunk, datadog };
 
 const MAX_ANSWER_BYTES = 64 * KiB;
 /** What a server or gateway answers when a request took too long, or when the server behind it hung up. */
@@ -45,93 +37,82 @@ interface Slot {
   out: ByteWriter;
 }
 
-class HttpSink implements Sink {
-  readonly limits: BatchLimits;
-  readonly softLimits: boolean;
-  readonly #format: Format;
-  readonly #target: Target;
-  readonly #tls: ConnectionOptions;
-  readonly #slots: Slot[] = [];
-  readonly #idle: Slot[] = [];
-  readonly #deadline: Deadline;
+export default async function createHttpSink(options: HttpSinkOptions, context: SinkContext): Promise<Sink> {
+  // The first undici to load sets the global dispatcher. This loads Node's own, so an app's `fetch` keeps that one.
+  new Headers();
+  const { Connection } = await import('./connection.js');
+  const format = FORMATS[options.format](options, context);
+  const target = resolveTarget(options, format.path, format.contentType);
+  const tls = loadTls(options, context.baseDir);
+  const deadline = new Deadline(options.timeout);
+  const slots: Slot[] = [];
+  const idle: Slot[] = [];
   /** How often in a row the server has hung up on this batch. */
-  #hangUps = { batchId: '', count: 0 };
+  let hangUps = { batchId: '', count: 0 };
 
-  constructor(
-    private readonly options: HttpSinkOptions,
-    context: SinkContext,
-    private readonly Connector: typeof Connection,
-  ) {
-    this.#format = FORMATS[options.format](options, context);
-    this.#target = resolveTarget(options, this.#format);
-    this.#tls = loadTls(options, context.baseDir);
-    this.#deadline = new Deadline(options.timeout);
-    this.softLimits = options.batch.records === undefined && options.batch.size === undefined;
-    this.limits = {
-      records: options.batch.records ?? this.#format.limits.records,
-      bytes: options.batch.size ?? this.#format.limits.bytes,
-      waitMs: options.batch.wait,
-      concurrency: options.concurrency,
-    };
-  }
-
-  deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
-    return this.#format.deliver(batch, (part, codec) => this.#post(part, codec, signal));
-  }
-
-  async #post(batch: Batch, codec: Codec, signal: AbortSignal): Promise<Outcome> {
-    const slot = this.#idle.pop() ?? this.#addSlot();
+  async function post(batch: Batch, codec: Codec, signal: AbortSignal): Promise<Outcome> {
+    const slot = idle.pop() ?? addSlot();
     try {
       slot.out.clear();
       const encoded = codec.encode(batch, slot.out);
       if (encoded.length === 0) return { kind: 'delivered' };
-      const body = this.options.gzip
+      const body = options.gzip
         ? await compress(encoded, { level: constants.Z_BEST_SPEED, chunkSize: 256 * KiB })
         : encoded;
       const request = {
-        headers: { ...this.#target.headers, 'idempotency-key': batch.id },
+        headers: { ...target.headers, 'idempotency-key': batch.id },
         body,
-        timeoutMs: batch.count > 1 ? this.options.timeout : this.#deadline.msFor(body.length),
+        timeoutMs: batch.count > 1 ? options.timeout : deadline.msFor(body.length),
         maxAnswerBytes: MAX_ANSWER_BYTES + (codec.maxAnswerBytes?.(batch) ?? 0),
       };
       const startedAt = performance.now();
       return await slot.connection.post(request, signal).then(
         (answer) => {
-          if (answer.status < 300) this.#deadline.met(body.length, performance.now() - startedAt);
-          const outcome = outcomeOf(new Reply(answer, this.#target), batch, codec, this.options.retry);
+          if (answer.status < 300) deadline.met(body.length, performance.now() - startedAt);
+          const outcome = outcomeOf(new Reply(answer, target), batch, codec, options.retry);
           const timedOut = outcome.kind === 'retry' && TIMEOUT_STATUSES.includes(answer.status);
           return timedOut ? { ...outcome, shrink: true } : outcome;
         },
-        (error) => this.#unanswered(error, batch, body.length),
+        (error) => unanswered(error, batch, body.length),
       );
     } finally {
-      this.#idle.push(slot);
+      idle.push(slot);
     }
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.#slots.map(({ connection }) => connection.close()));
-  }
-
-  #addSlot(): Slot {
-    const slot = { connection: new this.Connector(this.#target, this.#tls), out: new ByteWriter() };
-    this.#slots.push(slot);
+  function addSlot(): Slot {
+    const slot = { connection: new Connection(target, tls), out: new ByteWriter() };
+    slots.push(slot);
     return slot;
   }
 
-  #unanswered(error: unknown, batch: Batch, bodyBytes: number): Outcome {
-    const reason = describeFailure(error, this.#target);
+  function unanswered(error: unknown, batch: Batch, bodyBytes: number): Outcome {
+    const reason = describeFailure(error, target);
     if (error instanceof RequestTimeout) {
-      if (batch.count === 1) this.#deadline.missed(bodyBytes);
+      if (batch.count === 1) deadline.missed(bodyBytes);
     } else if (!closedByPeer(error)) return { kind: 'retry', reason };
     else if (batch.count === 1 && bodyBytes > SMALL_BODY_BYTES) {
       // Some servers hang up in place of a 413. That proves nothing, so the record is kept, but others may pass it.
-      const count = this.#hangUps.batchId === batch.id ? this.#hangUps.count + 1 : 1;
-      this.#hangUps = { batchId: batch.id, count };
+      const count = hangUps.batchId === batch.id ? hangUps.count + 1 : 1;
+      hangUps = { batchId: batch.id, count };
       if (count >= HANG_UPS_BEFORE_POSTPONING) return { kind: 'postponed', reason };
     }
     return { kind: 'retry', reason, shrink: true };
   }
+
+  return {
+    softLimits: options.batch.records === undefined && options.batch.size === undefined,
+    limits: {
+      records: options.batch.records ?? format.limits.records,
+      bytes: options.batch.size ?? format.limits.bytes,
+      waitMs: options.batch.wait,
+      concurrency: options.concurrency,
+    },
+    deliver: (batch, signal) => format.deliver(batch, (part, codec) => post(part, codec, signal)),
+    async close(): Promise<void> {
+      await Promise.all(slots.map(({ connection }) => connection.close()));
+    },
+  };
 }
 
 function loadTls({ tls }: HttpSinkOptions, baseDir: string): ConnectionOptions {
@@ -143,12 +124,3 @@ function loadTls({ tls }: HttpSinkOptions, baseDir: string): ConnectionOptions {
     throw new Error(`cannot use the "tls" files: ${describeError(error)}`);
   }
 }
-
-const createHttpSink: SinkFactory<HttpSinkOptions> = async (options, context) => {
-  // The first undici to load sets the global dispatcher. This loads Node's own, so an app's `fetch` keeps that one.
-  new Headers();
-  const { Connection } = await import('./connection.js');
-  return new HttpSink(options, context, Connection);
-};
-
-export default createHttpSink;

@@ -19,13 +19,11 @@ export interface Target {
   conceal(text: string): string;
 }
 
-export function resolveTarget(
-  options: HttpSinkOptions,
-  format: { path: string; contentType: string },
-): Target {
+/** `path` is for a URL that has none. */
+export function resolveTarget(options: HttpSinkOptions, path: string, type = 'application/json'): Target {
   const url = new URL(options.url);
-  if (url.pathname === '/') url.pathname = format.path;
-  const headers: Record<string, string> = { 'content-type': format.contentType, 'user-agent': 'topiclog' };
+  if (url.pathname === '/') url.pathname = path;
+  const headers: Record<string, string> = { 'content-type': type, 'user-agent': 'topiclog' };
   if (options.gzip) headers['content-encoding'] = 'gzip';
   const credentials = basicAuthOf(url);
   if (credentials) headers.authorization = credentials;

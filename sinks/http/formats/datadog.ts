@@ -3,12 +3,12 @@ import { CLOSE_BRACE, COMMA, OPEN_BRACKET, QUOTE } from '../../../src/json/ascii
 import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import { type Span, textOf } from '../../../src/json/tokens.js';
 import { Levels } from '../../../src/record/levels.js';
-import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
-import { EntryReader, type Kind } from '../../common/entries.js';
+import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
+import { EntryReader } from '../../common/entries.js';
 import { Fields, typeAt } from '../../common/fields.js';
-import { Attempt, DELIVERED } from './attempt.js';
-import type { Format, FormatFactory, Post } from './format.js';
-import { fieldLead, finish, isLongerThan, Leads, members } from './json.js';
+import { Attempt, DELIVERED, rejected } from './attempt.js';
+import type { FormatFactory, Post } from './format.js';
+import { fieldLead, finish, isLongerThan, Leads, laterFields } from './json.js';
 
 const MAX_ENTRY_BYTES = 1_000_000;
 /** A minute short of 18 hours, since a log ages on its way. */
@@ -26,45 +26,29 @@ const [LETTER_Z] = Buffer.from('Z');
 const TIMESTAMP = new Literal('{"timestamp":');
 const MESSAGE = fieldLead('message');
 
-const TOO_LONG: RecordOutcome = { kind: 'rejected', reason: 'Datadog cuts a log of more than 1 MB short' };
-const OUT_OF_TIME: RecordOutcome = {
-  kind: 'rejected',
-  reason: 'Datadog discards a log dated more than 18 hours ago or 2 hours ahead',
-};
-
-interface Prepared {
-  status: Literal;
-  service: Literal;
-  /** Each is written unless the record has a field of that name, in the order of `OWN_FIRST`. */
-  defaults: Literal[];
-}
+const TOO_LONG = rejected('Datadog cuts a log of more than 1 MB short');
+const OUT_OF_TIME = rejected('Datadog discards a log dated more than 18 hours ago or 2 hours ahead');
 
 const OWN_FIRST = ['ddsource', 'ddtags', 'logKey'];
 
-class Datadog implements Format {
-  readonly contentType = 'application/json';
-  readonly path = '/api/v2/logs';
-  /** With the reserved attributes added, this stays under the 5 MB that a request may hold. */
-  readonly limits = { records: 1000, bytes: 4_000_000 };
-  readonly #entries: EntryReader<Prepared>;
-  readonly #fields = new Fields((name) => ({ leads: new Leads(name), reserved: RESERVED.has(name) }));
+export const datadog: FormatFactory = ({ labels: { source = 'topiclog', ...tags } }, context) => {
+  const ddtags = Object.entries(tags)
+    .map((pair) => pair.join(':'))
+    .join(',');
+  const entries = new EntryReader(
+    context,
+    ({ key, system, rank = INFO_RANK }) => ({
+      status: laterFields({ status: STATUS_BY_TENS[Math.floor(rank / 10)] ?? 'critical' }),
+      service: laterFields({ service: system }),
+      // Each is written unless the record has a field of that name, in the order of `OWN_FIRST`.
+      defaults: [{ ddsource: source }, { ddtags: ddtags || undefined }, { logKey: key }].map(laterFields),
+    }),
+    OWN_FIRST,
+  );
+  const fields = new Fields((name) => ({ leads: new Leads(name), reserved: RESERVED.has(name) }));
+  const { facts } = entries;
 
-  constructor({ source = 'topiclog', ...tags }: Record<string, string>, context: SinkContext) {
-    const ddtags = Object.entries(tags)
-      .map((pair) => pair.join(':'))
-      .join(',');
-    const literal = (object: object): Literal => new Literal(members(object) && `,${members(object)}`);
-    const prepare = ({ key, system, rank = INFO_RANK }: Kind): Prepared => ({
-      status: literal({
-        status: STATUS_BY_TENS[Math.floor(rank / 10)] ?? 'critical',
-      }),
-      service: literal({ service: system }),
-      defaults: [{ ddsource: source }, { ddtags: ddtags || undefined }, { logKey: key }].map(literal),
-    });
-    this.#entries = new EntryReader(context, prepare, OWN_FIRST);
-  }
-
-  deliver(batch: Batch, post: Post): Promise<Outcome> {
+  function deliver(batch: Batch, post: Post): Promise<Outcome> {
     let outcomes: RecordOutcome[];
     const postKept: Post = async (part, codec) => {
       outcomes = new Array<RecordOutcome>(part.count).fill(DELIVERED);
@@ -72,18 +56,18 @@ class Datadog implements Format {
       return outcome.kind === 'delivered' ? { kind: 'each', outcomes } : outcome;
     };
     return new Attempt(batch, postKept).rejectTooWide().finish({
-      encode: (part, out) => this.#encode(part, out, outcomes),
+      encode: (part, out) => encode(part, out, outcomes),
       // The status says all. With a `read`, a web page is not taken for Datadog's answer.
       read: () => undefined,
     });
   }
 
   /** Datadog answers 202 even for a log that it will not keep whole. Such a log is left out, and marked in `outcomes`. */
-  #encode(batch: Batch, out: ByteWriter, outcomes: RecordOutcome[]): Buffer {
+  function encode(batch: Batch, out: ByteWriter, outcomes: RecordOutcome[]): Buffer {
     const now = Date.now();
     for (let index = 0; index < batch.count; index++) {
       const start = out.length;
-      const { seconds, nanos } = this.#entries.read(batch, index);
+      const { seconds, nanos } = entries.read(batch, index);
       const time = seconds * 1000 + Math.floor(nanos / 1e6);
       if (time < now - MAX_AGE_MS || time > now + MAX_LEAD_MS) outcomes[index] = OUT_OF_TIME;
       else if (batch.offset(index + 1) - batch.offset(index) > MAX_ENTRY_BYTES) outcomes[index] = TOO_LONG;
@@ -91,7 +75,7 @@ class Datadog implements Format {
       out.byte(start === 0 ? OPEN_BRACKET : COMMA);
       out.literal(TIMESTAMP);
       out.integer(time);
-      this.#writeAttributes(batch, index, out);
+      writeAttributes(batch, index, out);
       if (!isLongerThan(MAX_ENTRY_BYTES, out.bytes, start + 1, out.length)) continue;
       outcomes[index] = TOO_LONG;
       out.length = start;
@@ -100,15 +84,14 @@ class Datadog implements Format {
     return finish(out);
   }
 
-  #writeAttributes(batch: Batch, index: number, out: ByteWriter): void {
+  function writeAttributes(batch: Batch, index: number, out: ByteWriter): void {
     const { bytes } = batch;
-    const { facts } = this.#entries;
-    const { status, service, defaults } = this.#entries.preparedFor(batch, index);
+    const { status, service, defaults } = entries.preparedFor(batch, index);
     for (let at = 0; at < defaults.length; at++) if (!facts.span(at)) out.literal(defaults[at]);
 
     const message = facts.messageSpan()?.start;
     let [ownService, ownStatus] = [false, false];
-    const { list, count } = this.#fields.read(bytes, batch.offset(index));
+    const { list, count } = fields.read(bytes, batch.offset(index));
     for (let at = 0; at < count; at++) {
       const { name, label, start, end } = list[at];
       let lead = start === message ? MESSAGE : label.leads.own;
@@ -116,7 +99,7 @@ class Datadog implements Format {
         const isTime = start === facts.timeSpan()?.start;
         if (isTime && name === 'timestamp') continue;
         if (name === 'service' && bytes[start] === QUOTE) ownService = true;
-        else if (name === 'status' && this.#isOnlyLevel(bytes, list[at])) ownStatus = true;
+        else if (name === 'status' && isOnlyLevel(bytes, list[at])) ownStatus = true;
         // A time in UTC means the same to Datadog. One in seconds it would discard as too old.
         else if (!isTime || bytes[end - 2] !== LETTER_Z) lead = label.leads.renamed(typeAt(bytes, start));
       }
@@ -129,10 +112,11 @@ class Datadog implements Format {
   }
 
   /** A record that was written for Datadog has its level in `status`, and nowhere else. */
-  #isOnlyLevel(bytes: Buffer, status: Span): boolean {
-    if (bytes[status.start] !== QUOTE || this.#entries.facts.levelSpan()) return false;
+  function isOnlyLevel(bytes: Buffer, status: Span): boolean {
+    if (bytes[status.start] !== QUOTE || facts.levelSpan()) return false;
     return STANDARD_LEVELS.known(textOf(bytes, status)) !== undefined;
   }
-}
 
-export const datadog: FormatFactory = ({ labels }, context) => new Datadog(labels, context);
+  // With the reserved attributes added, this stays under the 5 MB that a request may hold.
+  return { path: '/api/v2/logs', limits: { records: 1000, bytes: 4_000_000 }, deliver };
+};

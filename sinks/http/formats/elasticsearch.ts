@@ -10,7 +10,7 @@ import type { HttpSinkOptions } from '../options.js';
 import { Attempt, DELIVERED, rejected, UNDECIDED } from './attempt.js';
 import { type Item, readItemError } from './elasticsearch-errors.js';
 import type { Format, FormatFactory, Post } from './format.js';
-import { finish, Leads, members } from './json.js';
+import { finish, Leads, laterFields } from './json.js';
 
 const DAY_MS = 86_400_000;
 /** No document may hold these. */
@@ -40,13 +40,6 @@ interface Typed {
   type: JsonType;
 }
 
-interface Label {
-  leads: Leads;
-  /** True when the name is not the record's to use. */
-  taken: boolean;
-  types: Types | undefined;
-}
-
 /** What one attempt has tried for a record that the index refused. */
 interface Retries {
   /** The fields for whose sake it was sent again. An empty name stands for a try with no change. */
@@ -68,8 +61,9 @@ class Bulk implements Format {
   readonly #types = new Map(
     CONTESTED.map((name): [string, Types] => [name, { fit: new Set(), unfit: new Set() }]),
   );
-  readonly #fields = new Fields<Label>((name) => ({
+  readonly #fields = new Fields((name) => ({
     leads: new Leads(name),
+    /** True when the name is not the record's to use. */
     taken: name === '@timestamp' || METADATA.test(name),
     types: this.#types.get(name.split('.', 1)[0]),
   }));
@@ -78,10 +72,7 @@ class Bulk implements Format {
     this.#index = index ?? (/[^/]\/_bulk\/?$/.test(new URL(url).pathname) ? undefined : 'topiclog');
     this.#entries = new EntryReader(
       context,
-      ({ level, key }) => ({
-        level: new Literal(`,${members({ 'log.level': level })}`),
-        key: new Literal(`,${members({ logKey: key })}`),
-      }),
+      ({ level, key }) => ({ level: laterFields({ 'log.level': level }), key: laterFields({ logKey: key }) }),
       ['log.level', 'logKey'],
     );
     // Our own log.level makes `log` an object.
@@ -108,12 +99,8 @@ class Bulk implements Format {
       day = accepted;
       out.literal(action);
       out.text(batch.recordId(index));
-      this.#writeDocument(
-        batch,
-        index,
-        out,
-        history.size > 0 ? history.get(batch.sequence(index))?.guesses?.[0] : undefined,
-      );
+      const guess = history.size > 0 ? history.get(batch.sequence(index))?.guesses?.[0] : undefined;
+      this.#writeDocument(batch, index, out, guess);
     }
     return finish(out);
   }
@@ -253,7 +240,7 @@ function namesIn(record: Buffer): number {
 }
 
 /** To an index, `service.name` makes `service` an object. */
-const typeOf = ({ bytes }: Batch, { name, start }: Field<Label>): JsonType =>
+const typeOf = ({ bytes }: Batch, { name, start }: Field<unknown>): JsonType =>
   name.includes('.') ? 'object' : typeAt(bytes, start);
 
 export const elasticsearch: FormatFactory = (options, context) => new Bulk(options, context);

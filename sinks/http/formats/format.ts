@@ -18,7 +18,8 @@ export interface Codec {
 export type Post = (batch: Batch, codec: Codec) => Promise<Outcome>;
 
 export interface Format {
-  contentType: string;
+  /** By default `application/json`. */
+  contentType?: string;
   /** For a URL that has none. */
   path: string;
   limits: { records: number; bytes: number };

@@ -9,23 +9,24 @@ const [LETTER_R, LETTER_T] = Buffer.from('rt');
 /** An object's members without its braces, to stand among others. */
 export const members = (object: object): string => JSON.stringify(object).slice(1, -1);
 
+/** An object's members, to follow others. */
+export const laterFields = (object: object): Literal => new Literal(members(object) && `,${members(object)}`);
+
 /** What comes before a field's value, when the field is not the first. */
 export const fieldLead = (name: string): Literal => new Literal(`,${JSON.stringify(name)}:`);
 
 /** A field's lead under its own name, or renamed because a collector would refuse or misread it. */
 export class Leads {
   readonly own: Literal;
-  readonly #name: string;
   readonly #renamed: Partial<Record<JsonType, Literal>> = {};
 
-  constructor(name: string) {
+  constructor(private readonly name: string) {
     this.own = fieldLead(name);
-    this.#name = name;
   }
 
   /** `status` becomes `status_number`, and `service.name` becomes `service_object.name`. */
   renamed(type: JsonType): Literal {
-    this.#renamed[type] ??= fieldLead(this.#name.replace(/\.|$/, `_${type}$&`));
+    this.#renamed[type] ??= fieldLead(this.name.replace(/\.|$/, `_${type}$&`));
     return this.#renamed[type];
   }
 }

@@ -25,6 +25,7 @@ const TOO_LONG = /max entry size '(\d+)' bytes exceeded/i;
 
 /** What is known of one push. */
 export interface Push {
+  batch: Batch;
   /** The time of the entry that was sent in this place. */
   secondsAt(at: number): number;
   /** Whether all are of one stream, oldest first. */
@@ -33,21 +34,19 @@ export interface Push {
   narrow(bounds: { oldest?: number; newest?: number }, outcome: RecordOutcome): void;
 }
 
-export function readLokiError(reply: Reply, batch: Batch, push: Push): Outcome | undefined {
+export function readLokiError(reply: Reply, push: Push): Outcome | undefined {
   if (reply.status === INGESTION_BLOCKED) return reply.retry();
-  if (reply.status === 429) return readRateLimit(reply, batch);
+  if (reply.status === 429) return readRateLimit(reply, push.batch);
   if (reply.status !== 400) return undefined;
   // A label's value is a record's text, and must not pass for Loki's words.
   const body = reply.body.replace(LABEL_VALUE, '');
   if (SET_UP_FAULT.test(body)) return reply.retry();
   if (![IGNORED, OLDEST_ACCEPTABLE, TOO_NEW, TOO_LONG].some((pattern) => pattern.test(body)))
     return undefined;
-  const outcomes = new Array<RecordOutcome>(batch.count).fill(UNDECIDED);
+  const outcomes = new Array<RecordOutcome>(push.batch.count).fill(UNDECIDED);
   // One stream's error can hide another's, so each is asked about alone.
   if (!push.isOneStream) return { kind: 'each', outcomes };
-  const isWhole = IGNORED.test(body)
-    ? markIgnored(body, push, outcomes)
-    : markInvalid(body, batch, push, outcomes);
+  const isWhole = (IGNORED.test(body) ? markIgnored : markInvalid)(body, push, outcomes);
   if (outcomes.every((outcome) => outcome === UNDECIDED)) return undefined;
   return {
     kind: 'each',
@@ -68,18 +67,15 @@ function readRateLimit(reply: Reply, batch: Batch): Outcome | undefined {
 const secondsIn = (pattern: RegExp, text: string): number =>
   Math.floor(Date.parse(pattern.exec(text)?.[1] ?? '') / 1000);
 
-/** Marks the `count` oldest entries, and any before the time that `message` names, which is cut to the second. */
-function markOldest(
-  message: string,
-  count: number,
-  outcome: RecordOutcome,
-  push: Push,
-  outcomes: RecordOutcome[],
-): void {
+/**
+ * Tells the push the oldest time that `message` names, which is cut to the second. Gives how many entries
+ * are refused: the `count` oldest, and any others before that time.
+ */
+function cutOldest(message: string, count: number, outcome: RecordOutcome, push: Push): number {
   const oldest = secondsIn(OLDEST_ACCEPTABLE, message);
   while (push.secondsAt(count) < oldest) count++;
-  outcomes.fill(outcome, 0, count);
   if (oldest > 0) push.narrow({ oldest }, outcome);
+  return count;
 }
 
 /** Gives whether the ingester saw every entry. It did not if the distributor dropped some, or sharded the stream. */
@@ -87,12 +83,14 @@ function markIgnored(body: string, push: Push, outcomes: RecordOutcome[]): boole
   const [, ignored, seen] = (IGNORED.exec(body) ?? []).map(Number);
   const cutoff = OLDEST_ACCEPTABLE.exec(body)?.[0];
   const reason = `Loki has newer entries in its stream: entry too far behind${cutoff ? `, ${cutoff}` : ''}`;
-  markOldest(body, ignored, rejected(reason), push, outcomes);
+  const outcome = rejected(reason);
+  outcomes.fill(outcome, 0, cutOldest(body, ignored, outcome, push));
   return seen === outcomes.length;
 }
 
 /** Gives whether the entries that it marked are exactly as many as Loki listed. */
-function markInvalid(body: string, batch: Batch, push: Push, outcomes: RecordOutcome[]): boolean {
+function markInvalid(body: string, push: Push, outcomes: RecordOutcome[]): boolean {
+  const { batch } = push;
   const old = { count: 0, message: '' };
   const early = { count: 0, message: '', seconds: Infinity };
   const long = { count: 0, message: '' };
@@ -103,15 +101,13 @@ function markInvalid(body: string, batch: Batch, push: Push, outcomes: RecordOut
     kind.message = message;
     if (kind === early) early.seconds = Math.min(early.seconds, secondsIn(TOO_NEW, message));
   }
-  const refusal = (pattern: RegExp, { message }: typeof old, what: string): RecordOutcome =>
-    rejected(`Loki refused it: ${what}${pattern.exec(message)?.[0] ?? ''}`);
 
   if (long.count > 0) {
-    const limit = Number(TOO_LONG.exec(long.message)?.[1]);
-    const outcome = refusal(TOO_LONG, long, '');
+    const [words, limit] = TOO_LONG.exec(long.message) ?? [];
+    const outcome = rejected(`Loki refused it: ${words}`);
     for (let at = 0; at < batch.count; at++) {
       const line = batch.record(at);
-      if (isLongerThan(limit, line, 0, line.length)) outcomes[at] = outcome;
+      if (isLongerThan(Number(limit), line, 0, line.length)) outcomes[at] = outcome;
     }
   }
   if (early.count > 0) {
@@ -121,13 +117,11 @@ function markInvalid(body: string, batch: Batch, push: Push, outcomes: RecordOut
     outcomes.fill(outcome, from);
     push.narrow({ newest: early.seconds }, outcome);
   }
-  if (old.count > 0)
-    markOldest(
-      old.message,
-      old.count,
-      refusal(OLDEST_ACCEPTABLE, old, 'timestamp too old, '),
-      push,
-      outcomes,
+  if (old.count > 0) {
+    const outcome = rejected(
+      `Loki refused it: timestamp too old, ${OLDEST_ACCEPTABLE.exec(old.message)?.[0]}`,
     );
+    outcomes.fill(outcome, 0, cutOldest(old.message, old.count, outcome, push));
+  }
   return outcomes.filter((outcome) => outcome !== UNDECIDED).length === old.count + early.count + long.count;
 }

@@ -137,8 +137,9 @@ class Pusher {
       encode: (_, out) => this.#encode(indexes, out),
       // Of an answer about several streams, the start is enough.
       maxAnswerBytes: () => (isOneStream ? indexes.length * (stream.labels.length + ERROR_BYTES) : 0),
-      read: (reply, part) =>
-        readLokiError(reply, part, {
+      read: (reply, batch) =>
+        readLokiError(reply, {
+          batch,
           isOneStream,
           secondsAt: (at) => seconds[indexes[at]],
           narrow: (bounds, outcome) => this.#rejectOutside(stream, bounds, outcome),
@@ -197,7 +198,6 @@ function doubtful(runs: Run[]): Run[] {
 export const loki: FormatFactory = ({ labels }, context) => {
   const streams = new Streams(labels, context);
   return {
-    contentType: 'application/json',
     path: '/loki/api/v1/push',
     limits: USUAL_LIMITS,
     deliver: (batch: Batch, post) => new Pusher(new Attempt(batch, post), streams.entriesOf(batch)).deliver(),

@@ -13,9 +13,8 @@ const ERROR_MESSAGE = /"error_?message"\s*:\s*"((?:[^"\\]|\\.){0,2000})/i;
 /** The collector is at fault, and would take the records later. */
 const OVERLOAD = /\b(rate[ _-]?limit|quota|throttl|overload|queue is full|try again)/i;
 
-export interface Exporter extends Pick<Codec, 'encode'> {
-  timeOf(index: number): number;
-}
+/** A number for the record at an index. */
+type Score = (index: number) => number;
 
 /** Records that were sent, of which the collector rejected `count`. */
 interface Suspects {
@@ -24,10 +23,10 @@ interface Suspects {
   message: string;
 }
 
-export async function exportLogs(attempt: Attempt, exporter: Exporter): Promise<void> {
+export async function exportLogs(attempt: Attempt, encode: Codec['encode'], timeOf: Score): Promise<Outcome> {
   async function send(indexes: number[]): Promise<Suspects> {
     const found = { count: 0, message: '' };
-    const codec: Codec = { encode: exporter.encode, read: (reply, part) => read(reply, part, found) };
+    const codec: Codec = { encode, read: (reply, part) => read(reply, part, found) };
     const undecided = await attempt.send(indexes, () => codec);
     return { indexes: undecided, ...found };
   }
@@ -48,7 +47,7 @@ export async function exportLogs(attempt: Attempt, exporter: Exporter): Promise<
 
   for (let rest = attempt.undecided(); rest.length > 0 && !attempt.failed; ) {
     const suspects = await send(rest);
-    const likelihood = likelihoodFrom(suspects.message, attempt.batch, exporter);
+    const likelihood = likelihoodFrom(suspects.message, attempt.batch, timeOf);
     if (likelihood) {
       const scores = new Map(suspects.indexes.map((index) => [index, likelihood(index)]));
       suspects.indexes.sort((a, b) => Number(scores.get(b)) - Number(scores.get(a)));
@@ -59,14 +58,11 @@ export async function exportLogs(attempt: Attempt, exporter: Exporter): Promise<
     if (control === undefined || (await send([control])).count > 0 || attempt.failed) continue;
     for (const index of rest.splice(0)) attempt.decide(index, DELIVERED);
   }
+  return attempt.outcome;
 }
 
 /** Scores each record by how well it fits the collector's complaint, so that the likeliest are tried first. */
-function likelihoodFrom(
-  message: string,
-  batch: Batch,
-  { timeOf }: Exporter,
-): ((index: number) => number) | undefined {
+function likelihoodFrom(message: string, batch: Batch, timeOf: Score): Score | undefined {
   if (/\b(old|older|past|retention|behind)\b/i.test(message)) return (index) => -timeOf(index);
   if (/\b(too new|future|ahead)\b/i.test(message)) return timeOf;
   if (/\b(size|large|long|length|big)\b/i.test(message))

@@ -2,14 +2,7 @@
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, DOT, MINUS, OPEN_BRACE } from '../../../src/json/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import { skipContainer } from '../../../src/json/containers.js';
-import {
-  isDigit,
-  skipBlanks,
-  skipLiteral,
-  skipNumber,
-  skipString,
-  viewOf,
-} from '../../../src/json/tokens.js';
+import { isDigit, skipBlanks, skipScalar, skipString, viewOf } from '../../../src/json/tokens.js';
 import { typeAt } from '../../common/fields.js';
 import { writeAsString } from './json.js';
 
@@ -41,21 +34,16 @@ export class ValueWriter {
   /** Writes the valid value that starts at `start`, and gives its end. What is more than `levels` deep goes as text. */
   write(start: number, levels: number): number {
     const bytes = this.#bytes;
-    switch (typeAt(bytes, start)) {
-      case 'string':
-        return this.#copied(STRING, start, skipString(bytes, this.#view, start));
-      case 'number':
-        return this.#number(start, skipNumber(bytes, start));
-      case 'boolean':
-        return this.#copied(BOOLEAN, start, skipLiteral(bytes, start));
-      case 'null':
-        this.#out.literal(EMPTY);
-        return skipLiteral(bytes, start);
-      default:
-        return levels > 0
-          ? this.#container(start, levels - 1)
-          : this.#quoted(STRING, start, skipContainer(bytes, this.#view, start, false));
+    const type = typeAt(bytes, start);
+    if (type === 'object' || type === 'array') {
+      if (levels > 0) return this.#container(start, levels - 1);
+      return this.#quoted(STRING, start, skipContainer(bytes, this.#view, start, false));
     }
+    const end = skipScalar(bytes, this.#view, start);
+    if (type === 'number') return this.#number(start, end);
+    if (type !== 'null') return this.#copied(type === 'string' ? STRING : BOOLEAN, start, end);
+    this.#out.literal(EMPTY);
+    return end;
   }
 
   #number(start: number, end: number): number {
@@ -88,21 +76,18 @@ export class ValueWriter {
         out.byte(COMMA);
         at = skipBlanks(bytes, at + 1);
       }
-      at = skipBlanks(bytes, isObject ? this.#pair(at, levels) : this.write(at, levels));
+      if (isObject) {
+        const nameEnd = skipString(bytes, this.#view, at);
+        out.literal(KEY);
+        out.copy(bytes, at, nameEnd);
+        out.literal(VALUE);
+        at = skipBlanks(bytes, skipBlanks(bytes, nameEnd) + 1);
+      }
+      at = skipBlanks(bytes, this.write(at, levels));
+      if (isObject) out.byte(CLOSE_BRACE);
     }
     out.literal(END_OF_VALUES);
     return at + 1;
-  }
-
-  #pair(start: number, levels: number): number {
-    const bytes = this.#bytes;
-    const nameEnd = skipString(bytes, this.#view, start);
-    this.#out.literal(KEY);
-    this.#out.copy(bytes, start, nameEnd);
-    this.#out.literal(VALUE);
-    const end = this.write(skipBlanks(bytes, skipBlanks(bytes, nameEnd) + 1), levels);
-    this.#out.byte(CLOSE_BRACE);
-    return end;
   }
 
   #copied(opening: Literal, start: number, end: number): number {

@@ -2,12 +2,12 @@
 import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/json/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import { byteSet, type Span, wholeNumberOf } from '../../../src/json/tokens.js';
-import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
+import type { Batch, Outcome } from '../../../src/sink.js';
 import { MiB } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
 import { Fields } from '../../common/fields.js';
 import { Attempt } from './attempt.js';
-import type { Format, FormatFactory, Post } from './format.js';
+import type { FormatFactory, Post } from './format.js';
 import { finish, members, writeNanos } from './json.js';
 import { exportLogs } from './otlp-export.js';
 import { ValueWriter } from './otlp-values.js';
@@ -40,52 +40,47 @@ const attribute = (key: string, stringValue: string): object => ({ key, value: {
 const severityOf = (rank: number | undefined): number =>
   rank === undefined ? 0 : Math.max(1, Math.min(24, Math.floor((rank - 10) * 0.4) + 1));
 
-class Otlp implements Format {
-  readonly contentType = 'application/json';
-  readonly path = '/v1/logs';
-  /** A body is some three times its records, and a gRPC hop further on takes 4 MiB. */
-  readonly limits = { records: 5000, bytes: 1_000_000 };
-  readonly #entries: EntryReader<{ resource: string; severity: Literal; key: Literal }>;
-  readonly #fields = new Fields((key) => ({
+export const otlp: FormatFactory = ({ labels }, context) => {
+  const prepare = ({ key, system, level, rank }: Kind) => ({
+    resource: JSON.stringify(
+      Object.entries({ 'service.name': system, ...labels }).map((pair) => attribute(...pair)),
+    ),
+    // It follows the milliseconds of the observed time, and makes them nanoseconds.
+    severity: new Literal(`000000",${members({ severityNumber: severityOf(rank), severityText: level })}`),
+    key: new Literal(FIRST_ATTRIBUTE + JSON.stringify({ stringValue: key })),
+  });
+  const entries = new EntryReader(context, prepare, WANTED);
+  const fields = new Fields((key) => ({
     any: new Literal(`,{${members({ key })},"value":`),
     text: new Literal(`,{${members({ key })},"value":{"stringValue":`),
     integer: new Literal(`,{${members({ key })},"value":{"intValue":"`),
   }));
+  const { facts } = entries;
 
-  constructor(labels: Record<string, string>, context: SinkContext) {
-    const prepare = ({ key, system, level, rank }: Kind) => ({
-      resource: JSON.stringify(
-        Object.entries({ 'service.name': system, ...labels }).map((pair) => attribute(...pair)),
-      ),
-      // It follows the milliseconds of the observed time, and makes them nanoseconds.
-      severity: new Literal(`000000",${members({ severityNumber: severityOf(rank), severityText: level })}`),
-      key: new Literal(FIRST_ATTRIBUTE + JSON.stringify({ stringValue: key })),
+  function deliver(batch: Batch, post: Post): Promise<Outcome> {
+    return exportLogs(new Attempt(batch, post).rejectTooWide(), encode, (index) => {
+      const { seconds, nanos } = entries.read(batch, index);
+      return seconds + nanos / 1e9;
     });
-    this.#entries = new EntryReader(context, prepare, WANTED);
   }
 
-  async deliver(batch: Batch, post: Post): Promise<Outcome> {
-    const attempt = new Attempt(batch, post).rejectTooWide();
-    await exportLogs(attempt, {
-      encode: (part, out) => this.#encode(part, out),
-      timeOf: (index) => {
-        const { seconds, nanos } = this.#entries.read(batch, index);
-        return seconds + nanos / 1e9;
-      },
-    });
-    return attempt.outcome;
-  }
-
-  #encode(batch: Batch, out: ByteWriter): Buffer {
+  function encode(batch: Batch, out: ByteWriter): Buffer {
+    const byResource = new Map<string, number[]>();
+    for (let index = 0; index < batch.count; index++) {
+      const { resource } = entries.preparedFor(batch, index);
+      const indexes = byResource.get(resource);
+      if (indexes) indexes.push(index);
+      else byResource.set(resource, [index]);
+    }
     const values = new ValueWriter(batch.bytes, out);
     let opening = '{"resourceLogs":[';
-    for (const [resource, indexes] of this.#entries.group(batch, ({ resource }) => resource)) {
+    for (const [resource, indexes] of byResource) {
       out.text(
         `${opening}{"resource":{"attributes":${resource}},"scopeLogs":[{"scope":{"name":"topiclog"},"logRecords":[`,
       );
       for (const index of indexes) {
         if (index !== indexes[0]) out.byte(COMMA);
-        this.#writeRecord(batch, index, out, values);
+        writeRecord(batch, index, out, values);
       }
       out.text(']}]}');
       opening = ',';
@@ -94,17 +89,16 @@ class Otlp implements Format {
     return finish(out);
   }
 
-  #writeRecord(batch: Batch, index: number, out: ByteWriter, values: ValueWriter): void {
-    const { facts } = this.#entries;
+  function writeRecord(batch: Batch, index: number, out: ByteWriter, values: ValueWriter): void {
     out.literal(TIME);
-    const { seconds, nanos } = this.#entries.read(batch, index);
+    const { seconds, nanos } = entries.read(batch, index);
     writeNanos(out, seconds, nanos);
-    const { severity, key } = this.#entries.preparedFor(batch, index);
+    const { severity, key } = entries.preparedFor(batch, index);
     out.literal(OBSERVED);
     out.integer(Math.floor(batch.acceptedAt(index)));
     out.literal(severity);
-    this.#writeId(TRACE_ID, batch.bytes, out);
-    this.#writeId(SPAN_ID, batch.bytes, out);
+    writeId(TRACE_ID, batch.bytes, out);
+    writeId(SPAN_ID, batch.bytes, out);
     const message = facts.messageSpan()?.start;
     if (message !== undefined) {
       out.literal(BODY);
@@ -120,7 +114,7 @@ class Otlp implements Format {
     const { bytes } = batch;
     const time = facts.timeSpan()?.start;
     const level = facts.levelSpan()?.start;
-    const { list, count } = this.#fields.read(bytes, batch.offset(index));
+    const { list, count } = fields.read(bytes, batch.offset(index));
     for (let at = 0; at < count; at++) {
       const field = list[at];
       const { start, label } = field;
@@ -141,21 +135,22 @@ class Otlp implements Format {
   }
 
   /** An id of the wrong shape would get the whole request refused; it stays an attribute only. */
-  #writeId({ first, digits, lead }: typeof TRACE_ID, bytes: Buffer, out: ByteWriter): void {
+  function writeId({ first, digits, lead }: typeof TRACE_ID, bytes: Buffer, out: ByteWriter): void {
     for (let wanted = first; wanted < first + NAMES_PER_ID; wanted++) {
-      const span = this.#entries.facts.span(wanted);
+      const span = facts.span(wanted);
       if (!span || span.end - span.start !== digits + 2 || !isHexString(bytes, span)) continue;
       out.literal(lead);
       out.copy(bytes, span.start, span.end);
       return;
     }
   }
-}
+
+  // A body is some three times its records, and a gRPC hop further on takes 4 MiB.
+  return { path: '/v1/logs', limits: { records: 5000, bytes: 1_000_000 }, deliver };
+};
 
 function isHexString(bytes: Buffer, { start, end }: Span): boolean {
   let at = start + 1;
   while (HEX_DIGITS[bytes[at]] === 1) at++;
   return bytes[start] === QUOTE && at === end - 1;
 }
-
-export const otlp: FormatFactory = ({ labels }, context) => new Otlp(labels, context);

@@ -67,7 +67,6 @@ export const splunk: FormatFactory = (
   };
 
   return {
-    contentType: 'application/json',
     path: '/services/collector/event',
     // With an envelope for each record, this stays under the 1 MB of the strictest deployments.
     limits: { records: 1000, bytes: 750_000 },

@@ -1,7 +1,7 @@
 // Writes lines to standard output or error, from any thread, without ever waiting inside a system call on a reader.
 // process.stdout will not do: in a worker it goes through the main thread, which may be blocked. Nor will
 // fs.write: on a stalled pipe it holds a thread that file work needs, and the process then cannot exit.
-import { closeSync, constants, fstatSync, openSync, write } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, type Stats, write } from 'node:fs';
 import { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -27,37 +27,14 @@ interface Destination {
 
 const destinations = new Map<string, Destination>();
 
-export class StandardStream {
-  readonly #fd: number;
-  readonly #isFile: boolean;
-  readonly #isPipe: boolean;
-  readonly #destination: Destination;
+/** The writer takes whole lines. It gives up, and rejects, if `signal` aborts before the reader has room. */
+export function writerTo(standardFd: 1 | 2): (lines: Buffer, signal: AbortSignal) => Promise<void> {
+  const stats = fstatSync(standardFd);
+  const identity = `${stats.dev}:${stats.ino}`;
+  const destination = destinations.get(identity) ?? { mutex: new Mutex(), unfinished: Buffer.alloc(0) };
+  destinations.set(identity, destination);
 
-  constructor(fd: 1 | 2) {
-    const stats = fstatSync(fd);
-    const identity = `${stats.dev}:${stats.ino}`;
-    this.#fd = fd;
-    this.#isFile = stats.isFile();
-    this.#isPipe = stats.isFIFO() || stats.isSocket();
-    this.#destination = destinations.get(identity) ?? { mutex: new Mutex(), unfinished: Buffer.alloc(0) };
-    destinations.set(identity, this.#destination);
-  }
-
-  /** Writes whole lines. It gives up, and rejects, if `signal` aborts before the reader has room. */
-  write(lines: Buffer, signal: AbortSignal): Promise<void> {
-    return this.#destination.mutex.run(async () => {
-      signal.throwIfAborted();
-      const fd = this.#isFile ? this.#fd : this.#openNonBlocking();
-      try {
-        await this.#writeLines(fd, this.#destination.unfinished, signal);
-        await this.#writeLines(fd, lines, signal);
-      } finally {
-        if (fd !== this.#fd) closeSync(fd);
-      }
-    });
-  }
-
-  async #writeLines(fd: number, lines: Buffer, signal: AbortSignal): Promise<void> {
+  async function writeLines(fd: number, lines: Buffer, signal: AbortSignal): Promise<void> {
     let done = 0;
     const write = async (rest: Uint8Array): Promise<number> => {
       const { bytesWritten } = await writeToFile(fd, rest);
@@ -65,7 +42,7 @@ export class StandardStream {
       return bytesWritten;
     };
     try {
-      if (this.#isFile) return await writeAll({ write }, lines, null);
+      if (stats.isFile()) return await writeAll({ write }, lines, null);
       for (let refusals = 0; ; ) {
         const { end, error } = writeAllSync(fd, lines, {
           start: done,
@@ -81,26 +58,32 @@ export class StandardStream {
         signal.throwIfAborted();
       }
     } finally {
-      if (done > 0) {
-        this.#destination.unfinished = Buffer.from(
-          lines.subarray(done, lines.indexOf(NEWLINE, done - 1) + 1),
-        );
-      }
+      if (done > 0)
+        destination.unfinished = Buffer.from(lines.subarray(done, lines.indexOf(NEWLINE, done - 1) + 1));
     }
   }
 
-  /** Done for each batch, because any process that shares the descriptor can make it block again. */
-  #openNonBlocking(): number {
-    try {
-      // Linux opens the pipe or terminal anew, with flags that are ours alone.
-      return openSync(
-        `/proc/self/fd/${this.#fd}`,
-        constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY,
-      );
-    } catch {
-      if (this.#isPipe) unblock(this.#fd);
-      return this.#fd;
-    }
+  return (lines, signal) =>
+    destination.mutex.run(async () => {
+      signal.throwIfAborted();
+      const fd = stats.isFile() ? standardFd : openNonBlocking(standardFd, stats);
+      try {
+        await writeLines(fd, destination.unfinished, signal);
+        await writeLines(fd, lines, signal);
+      } finally {
+        if (fd !== standardFd) closeSync(fd);
+      }
+    });
+}
+
+/** Done for each batch, because any process that shares the descriptor can make it block again. */
+function openNonBlocking(fd: number, stats: Stats): number {
+  try {
+    // Linux opens the pipe or terminal anew, with flags that are ours alone.
+    return openSync(`/proc/self/fd/${fd}`, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+  } catch {
+    if (stats.isFIFO() || stats.isSocket()) unblock(fd);
+    return fd;
   }
 }
 

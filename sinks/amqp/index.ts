@@ -1,6 +1,6 @@
 // The AMQP sink. A record is delivered only when the broker has confirmed that a queue holds it.
 import type { ChannelModel } from 'amqplib';
-import type { Batch, Outcome, RecordOutcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
+import type { Batch, Outcome, RecordOutcome, Sink, SinkContext } from '../../src/sink.js';
 import { Brokers } from '../../src/support/amqp/brokers.js';
 import type { Link } from '../../src/support/amqp/link.js';
 import { Deadline } from '../../src/support/deadline.js';
@@ -12,30 +12,20 @@ import { type Answer, Publisher } from './publisher.js';
 
 const DELIVERED = { kind: 'delivered' } as const;
 
-class AmqpSink implements Sink {
-  readonly limits: Sink['limits'];
-  readonly #label: string;
-  readonly #brokers: Brokers;
-  readonly #deadline: Deadline;
-  #publisher: Publisher | undefined;
+export default function createAmqpSink(options: AmqpSinkOptions, context: SinkContext): Sink {
+  const { exchange, pack } = options;
+  const { report, exclusive } = context;
+  const label = `sink ${context.id}`;
+  const brokers = new Brokers(options, label, context);
+  const deadline = new Deadline(options.timeout);
+  let publisher: Publisher | undefined;
 
-  constructor(
-    private readonly options: AmqpSinkOptions,
-    private readonly context: SinkContext,
-  ) {
-    this.#deadline = new Deadline(options.timeout);
-    this.#label = `sink ${context.id}`;
-    const { baseDir, report } = context;
-    this.#brokers = new Brokers(options, { label: this.#label, baseDir, report });
-    if (options.pack) this.limits = { waitMs: options.pack.wait };
-  }
-
-  async deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
+  async function deliver(batch: Batch, signal: AbortSignal): Promise<Outcome> {
     const outcomes = new Array<RecordOutcome | undefined>(batch.count).fill(undefined);
-    const interrupt = (): void => this.#publisher?.link.fail('stopping');
+    const interrupt = (): void => publisher?.link.fail('stopping');
     signal.addEventListener('abort', interrupt);
     try {
-      await this.#publish(batch, outcomes, signal);
+      await publish(batch, outcomes, signal);
       if (outcomes.every((outcome) => outcome === DELIVERED)) return DELIVERED;
       return { kind: 'each', outcomes: outcomes as RecordOutcome[] };
     } catch (error) {
@@ -48,24 +38,25 @@ class AmqpSink implements Sink {
     }
   }
 
-  async close(): Promise<void> {
-    await this.#publisher?.link.close();
+  async function close(): Promise<void> {
+    await publisher?.link.close();
   }
 
   /** Fills in every outcome, or throws. The broker names its size limit only by closing the channel. */
-  async #publish(batch: Batch, outcomes: (RecordOutcome | undefined)[], signal: AbortSignal): Promise<void> {
-    const { pack } = this.options;
+  async function publish(
+    batch: Batch,
+    outcomes: (RecordOutcome | undefined)[],
+    signal: AbortSignal,
+  ): Promise<void> {
     for (let sizeLimit = Infinity; outcomes.includes(undefined); ) {
-      if (!this.#publisher || this.#publisher.link.failure !== undefined)
-        this.#publisher = await this.#brokers.open((...opened) => this.#prepare(...opened), signal);
-      const publisher = this.#publisher;
+      if (!publisher || publisher.link.failure !== undefined) publisher = await brokers.open(prepare, signal);
       const unsettled = Array.from(outcomes, (_, index) => index).filter((index) => !outcomes[index]);
       // Half the limit leaves room for records that gzip makes larger.
       const messages = pack
         ? await packedMessages(batch, unsettled, Math.min(pack.size, sizeLimit / 2))
         : singleMessages(batch, unsettled);
       await publisher.publish(messages, sizeLimit, (message, answer) => {
-        const outcome = this.#outcomeOf(message, answer, sizeLimit);
+        const outcome = outcomeOf(message, answer, sizeLimit);
         for (const index of message.records) outcomes[index] = outcome;
       });
 
@@ -74,10 +65,10 @@ class AmqpSink implements Sink {
       else if (failure !== undefined) throw new Error(`lost the broker at ${address}: ${failure}`);
     }
     // A channel that first reached a quorum queue while it had no leader can go on nacking after the election.
-    if (outcomes.some((outcome) => outcome?.kind === 'retry')) await this.close();
+    if (outcomes.some((outcome) => outcome?.kind === 'retry')) await close();
   }
 
-  #outcomeOf({ key, body }: Message, answer: Answer, sizeLimit: number): RecordOutcome {
+  function outcomeOf({ key, body }: Message, answer: Answer, sizeLimit: number): RecordOutcome {
     if (answer === 'confirmed') return DELIVERED;
     if (answer === 'oversized') {
       const [bytes, limit] = [body.length, sizeLimit].map((each) => formatCount(each, 'byte'));
@@ -85,27 +76,21 @@ class AmqpSink implements Sink {
     }
     if (answer === 'nacked')
       return { kind: 'retry', reason: `the broker refused ${key}: a queue is full or down` };
-    const reason = `no queue is bound to exchange "${this.options.exchange}" for ${key}`;
-    if (this.options.returned === 'wait') return { kind: 'postponed', reason };
-    this.context.report.once(
-      `${this.#label} ${key}`,
-      `${this.#label}: ${reason}, so its records are discarded`,
-    );
+    const reason = `no queue is bound to exchange "${exchange}" for ${key}`;
+    if (options.returned === 'wait') return { kind: 'postponed', reason };
+    report.once(`${label} ${key}`, `${label}: ${reason}, so its records are discarded`);
     return DELIVERED;
   }
 
-  async #prepare(link: Link, connection: ChannelModel): Promise<Publisher> {
-    const { report, exclusive } = this.context;
-    const broker = `${this.#label}: the broker at ${link.address}`;
+  async function prepare(link: Link, connection: ChannelModel): Promise<Publisher> {
+    const broker = `${label}: the broker at ${link.address}`;
     connection.on('blocked', (reason) =>
       report.sparingly(broker, `${broker} blocks publishers (${reason}); records wait in the spool`),
     );
     const channel = await connection.createConfirmChannel();
     // Waiting out a block repeats nothing, but in a shared or failover queue another sink could go on.
-    return new Publisher(link, channel, this.options.exchange, this.#deadline, exclusive);
+    return new Publisher(link, channel, exchange, deadline, exclusive);
   }
+
+  return { limits: pack ? { waitMs: pack.wait } : undefined, deliver, close };
 }
-
-const createAmqpSink: SinkFactory<AmqpSinkOptions> = (options, context) => new AmqpSink(options, context);
-
-export default createAmqpSink;

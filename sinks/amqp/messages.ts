@@ -1,6 +1,10 @@
 // Turning a batch's records into AMQP messages: one record each, or packs.
+import { promisify } from 'node:util';
+import { constants, gzip } from 'node:zlib';
 import type { Batch } from '../../src/sink.js';
-import { PACKED, pack } from '../../src/support/amqp/pack.js';
+import { PACKED } from '../../src/support/amqp/options.js';
+import { KiB } from '../../src/support/units.js';
+import { subsetOf } from '../common/subset.js';
 
 export interface Message {
   key: string;
@@ -46,13 +50,11 @@ function groupByKey(batch: Batch, records: readonly number[], maxBytes: number):
   return groups;
 }
 
-async function packGroup(batch: Batch, { key, records, bytes }: Group): Promise<Message> {
-  const ndjson = Buffer.allocUnsafe(bytes);
-  let filled = 0;
-  for (const index of records)
-    filled += batch.bytes.copy(ndjson, filled, batch.offset(index), batch.offset(index + 1));
+async function packGroup(batch: Batch, { key, records }: Group): Promise<Message> {
+  const ndjson = subsetOf(batch, records).bytes;
+  const body = await promisify(gzip)(ndjson, { level: constants.Z_BEST_SPEED, chunkSize: 64 * KiB });
   const id = `${batch.recordId(records[0])}..${batch.sequence(records[records.length - 1])}+${records.length}`;
-  return { key, id, body: await pack(ndjson), content: PACKED, records };
+  return { key, id, body, content: PACKED, records };
 }
 
 /** Each compressor holds about 300 KiB, and a batch may have thousands of keys. */
@@ -66,9 +68,8 @@ export async function packedMessages(
   const groups = groupByKey(batch, records, maxBytes);
   const messages: Message[] = [];
   while (groups.length > 0) {
-    messages.push(
-      ...(await Promise.all(groups.splice(0, PACKS_AT_ONCE).map((group) => packGroup(batch, group)))),
-    );
+    const packing = groups.splice(0, PACKS_AT_ONCE).map((group) => packGroup(batch, group));
+    messages.push(...(await Promise.all(packing)));
   }
   return messages;
 }

@@ -1,15 +1,21 @@
 // The AMQP source. It starts without a broker, and keeps a subscription open whenever the spool has room.
-import { Brokers } from '../../support/amqp/brokers.js';
+import type { ChannelModel } from 'amqplib';
+import { Brokers, declare } from '../../support/amqp/brokers.js';
 import { describeError } from '../../support/text.js';
 import { backoffMs, deferred, sleep, within } from '../../support/wait.js';
 import type { SourceContext, SourceFactory } from '../source.js';
 import { MessageReader } from './message-reader.js';
 import type { AmqpSourceOptions } from './options.js';
-import { declareQueue } from './queue.js';
 import { Subscription } from './subscription.js';
 
 const RECONNECT_MS = { min: 200, max: 10_000 };
 const FIRST_ATTEMPT_MS = 3000;
+/**
+ * RabbitMQ 4 discards a message that was handed back 20 times, as each death of a consumer does.
+ * Its word for no limit, -1, means 0 to RabbitMQ 3, so the limit is one that cannot be reached.
+ * A policy's `delivery-limit` still wins, being lower.
+ */
+const OUT_OF_REACH = { 'x-delivery-limit': 2 ** 31 - 1 };
 
 /** Resolves when stopped or, under `--once`, when the queue was read (true) or could not be (false). */
 async function consume(
@@ -20,12 +26,30 @@ async function consume(
 ): Promise<boolean> {
   const { report } = context;
   const label = `source ${context.name}`;
-  const client = { label, baseDir: context.baseDir, report };
-  const brokers = new Brokers(options, client);
+  const brokers = new Brokers(options, label, context);
   const reader = new MessageReader(options, `queue "${options.queue}"`, report);
+
+  /** Gives how many messages wait in the queue. */
+  async function declareQueue(connection: ChannelModel): Promise<number> {
+    const { queue, queueArguments } = options;
+    const { 'x-queue-type': type = 'quorum' } = queueArguments;
+    const settings = { 'x-queue-type': type, ...(type === 'quorum' && OUT_OF_REACH), ...queueArguments };
+    const { messageCount } = await declare(
+      connection,
+      (channel) => channel.assertQueue(queue, { durable: true, arguments: settings }),
+      (channel) => channel.checkQueue(queue),
+      (difference) =>
+        report.once(
+          `${label} queue`,
+          `${label}: using the queue as it is, with any delivery limit that it has: ${difference}`,
+        ),
+    );
+    return messageCount;
+  }
+
   const subscribe = (): Promise<Subscription> =>
     brokers.open(async (link, connection) => {
-      const waiting = await declareQueue(connection, options, client);
+      const waiting = await declareQueue(connection);
       const subscription = new Subscription(link, await connection.createChannel(), options, context);
       await subscription.start(waiting);
       return subscription;

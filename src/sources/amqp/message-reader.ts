@@ -9,8 +9,7 @@ import { CLOSE_BRACE, NEWLINE, OPEN_BRACE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { compactJson, isJsonObject } from '../../json/compact.js';
 import { keyProblem } from '../../record/key.js';
-import { MAX_PACK_BYTES } from '../../support/amqp/options.js';
-import { PACKED } from '../../support/amqp/pack.js';
+import { MAX_PACK_BYTES, PACKED } from '../../support/amqp/options.js';
 import { decodeStrictly } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError, errorCode } from '../../support/text.js';
@@ -18,6 +17,7 @@ import { formatSize, KiB, MiB } from '../../support/units.js';
 import { createFramer } from '../framing/index.js';
 import { InputBuilder } from '../framing/input-builder.js';
 import type { SourceOptions } from '../options.js';
+import type { SampleFramer } from '../type.js';
 
 /** Messages are gathered until they come to this much. */
 const GATHER_BYTES = MiB;
@@ -134,3 +134,8 @@ export class MessageReader {
     }
   }
 }
+
+export const frameSample: SampleFramer<SourceOptions> = (options, bytes, report) => {
+  const message = { content: bytes, properties: {}, fields: { exchange: '' } } as Message;
+  return new MessageReader(options, 'the input', report).read([message]).input;
+};

@@ -5,6 +5,6 @@ import { amqpSourceOptions } from './options.js';
 export const amqpSource: SourceType<typeof amqpSourceOptions> = {
   schema: amqpSourceOptions,
   load: () => import('./index.js'),
-  loadSampleFramer: () => import('./sample.js'),
+  loadSampleFramer: () => import('./message-reader.js'),
   place: brokerPlace,
 };

@@ -9,14 +9,6 @@ import type { BrokerOptions } from './options.js';
 const ACCESS_REFUSED = 403;
 const PRECONDITION_FAILED = 406;
 
-/** The sink or source that connects. */
-export interface Client {
-  /** Starts each message, and names the connection in the broker's own lists. */
-  label: string;
-  baseDir: string;
-  report: Reporter;
-}
-
 /** A refusal closes its channel, so each declaration gets one of its own. */
 async function ask<T>(connection: ChannelModel, request: (channel: Channel) => Promise<T>): Promise<T> {
   const channel = await connection.createChannel();
@@ -52,7 +44,9 @@ export class Brokers {
 
   constructor(
     private readonly options: BrokerOptions,
-    private readonly client: Client,
+    /** Starts each message, and names the connection in the broker's own lists. */
+    private readonly label: string,
+    private readonly context: { baseDir: string; report: Reporter },
   ) {}
 
   /**
@@ -85,10 +79,10 @@ export class Brokers {
 
   async #connect(link: Link): Promise<ChannelModel> {
     const { exchange, tls } = this.options;
-    const { label, baseDir, report } = this.client;
+    const { label, context } = this;
     const connection = await link.connect({
       // The files are read at each connection, so a renewed certificate needs no restart.
-      ...(tls && connectOptions(tls, baseDir)),
+      ...(tls && connectOptions(tls, context.baseDir)),
       clientProperties: { connection_name: `topiclog ${label} on ${hostname()}` },
     });
     await declare(
@@ -96,7 +90,7 @@ export class Brokers {
       (channel) => channel.assertExchange(exchange, 'topic', { durable: true }),
       (channel) => channel.checkExchange(exchange),
       (difference) =>
-        report.once(`${label} exchange`, `${label}: using the exchange as it is: ${difference}`),
+        context.report.once(`${label} exchange`, `${label}: using the exchange as it is: ${difference}`),
     );
     return connection;
   }

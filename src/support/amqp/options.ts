@@ -4,6 +4,11 @@ import { asText, text } from '../schema.js';
 import { clientTls } from '../tls.js';
 import { duration, MiB } from '../units.js';
 
+/**
+ * A pack is records of one key as gzipped NDJSON. It has the standard content properties, so that any AMQP
+ * client can read or write one.
+ */
+export const PACKED = { contentType: 'application/x-ndjson', contentEncoding: 'gzip' } as const;
 /** The most that a sink puts in a pack, unless one record is larger. A source unpacks at least this much. */
 export const MAX_PACK_BYTES = 64 * MiB;
 

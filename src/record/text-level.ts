@@ -35,12 +35,9 @@ interface Word {
 }
 
 export class TextLevels {
-  readonly #levels: Levels;
   readonly #words = new ByteCache<Word>();
 
-  constructor(levels: Levels) {
-    this.#levels = levels;
-  }
+  constructor(private readonly levels: Levels) {}
 
   shownIn(bytes: Buffer, view: DataView, from: number, to: number): string | undefined {
     const glog =
@@ -105,7 +102,7 @@ export class TextLevels {
       const text = bytes.toString('utf8', start, end);
       word = {
         // `[default]` is far more often a namespace or a pool than Google Cloud's level.
-        level: /^default$/i.test(text) ? undefined : this.#levels.known(text),
+        level: /^default$/i.test(text) ? undefined : this.levels.known(text),
         inCapitals: text === text.toUpperCase(),
         isEveryday: EVERYDAY.test(text),
         isPartOfDate: PART_OF_DATE.test(text),

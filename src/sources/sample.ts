@@ -6,20 +6,13 @@ import { createFramer } from './framing/index.js';
 import { InputBuilder } from './framing/input-builder.js';
 import type { SourceOptions } from './options.js';
 
-/** Takes the inputs one at a time, since a framer reuses its buffer. */
-export function joinInputs(inputs: Iterable<Input>): Input {
+/** The result has memory of its own, whereas a framer reuses its buffer. */
+export function frameWhole(framer: { push(bytes: Buffer): Input; end(): Input }, bytes: Buffer): Input {
   const all = new InputBuilder(new ByteWriter(0));
-  for (const input of inputs) all.addInput(input);
+  all.addInput(framer.push(bytes));
+  all.addInput(framer.end());
   return all.take();
 }
 
-export function* frameWhole(
-  framer: { push(bytes: Buffer): Input; end(): Input },
-  bytes: Buffer,
-): Generator<Input> {
-  yield framer.push(bytes);
-  yield framer.end();
-}
-
 export const frameSample = (options: SourceOptions, bytes: Buffer, report: Reporter): Input =>
-  joinInputs(frameWhole(createFramer(options, { origin: 'the input' }, report), bytes));
+  frameWhole(createFramer(options, { origin: 'the input' }, report), bytes);

@@ -17,8 +17,6 @@ import { StateStore, type StoredState } from './state-store.js';
 export class Recovery {
   readonly ledger: Ledger;
   readonly store: StateStore;
-  readonly #hasSnapshot: boolean;
-  readonly #unreadable: string[];
   readonly #scanner = new SegmentScanner();
   readonly #repairs: (() => Promise<void> | void)[] = [];
 
@@ -31,12 +29,11 @@ export class Recovery {
 
   private constructor(
     private readonly files: SegmentFiles,
-    { store, snapshots, unreadable }: StoredState,
+    private readonly stored: StoredState,
   ) {
+    const { store, snapshots } = stored;
     this.ledger = new Ledger(snapshots[0]?.id ?? randomBytes(6).toString('hex'), snapshots);
     this.store = store;
-    this.#hasSnapshot = snapshots.length > 0;
-    this.#unreadable = unreadable;
   }
 
   /** Leaves the disk so that all that the ledger says survives power loss. */
@@ -56,11 +53,11 @@ export class Recovery {
 
   /** Power loss can tear the one file that is being written, and nothing relies on a snapshot before it is synced. */
   #reportUnreadableState(): void {
-    const unreadable = this.#unreadable;
+    const { snapshots, unreadable } = this.stored;
     const { report } = this.files;
     const names = unreadable.join(' or ');
     if (unreadable.length === 0) return;
-    if (this.#hasSnapshot)
+    if (snapshots.length > 0)
       report.say(`${names} was not written to its end, or is damaged; the other state file is used`);
     else if (unreadable.length > 1 || this.ledger.segments.length > 0)
       report.say(`cannot use ${names}; going by what the segments hold, so some records may be repeated`);
@@ -83,7 +80,8 @@ export class Recovery {
       const forgotten = parts.length === 0 && file.first < snapshotNext;
       if (!forgotten) ledger.segments.push(segment);
       if (!forgotten && limit > snapshotNext) await this.#replay(segment, file, limit);
-      if (forgotten || segment.size === 0) this.#discard(segment);
+      if (!forgotten && segment.size === 0) ledger.replace([segment]);
+      if (forgotten || segment.size === 0) this.#repairs.push(() => files.remove(file.name));
     }
     for (const { name, owed } of remembered) {
       if (owed.size === 0) continue;
@@ -115,11 +113,6 @@ export class Recovery {
     return segment;
   }
 
-  #discard(segment: Segment): void {
-    if (this.ledger.segments.includes(segment)) this.ledger.replace([segment]);
-    this.#repairs.push(() => this.files.remove(segment.name));
-  }
-
   async #replay(segment: Segment, { next: compactedTo }: SegmentFile, limit: number): Promise<void> {
     const { ledger, files } = this;
     const flaws: Piece[] = [];
@@ -132,7 +125,7 @@ export class Recovery {
         else if (frame.first >= ledger.next && frame.next <= limit) {
           // A cursor's totals mean nothing without the snapshot that they count on from.
           const changes = frame.manifest.changes.filter(
-            (change) => this.#hasSnapshot || !('cursor' in change),
+            (change) => this.stored.snapshots.length > 0 || !('cursor' in change),
           );
           ledger.enter(frame, segment, piece.end, changes);
           last = piece;

@@ -68,9 +68,8 @@ export class SegmentScanner {
 
   async #findFrame(file: DiskFile, from: number, size: number): Promise<number> {
     for (let offset = from; offset < size; offset += READ_AHEAD - MAGIC.length) {
-      const found = (await readAll(file, this.#room(Math.min(READ_AHEAD, size - offset)), offset)).indexOf(
-        MAGIC,
-      );
+      const bytes = await readAll(file, this.#room(Math.min(READ_AHEAD, size - offset)), offset);
+      const found = bytes.indexOf(MAGIC);
       if (found >= 0) return offset + found;
     }
     return size;

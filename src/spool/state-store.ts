@@ -79,19 +79,13 @@ export class StateStore {
       const size = (await disk.stat(path))?.size;
       const bytes =
         size && (await withFile(disk.open(path, 'r'), (file) => readAll(file, Buffer.alloc(size), 0)));
-      found.push({
-        slot: { path, exists: size !== undefined, capacity: 0 },
-        contents: bytes ? parse(bytes) : undefined,
-      });
+      const slot = { path, exists: size !== undefined, capacity: 0 };
+      found.push({ slot, contents: bytes ? parse(bytes) : undefined });
     }
     const [older, newer] = found.toSorted((a, b) => generationOf(a.contents) - generationOf(b.contents));
+    const slots = [older.slot, newer.slot];
     return {
-      store: new StateStore(
-        disk,
-        [older.slot, newer.slot],
-        generationOf(newer.contents),
-        newer.contents?.last,
-      ),
+      store: new StateStore(disk, slots, generationOf(newer.contents), newer.contents?.last),
       snapshots: newer.contents?.frames.flatMap(snapshotsIn) ?? [],
       unreadable: found.filter(({ slot, contents }) => slot.exists && !contents).map(({ slot }) => slot.path),
     };

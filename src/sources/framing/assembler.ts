@@ -3,8 +3,7 @@
 import type { Container } from '../../ingest/input.js';
 import type { FramingOptions } from '../options.js';
 import { type ByteText, TextBuilder, toBytes, withoutCr } from './byte-text.js';
-import { isDue } from './json.js';
-import { type Line, UNFINISHED_TEXT_MS } from './line.js';
+import { isDue, type Line, UNFINISHED_TEXT_MS } from './line.js';
 import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
 import { ObjectJoiner } from './object-joiner.js';
 import type { Output } from './output.js';

@@ -4,8 +4,7 @@ import type { FramingOptions } from '../options.js';
 import { Assembler, type AssemblerState } from './assembler.js';
 import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } from './byte-text.js';
 import { CONTAINER_FORMATS, type ContainerLine } from './container.js';
-import { isDue } from './json.js';
-import type { Line } from './line.js';
+import { isDue, type Line } from './line.js';
 import { StartMatcher } from './multiline-joiner.js';
 import type { Output } from './output.js';
 

@@ -61,26 +61,26 @@ class StreamFramer implements Framer {
       tooLong: (head, at) => this.#refuse(head, at),
       nul: () => this.#output.advise('nul'),
     });
-    this.#cutter.position = position;
+    this.#cutter.held.position = position;
     this.#cutter.skipping = state.skipping ?? false;
     this.#useEncoding(state.encoding);
   }
 
   get held(): number {
-    const { position, held } = this.#cutter;
-    return held.length + Math.max(0, position - this.#streams.start);
+    const { held } = this.#cutter;
+    return held.length + Math.max(0, held.position - this.#streams.start);
   }
 
   get state(): State | undefined {
     const encoding = this.#encoding === this.options.encoding ? undefined : this.#encoding;
-    const { skipping, position } = this.#cutter;
-    const lanes = this.#streams.stateAt(position);
+    const { skipping, held } = this.#cutter;
+    const lanes = this.#streams.stateAt(held.position);
     return encoding || skipping || lanes ? { encoding, skipping, lanes } : undefined;
   }
 
   push(chunk: Buffer, room?: number): Input {
-    const { position, held } = this.#cutter;
-    if (position === 0 && held.length < BOM_BYTES) {
+    const { held } = this.#cutter;
+    if (held.position === 0 && held.length < BOM_BYTES) {
       this.#useEncoding(getBOMEncoding(Buffer.concat([held.bytes, chunk.subarray(0, BOM_BYTES)])));
     }
     this.#cutter.push(chunk, room);
@@ -103,7 +103,7 @@ class StreamFramer implements Framer {
   rotate(origin: string): Input {
     this.#cutter.finishLine();
     this.#streams.each((stream) => stream.rotate());
-    this.#cutter.position = 0;
+    this.#cutter.held.position = 0;
     this.#cutter.skipping = false;
     this.#output.origin = origin;
     this.#useEncoding(undefined);

@@ -24,8 +24,6 @@ function endOfHole(data: Buffer, start: number): number {
 
 export class LineCutter {
   newline: Newline = LF;
-  /** Where the unfinished line starts. */
-  position = 0;
   /** Whether the unfinished line is the rest of one that was too long. */
   skipping = false;
   readonly held = new HeldBytes();
@@ -40,9 +38,7 @@ export class LineCutter {
     const data = this.held.join(chunk, room);
     const stillUnfinished =
       searched > 0 && data.length <= this.maxLine && this.newline.firstEnd(data, searched) === 0;
-    const used = stillUnfinished ? 0 : this.#cut(data);
-    this.held.keep(data, used);
-    this.position += used;
+    this.held.keep(data, stillUnfinished ? 0 : this.#cut(data));
   }
 
   /** Takes the unfinished line as it is. */
@@ -50,10 +46,9 @@ export class LineCutter {
     const { bytes } = this.held;
     if (bytes.length > 0 && !this.skipping) {
       const padding = Buffer.alloc(bytes.length % this.newline.width);
-      this.receiver.lines(Buffer.concat([bytes, padding, this.newline.bytes]), this.position);
+      this.receiver.lines(Buffer.concat([bytes, padding, this.newline.bytes]), this.held.position);
     }
-    this.position += bytes.length;
-    this.held.clear();
+    this.held.keep(bytes, bytes.length);
   }
 
   /** Passes on what is whole in `data`, and tells how many bytes are dealt with. */
@@ -75,10 +70,10 @@ export class LineCutter {
       const window = data.subarray(at, at + reach);
       const length = this.#beforeHole(window) || newline.lastEnd(window);
       if (length > 0) {
-        this.receiver.lines(window.subarray(0, length), this.position + at);
+        this.receiver.lines(window.subarray(0, length), this.held.position + at);
         at += length;
       } else if (window.length === reach) {
-        this.receiver.tooLong(window.subarray(0, this.maxLine), this.position + at);
+        this.receiver.tooLong(window.subarray(0, this.maxLine), this.held.position + at);
         this.skipping = true;
       } else return at;
     }

@@ -1,8 +1,7 @@
 import { TimeLimit } from '../../support/time-limit.js';
 import type { FramingOptions } from '../options.js';
 import { decodeText, isBlank, TextBuilder } from './byte-text.js';
-import { looksLikeObject } from './json.js';
-import type { Line } from './line.js';
+import { type Line, looksLikeObject } from './line.js';
 
 type MultilineOptions = NonNullable<FramingOptions['multiline']>;
 

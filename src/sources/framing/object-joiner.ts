@@ -1,6 +1,5 @@
 import { type ByteText, isBlank } from './byte-text.js';
-import { jsonLines } from './json.js';
-import type { Line } from './line.js';
+import { jsonLines, type Line } from './line.js';
 
 /** Each held line costs memory, however short. */
 const MAX_LINES = 200_000;

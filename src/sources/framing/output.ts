@@ -5,8 +5,7 @@ import type { ByteText } from './byte-text.js';
 import { CONTAINER_FORMATS } from './container.js';
 import type { StreamStart } from './framer.js';
 import { InputBuilder, overMaxRecord } from './input-builder.js';
-import { jsonLines } from './json.js';
-import type { Line } from './line.js';
+import { jsonLines, type Line } from './line.js';
 
 const ADVICE = {
   nul: () =>
@@ -23,16 +22,14 @@ const ADVICE = {
 
 export class Output {
   origin: string;
-  readonly #subject: string | undefined;
   readonly input = new InputBuilder();
 
   constructor(
     private readonly options: FramingOptions,
-    { origin, subject }: StreamStart,
+    private readonly start: StreamStart,
     private readonly report: Reporter,
   ) {
-    this.origin = origin;
-    this.#subject = subject;
+    this.origin = start.origin;
   }
 
   message(line: Line): void {
@@ -48,7 +45,7 @@ export class Output {
   }
 
   advise(topic: keyof typeof ADVICE, setting: string = this.options.format): void {
-    const subject = this.#subject ?? this.origin;
+    const subject = this.start.subject ?? this.origin;
     this.report.advise(topic, subject, `${subject} ${ADVICE[topic](setting)}`);
   }
 

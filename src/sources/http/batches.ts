@@ -3,9 +3,11 @@
 import type { Input } from '../../ingest/input.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { isJsonObject } from '../../json/compact.js';
+import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
 import { CONTAINER_FORMATS } from '../framing/container.js';
-import type { Framer } from '../framing/framer.js';
+import type { Framer, StreamStart } from '../framing/framer.js';
+import { createFramer } from '../framing/index.js';
 import { InputBuilder } from '../framing/input-builder.js';
 import type { FramingOptions } from '../options.js';
 import { type Pieces, piecesOf } from './pieces.js';
@@ -19,15 +21,24 @@ export function batchesOf(
   body: Buffer,
   contentType: string | undefined,
   options: FramingOptions,
-  newFramer: () => Framer,
+  start: StreamStart,
+  report: Reporter,
 ): Iterable<Input> {
   if (body[0] === 0x1f && body[1] === 0x8b) {
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
   const pieces = piecesOf(body);
-  if (mayHoldOversized(body, pieces, options))
-    for (const _ of frame(pieces, contentType, options, newFramer()));
-  return frame(pieces, contentType, options, newFramer());
+  const batches = (): Iterable<Input> =>
+    frame(pieces, contentType, options, createFramer(options, start, report));
+  if (mayHoldOversized(body, pieces, options)) for (const _ of batches());
+  return batches();
+}
+
+export function frameSample(options: FramingOptions, bytes: Buffer, report: Reporter): Input {
+  const all = new InputBuilder(new ByteWriter(0));
+  for (const input of batchesOf(bytes, undefined, options, { origin: 'the input' }, report))
+    all.addInput(input);
+  return all.take();
 }
 
 /** If so, the body is framed once beforehand, to be refused whole. */

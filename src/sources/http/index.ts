@@ -4,7 +4,6 @@ import { createServer as createHttpsServer } from 'node:https';
 import type { Input } from '../../ingest/input.js';
 import { describeError } from '../../support/text.js';
 import { Notifier, within } from '../../support/wait.js';
-import { createFramer } from '../framing/index.js';
 import { type Connections, peerOf } from '../listener/connections.js';
 import { secureServer, startListener } from '../listener/listener.js';
 import type { Source, SourceContext } from '../source.js';
@@ -109,11 +108,10 @@ class Requests {
   }
 
   async #read(request: IncomingMessage, body: Body): Promise<Iterable<Input>> {
-    const options = this.options;
     const { name, report } = this.context;
-    return batchesOf(await body.read(options.maxBody), request.headers['content-type'], options, () =>
-      createFramer(options, { origin: 'the body', subject: `source ${name}` }, report),
-    );
+    const bytes = await body.read(this.options.maxBody);
+    const start = { origin: 'the body', subject: `source ${name}` };
+    return batchesOf(bytes, request.headers['content-type'], this.options, start, report);
   }
 
   #checkRoom(): void {

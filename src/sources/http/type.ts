@@ -4,6 +4,6 @@ import { httpSourceOptions } from './options.js';
 export const httpSource: SourceType<typeof httpSourceOptions> = {
   schema: httpSourceOptions,
   load: () => import('./index.js'),
-  loadSampleFramer: () => import('./sample.js'),
+  loadSampleFramer: () => import('./batches.js'),
   port: ({ listen }) => listen,
 };

@@ -16,8 +16,6 @@ export class SyslogFramer implements StreamFramer {
   readonly #input: SyslogInput;
   readonly #maxRecord: number;
   readonly #held = new HeldBytes();
-  /** Where in the stream the held bytes start. */
-  #position = 0;
   /** How many bytes the held message will have, its count included; 0 if it runs to a terminator. */
   #expected = 0;
   /** What is left of a refused message. */
@@ -39,9 +37,7 @@ export class SyslogFramer implements StreamFramer {
     for (let at = 0; at < chunk.length; at += TEXT_PIECE_BYTES) {
       const piece = chunk.subarray(at, at + TEXT_PIECE_BYTES);
       const data = this.#held.join(piece, room);
-      const used = this.#staysUnfinished(piece, data.length) ? 0 : this.#cut(data);
-      this.#held.keep(data, used);
-      this.#position += used;
+      this.#held.keep(data, this.#staysUnfinished(piece, data.length) ? 0 : this.#cut(data));
     }
     return this.#input.take();
   }
@@ -54,8 +50,7 @@ export class SyslogFramer implements StreamFramer {
     const { bytes } = this.#held;
     const start = this.#expected > 0 ? bytes.indexOf(' ') + 1 : 0;
     if (bytes.length > start) this.#add(bytes.toString('latin1', start), start);
-    this.#position += bytes.length;
-    this.#held.clear();
+    this.#held.keep(bytes, bytes.length);
     return this.#input.take();
   }
 
@@ -105,6 +100,6 @@ export class SyslogFramer implements StreamFramer {
   }
 
   #add(message: string, start: number): void {
-    this.#input.add(message, this.sender, this.#position + start);
+    this.#input.add(message, this.sender, this.#held.position + start);
   }
 }

@@ -16,10 +16,8 @@ export const isSourceOwner = (owner: string): boolean => owner.startsWith(source
 
 export function parseDestination(destination: string): { kind: 'backlog' | 'dead'; owner: string } {
   if (destination.startsWith(DEAD)) return { kind: 'dead', owner: destination.slice(DEAD.length) };
-  return {
-    kind: 'backlog',
-    owner: destination.startsWith(WAITING) ? destination.slice(WAITING.length) : destination,
-  };
+  if (destination.startsWith(WAITING)) return { kind: 'backlog', owner: destination.slice(WAITING.length) };
+  return { kind: 'backlog', owner: destination };
 }
 
 /** `damaged` is what could not be read back from the spool, and `purged` what the user threw away. */

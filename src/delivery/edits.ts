@@ -23,19 +23,18 @@ export function redactor(paths: readonly string[]): Edit {
 }
 
 /** Redacts, then adds the fields that the sink's options ask for. */
-export function presenter(redact: Edit, { includeKey, includeId }: SinkOptions): Presenter {
+export function presenter(redact: Edit, options: SinkOptions): Presenter {
+  const { includeKey, includeId } = options;
   if (!includeKey && !includeId) return redact;
   return (stored, output) => {
     const batch = redact(stored);
     const present =
       (includeKey && batch.bytes.includes('"logKey"')) || (includeId && batch.bytes.includes('"logId"'));
-    return present
-      ? replaceFields(batch, includeKey, includeId)
-      : appendFields(batch, includeKey, includeId, output);
+    return present ? replaceFields(batch, options) : appendFields(batch, options, output);
   };
 }
 
-function replaceFields(batch: RecordBatch, includeKey: boolean, includeId: boolean): RecordBatch {
+function replaceFields(batch: RecordBatch, { includeKey, includeId }: SinkOptions): RecordBatch {
   const records = Array.from({ length: batch.count }, (_, index) =>
     setFields(batch.bytes.subarray(batch.offset(index), batch.offset(index + 1)), {
       ...(includeKey && { logKey: batch.key(index) }),
@@ -46,12 +45,8 @@ function replaceFields(batch: RecordBatch, includeKey: boolean, includeId: boole
 }
 
 /** For records that have neither field yet: the new ones go before each closing brace, with no scan. */
-function appendFields(
-  batch: RecordBatch,
-  includeKey: boolean,
-  includeId: boolean,
-  output: ByteWriter,
-): RecordBatch {
+function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWriter): RecordBatch {
+  const { includeKey, includeId } = options;
   const { bytes, count } = batch;
   const editor = new Editor(output).begin(bytes);
   output.reserve(bytes.length);

@@ -93,11 +93,8 @@ export class Outlet {
 
   /** A failing sink gets one batch at a time until it recovers. */
   hasRoom(now: number): boolean {
-    return (
-      this.inService &&
-      now >= this.retryAt &&
-      this.busy < (this.failures > 0 || !this.isOpen ? 1 : this.limits.concurrency)
-    );
+    const concurrency = this.failures > 0 || !this.isOpen ? 1 : this.limits.concurrency;
+    return this.inService && now >= this.retryAt && this.busy < concurrency;
   }
 
   /** For how long it has had work and given no answer. */
@@ -207,14 +204,11 @@ export class Outlet {
     // Batches that were in flight together count as one failure.
     const pause = now < this.retryAt ? 0 : backoffMs(this.#backoffs++, this.parts.retry);
     this.failures++;
-    this.retryAt = Math.max(
-      this.retryAt,
-      now + Math.max(pause, Math.min(askedPauseMs || 0, MAX_ASKED_PAUSE_MS)),
-    );
+    const askedPause = Math.min(askedPauseMs || 0, MAX_ASKED_PAUSE_MS);
+    this.retryAt = Math.max(this.retryAt, now + pause, now + askedPause);
     this.lastError = tidyReason(reason);
     const message = `${this.id} is failing: ${this.lastError}; its records are kept, and it will be tried again`;
-    this.#failureWasReported =
-      this.parts.report.sparingly(`failing ${this.id}`, message) || this.#failureWasReported;
+    if (this.parts.report.sparingly(`failing ${this.id}`, message)) this.#failureWasReported = true;
   }
 
   async close(): Promise<void> {

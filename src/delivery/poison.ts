@@ -206,13 +206,9 @@ export class PoisonDetector {
   }
 
   get #overLimit(): boolean {
+    let known: keyof typeof MAX_STREAK = this.#acceptedRecord ? 'allGood' : 'unknown';
     // Without probes, only going on can find the end of a run of poison.
-    const known =
-      this.#longestStreak > 0 || this.outlet.needsOrder
-        ? 'somePoison'
-        : this.#acceptedRecord
-          ? 'allGood'
-          : 'unknown';
+    if (this.#longestStreak > 0 || this.outlet.needsOrder) known = 'somePoison';
     const heldBytes = this.#held.reduce((sum, { bytes }) => sum + bytes.length, 0);
     return this.#streak >= MAX_STREAK[known] || heldBytes >= MAX_SUSPECT_BYTES;
   }

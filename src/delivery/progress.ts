@@ -8,11 +8,14 @@ import { Mutex } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED, type DropReason } from './destinations.js';
 
+/** Gives the note that a record is stored again with. */
+export type NoteMaker = (batch: RecordBatch, index: number) => Note;
+
 /** Records to be stored again, for other destinations. `batch` must stay valid until the cursor has passed it. */
 export interface Forward {
   batch: RecordBatch;
   route: Route;
-  note(index: number): Note | undefined;
+  note?: NoteMaker;
 }
 
 /** Consecutive records that the cursor passes in one step, once all of them are settled. */
@@ -163,7 +166,7 @@ export class Progress {
     return this.spool.append('upkeep', (frame) => {
       for (const { batch, route, note } of forwards) {
         for (let index = 0; index < batch.count; index++) {
-          const label = frame.label(batch.key(index), route, note(index));
+          const label = frame.label(batch.key(index), route, note?.(batch, index));
           frame.add(batch.bytes, batch.offset(index), batch.offset(index + 1), label);
         }
       }

@@ -126,17 +126,13 @@ export class Settlement {
     progress.settle(original, COUNTED.rejected(id), {
       batch,
       route: [deadLettersOf(id)],
-      note: (index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
+      note: (_, index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
     });
   }
 
-  #postpone(original: RecordBatch, reason: string): void {
-    const batch = original.copy();
+  #postpone(batch: RecordBatch, reason: string): void {
+    const route = [waitingRoomOf(this.parts.destination)];
     this.outlet.postponed(reason);
-    this.parts.progress.settle(original, COUNTED.moved, {
-      batch,
-      route: [waitingRoomOf(this.parts.destination)],
-      note: (index) => keepingTime(batch, index),
-    });
+    this.parts.progress.settle(batch, COUNTED.moved, { batch: batch.copy(), route, note: keepingTime });
   }
 }

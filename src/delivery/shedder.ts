@@ -36,11 +36,8 @@ export class Shedder {
       const spared = (index: number): boolean => keepsUp && Math.abs(now - batch.storedAt(index)) < BURST_MS;
       const expired = batch.countLeading((index) => this.#timeLeft(batch, index, now) <= 0);
       const count = expired || batch.countLeading((index) => batch.offset(index) < excess && !spared(index));
-      if (count === 0)
-        return Math.min(
-          this.#timeLeft(batch, 0, now),
-          excess > 0 ? batch.storedAt(0) + BURST_MS - now : Infinity,
-        );
+      const sparedForMs = excess > 0 ? batch.storedAt(0) + BURST_MS - now : Infinity;
+      if (count === 0) return Math.min(this.#timeLeft(batch, 0, now), sparedForMs);
       excess -= batch.offset(count);
       progress.settle(queue.take(count), this.#noteDrop(expired > 0 ? 'ttl' : 'overflow'));
     }

@@ -1,12 +1,12 @@
 // Reads, moves or purges a backlog outside its delivery.
-import type { Note, Route } from '../spool/frame.js';
+import type { Route } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
 import { MiB } from '../support/units.js';
 import { Notifier } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
 import { Feed } from './feed.js';
-import { Progress } from './progress.js';
+import { type NoteMaker, Progress } from './progress.js';
 
 /** What a destination is owed now, from its cursor or from `start`. Each batch is valid until the next is asked for. */
 export async function* readBacklog(
@@ -37,9 +37,8 @@ export async function* readBacklog(
 }
 
 /** The note that lets a record keep its time of acceptance when it is stored again. */
-export const keepingTime = (batch: RecordBatch, index: number): Note => ({
-  acceptedAt: batch.acceptedAt(index),
-});
+export const keepingTime: NoteMaker = (batch, index) => ({ acceptedAt: batch.acceptedAt(index) });
+export const keepingNote: NoteMaker = (batch, index) => batch.note(index) ?? {};
 
 /**
  * Puts a backlog behind what `to` is owed, and returns how many records moved. A crash leaves each
@@ -47,25 +46,25 @@ export const keepingTime = (batch: RecordBatch, index: number): Note => ({
  */
 export async function moveBacklog(
   spool: Spool,
-  { from, to, note, signal }: { from: string; to: Route; note?: typeof keepingTime; signal?: AbortSignal },
+  from: string,
+  to: Route,
+  signal: AbortSignal,
+  note?: NoteMaker,
 ): Promise<number> {
   const progress = new Progress(spool, from);
   let moved = 0;
   for await (const batch of readBacklog(spool, from, signal)) {
     progress.track(batch);
-    progress.settle(batch, COUNTED.moved, { batch, route: to, note: (index) => note?.(batch, index) });
+    progress.settle(batch, COUNTED.moved, { batch, route: to, note });
     await progress.flush();
     moved += batch.count;
   }
-  if (!signal?.aborted && spool.ledger.backlog(from).records > 0)
-    await dropIfUnreadable(spool, from, progress);
-  return moved;
-}
-
-async function dropIfUnreadable(spool: Spool, destination: string, progress: Progress): Promise<void> {
+  if (signal.aborted || spool.ledger.backlog(from).records === 0) return moved;
+  // What is still owed came meanwhile, or else cannot be read.
   const { next } = spool.ledger;
-  for await (const _ of readBacklog(spool, destination)) return;
-  if (spool.ledger.received(destination).last < next) progress.dropAll(next, 'damaged');
+  for await (const _ of readBacklog(spool, from)) return moved;
+  if (spool.ledger.received(from).last < next) progress.dropAll(next, 'damaged');
+  return moved;
 }
 
 /** Throws a backlog away without reading it, and returns how many records it held. */

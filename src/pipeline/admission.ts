@@ -20,6 +20,8 @@ export interface Routed {
 interface Limit {
   destination: string;
   maxSize: number;
+  /** When it is reached all input waits. Otherwise the newest records are dropped. */
+  blocks: boolean;
   /** Admitted, but not yet synced and so not yet in the ledger. */
   unsynced: number;
 }
@@ -27,8 +29,7 @@ interface Limit {
 export class Admission {
   readonly #destinationsByQueue = new Map<string, string[]>();
   readonly #routes = new WeakMap<readonly string[], Route>();
-  readonly #blocking: Limit[] = [];
-  readonly #droppingNewest: Limit[] = [];
+  readonly #limits: Limit[] = [];
 
   constructor(
     plans: readonly Plan[],
@@ -38,17 +39,13 @@ export class Admission {
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);
       if (maxSize === undefined || overflow === 'drop-oldest') continue;
-      (overflow === 'block' ? this.#blocking : this.#droppingNewest).push({
-        destination,
-        maxSize,
-        unsynced: 0,
-      });
+      this.#limits.push({ destination, maxSize, blocks: overflow === 'block', unsynced: 0 });
     }
   }
 
   /** The destination whose full backlog holds all input back, if any. */
   get blockedBy(): string | undefined {
-    return this.#blocking.find((limit) => this.#room(limit) <= 0)?.destination;
+    return this.#limits.find((limit) => limit.blocks && this.#room(limit) <= 0)?.destination;
   }
 
   /**
@@ -56,7 +53,7 @@ export class Admission {
    * backlog with records that its sink has had no chance to take. It never waits for the sink itself.
    */
   get awaitsSync(): boolean {
-    return this.#droppingNewest.some(({ unsynced, maxSize }) => unsynced > maxSize / 16);
+    return this.#limits.some(({ blocks, unsynced, maxSize }) => !blocks && unsynced > maxSize / 16);
   }
 
   /** Returns what to call once the frame is synced. */
@@ -69,10 +66,10 @@ export class Admission {
         frame.change({ destination, turnedAway: { sample: counts[choice] } });
     });
 
-    const taken = [
-      ...this.#blocking.map((limit) => measure(limit, Infinity, routed, routes)),
-      ...this.#droppingNewest.map((limit) => measure(limit, this.#room(limit), routed, routes)),
-    ];
+    const taken = this.#limits.map((limit) =>
+      measure(limit, limit.blocks ? Infinity : this.#room(limit), routed, routes),
+    );
+    const overflowing = taken.filter(({ turnedAway }) => turnedAway > 0).sort((a, b) => a.cut - b.cut);
     // Each destination that runs out of room is left off the routes from that record on.
     let from = 0;
     const addUpTo = (to: number): void => {
@@ -81,9 +78,7 @@ export class Admission {
       frame.addRange(records, from, to, choiceOf, labels);
       from = to;
     };
-    for (const { limit, cut, turnedAway } of taken
-      .filter((each) => each.turnedAway > 0)
-      .sort((a, b) => a.cut - b.cut)) {
+    for (const { limit, cut, turnedAway } of overflowing) {
       const { destination } = limit;
       addUpTo(cut);
       routes = routes.map((route) =>
@@ -115,12 +110,8 @@ export class Admission {
 
   #room({ destination, maxSize, unsynced }: Limit): number {
     const { ledger } = this.spool;
-    return (
-      maxSize -
-      unsynced -
-      ledger.backlog(destination).bytes -
-      ledger.backlog(waitingRoomOf(destination)).bytes
-    );
+    const stored = ledger.backlog(destination).bytes + ledger.backlog(waitingRoomOf(destination)).bytes;
+    return maxSize - unsynced - stored;
   }
 }
 

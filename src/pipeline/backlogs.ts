@@ -1,6 +1,6 @@
 // What an operator can do to stored records: list, replay and purge dead letters; move and purge backlogs.
 import { deadLettersOf, isSourceOwner, parseDestination, waitingRoomOf } from '../delivery/destinations.js';
-import { keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
+import { keepingNote, keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
 import { Redactor } from '../ingest/redact/redactor.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
@@ -38,9 +38,8 @@ export class Backlogs {
       const plans = this.parts
         .plans()
         .filter(({ queue }) => isSourceOwner(owner) || queue === owner.split('/')[0]);
-      const redactor = new Redactor([
-        ...new Set([...this.parts.redact(), ...plans.flatMap(({ redact }) => redact)]),
-      ]);
+      const paths = new Set([...this.parts.redact(), ...plans.flatMap(({ redact }) => redact)]);
+      const redactor = new Redactor([...paths]);
       for await (const batch of readBacklog(this.parts.spool, deadLettersOf(owner))) {
         yield Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,
@@ -60,12 +59,7 @@ export class Backlogs {
       let replayed = 0;
       for (const owner of this.#deadOwners(sink)) {
         const plan = planFor(plans(), owner);
-        if (plan)
-          replayed += await moveBacklog(spool, {
-            from: deadLettersOf(owner),
-            to: [plan.destination],
-            signal,
-          });
+        if (plan) replayed += await moveBacklog(spool, deadLettersOf(owner), [plan.destination], signal);
         else if (sink !== undefined) {
           throw new RequestError(
             isSourceOwner(owner)
@@ -93,22 +87,11 @@ export class Backlogs {
     if (target.destination === source) throw new RequestError(`${from} and ${to} have the same backlog`);
     return exclusively([source], async (signal) => {
       let moved = 0;
-      for (const each of [waitingRoomOf(source), source]) {
-        moved += await moveBacklog(spool, {
-          from: each,
-          to: [target.destination],
-          note: keepingTime,
-          signal,
-        });
-      }
+      for (const each of [waitingRoomOf(source), source])
+        moved += await moveBacklog(spool, each, [target.destination], signal, keepingTime);
       if (planFor(plans(), from)) return moved;
       const receiver = target.sinks.find(({ id }) => id === to) ?? target.sinks[0];
-      await moveBacklog(spool, {
-        from: deadLettersOf(from),
-        to: [deadLettersOf(receiver.id)],
-        note: (batch, index) => batch.note(index) ?? {},
-        signal,
-      });
+      await moveBacklog(spool, deadLettersOf(from), [deadLettersOf(receiver.id)], signal, keepingNote);
       return moved;
     });
   }
@@ -147,10 +130,8 @@ export class Backlogs {
   }
 
   #unknown(name: string, where: string): RequestError {
-    const known = new Set([
-      ...this.parts.plans().flatMap(({ sinks }) => sinks.map(({ id }) => id)),
-      ...this.#owners(),
-    ]);
+    const configured = this.parts.plans().flatMap(({ sinks }) => sinks.map(({ id }) => id));
+    const known = new Set([...configured, ...this.#owners()]);
     known.delete(name);
     return new RequestError(`there is no sink "${name}" ${where}; there are ${[...known].join(', ')}`);
   }

@@ -1,15 +1,17 @@
 // The running deliveries, kept in step with the config.
 import { isDeepStrictEqual } from 'node:util';
+import { sinkType } from '../config/plugins.js';
 import type { Config, SinkConfig } from '../config/schema.js';
 import { Delivery } from '../delivery/delivery.js';
 import type { Outlet } from '../delivery/outlet.js';
 import { keyWordNames } from '../record/key.js';
+import type { Sink, SinkContext } from '../sink.js';
 import type { Spool } from '../spool/spool.js';
 import type { Disk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { KiB, MiB } from '../support/units.js';
+import { RequestError } from './backlogs.js';
 import type { Plan } from './plans.js';
-import type { openSink } from './plugins.js';
 
 /** How long a changed sink may take to finish its batch before it is told to give up. */
 const CHANGE_GRACE_MS = 5000;
@@ -18,7 +20,13 @@ export interface DeliveriesParts {
   spool: Spool;
   disk: Disk;
   report: Reporter;
-  openSink: typeof openSink;
+  openSink?: typeof loadSink;
+}
+
+/** A sink type's code is loaded only when a config names it. */
+async function loadSink(options: SinkConfig, context: SinkContext): Promise<Sink> {
+  const { default: open } = await sinkType(options).load();
+  return open(options, context);
 }
 
 export class Deliveries {
@@ -43,14 +51,12 @@ export class Deliveries {
   }
 
   setPaused(sink: string, paused: boolean): void {
+    const outlet = this.outlets.find(({ id }) => id === sink);
+    if (!outlet) throw new RequestError(`there is no running sink "${sink}"`);
     if (paused) this.#paused.add(sink);
     else this.#paused.delete(sink);
-    for (const delivery of this.all) {
-      const outlet = delivery.outlets.find(({ id }) => id === sink);
-      if (!outlet) continue;
-      outlet.endBackoff();
-      delivery.dispatch();
-    }
+    outlet.endBackoff();
+    this.all.find(({ outlets }) => outlets.includes(outlet))?.dispatch();
   }
 
   /** Leaves unchanged deliveries alone. A changed one starts again from its cursor, once the old has let go of its output. */
@@ -77,7 +83,7 @@ export class Deliveries {
   }
 
   #start(plan: Plan, { baseDir, key, levels }: Config): Delivery<SinkConfig> {
-    const { spool, disk, report, openSink } = this.parts;
+    const { spool, disk, report, openSink = loadSink } = this.parts;
     const context = { baseDir, keyWords: keyWordNames(key), levels, report, disk };
     return new Delivery(plan, {
       spool,

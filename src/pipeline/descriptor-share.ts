@@ -11,9 +11,8 @@ const LEAST_FOR_INPUTS = 16;
 /** The soft limit, which Node raises to the hard one as it starts. */
 function openFilesLimit(): number {
   try {
-    return Number(
-      /^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1] ?? Infinity,
-    );
+    const limits = readFileSync('/proc/self/limits', 'latin1');
+    return Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? Infinity);
   } catch {
     return reportedLimit();
   }

@@ -120,13 +120,8 @@ export class Intake {
     if (!unmatched) return;
     traffic.unrouted += count;
     if (byName) traffic.unroutedKeys.add(key, count);
-    if (
-      queues.length > 0 ||
-      this.#routing.config.unrouted ||
-      this.#reportedKeys.size > MAX_KEYS_REPORTED ||
-      this.#reportedKeys.has(key)
-    )
-      return;
+    const isDiscarded = queues.length === 0 && !this.#routing.config.unrouted;
+    if (!isDiscarded || this.#reportedKeys.size > MAX_KEYS_REPORTED || this.#reportedKeys.has(key)) return;
     this.#reportedKeys.add(key);
     this.report.say(
       this.#reportedKeys.size > MAX_KEYS_REPORTED

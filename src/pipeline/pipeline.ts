@@ -14,13 +14,11 @@ import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Mutex, sleep, within } from '../support/wait.js';
-import { Backlogs, RequestError } from './backlogs.js';
-import { Deliveries } from './deliveries.js';
+import { Backlogs } from './backlogs.js';
+import { Deliveries, type DeliveriesParts } from './deliveries.js';
 import { descriptorsForInputs } from './descriptor-share.js';
-import { findHandovers } from './handover.js';
 import { Intake } from './intake.js';
-import { type Plan, planDeliveries } from './plans.js';
-import { openSink } from './plugins.js';
+import { findHandovers, type Plan, planDeliveries } from './plans.js';
 import { watchPressure } from './pressure.js';
 import { Sources } from './sources.js';
 import { collectStatus, type Status } from './status.js';
@@ -42,7 +40,7 @@ export interface PipelineOptions {
   disk?: Disk;
   /** The disk for the spool's own files, if that is not `disk`. */
   spoolDisk?: Disk;
-  openSink?: typeof openSink;
+  openSink?: DeliveriesParts['openSink'];
 }
 
 export interface DrainLimits {
@@ -77,16 +75,13 @@ export class Pipeline {
 
   /** Opens the spool and starts delivering. No source runs until `sources.follow` or `sources.attach`. */
   static async open(config: Config, options: PipelineOptions): Promise<Pipeline> {
-    const spool = await Spool.open(
-      config.spool,
-      options.spoolDisk ?? options.disk ?? realDisk,
-      options.report,
-    );
+    const { report, disk = realDisk, spoolDisk = disk } = options;
+    const spool = await Spool.open(config.spool, spoolDisk, report);
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
       pipeline.#handOverBacklogs();
-      void watchPressure(spool, pipeline.#intake, options.report, pipeline.#closing.signal);
+      void watchPressure(spool, pipeline.#intake, report, pipeline.#closing.signal);
     }
     return pipeline;
   }
@@ -96,10 +91,10 @@ export class Pipeline {
     private readonly spool: Spool,
     private readonly options: PipelineOptions,
   ) {
-    const { report, once = false, disk = realDisk } = options;
+    const { report, once = false, disk = realDisk, openSink } = options;
     this.#plans = planDeliveries(config);
     this.#intake = new Intake(config, this.#plans, spool, report);
-    this.#deliveries = new Deliveries({ spool, disk, report, openSink: options.openSink ?? openSink });
+    this.#deliveries = new Deliveries({ spool, disk, report, openSink });
     const isOwnOutput = (path: string): boolean =>
       path.startsWith(config.spool.dir + sep) || this.#outputs.some((writes) => writes(path));
     this.sources = new Sources({
@@ -134,13 +129,9 @@ export class Pipeline {
   status(): Status {
     const live =
       this.options.deliver === false ? undefined : { intake: this.#intake, deliveries: this.#deliveries };
-    return collectStatus({
-      dir: this.config.spool.dir,
-      spool: this.spool,
-      plans: this.#plans,
-      sourceNames: Object.keys(this.sources.configured),
-      live,
-    });
+    const sourceNames = Object.keys(this.sources.configured);
+    const { dir } = this.config.spool;
+    return collectStatus({ dir, spool: this.spool, plans: this.#plans, sourceNames, live });
   }
 
   /** A temporary queue that holds at most about `maxBytes` for its reader. */
@@ -150,8 +141,6 @@ export class Pipeline {
 
   /** A paused sink keeps its backlog. The pause lasts until it is lifted or the process ends. */
   setPaused(sink: string, paused: boolean): void {
-    if (!this.#deliveries.outlets.some(({ id }) => id === sink))
-      throw new RequestError(`there is no running sink "${sink}"`);
     this.#deliveries.setPaused(sink, paused);
   }
 
@@ -168,12 +157,8 @@ export class Pipeline {
   }
 
   /** Waits for the sinks to take all that was accepted, and tells whether they did. Batches no longer wait to fill. */
-  async drain({
-    idleMs = Infinity,
-    totalMs = Infinity,
-    healthyOnly = false,
-    signal,
-  }: DrainLimits): Promise<boolean> {
+  async drain(limits: DrainLimits): Promise<boolean> {
+    const { idleMs = Infinity, totalMs = Infinity, healthyOnly = false, signal } = limits;
     const deadline = performance.now() + totalMs;
     let flushed = false;
     const hurry = (): void => {
@@ -245,10 +230,8 @@ export class Pipeline {
   async #startDeliveries(except: readonly string[] = []): Promise<void> {
     this.#outputs = outputsOf(this.config).map((output) => writesTo(output, this.config.baseDir));
     if (this.options.deliver === false) return;
-    await this.#deliveries.follow(
-      this.#plans.filter(({ destination }) => !except.includes(destination)),
-      this.config,
-    );
+    const plans = this.#plans.filter(({ destination }) => !except.includes(destination));
+    await this.#deliveries.follow(plans, this.config);
   }
 
   #exclusively<T>(destinations: readonly string[], task: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -264,10 +247,8 @@ export class Pipeline {
     });
   }
 
-  #backlogOf(delivery: Delivery): number {
-    return (
-      delivery.backlog.records + this.spool.ledger.backlog(waitingRoomOf(delivery.plan.destination)).records
-    );
+  #backlogOf({ backlog, plan }: Delivery): number {
+    return backlog.records + this.spool.ledger.backlog(waitingRoomOf(plan.destination)).records;
   }
 
   #owes(delivery: Delivery): boolean {
@@ -281,7 +262,7 @@ export class Pipeline {
       .run(async () => {
         await this.spool.flush(); // The last records under the old names may still be on their way.
         for (const [from, to] of findHandovers(this.#plans, this.spool.ledger))
-          await moveBacklog(this.spool, { from, to, note: keepingTime, signal });
+          await moveBacklog(this.spool, from, to, signal, keepingTime);
         if (!signal.aborted) this.#reportOrphans();
       })
       .catch(() => {}); // The spool has closed, and the next start goes on from here.

@@ -1,6 +1,9 @@
 // From queues in the config to destinations in the spool.
 import type { Config, SinkConfig } from '../config/schema.js';
 import type { DeliveryPlan } from '../delivery/delivery.js';
+import { waitingRoomOf } from '../delivery/destinations.js';
+import type { Route } from '../spool/frame.js';
+import type { Ledger } from '../spool/ledger.js';
 
 export type Plan = DeliveryPlan<SinkConfig> & { queue: string };
 
@@ -26,4 +29,20 @@ export function planDeliveries({ queues }: Config): Plan[] {
 /** The plan that delivers to a sink, or that is a shared or failover queue of that name. */
 export function planFor(plans: readonly Plan[], name: string): Plan | undefined {
   return plans.find(({ destination, sinks }) => destination === name || sinks.some(({ id }) => id === name));
+}
+
+/**
+ * When a queue's `delivery` changes, so do its destinations. This maps each former one that still has a
+ * backlog to those that are now owed it.
+ */
+export function findHandovers(plans: readonly Plan[], ledger: Ledger): Map<string, Route> {
+  const handovers = new Map<string, Route>();
+  for (const { queue, mode, destination, sinks } of plans) {
+    const formerNames = mode === 'each' ? [queue] : sinks.map(({ id }) => id);
+    for (const from of formerNames.flatMap((name) => [waitingRoomOf(name), name])) {
+      if (ledger.backlog(from).records > 0)
+        handovers.set(from, [...(handovers.get(from) ?? []), destination]);
+    }
+  }
+  return handovers;
 }

@@ -1,20 +1,17 @@
 // The running sources, kept in step with the config.
 import { isDeepStrictEqual } from 'node:util';
-import type { SourceConfig } from '../config/schema.js';
+import { type SourceConfig, sourceType } from '../config/plugins.js';
 import { type KeyingOptions, keyingOptions } from '../record/options.js';
 import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
-import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { Mutex, Notifier } from '../support/wait.js';
 import type { Intake } from './intake.js';
-import { startSource } from './plugins.js';
 
 export interface SourcesParts
-  extends Pick<SourceContext, 'baseDir' | 'once' | 'isOwnOutput' | 'descriptors' | 'memory'> {
+  extends Pick<SourceContext, 'baseDir' | 'report' | 'once' | 'isOwnOutput' | 'descriptors' | 'memory'> {
   spool: Spool;
   intake: Intake;
-  report: Reporter;
 }
 
 interface Running {
@@ -111,11 +108,8 @@ export class Sources {
     running.source = await start(this.#contextFor(name, running));
     this.#running.set(name, running);
     void running.source.ended?.then(async (readAll) => {
-      const { spool } = this.parts;
-      running.readAll = await spool.flush().then(
-        () => readAll,
-        () => false,
-      );
+      const synced = this.parts.spool.flush().then(() => readAll);
+      running.readAll = await synced.catch(() => false);
       this.ended.notify();
     });
   }
@@ -130,7 +124,8 @@ export class Sources {
     for (const [name, options] of Object.entries(configs)) {
       if (this.#running.has(name)) continue;
       const running = { options, stopping: false, held: true };
-      await this.#start(name, running, (context) => startSource(options, context)).catch((error) => {
+      const start: Start = async (context) => (await sourceType(options).load()).default(options, context);
+      await this.#start(name, running, start).catch((error) => {
         throw new Error(`source "${name}" cannot start: ${describeError(error)}`, { cause: error });
       });
     }
@@ -150,7 +145,7 @@ export class Sources {
   }
 
   #contextFor(name: string, running: Running): SourceContext {
-    const { spool, intake, report, baseDir, once, isOwnOutput, descriptors, memory } = this.parts;
+    const { spool, intake, ...shared } = this.parts;
     const { checkpoints } = spool.ledger;
     const former = [...checkpoints].filter(
       ([each]) => each !== name && !Object.hasOwn(this.#configured, each) && !this.#running.has(each),
@@ -160,13 +155,8 @@ export class Sources {
     // Callers go on one by one, so that thousands of connections do not all take the room that there is for one.
     const readers = new Mutex();
     return {
+      ...shared,
       name,
-      baseDir,
-      report,
-      once,
-      isOwnOutput,
-      descriptors,
-      memory,
       checkpoints: new Map(checkpoints.get(name)),
       formerCheckpoints: new Map(former.flatMap(([, entries]) => [...entries])),
       get full(): boolean {

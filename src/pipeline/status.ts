@@ -17,9 +17,8 @@ import { type InboxStatus, inboxStatus } from '../spool/inbox/status.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Deliveries } from './deliveries.js';
-import { findHandovers } from './handover.js';
 import type { Intake } from './intake.js';
-import { type Plan, planFor } from './plans.js';
+import { findHandovers, type Plan, planFor } from './plans.js';
 
 /** `removed` is a sink that has left the config while it still had a backlog or dead letters. */
 export type SinkState = 'ok' | 'failing' | 'paused' | 'ended' | 'stopped' | 'removed';
@@ -110,15 +109,9 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
     return { received: traffic?.received.get(name) ?? 0, dead, gaps: count, lastGap: last };
   };
   // A source that was named on the command line is in no config, but its gaps still count.
-  const withGaps = [...ledger.checkpoints].flatMap(([name, entries]) =>
-    gapsIn(entries).count > 0 ? name : [],
-  );
-  const sources = new Map(
-    [...sourceNames, ...(traffic?.received.keys() ?? []), ...withGaps].map((name) => [
-      name,
-      sourceStatus(name),
-    ]),
-  );
+  const withGaps = [...ledger.checkpoints.keys()].filter((name) => sourceStatus(name).gaps > 0);
+  const names = [...sourceNames, ...(traffic?.received.keys() ?? []), ...withGaps];
+  const sources = new Map(names.map((name) => [name, sourceStatus(name)]));
   for (const destination of ledger.destinations) {
     const { owner } = parseDestination(destination);
     const { records } = ledger.backlog(destination);
@@ -151,16 +144,11 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
 }
 
 export function whyFull(spool: Spool, blockedBy: string | undefined): string | null {
-  switch (spool.space.shortage) {
-    case 'write':
-      return `the spool cannot be written: ${spool.writeFailure}`;
-    case 'maxSize':
-      return 'the spool has reached spool.maxSize';
-    case 'minFree':
-      return 'the disk has less room than spool.minFree';
-    default:
-      return blockedBy === undefined ? null : `the backlog of ${blockedBy} has reached its maxSize`;
-  }
+  const { shortage } = spool.space;
+  if (shortage === 'write') return `the spool cannot be written: ${spool.writeFailure}`;
+  if (shortage === 'maxSize') return 'the spool has reached spool.maxSize';
+  if (shortage === 'minFree') return 'the disk has less room than spool.minFree';
+  return blockedBy === undefined ? null : `the backlog of ${blockedBy} has reached its maxSize`;
 }
 
 interface SinkPlace {

@@ -44,7 +44,8 @@ export class Backlogs {
         yield Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,
           key: batch.key(index),
-          reason: batch.note(index)?.reason ?? '',
+          // A collector's answer may quote the record.
+          reason: redactor.redact(Buffer.from(batch.note(index)?.reason ?? '')).toString(),
           time: new Date(batch.storedAt(index)).toISOString(),
           line: redactor.redact(batch.record(index)).toString(),
         }));

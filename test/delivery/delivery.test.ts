@@ -349,3 +349,16 @@ describe('limits on a backlog', () => {
     expect(delivered).toBe(sink.records.length);
   });
 });
+
+test("a dead letter's reason is redacted, since a collector's answer may quote the record", async () => {
+  const reason = 'HTTP 400: cannot index {"n":1,"token":"s3cret"}\nnear token=s3cret';
+  const config = { ...oneQueue(), redact: ['token'] };
+  const { send, pipeline, dead } = await openPipeline(scratch(), config, {
+    'q/a': testSink(() => ({ kind: 'rejected', reason })),
+  });
+  await send([1]);
+  await pipeline.drain({});
+  const [letter] = await dead();
+  expect(letter.reason).toContain('HTTP 400: cannot index {"n":1,"token":"[Redacted]"}');
+  expect(letter.reason).not.toContain('s3cret');
+});

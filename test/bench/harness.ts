@@ -3,6 +3,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -92,6 +93,14 @@ export interface Result extends Measurement {
   /** Records a second. */
   rate: number;
   byteRate: number;
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
 }
 
 export const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -212,6 +221,7 @@ export function launch(
       return {
         residentMiB: Number(/VmRSS:\s*(\d+)/.exec(read('status'))?.[1]) / 1024,
         descriptors: readdirSync(`/proc/${child.pid}/fd`).length,
+        bytesWritten: Number(/^write_bytes: (\d+)/m.exec(read('io'))?.[1]),
         cpuSeconds: (userTicks + systemTicks) / 100,
       };
     },

@@ -4,6 +4,9 @@ import { cleanUp, missed, settings } from './harness.js';
 
 /** Each is a file in this folder, whose default export runs it. */
 const SUITES = [
+  'steady',
+  'latency',
+  'app',
   'routing',
   'network',
   'formats',

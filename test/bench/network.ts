@@ -28,12 +28,13 @@ import {
   writeInput,
 } from './job.js';
 import {
-  grepFor,
   hasFluentBit,
+  httpOutputs,
   ROUTING_RULES,
   rsyslogActions,
   startFluentBit,
   startRsyslog,
+  tailInput,
 } from './peers.js';
 import {
   IN_JSON,
@@ -172,17 +173,11 @@ const fluentBitPosting = (input: Input, name: string, parse: boolean): Contender
   rounds: parse ? 1 : undefined,
   async run(dir) {
     using collector = await startCollector({ keep: true });
-    const outputs = Object.entries(ROUTING_RULES).map(([output, texts]) => ({
-      name: 'http',
-      match: 'in',
-      host: '127.0.0.1',
-      port: collector.port,
-      uri: `/${output}`,
-      format: 'json_lines',
-      json_date_key: false,
-      processors: { logs: [...grepFor(texts).logs, ...(parse ? [PARSER] : [])] },
-    }));
-    const running = startFluentBit(dir, input, outputs);
+    const running = startFluentBit(
+      dir,
+      tailInput(input.path),
+      httpOutputs(collector.port, parse ? [PARSER] : []),
+    );
     const received = (output: string) =>
       numbersIn(collector.bodies(output), parse ? IN_JSON : IN_QUOTED_JSON);
     // Counting is left until it has gone quiet, and its time ends at its last request.

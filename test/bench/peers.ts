@@ -43,24 +43,49 @@ export const rsyslogActions = (dir: string, rules: Rules) =>
     })
     .join('\n');
 
-export function startFluentBit(dir: string, input: Input, outputs: object[]) {
-  const tail = {
-    name: 'tail',
-    path: input.path,
-    tag: 'in',
-    read_from_head: true,
-    buffer_chunk_size: '512k',
-    buffer_max_size: '512k',
-    static_batch_size: '2M',
-    file_cache_advise: false,
-  };
+export const tailInput = (path: string) => ({
+  name: 'tail',
+  path,
+  tag: 'in',
+  read_from_head: true,
+  buffer_chunk_size: '512k',
+  buffer_max_size: '512k',
+  static_batch_size: '2M',
+  file_cache_advise: false,
+});
+
+export const fileOutputs = (dir: string, rules = ROUTING_RULES) =>
+  Object.entries(rules).map(([file, texts]) => ({
+    name: 'file',
+    path: dir,
+    file,
+    format: 'template',
+    template: '{log}',
+    match: 'in',
+    processors: grepFor(texts),
+  }));
+
+/** Without a parser among `processors`, each line arrives as a string, in `{"log":…}`. */
+export const httpOutputs = (port: number, processors: object[] = []) =>
+  Object.entries(ROUTING_RULES).map(([output, texts]) => ({
+    name: 'http',
+    match: 'in',
+    host: '127.0.0.1',
+    port,
+    uri: `/${output}`,
+    format: 'json_lines',
+    json_date_key: false,
+    processors: { logs: [...grepFor(texts).logs, ...processors] },
+  }));
+
+export function startFluentBit(dir: string, input: object, outputs: object[]) {
   const service = { flush: 0.2, grace: 1, log_level: 'warn', http_server: 'off' };
   writeConfig(
     dir,
     {
       service,
       parsers: [{ name: 'json', format: 'json' }],
-      pipeline: { inputs: [tail], outputs },
+      pipeline: { inputs: [input], outputs },
     },
     'fluent-bit.yaml',
   );
@@ -89,18 +114,14 @@ const peer = (name: string, input: Input, start: (dir: string) => Running): Cont
 
 export function peersOn(input: Input, rules = ROUTING_RULES): Contender[] {
   const imfile = `module(load="imfile")\ninput(type="imfile" file="${input.path}" tag="in" ruleset="route")`;
-  const files = (dir: string) =>
-    Object.entries(rules).map(([file, texts]) => ({
-      name: 'file',
-      path: dir,
-      file,
-      format: 'template',
-      template: '{log}',
-      match: 'in',
-      processors: grepFor(texts),
-    }));
   return [
     peer('rsyslog', input, (dir) => startRsyslog(dir, imfile, rsyslogActions(dir, rules))),
-    ...(hasFluentBit ? [peer('fluent-bit', input, (dir) => startFluentBit(dir, input, files(dir)))] : []),
+    ...(hasFluentBit
+      ? [
+          peer('fluent-bit', input, (dir) =>
+            startFluentBit(dir, tailInput(input.path), fileOutputs(dir, rules)),
+          ),
+        ]
+      : []),
   ];
 }

@@ -26,7 +26,7 @@ function appInput(records: number, split = true) {
   return repeated(split ? few : unsplit(few), Math.round(records / few.records), { write: false });
 }
 
-function startApp(script: string, dir: string, { path, records }: Input, options: object = {}) {
+export function startApp(script: string, dir: string, { path, records }: Input, options: object = {}) {
   const args = [join(ROOT, 'test/bench/apps', script), JSON.stringify({ path, count: records, ...options })];
   const app = launch(process.execPath, args, dir, ['pipe', 'pipe']);
   return { ...app, printed: app.child.stdout && text(app.child.stdout) };

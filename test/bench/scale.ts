@@ -1,5 +1,5 @@
-// Ten times the work, no work at all, and how long one record takes.
-import { appendFileSync, writeFileSync } from 'node:fs';
+// Ten times the work, and no work at all.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -7,10 +7,8 @@ import {
   compare,
   figure,
   newFolder,
-  paced,
   scaled,
   startDaemon,
-  sync,
   wanted,
   writeConfig,
 } from './harness.js';
@@ -23,10 +21,9 @@ import {
   routingQueues,
   standardInput,
   topiclogOn,
-  unsplit,
 } from './job.js';
 import { manyQueues } from './routing.js';
-import { sizeOf, verifyOutputs } from './verify.js';
+import { sizeOf } from './verify.js';
 
 /** The input cut into `count` files, whose names keep its order. */
 function inFiles(input: Input, count: number): Input {
@@ -93,40 +90,8 @@ async function idle(input: Input, files: number) {
   return { residentMiB, percent: (100 * (cpuSeconds - before.cpuSeconds)) / (scaled(IDLE_MS) / 1000) };
 }
 
-/** From each append until the sink's file is seen to hold it, which is looked at every millisecond. */
-async function latency() {
-  const input = unsplit(standardInput(50_000));
-  const [lines, path] = [linesOf(input), join(newFolder(), 'in.log')];
-  writeFileSync(path, '');
-  const { dir, daemon } = await following(path);
-  await sync();
-  const waiting: { at: number; end: number; records: number }[] = [];
-  const delays: number[] = [];
-  const watch = setInterval(() => {
-    const size = sizeOf(join(dir, ALL));
-    while (waiting[0]?.end <= size) {
-      const [{ at, records }] = waiting.splice(0, 1);
-      delays.push(...Array(records).fill(performance.now() - at));
-    }
-  }, 1);
-  await paced(input.records, 10_000, (from, to) => {
-    waiting.push({ at: performance.now(), end: lines(0, to).length, records: to - from });
-    appendFileSync(path, lines(from, to));
-  });
-  await daemon.until(() => waiting.length === 0);
-  clearInterval(watch);
-  await daemon.stop();
-  verifyOutputs(dir, input);
-  delays.sort((a, b) => a - b);
-  console.log('\nappend to sink, at 10,000 a second');
-  figure('append to sink, median ms', delays[delays.length >> 1]);
-  figure('append to sink, p99 ms', delays[Math.floor(delays.length * 0.99)], { atMost: 20 });
-  figure('append to sink, longest ms', delays[delays.length - 1]);
-}
-
 export default async function scale() {
   for (const [what, make] of Object.entries(GROWING)) await tenTimes(what, make);
-  if (wanted('append to sink')) await latency();
   if (!wanted('idle')) return;
   const [one, many] = await Promise.all([
     idle(standardInput(100), 1),

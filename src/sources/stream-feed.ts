@@ -9,6 +9,7 @@ import { deferred, Mutex } from '../support/wait.js';
 import type { Holder } from './budgets/memory.js';
 import type { KeptChunk } from './budgets/read-ahead.js';
 import type { Framer } from './framing/framer.js';
+import { Pace } from './pace.js';
 import type { SourceContext } from './source.js';
 
 export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
@@ -18,6 +19,9 @@ const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
 
 /** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
+
+/** A socket's pause is over before the smallest receive window is full, so that its sender never waits. */
+const REST = { minMs: 2, maxMs: 20, bytes: 48 * KiB };
 
 /** Left free before the chunks, for the framer to put its held bytes in. */
 const HEADROOM_BYTES = 64 * KiB;
@@ -60,6 +64,7 @@ export class StopThrottle {
 interface Connection {
   /** The chunk whose 'data' event is being handled. */
   first: Buffer;
+  pace: Pace;
   stopThrottle: StopThrottle;
   /** Called when it has stalled inside a record while others wait for memory. */
   evict(): void;
@@ -69,6 +74,7 @@ export class StreamFeed implements Holder {
   /** Whether a record was over `maxRecord`, so that only its start was kept. */
   hasRefused = false;
   readonly #evict: (() => void) | undefined;
+  readonly #pace: Pace;
   readonly #stopThrottle: StopThrottle;
   readonly #closed = deferred<Error | undefined>();
   /** Resolves once all that was read is handed over, with the error that ended the stream, if any. */
@@ -81,6 +87,8 @@ export class StreamFeed implements Holder {
   #pumping = false;
   #waiting = false;
   #hasFiller = false;
+  #readAt = -Infinity;
+  #resting: NodeJS.Timeout | undefined;
   #ticker: NodeJS.Timeout | undefined;
 
   /** A stream that is no `connection` cannot be evicted, so it never waits for memory. What it holds still counts. */
@@ -91,6 +99,7 @@ export class StreamFeed implements Holder {
     connection?: Connection,
   ) {
     this.#evict = connection?.evict;
+    this.#pace = connection?.pace ?? new Pace();
     this.#stopThrottle = connection?.stopThrottle ?? new StopThrottle();
     if (!connection) stream.pause();
     stream.on('data', (chunk: Buffer) => this.#receive(chunk));
@@ -112,6 +121,7 @@ export class StreamFeed implements Holder {
   /** Reads on until the stream ends, but not past `deadline`. Resolves when all that was read is handed over. */
   async finish(deadline: Promise<unknown>): Promise<void> {
     this.#stopping = true;
+    this.#pace.hurry();
     await Promise.race([deadline, this.closed]);
     // Chunks that wait in a file must not all come back into memory at once.
     if (this.#gathered.every(Buffer.isBuffer)) this.#close();
@@ -137,8 +147,26 @@ export class StreamFeed implements Holder {
     this.#gathered.push(readAhead.keep(chunk));
     const lineStart = chunk.lastIndexOf(NEWLINE) + 1;
     this.#unfinishedBytes = (lineStart > 0 ? 0 : this.#unfinishedBytes) + chunk.length - lineStart;
-    if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.context.full) this.#pause();
+    this.#pace.count(chunk.length);
+    if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.context.full) {
+      this.#pause();
+      this.#pace.hurry();
+    } else if (this.#evict) this.#restBetweenReads(chunk.length);
     void this.#pump();
+  }
+
+  /** Each read wakes the process. So a socket that brings many small chunks is left to fill a part of its buffer. */
+  #restBetweenReads(bytes: number): void {
+    const now = performance.now();
+    const sinceMs = now - this.#readAt;
+    this.#readAt = now;
+    const restMs = Math.min(REST.maxMs, (sinceMs * REST.bytes) / bytes);
+    if (sinceMs > 2 * REST.maxMs || bytes > REST.bytes * 1.2 || restMs < REST.minMs || this.#stopping) return;
+    this.#pause();
+    this.#resting ??= setTimeout(() => {
+      this.#resting = undefined;
+      if (this.#state === 'open' && !this.#waiting) this.stream.resume();
+    }, restMs);
   }
 
   /** Only while a 'data' event is being handled does this stop a socket at once. */
@@ -160,6 +188,8 @@ export class StreamFeed implements Holder {
     if (this.#pumping) return;
     this.#pumping = true;
     await nextTurn();
+    const isUrgent = this.#stopping || this.context.memory.readAhead.bytes >= MAX_GATHERED_BYTES;
+    if (!isUrgent && (this.#evict || this.#state === 'open')) await this.#pace.nextRound();
     this.#waiting = true;
     if (this.#evict && this.#state === 'open')
       await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
@@ -222,6 +252,7 @@ export class StreamFeed implements Holder {
   #end(): void {
     if (this.#state !== 'open') return;
     this.#state = 'ended';
+    if (!this.#evict) this.#pace.hurry();
     clearTimeout(this.#ticker);
     this.context.memory.stopWaiting(this);
     if (this.#gathered.length === 0 && this.framer.held === 0) this.#close();

@@ -5,7 +5,7 @@ import { formatCount } from '../../support/units.js';
 import { Notifier, within } from '../../support/wait.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Source, SourceContext } from '../source.js';
-import { realPath } from './entry.js';
+import { entryAt, realPath } from './entry.js';
 import type { KnownFile } from './known-files.js';
 import { Logs } from './logs.js';
 import type { FileSourceOptions } from './options.js';
@@ -23,6 +23,14 @@ const UNMATCHED_RESCAN_MS = 200;
 /** How often a file is looked at while a record of it waits for more bytes, and for how long. */
 const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
+const YIELD_EVERY_MS = 5;
+/** Handling an event costs about as much as looking at this many files. */
+const STATS_PER_EVENT = 8;
+/** Polling goes on this long. The watcher then counts again whether it pays. */
+const POLL_FOR_MS = 30_000;
+const MIN_POLL_MS = 10;
+/** A log that has just been rotated is watched for this long, since its next file may come and go within a round. */
+const CALM_MS = 2000;
 /** At a stop, a write to the spool that takes longer than this is taken to be failing. */
 const LAST_SYNC_MS = 10_000;
 
@@ -52,9 +60,18 @@ class Follower implements Source {
   #scannedAt = 0;
   #scanMs = 0;
   #settleAt = Infinity;
+  #polledFor = -1;
+  #yieldedAt = 0;
   #isStopping = false;
   #running: Promise<void> | undefined;
   #room: Promise<void> | undefined;
+  /** The folders that hold or may get its files. */
+  #folders = new Set<string>();
+  /** How many writes the watcher has told of in this round. */
+  #events = 0;
+  #renamedAt = -Infinity;
+  /** While the watcher is off: until when, and each folder's time of change. */
+  #polling: { until: number; folders: Map<string, number | undefined> } | undefined;
 
   constructor(
     private readonly logs: Logs,
@@ -62,7 +79,7 @@ class Follower implements Source {
   ) {
     this.#watcher = new FolderWatcher({
       written: (path) => this.#onWritten(path),
-      renamed: (path) => this.#wantScan(path && !this.#isLog(path) ? UNMATCHED_RESCAN_MS : 0),
+      renamed: (path) => this.#onRenamed(path),
       failed: (folder, error) =>
         context.report.sparingly(
           'watch',
@@ -114,9 +131,52 @@ class Follower implements Source {
   #onWritten(path: string): void {
     const file = this.#byPath.get(path);
     if (file) {
+      this.#events++;
       if (this.#due.size === 0) this.#wakeUp.notify();
       this.#due.add(file);
     } else if (this.#listed.has(path)) this.#wantScan();
+  }
+
+  #onRenamed(path: string | undefined): void {
+    const isLog = path !== undefined && this.#isLog(path);
+    if (isLog) this.#renamedAt = performance.now();
+    this.#wantScan(path && !isLog ? UNMATCHED_RESCAN_MS : 0);
+  }
+
+  /** Each write to a watched file wakes the process. So under a steady flow, files are looked at once a round instead. */
+  #endRound(): void {
+    const { pace } = this.logs.reader;
+    const now = performance.now();
+    const events = this.#events;
+    this.#events = 0;
+    const hadInput = pace.endRound(now);
+    if (this.#polling) {
+      if (hadInput && now < this.#polling.until && now - this.#renamedAt > CALM_MS) return;
+      this.#watcher.watchOnly(this.#folders);
+      this.#poll(this.#polling.folders);
+      this.#polling = undefined;
+    } else if (events > 1 + (this.#byPath.size + this.#folders.size) / STATS_PER_EVENT) {
+      if (now - this.#renamedAt < CALM_MS || pace.intervalMs < MIN_POLL_MS) return;
+      const folders = new Map(Array.from(this.#folders, (folder) => [folder, entryAt(folder)?.modifiedMs]));
+      this.#polling = { until: now + POLL_FOR_MS, folders };
+      this.#watcher.watchOnly(new Set());
+    }
+  }
+
+  #poll(folders: Map<string, number | undefined>): void {
+    try {
+      for (const [folder, modifiedMs] of folders) {
+        folders.set(folder, entryAt(folder)?.modifiedMs);
+        if (folders.get(folder) !== modifiedMs) this.#wantScan();
+      }
+      for (const [path, file] of this.#byPath) {
+        const entry = entryAt(path);
+        if (entry?.inode !== file.saved.inode) this.#onRenamed(path);
+        if (entry?.size !== file.saved.size) this.#due.add(file);
+      }
+    } catch {
+      this.#wantScan(); // It says what cannot be read.
+    }
   }
 
   #isLog(path: string): boolean {
@@ -138,10 +198,18 @@ class Follower implements Source {
     while (!this.#isStopping) {
       if (performance.now() >= this.#scanAt) await this.#scan();
       if (performance.now() >= this.#settleAt) this.#revisit();
+      const { dueAt } = this.logs.reader.pace;
+      if (this.#polling && this.#polledFor !== dueAt && performance.now() >= dueAt) {
+        this.#polledFor = dueAt;
+        this.#poll(this.#polling.folders);
+        if (this.#due.size === 0) this.#endRound();
+        continue;
+      }
       const [file] = this.#due;
       // While nothing can be accepted the scans go on, so that files are opened before they are deleted.
-      const readAt = file && !this.context.full ? this.logs.reader.pace.readAt : Infinity;
-      await (performance.now() >= readAt ? this.#turn(file) : this.#wait(readAt));
+      const readAt = file && !this.context.full ? dueAt : Infinity;
+      const pollAt = this.#polling && this.#polledFor !== dueAt ? dueAt : Infinity;
+      await (performance.now() >= readAt ? this.#turn(file) : this.#wait(Math.min(readAt, pollAt)));
     }
   }
 
@@ -171,9 +239,10 @@ class Follower implements Source {
         folders.add(dirname(file.saved.path));
       }
     }
-    if (this.context.full) this.#openEarly(this.#due);
+    this.#openEarly(this.#due);
     this.#revisit();
-    this.#watcher.watchOnly(folders);
+    this.#folders = folders;
+    if (!this.#polling) this.#watcher.watchOnly(folders);
     this.#scannedAt = performance.now();
     this.#scanMs = this.#scannedAt - startedAt;
     return listing;
@@ -230,9 +299,12 @@ class Follower implements Source {
         this.#settleAt = Math.min(this.#settleAt, now + SETTLE_EVERY_MS);
       }
     }
-    if (this.#due.size === 0) reader.pace.caughtUp(performance.now());
+    if (this.#due.size === 0) this.#endRound();
     // Small reads do not go through the event loop, which must have its turn too.
-    await new Promise(setImmediate);
+    else if (performance.now() - this.#yieldedAt > YIELD_EVERY_MS) {
+      await new Promise(setImmediate);
+      this.#yieldedAt = performance.now();
+    }
   }
 
   #shouldPause(): boolean {

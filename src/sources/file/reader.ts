@@ -6,13 +6,13 @@ import { NEWLINE } from '../../json/ascii.js';
 import { KiB, MiB } from '../../support/units.js';
 import type { Framer } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';
+import { Pace } from '../pace.js';
 import type { SourceContext } from '../source.js';
 import { type Content, GzipContent, isDamage } from './content.js';
 import { holds, takeFingerprint } from './fingerprint.js';
 import { endOfNuls, NUL_RUN, nulRuns, type Range } from './holes.js';
 import type { KnownFile, KnownFiles } from './known-files.js';
 import type { FileSourceOptions } from './options.js';
-import { Pace } from './pace.js';
 import { isGzip } from './rotation/names.js';
 
 const CHUNK_BYTES = 512 * KiB;
@@ -262,7 +262,7 @@ export class Reader {
     const checkpoints = this.files.takeChanges();
     if (!checkpoints && lines.bytes.length === 0 && !lines.oversized) return;
     if (lines.oversized?.length) this.hasRefused = true;
-    this.pace.count(lines.bytes);
+    this.pace.count(lines.bytes.length);
     this.synced = this.context.accept(lines, { file, checkpoints });
     // What was not synced is read again at the next start, as its checkpoint was not stored either.
     this.synced.catch(() => {});

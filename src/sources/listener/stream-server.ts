@@ -3,6 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
+import { Pace } from '../pace.js';
 import type { Source, SourceContext } from '../source.js';
 import { SOCKET_BUFFER_BYTES, StopThrottle, StreamFeed, type StreamFramer } from '../stream-feed.js';
 import { peerOf } from './connections.js';
@@ -27,6 +28,7 @@ export async function startStreamServer(
   framerFor: (socket: Socket) => StreamFramer,
 ): Promise<Source> {
   const { name, report } = context;
+  const pace = new Pace();
   const stopThrottle = new StopThrottle();
   /** A connection has no feed until its first bytes come. A feed may outlast its socket. */
   const connections = new Map<Socket, StreamFeed | undefined>();
@@ -40,7 +42,7 @@ export async function startStreamServer(
       );
       listener.connections.end(socket);
     };
-    const feed = new StreamFeed(socket, framer, context, { first, stopThrottle, evict });
+    const feed = new StreamFeed(socket, framer, context, { first, pace, stopThrottle, evict });
     connections.set(socket, feed);
     listener.connections.watch(socket, () => feed.busy);
     void feed.closed.then(() => connections.delete(socket));

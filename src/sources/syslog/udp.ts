@@ -8,6 +8,7 @@ import { ByteWriter } from '../../json/byte-writer.js';
 import { formatCount, KiB, MiB } from '../../support/units.js';
 import { sleep } from '../../support/wait.js';
 import { bound } from '../listener/bind.js';
+import { Pace } from '../pace.js';
 import type { Source, SourceContext } from '../source.js';
 import { SyslogInput } from './input.js';
 import type { SyslogSourceOptions } from './options.js';
@@ -33,12 +34,15 @@ export async function startUdp(options: SyslogSourceOptions, context: SourceCont
   const gathered = new SyslogInput(options, new ByteWriter(0));
   let gatheredBytes = 0;
   const batches: { input: Input; size: number }[] = [];
+  const pace = new Pace();
   let received = 0;
   let dropped = 0;
   let flushing: Promise<void> | undefined;
 
   function receive(datagram: Buffer, { address }: RemoteInfo): void {
     received++;
+    pace.count(datagram.length);
+    if (gatheredBytes >= BATCH_BYTES) pace.hurry();
     if (gatheredBytes >= BATCH_BYTES && waitingByAll < MAX_WAITING_BYTES) endBatch();
     if (gatheredBytes >= BATCH_BYTES) {
       dropped++;
@@ -63,6 +67,7 @@ export async function startUdp(options: SyslogSourceOptions, context: SourceCont
   /** Hands over all that came in this turn of the event loop or while there was no room. */
   async function flush(): Promise<void> {
     await nextTurn();
+    if (batches.length === 0) await pace.nextRound();
     do {
       await context.ready();
       if (batches.length === 0) endBatch();
@@ -89,6 +94,7 @@ export async function startUdp(options: SyslogSourceOptions, context: SourceCont
         await sleep(QUIET_MS);
       }
       socket.close();
+      pace.hurry();
       await flushing;
     },
   };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Pace } from '../../../src/sources/file/pace.js';
+import { Pace } from '../../src/sources/pace.js';
 
 /** The pauses that a follower makes in a second of lines at this rate. */
 function pausesAt(perSecond: number, pace = new Pace(), from = 1000) {

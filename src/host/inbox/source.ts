@@ -1,12 +1,13 @@
 // Reads the inboxes into the spool, each record once and each writer's in order.
 // Invariant: a file is removed only when it is unlocked, read to its end and synced in the spool, and its
 // checkpoint only when that removal is durable.
-import { closeSync, existsSync, fstatSync, lstatSync, read, rmSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, lstatSync, read, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
 import type { KeyingOptions } from '../../record/options.js';
+import { Pace } from '../../sources/pace.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder, syncFolder } from '../../spool/folder.js';
 import {
@@ -40,6 +41,8 @@ export const PLAIN_KEYING: KeyingOptions = {
 };
 
 const CHUNK_BYTES = MiB;
+/** A read of this size, of what was just written, costs less than a hop through the thread pool. */
+const SYNC_READ_BYTES = 256 * KiB;
 const HEAD_BYTES = 64 * KiB;
 /** A temporary file of this age was left by a writer that died while creating it. */
 const STALE_TEMP_MS = 60_000;
@@ -66,6 +69,7 @@ export class InboxSource implements Source {
   readonly #cursors = new Map<string, FileCursor>();
   readonly #scans = new Mutex();
   readonly #removals = new Mutex();
+  readonly #pace = new Pace();
   readonly #wakeup: Wakeup;
   readonly #throttle: DiskThrottle;
   readonly #running: Promise<unknown>;
@@ -83,7 +87,7 @@ export class InboxSource implements Source {
     private readonly context: SourceContext,
   ) {
     this.#folder = inboxFolder(dir);
-    this.#wakeup = new Wakeup(this.#folder);
+    this.#wakeup = new Wakeup(dir);
     this.#throttle = new DiskThrottle(dir, context);
     keepReserve(dir);
     this.#overflowed = Number(context.checkpoints.get(OVERFLOWED) ?? 0);
@@ -109,7 +113,7 @@ export class InboxSource implements Source {
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#throttle.stop();
-    this.#wakeup.wake();
+    this.#wakeup.interrupt();
     await this.#running;
     await this.catchUp(); // It reads nothing now, but comes after any scan that is under way.
     await this.#removals.run(async () => {});
@@ -120,7 +124,9 @@ export class InboxSource implements Source {
       const before = this.#bytesRead;
       await this.catchUp();
       const found = this.#bytesRead - before;
-      if (found < CHUNK_BYTES && !this.#stopped) await this.#wakeup.next(found > 0);
+      const hadInput = this.#pace.endRound();
+      if (found >= CHUNK_BYTES || this.#stopped) continue;
+      await (hadInput ? this.#wakeup.nextRound(this.#pace.dueAt) : this.#wakeup.nextWrite());
     }
   }
 
@@ -132,7 +138,8 @@ export class InboxSource implements Source {
       if (heldBack.has(writer) || this.#cursors.get(name)?.finished) continue;
       // A listing may miss a file that is made meanwhile, and yet show its successor.
       const previous = fileName(writer, index - 1);
-      if (!this.#cursors.has(previous) && existsSync(join(this.#folder, previous))) {
+      const isInTurn = this.#cursors.has(name) || this.#cursors.has(previous);
+      if (!isInTurn && existsSync(join(this.#folder, previous))) {
         heldBack.add(writer);
         continue;
       }
@@ -205,7 +212,10 @@ export class InboxSource implements Source {
     if (this.#buffer.length === 0) this.#buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     for (; ; length = Math.min(4 * length, size - offset)) {
       const buffer = length <= CHUNK_BYTES ? this.#buffer.subarray(0, length) : Buffer.allocUnsafe(length);
-      let { bytesRead } = await readInto(descriptor, buffer, 0, length, offset);
+      let bytesRead =
+        length <= SYNC_READ_BYTES
+          ? readSync(descriptor, buffer, 0, length, offset)
+          : (await readInto(descriptor, buffer, 0, length, offset)).bytesRead;
       const rest = buffer.subarray(bytesRead);
       if (rest.length > 0)
         bytesRead += readPacked(path, fstatSync(descriptor).size, rest, offset + bytesRead);
@@ -221,6 +231,7 @@ export class InboxSource implements Source {
     this.#accept({ bytes }, { key: keys, keying: cursor.keying, checkpoints });
     cursor.offset += lines.length;
     this.#bytesRead += lines.length;
+    this.#pace.count(lines.length);
   }
 
   #takeTornLine(cursor: FileCursor, line: Buffer, size: number): void {

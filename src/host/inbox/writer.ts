@@ -23,6 +23,7 @@ import { describeError, ignoring } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
 import { Mutex } from '../../support/wait.js';
 import { freeBytes, keepReserve } from './room.js';
+import { wakeOwner } from './wakeup.js';
 
 /** A file is removed only as a whole, so each must be a small part of what the inboxes may hold. */
 const fileBytes = (inboxMaxSize: number): number => Math.min(8 * MiB, inboxMaxSize / 64);
@@ -133,6 +134,7 @@ export class InboxWriter {
       const reason = this.#lateReason;
       this.#lateReason = undefined;
       if (reason) throw new Error(`the inbox was deleted, and no other can be written: ${reason}`);
+      wakeOwner(this.#limits.dir);
       const paths = [...this.#unsynced];
       const files = this.#files;
       this.#unsynced.clear();
@@ -149,6 +151,7 @@ export class InboxWriter {
   seal(): void {
     this.#rescueLate();
     this.#closeFile();
+    wakeOwner(this.#limits.dir);
     if (this.#header.overflowed === 0) return;
     try {
       this.#create(0);

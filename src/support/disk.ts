@@ -1,5 +1,5 @@
 // The file operations that durability rests on, behind an interface so that a simulation can crash them.
-import { type BigIntStats, promises as fs, writeSync } from 'node:fs';
+import { type BigIntStats, promises as fs, statfsSync, statSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { tryLock, unlock } from './file-lock.js';
 import { ignoring } from './text.js';
@@ -56,6 +56,18 @@ export interface Disk {
 /** Without `statx`, Node gives every file's time of change as its birth. One file where they differ rules that out. */
 let birthsAreReal = false;
 
+/**
+ * Handing a call to another thread costs more than a small write or a stat does. But a call that hangs, as on a lost
+ * network mount, would stop every sink. So calls are made directly only on a spool's device, where all stops anyway.
+ */
+const spoolDevices = new Set<bigint>();
+/** The paths of open files on those devices. */
+const directPaths = new Set<string>();
+const MAX_DIRECT_WRITE_BYTES = 64 * 1024;
+
+export const noteSpoolDevice = (dir: string): void =>
+  void spoolDevices.add(statSync(dir, { bigint: true }).dev);
+
 function toInfo(stats: BigIntStats): FileInfo {
   birthsAreReal ||= stats.birthtimeNs !== stats.ctimeNs;
   return {
@@ -72,10 +84,16 @@ function toInfo(stats: BigIntStats): FileInfo {
 export const realDisk: Disk = {
   async open(path, flags, mode) {
     const handle = await fs.open(path, flags, mode);
+    const opened = await handle.stat({ bigint: true }).catch(() => undefined);
+    const isDirect = opened?.isFile() && spoolDevices.has(opened.dev);
+    if (isDirect) directPaths.add(path);
     let locked = false;
     return {
       read: async (into, position) => (await handle.read(into, 0, into.length, position)).bytesRead,
-      write: async (bytes, position) => (await handle.write(bytes, 0, bytes.length, position)).bytesWritten,
+      write: async (bytes, position) =>
+        isDirect && bytes.length <= MAX_DIRECT_WRITE_BYTES
+          ? writeSync(handle.fd, bytes, 0, bytes.length, position)
+          : (await handle.write(bytes, 0, bytes.length, position)).bytesWritten,
       sync: () => handle.datasync(),
       truncate: (size) => handle.truncate(size),
       stat: async () => toInfo(await handle.stat({ bigint: true })),
@@ -91,10 +109,17 @@ export const realDisk: Disk = {
         if (locked) unlock(handle.fd);
         locked = false;
       },
-      close: () => handle.close(),
+      close() {
+        directPaths.delete(path);
+        return handle.close();
+      },
     };
   },
-  stat: (path) => fs.stat(path, { bigint: true }).then(toInfo, ignoring('ENOENT')),
+  async stat(path) {
+    if (!directPaths.has(path)) return fs.stat(path, { bigint: true }).then(toInfo, ignoring('ENOENT'));
+    const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+    return stats && toInfo(stats);
+  },
   readLink: (path) => fs.readlink(path).catch(ignoring('ENOENT', 'EINVAL')),
   list: (directory) => fs.readdir(directory),
   rename: (from, to) => fs.rename(from, to),
@@ -108,7 +133,7 @@ export const realDisk: Disk = {
     await handle.sync().finally(() => handle.close());
   },
   async freeBytes(path) {
-    const { bavail, bsize } = await fs.statfs(path);
+    const { bavail, bsize } = statfsSync(path); // Only a spool's folder is asked.
     return bavail * bsize;
   },
 };

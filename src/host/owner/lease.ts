@@ -12,6 +12,7 @@ import {
   type Disk,
   type DiskFile,
   makeDurableDirectory,
+  noteSpoolDevice,
   type OpenFlags,
   realDisk,
 } from '../../support/disk.js';
@@ -43,6 +44,7 @@ export class Lease {
     private lock: Lock,
     private daemonLock?: Lock,
   ) {
+    noteSpoolDevice(spool.dir);
     if (daemonLock) this.#watchLock();
   }
 

@@ -30,8 +30,8 @@ class PlainContent implements Content {
     return fstatSync(this.descriptor).size;
   }
 
-  head(): Promise<Buffer> {
-    return this.read(Buffer.allocUnsafe(HEAD_BYTES), 0);
+  head(into: Buffer = Buffer.allocUnsafe(HEAD_BYTES)): Promise<Buffer> {
+    return this.read(into, 0);
   }
 
   async read(into: Buffer, position: number): Promise<Buffer> {

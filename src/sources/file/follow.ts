@@ -23,7 +23,7 @@ const UNMATCHED_RESCAN_MS = 200;
 /** How often a file is looked at while a record of it waits for more bytes, and for how long. */
 const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
-const YIELD_EVERY_MS = 5;
+const YIELD_EVERY_MS = 10;
 /** Handling an event costs about as much as looking at this many files. */
 const STATS_PER_EVENT = 8;
 /** Polling goes on this long. The watcher then counts again whether it pays. */
@@ -222,6 +222,7 @@ class Follower implements Source {
     }
     const wakeAt = Math.min(readAt, this.#scanAt, this.#settleAt);
     await this.#wakeUp.nextWithin(Math.max(1, Math.ceil(wakeAt - performance.now())));
+    this.#yieldedAt = performance.now();
   }
 
   async #scan(): Promise<Listing> {

@@ -101,7 +101,8 @@ export class Reader {
       if (chunk.length === 0) return 'done';
       const position = file.position + chunk.length;
       const before = file.saved.fingerprint;
-      const fingerprint = position > before.length ? await takeFingerprint(content, position) : before;
+      const fingerprint =
+        position > before.length ? await takeFingerprint(content, position, before) : before;
       // Checked last, so that a truncation at any earlier moment is seen before its bytes are taken.
       if (!isPacked && !(await holds(content, before))) return 'changed';
       // A follower must not wait here for long: it has to go on scanning.

@@ -1,19 +1,19 @@
 // Builds dist: the command, its console, and the library and topiclog/pino as ESM and CommonJS, with their types.
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 // Every command reads a config first, and loading these as hundreds of small modules would double its start-up.
-// chokidar is ESM, which Node cannot require before 22.12.
-const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
+const BUNDLED = ['commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
 const LOCK_HOSTS = ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64', 'win32-arm64', 'win32-x64'];
 const ENTRIES = { index: 'src/index.ts', pino: 'src/pino/index.ts' };
 
-const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const { dependencies, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys(dependencies).filter((name) => !BUNDLED.includes(name));
 const embeddedPackages = new Set(['node_modules/fs-native-extensions']);
 
@@ -40,21 +40,109 @@ async function bundle(options) {
   return outputFiles;
 }
 
-// The CommonJS packages among those bundled call require() for Node's own modules.
-const ESM = { format: 'esm', splitting: true, banner: { js: 'const require = process.getBuiltinModule;' } };
+/** In a user's bundle, an import of createRequire or dirname would clash with the usual banners for ESM. */
+const builtinsWithoutImports = {
+  name: 'builtins-without-imports',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
 
-/** One CommonJS file starts sooner than any ESM. */
-const buildCommand = () =>
-  bundle({
-    entryPoints: { cli: 'src/cli/main.ts' },
-    format: 'cjs',
-    outExtension: { '.js': '.cjs' },
-    external,
-    banner: { js: "'use strict'; const __origin = require('node:url').pathToFileURL(__filename).href;" },
-    define: { PACKED_LOCK_ADDONS: '{}', 'import.meta.url': '__origin' },
-    minifyWhitespace: true,
-    lineLimit: 160,
+/** Leaves out the code that the matching files load with `import()`, for an entry that never runs it. */
+const withoutLazyImportsOf = (importers) => ({
+  name: 'without-lazy-imports',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\./ }, ({ kind, importer }) =>
+      kind === 'dynamic-import' && importers.test(importer.replaceAll('\\', '/'))
+        ? { path: 'absent', namespace: 'absent' }
+        : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'absent' }, () => ({
+      contents: "throw new Error('this part of topiclog is not in this build');",
+    }));
+  },
+});
+
+/** One character beyond Latin-1, which esbuild leaves in regular expressions, doubles a source's size in memory. */
+const asAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+const compact = async (code, options) =>
+  asAscii(
+    (await transform(code, { minifyWhitespace: true, lineLimit: 160, legalComments: 'none', ...options }))
+      .code,
+  );
+
+/** Turns the imports of esbuild's ESM, each of which starts a line, into calls of `require` at the top. */
+function withoutImports(code) {
+  const calls = [];
+  const rest = code.replace(
+    /^import (?:(?:\* as )?([\w$]+),? )?(\{[^}]*\} )?(?:from )?("[^"]+");$/gm,
+    (_, whole, names, path) => {
+      if (whole) calls.push(`const ${whole} = require(${path});`);
+      if (names) calls.push(`const ${names.replaceAll(' as ', ': ')} = require(${path});`);
+      if (!whole && !names) calls.push(`require(${path});`);
+      return '';
+    },
+  );
+  return calls.join('\n') + rest;
+}
+
+/** esbuild splits only ESM, which Node loads slowly and only from files. So a chunk becomes a function's body. */
+const asFunctionBody = (chunk) =>
+  `'use strict';${withoutImports(chunk)}`
+    .replace(
+      /^export (\{[^}]*\});$/m,
+      (_, names) => `return ${names.replace(/(\S+) as ([\w$]+)/g, '$2: $1')};`,
+    )
+    .replace(/\bimport\(("\.\/[\w-]+\.js")\)/g, 'Promise.resolve($1).then(require)');
+
+/** Its text goes into the build. It runs the main chunk, and reads and parses each other one at its first use. */
+function runChunks(read, origin) {
+  const loaded = new Map();
+  const outer = { importModule: (url) => import(url), __origin: origin };
+  const load = (name) => {
+    if (!name.startsWith('./')) return require(name);
+    if (!loaded.has(name)) {
+      const parameters = ['require', ...Object.keys(outer)];
+      const run = require('node:vm').compileFunction(read(name), parameters, {
+        filename: `topiclog${name.slice(1)}`,
+      });
+      loaded.set(name, run(load, ...Object.values(outer)) ?? {});
+    }
+    return loaded.get(name);
+  };
+  load('./main.js');
+}
+
+/** The chunks' names and bodies. */
+async function bundleChunks(main, options) {
+  const files = await bundle({
+    entryPoints: { main },
+    format: 'esm',
+    splitting: true,
+    write: false,
+    ...options,
+    define: { ...options.define, 'import.meta.url': '__origin' },
   });
+  return Promise.all(
+    files.map(async ({ path, text }) => [`./${basename(path)}`, await compact(asFunctionBody(text))]),
+  );
+}
+
+async function buildCommand() {
+  const chunks = await bundleChunks('src/cli/main.ts', { external, define: { PACKED_LOCK_ADDONS: '{}' } });
+  for (const [name, body] of chunks) writeFileSync(join('dist/cli', name), body);
+  const read =
+    "(name) => require('node:fs').readFileSync(require('node:path').join(__dirname, 'cli', name), 'utf8')";
+  writeFileSync(
+    'dist/cli.cjs',
+    `(${runChunks})(${read}, require('node:url').pathToFileURL(__filename).href);\n`,
+  );
+}
 
 const buildConsole = () =>
   bundle({
@@ -67,53 +155,105 @@ const buildConsole = () =>
     loader: { '.html': 'copy', '.svg': 'copy' },
   });
 
-/** In a user's bundle, an import of createRequire or dirname would clash with the usual banners for ESM. */
-const builtinsWithoutImports = {
-  name: 'builtins-without-imports',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
-    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule('${path}');`,
-    }));
-  },
-};
+/** The lock addon travels inside the code, as pino's worker does, so that they survive any bundler. */
+const PACKED_LOCK_ADDONS = JSON.stringify(
+  Object.fromEntries(
+    LOCK_HOSTS.map((host) => [
+      host,
+      pack(readFileSync(`node_modules/fs-native-extensions/prebuilds/${host}/fs-native-extensions.node`)),
+    ]),
+  ),
+);
 
-/** The worker and the lock addon travel inside the code, so that they survive any bundler. */
-async function buildLibrary() {
-  const addons = LOCK_HOSTS.map((host) => [
-    host,
-    pack(readFileSync(`node_modules/fs-native-extensions/prebuilds/${host}/fs-native-extensions.node`)),
-  ]);
-  const PACKED_LOCK_ADDONS = JSON.stringify(Object.fromEntries(addons));
-  const [worker] = await bundle({
-    entryPoints: ['src/pino/worker.ts'],
+// The CommonJS packages among those bundled call require() for Node's own modules.
+const REQUIRE = 'const require = process.getBuiltinModule;';
+
+const buildCommonJs = (options) =>
+  bundle({
+    ...options,
     format: 'cjs',
-    write: false,
-    minifyWhitespace: true,
-    banner: { js: "'use strict'; const { origin: __origin } = require('node:worker_threads').workerData;" },
-    define: { PACKED_LOCK_ADDONS, 'import.meta.url': '__origin' },
+    outExtension: { '.js': '.cjs' },
+    define: { ...options.define, 'import.meta.url': '__filename' },
   });
-  // It unpacks itself: that spares the app's thread, and Node would parse a plain script twice to tell its format.
-  const code = `require('node:zlib').gunzipSync(Buffer.from('${pack(worker.contents)}', 'base64')).toString()`;
-  const script = `require('node:vm').compileFunction(${code}, ['require', 'importInWorker'], { filename: 'topiclog' })(require, (url) => import(url));`;
-  const define = { PACKED_LOCK_ADDONS, PACKED_WORKER: JSON.stringify(script) };
-  await Promise.all([
+
+function buildLibrary() {
+  const options = { entryPoints: { index: ENTRIES.index }, external, define: { PACKED_LOCK_ADDONS } };
+  return Promise.all([
+    buildCommonJs(options),
     bundle({
-      ...ESM,
-      entryPoints: ENTRIES,
+      ...options,
+      format: 'esm',
+      splitting: true,
       chunkNames: 'library-[name]-[hash]',
-      external,
-      define,
+      banner: { js: REQUIRE },
       plugins: [builtinsWithoutImports],
     }),
-    bundle({
-      entryPoints: ENTRIES,
-      format: 'cjs',
-      outExtension: { '.js': '.cjs' },
-      external,
-      define: { ...define, 'import.meta.url': '__filename' },
+  ]);
+}
+
+/** Its text goes into the build. It runs in pino's worker, and takes a chunk out of the pack. */
+function readPacked([start, end]) {
+  const { pack } = require('node:worker_threads').workerData;
+  const bytes = typeof pack === 'number' ? Buffer.allocUnsafe(end - start) : pack.subarray(start, end);
+  if (typeof pack === 'number') require('node:fs').readSync(pack, bytes, 0, bytes.length, start);
+  return require('node:zlib').gunzipSync(bytes).toString();
+}
+
+/** Writes the pack of the worker's gzipped chunks, and gives what src/pino/delivery-thread.ts needs to run it. */
+async function buildWorker() {
+  const chunks = await bundleChunks('src/pino/worker.ts', {
+    plugins: [withoutLazyImportsOf(/\/src\/sources\//)],
+    banner: { js: "const __packed = { get lockAddons() { return require('./lock-addons.js'); } };" },
+    define: { PACKED_LOCK_ADDONS: '__packed.lockAddons' },
+  });
+  const ranges = {};
+  let bytes = Buffer.alloc(0);
+  for (const [name, body] of [...chunks, ['./lock-addons.js', `return ${PACKED_LOCK_ADDONS};`]]) {
+    const start = bytes.length;
+    bytes = Buffer.concat([bytes, gzipSync(body)]);
+    ranges[name] = [start, bytes.length];
+  }
+  const packFile = `pino-worker-${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}.pack`;
+  writeFileSync(join('dist', packFile), bytes);
+  writeFileSync('dist/pino-worker.cjs', `module.exports = '${bytes.toString('base64')}';\n`);
+  const script = `const ranges = ${JSON.stringify(ranges)};
+    (${runChunks})((name) => (${readPacked})(ranges[name]), require('node:worker_threads').workerData.origin);`;
+  return { script, packFile };
+}
+
+/** An app parses and keeps all of this entry, so it is one small file. Only a bundle loads what `__packed` leads to. */
+async function buildPino() {
+  writeFileSync('dist/pino-lock-addons.cjs', `module.exports = ${PACKED_LOCK_ADDONS};\n`);
+  writeFileSync(
+    'dist/pino-packed.cjs',
+    `module.exports = {
+  get worker() { return require('./pino-worker.cjs'); },
+  get lockAddons() { return require('./pino-lock-addons.cjs'); },
+};\n`,
+  );
+  const options = {
+    entryPoints: { pino: ENTRIES.pino },
+    write: false,
+    define: {
+      PACKED_LOCK_ADDONS: '__packed.lockAddons',
+      PACKED_WORKER: '__packed.worker',
+      WORKER: JSON.stringify(await buildWorker()),
+      VERSION: JSON.stringify(version),
+    },
+    // Sinks run only in its worker, and sources nowhere.
+    plugins: [withoutLazyImportsOf(/\/type\.ts$/)],
+  };
+  const [[esm], [cjs]] = await Promise.all([
+    bundle({ ...options, format: 'esm' }),
+    buildCommonJs({
+      ...options,
+      banner: { js: "'use strict'; const __packed = require('./pino-packed.cjs');" },
     }),
   ]);
+  const small = { minifyIdentifiers: true, lineLimit: 0 };
+  const head = `import __packed from './pino-packed.cjs'; ${REQUIRE}`;
+  writeFileSync(esm.path, await compact(head + withoutImports(esm.text), { ...small, format: 'esm' }));
+  writeFileSync(cjs.path, await compact(cjs.text, { ...small, format: 'cjs', platform: 'node' }));
 }
 
 /** The declarations are CommonJS, which both kinds of consumer can read. Only those that an entry reaches stay. */
@@ -157,5 +297,6 @@ function writeNotices() {
 }
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([buildCommand(), buildConsole(), buildLibrary(), buildTypes()]);
+mkdirSync('dist/cli', { recursive: true });
+await Promise.all([buildCommand(), buildConsole(), buildLibrary(), buildPino(), buildTypes()]);
 writeNotices();

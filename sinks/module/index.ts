@@ -7,8 +7,8 @@ import { describeError } from '../../src/support/text.js';
 import { moduleFile } from './file.js';
 import type { ModuleSinkOptions } from './options.js';
 
-/** Set by build.js in pino's worker, whose packed code has no `import()` of its own. */
-declare const importInWorker: ((url: string) => Promise<{ default?: Exported }>) | undefined;
+/** Set by build.js in the command and in pino's worker, whose chunks have no `import()` of its own. */
+declare const importModule: ((url: string) => Promise<{ default?: Exported }>) | undefined;
 
 type Exported = Sink | SinkFactory | undefined;
 
@@ -35,6 +35,6 @@ export default async function openModuleSink(
 async function load(module: string, baseDir: string): Promise<{ default?: Exported }> {
   const file = moduleFile(module, baseDir);
   const url = file ? pathToFileURL(file).href : resolve(module, pathToFileURL(join(baseDir, 'config')).href);
-  if (typeof importInWorker === 'function') return importInWorker(url);
+  if (typeof importModule === 'function') return importModule(url);
   return import(/* webpackIgnore: true */ /* @vite-ignore */ url);
 }

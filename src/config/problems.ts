@@ -16,6 +16,15 @@ export interface Problem {
 
 /** A config that cannot be used. The message has a line for each problem. */
 export class ConfigError extends Error {
+  /** Node shows it for an uncaught error, and a build may shorten the class's own. */
+  static override readonly name = 'ConfigError';
+
+  /** Each entry of the package has its own copy of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    const { name, problems } = Object(value);
+    return name === 'ConfigError' && Array.isArray(problems);
+  }
+
   override readonly name = 'ConfigError';
   /** Each is `file:line:column: cause; fix`, fit to show. */
   readonly problems: readonly string[];

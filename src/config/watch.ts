@@ -1,7 +1,6 @@
 // Reports each finished change to a config file. An event only triggers a read: a change in content is what counts.
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import type { FSWatcher } from 'chokidar';
+import { type FSWatcher, watch } from 'node:fs';
+import { resolve } from 'node:path';
 import { readConfigText } from './load.js';
 
 /** How long content must stay the same to count as finished. */
@@ -18,15 +17,13 @@ function contentOf(file: string): string {
   }
 }
 
-async function watchEvents(path: string, onEvent: () => void): Promise<FSWatcher> {
-  const { watch } = await import('chokidar');
-  // Kubernetes updates a ConfigMap by repointing the link ..data.
-  // For a path that is missing, chokidar would list its folder again at each write to any file there.
-  const paths = [path, realpathSync(path), join(dirname(path), '..data')].filter(existsSync);
-  return watch(paths, { persistent: false, followSymlinks: false, depth: 0, ignoreInitial: true })
-    .on('all', onEvent)
-    .on('ready', onEvent)
-    .on('error', () => {});
+/** It follows the file that `path` leads to now, and tells of its replacement too, as when a ConfigMap is updated. */
+function watchFile(path: string, onEvent: () => void): FSWatcher | undefined {
+  try {
+    return watch(path, { persistent: false }, onEvent).on('error', () => {});
+  } catch {
+    return undefined; // The rescan remains.
+  }
 }
 
 /** Calls `onChange` when the content has come to differ from what it is now. Keeps no process alive. */
@@ -35,17 +32,30 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
   let announced = contentOf(path);
   let seen = announced;
   let settling: NodeJS.Timeout | undefined;
-  let closed = false;
+  let watcher = watchFile(path, onEvent);
+
+  function watchAnew(): void {
+    watcher?.close();
+    watcher = watchFile(path, onEvent);
+  }
+
+  /** The file may be missing for a moment, so it is looked at again even if it seems unchanged. */
+  function onEvent(): void {
+    look();
+    settling ??= setTimeout(settle, SETTLE_MS).unref();
+  }
 
   function look(): void {
     const content = contentOf(path);
-    if (closed || content === seen) return;
+    if (content === seen) return;
     seen = content;
     clearTimeout(settling);
     settling = setTimeout(settle, SETTLE_MS).unref();
   }
 
   function settle(): void {
+    settling = undefined;
+    watchAnew();
     if (contentOf(path) !== seen) {
       look();
     } else if (seen !== announced && seen.trim() !== '') {
@@ -55,15 +65,12 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
   }
 
   const rescan = setInterval(look, RESCAN_MS).unref();
-  // If watching cannot start, the rescan remains.
-  const watching = watchEvents(path, look).catch(() => undefined);
 
   return {
     async close(): Promise<void> {
-      closed = true;
       clearInterval(rescan);
       clearTimeout(settling);
-      await (await watching)?.close();
+      watcher?.close();
     },
   };
 }

@@ -1,7 +1,7 @@
 // A pipeline inside an app. It behaves the same whether this process owns the spool or another does.
 import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
-import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
+import { followConfig, OwnerWatch, warnOfOtherConfig } from '../host/app/config.js';
 import { recordJson } from '../host/app/given-record.js';
 import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
 import { Supervisor } from '../host/app/supervisor.js';
@@ -61,7 +61,12 @@ class AppPipeline implements Pipeline {
     this.#levels = new Levels(config.levels);
     this.#inbox = new InboxWriter(config, { keyed: true });
     this.#supervisor = deliver
-      ? new Supervisor(config, { report, opened, sources: sources ? appSources : undefined })
+      ? new Supervisor(config, {
+          report,
+          opened,
+          watch: new OwnerWatch(config, report),
+          sources: sources ? appSources : undefined,
+        })
       : undefined;
     this.#publisher = new Publisher({
       inbox: this.#inbox,

@@ -9,7 +9,7 @@ import { ignoring } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
 import { checkSendable } from './delivery-thread.js';
 import { report, writeNow } from './descriptors.js';
-import { deliverAtExit, isExiting, type OpenDestination, register, unregister } from './lifetime.js';
+import { lifetime, type OpenDestination } from './lifetime.js';
 import type { Destination, DestinationOptions } from './types.js';
 
 /** With `sync: false`, a tick that logs more than this many characters is written in pieces. */
@@ -53,15 +53,15 @@ export class InboxDestination implements Destination, OpenDestination {
     this.#buffered = !sync;
     this.#inbox = new InboxWriter(config, { fsync, refusedLate: (refusal) => this.#overflow(refusal) });
     this.#following = followConfig(config, (latest) => this.#inbox.follow(latest));
-    register(this, config, deliver);
+    lifetime.register(this, config, deliver ? process.env : undefined);
   }
 
   write(line: string): void {
     const levels = this.lastLogger?.levels?.values;
     if (levels !== this.#lastLevels && levels) this.learnLevels(levels);
-    if (this.#buffered && !isExiting()) this.#buffer(line);
+    if (this.#buffered && !lifetime.isExiting) this.#buffer(line);
     else this.#store(line);
-    if (isExiting()) deliverAtExit();
+    lifetime.wrote();
   }
 
   /** Later records are keyed by these levels too. */
@@ -107,7 +107,7 @@ export class InboxDestination implements Destination, OpenDestination {
   close(): Promise<void> {
     this.#buffered = false;
     this.#following.close();
-    this.#closed ??= unregister(this);
+    this.#closed ??= lifetime.unregister(this);
     return this.#closed;
   }
 

@@ -1,6 +1,22 @@
-// The open destinations of this thread, the threads that they share, and what becomes of both at exit.
+// The open destinations of this thread, the one delivery thread that they share, and what becomes of both at exit.
+import { clearTimeout, setTimeout } from 'node:timers';
+import { runInThisContext } from 'node:vm';
 import type { Config } from '../config/schema.js';
+import { OwnerWatch } from '../host/app/config.js';
+import { currentOwner } from '../host/owner/owner-info.js';
+import { isOwnerStopped } from '../host/owner/unresponsive.js';
+import { isOwnable } from '../spool/folder.js';
 import { DeliveryThread } from './delivery-thread.js';
+import { report } from './descriptors.js';
+import type { Job } from './worker-protocol.js';
+
+/** Set by build.js. */
+declare const VERSION: string;
+
+/** How soon a new destination's spool is first looked at, so that its first lines do not wait for a thread. */
+const FIRST_LOOK_MS = 10;
+/** How often a spool that another owns is looked at. */
+const LOOK_MS = 400;
 
 export interface OpenDestination {
   readonly drainMs: number;
@@ -8,45 +24,130 @@ export interface OpenDestination {
   seal(): void;
 }
 
-const destinations = new Map<OpenDestination, DeliveryThread | undefined>();
-/** Destinations that are closing. They still count at an exit, which may come before they are done. */
-const closing = new Set<OpenDestination>();
-let exitedAt: number | undefined;
+/** What the destinations with one config share. */
+interface Delivery {
+  job: Job;
+  watch: OwnerWatch;
+}
 
-/** Whether the process is past its last tick. */
-export const isExiting = (): boolean => exitedAt !== undefined;
+/** Node's own, where a module may have been given others, as it is in Jest. */
+const realGlobal: typeof globalThis & Record<symbol, Lifetime | undefined> = runInThisContext('globalThis');
 
-/** Runs at exit, and again after each record that a later exit handler logs. All share one bound. */
-export function deliverAtExit(): void {
-  const isFirst = exitedAt === undefined;
-  exitedAt ??= performance.now();
-  const spent = performance.now() - exitedAt;
-  const drains = new Map<DeliveryThread, number>();
-  for (const [destination, thread] of destinations) {
-    const left = thread ? destination.drainMs - spent : 0;
-    // Each seal costs a file, so a late record that no one will deliver now gets none.
-    if (isFirst || left > 0) destination.seal();
-    if (thread && left > 0) drains.set(thread, Math.max(left, drains.get(thread) ?? 0));
+class Lifetime {
+  readonly #destinations = new Map<OpenDestination, Delivery | undefined>();
+  /** Destinations that are closing. They still count at an exit, which may come before they are done. */
+  readonly #closing = new Set<OpenDestination>();
+  #thread: DeliveryThread | undefined;
+  #exitedAt: number | undefined;
+  #lookAt = Infinity;
+  #lookTimer: NodeJS.Timeout | undefined;
+
+  /** Whether the process is past its last tick. */
+  get isExiting(): boolean {
+    return this.#exitedAt !== undefined;
   }
-  for (const wait of Array.from(drains, ([thread, ms]) => thread.finishAtExit(ms))) wait();
+
+  /** `env` is given for a destination that delivers. */
+  register(destination: OpenDestination, config: Config, env: Job['env'] | undefined): void {
+    if (this.#destinations.size === 0) realGlobal.process.on('exit', this.#deliverAtExit);
+    if (!env) return void this.#destinations.set(destination, undefined);
+    const shared = [...this.#destinations.values()].find(
+      (each) => each?.job.config.fingerprint === config.fingerprint,
+    );
+    this.#destinations.set(
+      destination,
+      shared ?? { job: { config, env: { ...env } }, watch: new OwnerWatch(config, report) },
+    );
+    this.#thread ??= new DeliveryThread(() => this.#lookIn(LOOK_MS));
+    this.#lookIn(FIRST_LOOK_MS);
+  }
+
+  /** Called after each write, since no timer fires in an app that is exiting, or that logs without a pause. */
+  wrote(): void {
+    if (this.#exitedAt !== undefined) this.#deliverAtExit();
+    else if (this.#lookAt < Infinity && performance.now() >= this.#lookAt) this.#look();
+  }
+
+  /** Delivers what the destination has logged. Delivery then goes on if other destinations share its config. */
+  async unregister(destination: OpenDestination): Promise<void> {
+    const delivery = this.#destinations.get(destination);
+    destination.seal();
+    this.#closing.add(destination);
+    if (delivery && this.#needsFinish(delivery))
+      await this.#thread?.finish(delivery.job, destination.drainMs);
+    this.#closing.delete(destination);
+    this.#destinations.delete(destination);
+    const thread = this.#thread;
+    this.#look();
+    if (this.#destinations.size > 0) return thread?.stopIfIdle();
+    realGlobal.process.off('exit', this.#deliverAtExit);
+    this.#thread = undefined;
+    await thread?.close();
+  }
+
+  /** Starts the job of each spool that has no owner. */
+  #look(): void {
+    clearTimeout(this.#lookTimer);
+    this.#lookAt = Infinity;
+    const open = [...this.#destinations].filter(([destination]) => !this.#closing.has(destination));
+    for (const delivery of new Set(open.map(([, each]) => each))) {
+      if (!delivery || this.#thread?.runs(delivery.job)) continue;
+      if (isWorthAThread(delivery, (owner) => !owner)) this.#thread?.start(delivery.job);
+      else this.#lookIn(LOOK_MS);
+    }
+  }
+
+  #lookIn(ms: number): void {
+    const lookAt = performance.now() + ms;
+    if (lookAt >= this.#lookAt) return;
+    this.#lookAt = lookAt;
+    clearTimeout(this.#lookTimer);
+    this.#lookTimer = setTimeout(() => this.#look(), ms).unref();
+  }
+
+  /** A daemon that runs reads the inbox by itself. An app that owns the spool may be ending too. */
+  #needsFinish(delivery: Delivery): boolean {
+    const { dir } = delivery.job.config.spool;
+    return (
+      this.#thread?.runs(delivery.job) ||
+      isWorthAThread(delivery, (owner) => owner?.role !== 'daemon' || isOwnerStopped(dir))
+    );
+  }
+
+  /** Runs at exit, and again after each record that a later exit handler logs. All share one bound. */
+  readonly #deliverAtExit = (): void => {
+    const isFirst = this.#exitedAt === undefined;
+    this.#exitedAt ??= performance.now();
+    const spent = performance.now() - this.#exitedAt;
+    const drains = new Map<Job, number>();
+    for (const [destination, delivery] of this.#destinations) {
+      const left = delivery ? destination.drainMs - spent : 0;
+      // Each seal costs a file, so a late record that no one will deliver now gets none.
+      if (isFirst || left > 0) destination.seal();
+      if (delivery && left > 0 && this.#needsFinish(delivery))
+        drains.set(delivery.job, Math.max(left, drains.get(delivery.job) ?? 0));
+    }
+    this.#thread?.finishAtExit(drains);
+  };
 }
 
-export function register(destination: OpenDestination, config: Config, delivers: boolean): void {
-  if (destinations.size === 0) process.on('exit', deliverAtExit);
-  const shared = [...destinations.values()].find((each) => each?.config.fingerprint === config.fingerprint);
-  destinations.set(destination, delivers ? (shared ?? new DeliveryThread(config)) : undefined);
+/** Whether this process may own the spool, and its present owner, or the lack of one, passes the `test`. */
+function isWorthAThread(
+  { job, watch }: Delivery,
+  test: (owner: ReturnType<typeof currentOwner>) => boolean,
+): boolean {
+  const { dir } = job.config.spool;
+  try {
+    const owner = currentOwner(dir);
+    watch.saw(owner);
+    return isOwnable(dir) && test(owner);
+  } catch {
+    return true; // The thread reports what is wrong, and tries again.
+  }
 }
 
-/** Delivers what the destination has logged. Its thread then goes on if other destinations share it. */
-export async function unregister(destination: OpenDestination): Promise<void> {
-  const thread = destinations.get(destination);
-  destination.seal();
-  closing.add(destination);
-  await thread?.finish(destination.drainMs);
-  closing.delete(destination);
-  destinations.delete(destination);
-  if (destinations.size === 0) process.off('exit', deliverAtExit);
-  const sharers = [...destinations.keys()].filter((other) => destinations.get(other) === thread);
-  if (sharers.length === 0) await thread?.stop();
-  else if (sharers.some((other) => !closing.has(other))) thread?.resume();
-}
+const KEY = Symbol.for(`topiclog/pino ${VERSION}`);
+realGlobal[KEY] ??= new Lifetime();
+
+/** One for all the copies of this module, which may be loaded as ESM and as CommonJS, again, or in many contexts. */
+export const lifetime: Lifetime = realGlobal[KEY];

@@ -1,25 +1,25 @@
-// The thread that runs the pipeline for a logging app, whenever that app owns the spool.
+// The thread that runs the pipelines of a logging app, for the spools that the app owns.
 import { Writable } from 'node:stream';
 import { parentPort, workerData } from 'node:worker_threads';
 import { Supervisor } from '../host/app/supervisor.js';
 import { describeError } from '../support/text.js';
 import { Mutex } from '../support/wait.js';
 import { report, writeNow } from './descriptors.js';
-import { DEAD, type Request, type WorkerData } from './worker-protocol.js';
+import { DEAD, type Request, type Standby, type WorkerData, withoutPreloads } from './worker-protocol.js';
 
-const { config, finished } = workerData as WorkerData;
+const { done } = workerData as WorkerData;
 
 function announce(count: number): void {
-  Atomics.store(finished, 0, count);
-  Atomics.notify(finished, 0);
+  Atomics.store(done, 0, count);
+  Atomics.notify(done, 0);
 }
 
 // A worker's own streams pass through the app's event loop, so what a module sink prints at exit would be lost.
 for (const [index, stream] of [process.stdout, process.stderr].entries()) {
   const direct = new Writable({
-    write(chunk: Buffer, _, done) {
+    write(chunk: Buffer, _, written) {
       writeNow(index === 0 ? 1 : 2, chunk);
-      done();
+      written();
     },
   });
   stream.write = direct.write.bind(direct);
@@ -31,14 +31,27 @@ process.on('uncaughtException', (error) => {
 });
 process.on('exit', () => announce(DEAD));
 
-const supervisor = new Supervisor(config, { report });
-supervisor.start();
+/** By their configs' fingerprints. Each takes its own requests in turn, and waits for no other. */
+const jobs = new Map<string, { supervisor: Supervisor; requests: Mutex }>();
+let received = 0;
+let allDone: Promise<unknown> = Promise.resolve();
 
-const requests = new Mutex();
-parentPort?.on('message', (request: Request) =>
-  requests.run(async () => {
-    if (request.kind === 'resume') return supervisor.start();
-    await supervisor.close(request.drainMs).catch((error) => report.say(describeError(error)));
-    announce(finished[0] + 1);
-  }),
-);
+function carryOut(request: Request, number: number): Promise<void> {
+  const { config, env } = request;
+  const job = jobs.get(config.fingerprint) ?? {
+    supervisor: new Supervisor(config, { report }),
+    requests: new Mutex(),
+  };
+  if (!jobs.has(config.fingerprint)) Object.assign(process.env, withoutPreloads(env));
+  jobs.set(config.fingerprint, job);
+  return job.requests.run(async () => {
+    if (request.kind === 'start')
+      job.supervisor.start(() => parentPort?.postMessage({ request: number } satisfies Standby));
+    else await job.supervisor.close(request.drainMs).catch((error) => report.say(describeError(error)));
+  });
+}
+
+parentPort?.on('message', (request: Request) => {
+  const number = ++received;
+  allDone = Promise.all([allDone, carryOut(request, number)]).then(() => announce(number));
+});

@@ -1,5 +1,4 @@
 // The spool's folder: private to its user, except that a group may be let in to the inboxes.
-import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
   chownSync,
@@ -29,6 +28,8 @@ export const writeIgnoreFile = (dir: string): void => writeFileSync(ignoreFile(d
 
 function groupId(group: string | number): number {
   if (/^\d+$/.test(String(group))) return Number(group);
+  // Few configs need this module, which every start would otherwise load.
+  const { execFileSync } = process.getBuiltinModule('node:child_process');
   try {
     return Number(execFileSync('getent', ['group', '--', String(group)], { encoding: 'utf8' }).split(':')[2]);
   } catch {
@@ -102,6 +103,12 @@ export const inodeAt = (path: string): bigint | undefined =>
 
 /** Whether the spool is there already, and belongs to another user than this process's. */
 export const isAnothers = (dir: string): boolean => existsSync(inboxFolder(dir)) && !isOurs(inboxFolder(dir));
+
+/**
+ * Whether an app may take the spool. One that was deleted is left for its owner, or the next record, to make anew.
+ * Files that this process wrote into another user's would be unreadable for that user.
+ */
+export const isOwnable = (dir: string): boolean => existsSync(inboxFolder(dir)) && isOurs(inboxFolder(dir));
 
 /** Whether this process's user owns the folder. */
 export const isOurs = (dir: string): boolean =>

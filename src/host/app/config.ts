@@ -2,8 +2,9 @@
 import { latestConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
+import { isAnothers } from '../../spool/folder.js';
 import type { Reporter } from '../../support/reporter.js';
-import { currentOwner } from '../owner/owner-info.js';
+import { currentOwner, type OwnerInfo } from '../owner/owner-info.js';
 
 /** Calls `onChange` with each usable new version of the config. Keeps no process alive. */
 export function followConfig(config: Config, onChange: (latest: Config) => void): { close(): void } {
@@ -26,4 +27,25 @@ export function warnOfOtherConfig(config: Config, report: Reporter): void {
     `config ${fingerprint}`,
     `process ${pid} owns the spool in ${config.spool.dir} and runs another config (${which}); records from this process follow that one`,
   );
+}
+
+/** Tells an app that waits for the spool when its records follow another config, or no one delivers them. */
+export class OwnerWatch {
+  #seenPid: number | undefined;
+
+  constructor(
+    private readonly config: Config,
+    private readonly report: Reporter,
+  ) {}
+
+  saw(owner: Partial<OwnerInfo> | undefined): void {
+    const { dir } = this.config.spool;
+    if (owner && owner.pid !== this.#seenPid) warnOfOtherConfig(this.config, this.report);
+    this.#seenPid = owner?.pid;
+    if (!owner && isAnothers(dir))
+      this.report.once(
+        'not ours',
+        `the spool in ${dir} is another user's; records wait for that user's topiclog`,
+      );
+  }
 }

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { latestConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
-import { inboxFolder, isAnothers } from '../../spool/folder.js';
+import { inboxFolder, isAnothers, isOwnable } from '../../spool/folder.js';
 import { listInbox } from '../../spool/inbox/files.js';
 import { isLocked } from '../../spool/lock.js';
 import { describeError } from '../../support/text.js';
@@ -16,7 +16,7 @@ import { pingOwner } from '../owner/control-client.js';
 import { Owner, type OwnerOptions } from '../owner/owner.js';
 import { currentOwner, writeOwnerInfo } from '../owner/owner-info.js';
 import { isOwnerStopped, OwnerUnresponsiveError } from '../owner/unresponsive.js';
-import { warnOfOtherConfig } from './config.js';
+import type { OwnerWatch } from './config.js';
 
 const POLL = { min: 250, max: 10_000 };
 const CLOSING_POLL_MS = 5;
@@ -25,14 +25,13 @@ const CLOSING_PING_MS = 1000;
 /** How long an unresponsive app is left alone before it is asked for the spool again. */
 const TAKEOVER_RETRY_MS = 30_000;
 
-export type SupervisorOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'>;
+export type SupervisorOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'> & { watch?: OwnerWatch };
 
 export class Supervisor {
   /** Set while this process owns the spool. */
   owner: Owner | undefined;
   #closing = new AbortController();
   #running: Promise<void> | undefined;
-  #seenOwner: number | undefined;
   #nextTakeoverAt = 0;
 
   constructor(
@@ -42,22 +41,11 @@ export class Supervisor {
 
   /** Takes the spool if it is free. Throws if the pipeline cannot start. */
   async tryToOwn(): Promise<void> {
-    const { report, sources } = this.options;
+    const { sources, watch } = this.options;
     const { dir } = this.config.spool;
-    // A spool that was deleted is left for its owner, or the next record, to make anew.
-    if (!existsSync(inboxFolder(dir))) return;
     const other = currentOwner(dir);
-    if (other && other.pid !== this.#seenOwner) warnOfOtherConfig(this.config, report);
-    this.#seenOwner = other?.pid;
-    // Files that this process wrote into another user's spool would be unreadable for that user.
-    if (isAnothers(dir)) {
-      if (!other)
-        report.once(
-          'not ours',
-          `the spool in ${dir} is another user's; records wait for that user's topiclog`,
-        );
-      return;
-    }
+    watch?.saw(other);
+    if (!isOwnable(dir)) return;
     const needsTakeover =
       other?.role === 'app' && !other.runsSources && Object.keys(sources?.(this.config) ?? {}).length > 0;
     if (other && (!needsTakeover || performance.now() < this.#nextTakeoverAt)) return;
@@ -74,11 +62,14 @@ export class Supervisor {
     }
   }
 
-  /** From now until `close`, it takes the spool whenever that is free. Keeps no process alive. */
-  start(): void {
+  /**
+   * From now until `close`, it takes the spool whenever that is free. Keeps no process alive. With `onStandby`, it
+   * calls that and stops as soon as another has the spool.
+   */
+  start(onStandby?: () => void): void {
     if (this.#running) return;
     this.#closing = new AbortController();
-    this.#running = this.#run();
+    this.#running = this.#run(onStandby);
   }
 
   /**
@@ -115,7 +106,7 @@ export class Supervisor {
     if (!drained) this.#reportBacklogs(owner);
   }
 
-  async #run(): Promise<void> {
+  async #run(onStandby?: () => void): Promise<void> {
     const { signal } = this.#closing;
     const closing = once(signal, 'abort');
     for (let failures = 0; !signal.aborted; ) {
@@ -124,6 +115,10 @@ export class Supervisor {
         const { owner } = this;
         if (owner) await Promise.race([closing, owner.displaced]);
         if (owner && !signal.aborted) await this.#release(owner);
+        if (onStandby && !signal.aborted && currentOwner(this.config.spool.dir)) {
+          this.#running = undefined;
+          return onStandby();
+        }
         failures = 0;
       } catch (error) {
         failures++;

@@ -1,10 +1,11 @@
 // The routing job against the peers, on several shapes of record.
-import { compare, figure, type Result, scaled, wanted } from './harness.js';
+import { compare, figure, type Result, scaled, settings, wanted } from './harness.js';
 import {
   diskQueue,
   type Entry,
   EPOCH,
   pinoShape,
+  repeated,
   type Shape,
   standard,
   standardInput,
@@ -12,6 +13,8 @@ import {
   writeInput,
 } from './job.js';
 import { peersOn } from './peers.js';
+
+const LONG_JOB = '10 million records';
 
 const small: Shape = ({ n, level, system, type, text }) =>
   JSON.stringify({ level, time: EPOCH + n, system, type, msg: text(26) });
@@ -38,14 +41,21 @@ const pinoHttp = pinoShape(17, ({ n, random }) => ({
   },
 }));
 
+/** How many times as fast as each peer topiclog is to be. */
+interface Targets {
+  rsyslog?: number;
+  fluentBit?: number;
+}
+
 function ratios(
   { topiclog, rsyslog, 'fluent-bit': fluentBit }: Record<string, Result>,
   job: string,
-  main = false,
+  targets: Targets = {},
 ) {
-  figure(`${job}, times rsyslog`, topiclog.rate / rsyslog.rate, main ? { atLeast: 3 } : undefined);
-  if (fluentBit)
-    figure(`${job}, times Fluent Bit`, topiclog.rate / fluentBit.rate, main ? { atLeast: 2 } : undefined);
+  const against = (name: string, peer: Result | undefined, atLeast: number | undefined) =>
+    peer && figure(`${job}, times ${name}`, topiclog.rate / peer.rate, atLeast ? { atLeast } : undefined);
+  against('rsyslog', rsyslog, targets.rsyslog);
+  against('Fluent Bit', fluentBit, targets.fluentBit);
   figure(`${job}, peak MiB`, topiclog.peakMiB ?? 0, { atMost: 150 });
 }
 
@@ -65,19 +75,27 @@ export function manyQueues(count: number, records: number) {
 }
 
 export default async function routing() {
-  const shapes: [string, number, Shape][] = [
-    ['the routing job', 1_000_000, standard],
-    ['nested pino-http records', 400_000, pinoHttp],
-    ['100-byte records', 2_000_000, small],
-    ['4 KiB records', 60_000, pinoShape(3900)],
+  const shapes: [string, number, Shape, Targets][] = [
+    ['the routing job', 1_000_000, standard, { rsyslog: 3, fluentBit: 2 }],
+    ['nested pino-http records', 400_000, pinoHttp, { fluentBit: 2 }],
+    ['100-byte records', 2_000_000, small, {}],
+    ['4 KiB records', 60_000, pinoShape(3900), { fluentBit: 1 }],
   ];
-  for (const [title, records, shape] of shapes.filter(([title]) => wanted(title))) {
+  for (const [title, records, shape, targets] of shapes.filter(([title]) => wanted(title))) {
     const main = shape === standard;
     const input = main ? standardInput(records) : writeInput(scaled(records), shape);
     const job = { ...input, rounds: main ? undefined : 3 };
     const [rsyslog, ...others] = peersOn(input);
     const contenders = [topiclogOn(input), { ...rsyslog, rounds: main ? undefined : 1 }, ...others];
-    ratios(await compare(title, job, contenders), title, main);
+    ratios(await compare(title, job, contenders), title, targets);
+  }
+
+  // `--records` has given every input its size already.
+  if (wanted(LONG_JOB) && !settings.records) {
+    const input = repeated(standardInput(), 10);
+    const [, ...fluentBit] = peersOn(input);
+    const results = await compare(LONG_JOB, { ...input, rounds: 1 }, [topiclogOn(input), ...fluentBit]);
+    ratios(results, LONG_JOB, { fluentBit: 3 });
   }
 
   if (!wanted('200 queues')) return;

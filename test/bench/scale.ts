@@ -59,6 +59,7 @@ async function tenTimes(what: string, make: (times: number) => Contender) {
   if (!wanted(title)) return;
   const [once, tenfold] = Object.values(await compare(title, { records: 0, rounds: 3 }, [make(1), make(10)]));
   figure(`${title}, times the time`, tenfold.seconds / once.seconds, { atMost: 10 });
+  if (what === 'queues') figure('1,000 queues, peak MiB', tenfold.peakMiB ?? 0, { atMost: 150 });
   figure(
     `${title}, times the memory`,
     (tenfold.peakMiB ?? 0) / (once.peakMiB ?? 0),

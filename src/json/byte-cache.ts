@@ -4,7 +4,8 @@
 
 const MAX_RUN_BYTES = 256;
 const HEAD_BYTES = 16;
-const BUCKET_BITS = 12;
+/** It starts small, and starts afresh at four times the size whenever it fills up. */
+const BUCKET_BITS = { first: 8, step: 2, last: 14 };
 
 /** For each length up to HEAD_BYTES, four words that keep so many bytes. */
 const MASKS = new Int32Array(4 * (HEAD_BYTES + 1)).map((_, index) => {
@@ -30,14 +31,15 @@ interface CachedRun<T> {
 
 /** The same bytes in different scopes are different entries. When it is full it takes no more, until cleared. */
 export class ByteCache<T> {
-  readonly #buckets = new Array<CachedRun<T> | undefined>(1 << BUCKET_BITS).fill(undefined);
+  #bits = BUCKET_BITS.first;
+  #buckets = emptyBuckets<T>(this.#bits);
   #size = 0;
   /** The view last read, and the last offset in it that has a whole head. Asking a view its length is a call. */
   #view: DataView = padded;
   #lastHead = 0;
 
   get full(): boolean {
-    return this.#size >= 1 << BUCKET_BITS;
+    return this.#size >= 1 << BUCKET_BITS.last;
   }
 
   get(scope: number, view: DataView, start: number, end: number): T | undefined {
@@ -46,11 +48,16 @@ export class ByteCache<T> {
 
   /** Does nothing when the bytes are too long or there is no room. */
   add(scope: number, view: DataView, start: number, end: number, value: T): void {
-    if (!this.full) this.#find(scope, view, start, end, value);
+    if (this.full) return;
+    if (this.#size === this.#buckets.length) {
+      this.#bits += BUCKET_BITS.step;
+      this.clear();
+    }
+    this.#find(scope, view, start, end, value);
   }
 
   clear(): void {
-    this.#buckets.fill(undefined);
+    this.#buckets = emptyBuckets(this.#bits);
     this.#size = 0;
   }
 
@@ -77,7 +84,7 @@ export class ByteCache<T> {
     for (let after = end; after > start + HEAD_BYTES; after -= 4)
       hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(after - 4, true), 0x85ebca6b);
     // The scope comes in last, since it is often the answer to the lookup before this one.
-    const bucket = ((hash >>> (32 - BUCKET_BITS)) + scope) & ((1 << BUCKET_BITS) - 1);
+    const bucket = ((hash >>> (32 - this.#bits)) + scope) & (this.#buckets.length - 1);
 
     for (let entry = this.#buckets[bucket]; entry !== undefined; entry = entry.next) {
       const differs =
@@ -96,6 +103,10 @@ export class ByteCache<T> {
     this.#size++;
     return value;
   }
+}
+
+function emptyBuckets<T>(bits: number): (CachedRun<T> | undefined)[] {
+  return new Array(1 << bits).fill(undefined);
 }
 
 function pad(view: DataView, start: number, end: number): DataView {

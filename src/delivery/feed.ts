@@ -5,8 +5,10 @@ import type { Frame, Note } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
 import { type Columns, RecordBatch } from './batch.js';
 
+const NO_BYTES = Buffer.alloc(0);
+
 class ReadBuffer implements Columns {
-  bytes = Buffer.alloc(0);
+  bytes = NO_BYTES;
   readonly offsets = [0];
   readonly sequences: number[] = [];
   readonly keys: string[] = [];
@@ -25,6 +27,45 @@ class ReadBuffer implements Columns {
 
   get size(): number {
     return this.offsets[this.count];
+  }
+
+  /**
+   * Enters in the columns the records that fit, from `indexes[from]` on, and returns where it stopped.
+   * The loop stands alone, so that it is compiled once.
+   */
+  list(
+    frame: Frame,
+    indexes: Uint32Array,
+    from: number,
+    shape: BatchShape,
+    bufferBytes: number,
+    maxBytes: number,
+  ): number {
+    let to = from;
+    for (; to < indexes.length; to++) {
+      const { offsets, count, batchStart } = this;
+      const index = indexes[to];
+      const size = offsets[count];
+      const end = size + frame.offset(index + 1) - frame.offset(index);
+      if (count > 0 && end > maxBytes) break;
+      if (count - batchStart >= shape.records || end - offsets[batchStart] > shape.bytes) {
+        // The buffer ends with a whole batch if it has no room for another like it.
+        if (2 * size - offsets[batchStart] > bufferBytes) break;
+        this.batchStart = count;
+      }
+      this.sequences[count] = frame.sequence(index);
+      this.keys[count] = frame.manifest.keys[frame.label(index)];
+      this.times[count] = frame.time;
+      offsets[++this.count] = end;
+    }
+    return to;
+  }
+
+  takeNotes(frame: Frame, indexes: Uint32Array): void {
+    for (const index of indexes) {
+      const note = frame.manifest.notes[frame.label(index)];
+      if (note) this.notes.set(frame.sequence(index), note);
+    }
   }
 }
 
@@ -152,50 +193,28 @@ export class Feed implements Reader {
     if (--buffer.users > 0 || buffer.taken < buffer.count) return;
     if (this.#spare.length >= 3 || buffer.bytes.length > this.bufferBytes()) return;
     Object.assign(buffer, { count: 0, taken: 0, batchStart: 0, full: false });
-    buffer.notes = new Map(); // Copies of its batches share the old one.
+    if (buffer.notes.size > 0) buffer.notes = new Map(); // Copies of its batches share the old one.
     this.#spare.push(buffer);
   }
 
   /** Adds records from `indexes[from]` on until the buffer is full, and returns where it stopped. */
   #fill(buffer: ReadBuffer, frame: Frame, indexes: Uint32Array, from: number): number {
-    const { offsets, sequences, keys, times } = buffer;
-    const { keys: frameKeys, notes } = frame.manifest;
-    const hasNotes = Object.keys(notes).length > 0;
-    const sizeBefore = buffer.size;
-    const { records: batchRecords, bytes: batchBytes, reserveBytes } = this.#shape;
     const bufferBytes = this.bufferBytes();
-    const maxBytes = Math.max(bufferBytes, reserveBytes);
-    let { count, size, batchStart } = buffer;
-    let batchOffset = offsets[batchStart];
-    let to = from;
-    for (; to < indexes.length; to++) {
-      const index = indexes[to];
-      const length = frame.offset(index + 1) - frame.offset(index);
-      if (size + length > maxBytes && count > 0) break;
-      if (count - batchStart >= batchRecords || size + length - batchOffset > batchBytes) {
-        // The buffer ends with a whole batch if it has no room for another like it.
-        if (2 * size - batchOffset > bufferBytes) break;
-        batchStart = count;
-        batchOffset = size;
-      }
-      const label = frame.label(index);
-      if (hasNotes && notes[label]) buffer.notes.set(frame.sequence(index), notes[label]);
-      sequences[count] = frame.sequence(index);
-      keys[count] = frameKeys[label];
-      times[count] = frame.time;
-      size += length;
-      offsets[++count] = size;
-    }
-    buffer.count = count;
-    buffer.batchStart = batchStart;
+    const maxBytes = Math.max(bufferBytes, this.#shape.reserveBytes);
+    const sizeBefore = buffer.size;
+    const to = buffer.list(frame, indexes, from, this.#shape, bufferBytes, maxBytes);
+    const added = indexes.subarray(from, to);
+    const { size } = buffer;
     buffer.full = to < indexes.length;
+    if (Object.keys(frame.manifest.notes).length > 0) buffer.takeNotes(frame, added);
     if (size > buffer.bytes.length) {
+      // Pages that are never written take no memory, so ample room costs less than growing again would.
       const room = size > bufferBytes ? Math.min(4 * size, maxBytes) : Math.min(16 * size, bufferBytes);
       const larger = Buffer.allocUnsafeSlow(Math.max(size, room));
       buffer.bytes.copy(larger, 0, 0, sizeBefore);
       buffer.bytes = larger;
     }
-    copyRecords(frame.body, frame, indexes.subarray(from, to), buffer.bytes, sizeBefore);
+    copyRecords(frame.body, frame, added, buffer.bytes, sizeBefore);
     return to;
   }
 }

@@ -91,7 +91,11 @@ export class Admission {
       );
     }
     addUpTo(records.count);
+    return this.#countUntilSynced(taken);
+  }
 
+  /** It stands apart so that the function that it gives does not keep a batch's choices in memory. */
+  #countUntilSynced(taken: readonly Taken[]): () => void {
     for (const { limit, bytes } of taken) limit.unsynced += bytes;
     return () => {
       for (const { limit, bytes } of taken) limit.unsynced -= bytes;

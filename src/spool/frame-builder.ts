@@ -20,11 +20,23 @@ const MAX_KEPT_CAPACITY = 12 * MiB;
 
 const emptyManifest = (): Manifest => ({ keys: [], routeOf: [], routes: [], notes: {}, changes: [] });
 
+function writeColumn(
+  table: DataView,
+  at: number,
+  row: number,
+  values: readonly number[],
+  count: number,
+): void {
+  for (let index = 0; index < count; index++) table.setUint32(index * row + at, values[index], true);
+}
+
 /** Gathers one frame after another in a buffer that it reuses. */
 export class FrameBuilder {
   count = 0;
   bodyLength = 0;
   manifest = emptyManifest();
+  /** The body is summed as it grows, while its bytes are still in the processor's cache. */
+  #checksum = { value: 0, length: 0 };
   #buffer = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
   /** The body starts here, with room before it for the head, whose size is known only at the end. */
   #bodyStart = 0;
@@ -91,6 +103,7 @@ export class FrameBuilder {
     }
     this.bodyLength = bodyLength + bytes.copy(buffer, bodyStart + bodyLength, runStart, runEnd);
     this.count = count;
+    this.#sumBody();
   }
 
   change(change: Change): void {
@@ -115,16 +128,15 @@ export class FrameBuilder {
     const frame = this.#buffer.subarray(this.#bodyStart - headLength, this.#bodyStart + bodyLength);
 
     const table = new DataView(frame.buffer, frame.byteOffset + AT.table);
-    for (let index = 0; index < count; index++) {
-      table.setUint32(index * row, this.#ends[index], true);
-      table.setUint32(index * row + 4, this.#labels[index], true);
-      if (sequences && row > 8) table.setUint32(index * row + 8, sequences[index] - first, true);
-    }
+    writeColumn(table, 0, row, this.#ends, count);
+    writeColumn(table, 4, row, this.#labels, count);
+    const distances = row > 8 && sequences?.map((sequence) => sequence - first);
+    if (distances) writeColumn(table, 8, row, distances, count);
     frame.write(manifest, AT.table + count * row);
     MAGIC.copy(frame);
     frame.writeUInt32LE(headLength, AT.headLength);
     frame.writeUInt32LE(FORMAT_VERSION, AT.version);
-    frame.writeUInt32LE(crc32(frame.subarray(headLength)), AT.bodyChecksum);
+    frame.writeUInt32LE(this.#sumBody(), AT.bodyChecksum);
     frame.writeUInt32LE(bodyLength, AT.bodyLength);
     frame.writeDoubleLE(first, AT.first);
     frame.writeDoubleLE(next, AT.next);
@@ -137,9 +149,18 @@ export class FrameBuilder {
   reset(): void {
     this.count = 0;
     this.bodyLength = 0;
+    this.#checksum = { value: 0, length: 0 };
     this.manifest = emptyManifest();
     this.#known.clear();
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
+  }
+
+  #sumBody(): number {
+    const { value, length } = this.#checksum;
+    if (length === this.bodyLength) return value;
+    const added = this.#buffer.subarray(this.#bodyStart + length, this.#bodyStart + this.bodyLength);
+    this.#checksum = { value: crc32(added, value), length: this.bodyLength };
+    return this.#checksum.value;
   }
 
   #reserve(more: number): void {

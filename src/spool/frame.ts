@@ -71,13 +71,13 @@ export interface Share {
   last: number;
 }
 
+/** An entry is changed in place: with many destinations, replaced ones would fill the old generation of the heap. */
 export function addShare(shares: Map<string, Share>, destination: string, share: Share): void {
-  const { records = 0, bytes = 0, last = -1 } = shares.get(destination) ?? {};
-  shares.set(destination, {
-    records: records + share.records,
-    bytes: bytes + share.bytes,
-    last: Math.max(last, share.last),
-  });
+  const sum = shares.get(destination) ?? { records: 0, bytes: 0, last: -1 };
+  sum.records += share.records;
+  sum.bytes += share.bytes;
+  sum.last = Math.max(sum.last, share.last);
+  shares.set(destination, sum);
 }
 
 export class NewerFormatError extends Error {
@@ -92,6 +92,13 @@ export class NewerFormatError extends Error {
 export function claimedLength(bytes: Buffer): number | undefined {
   if (bytes.length < AT.table || MAGIC.compare(bytes, 0, MAGIC.length) !== 0) return undefined;
   return bytes.readUInt32LE(AT.headLength) + bytes.readUInt32LE(AT.bodyLength);
+}
+
+/** Each destination's records, list after list in one array. `ends` has where each list ends, by its number. */
+interface SortedIndexes {
+  numbers: Map<string, number>;
+  ends: Uint32Array;
+  indexes: Uint32Array;
 }
 
 /** A view of a frame's bytes, which it borrows. */
@@ -109,7 +116,7 @@ export class Frame {
   readonly cut: boolean;
   readonly #table: DataView;
   readonly #row: number;
-  #indexes: Map<string, Uint32Array> | undefined;
+  #sorted: SortedIndexes | undefined;
 
   /** The frame at the start of `bytes`, or undefined if it is damaged. */
   static check(bytes: Buffer): Frame | undefined {
@@ -165,8 +172,10 @@ export class Frame {
   /** The records that `destination` is owed, in order. One pass finds them for all destinations. */
   indexesFor(destination: string): Uint32Array | undefined {
     if (!this.shares.has(destination)) return undefined;
-    this.#indexes ??= this.#sortByDestination();
-    return this.#indexes.get(destination);
+    this.#sorted ??= this.#sortByDestination();
+    const { numbers, ends, indexes } = this.#sorted;
+    const number = numbers.get(destination) as number;
+    return indexes.subarray(number === 0 ? 0 : ends[number - 1], ends[number]);
   }
 
   #tallyShares(): void {
@@ -179,27 +188,25 @@ export class Frame {
     });
   }
 
-  #sortByDestination(): Map<string, Uint32Array> {
+  #sortByDestination(): SortedIndexes {
     const { routes, routeOf } = this.manifest;
-    const numbers = new Map(Array.from(this.shares.keys(), (destination, number) => [destination, number]));
-    const numbered = routes.map((route) => route.flatMap((destination) => numbers.get(destination) ?? []));
-    // All the lists lie in one array, and `ends` has where each has got to.
-    const ends = new Uint32Array(numbers.size + 1);
-    for (const [number, { records }] of [...this.shares.values()].entries())
+    const numbers = new Map<string, number>();
+    const ends = new Uint32Array(this.shares.size + 1);
+    this.shares.forEach(({ records }, destination) => {
+      const number = numbers.size;
+      numbers.set(destination, number);
       ends[number + 1] = ends[number] + records;
+    });
     const indexes = new Uint32Array(ends[numbers.size]);
+    // A route with no records may name destinations that have no number, but it is never looked at.
+    const numbered = routes.map((route) => route.map((destination) => numbers.get(destination) ?? 0));
     sortInto(
       indexes,
       ends,
       this,
       routeOf.map((route) => numbered[route]),
     );
-    return new Map(
-      Array.from(numbers, ([destination, number]) => [
-        destination,
-        indexes.subarray(ends[number - 1] ?? 0, ends[number]),
-      ]),
-    );
+    return { numbers, ends, indexes };
   }
 }
 

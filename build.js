@@ -241,7 +241,7 @@ async function buildPino() {
       VERSION: JSON.stringify(version),
     },
     // Sinks run only in its worker, and sources nowhere.
-    plugins: [withoutLazyImportsOf(/\/type\.ts$/)],
+    plugins: [withoutLazyImportsOf(/\/(type|config\/file)\.ts$/)],
   };
   const [[esm], [cjs]] = await Promise.all([
     bundle({ ...options, format: 'esm' }),

@@ -2,7 +2,7 @@
 import { promisify } from 'node:util';
 import { constants, gzip } from 'node:zlib';
 import type { Batch } from '../../src/sink.js';
-import { PACKED } from '../../src/support/amqp/options.js';
+import { PACKED } from '../../src/support/amqp/common.js';
 import { KiB } from '../../src/support/units.js';
 import { subsetOf } from '../common/subset.js';
 

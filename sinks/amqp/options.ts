@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { sinkOptions } from '../../src/delivery/options.js';
-import { brokerOptions, checkTls, MAX_PACK_BYTES } from '../../src/support/amqp/options.js';
-import { choice, flag, section } from '../../src/support/schema.js';
-import { duration, formatSize, size } from '../../src/support/units.js';
+import { MAX_PACK_BYTES } from '../../src/support/amqp/common.js';
+import { brokerOptions, checkTls } from '../../src/support/amqp/options.js';
+import { choice, duration, flag, section, size } from '../../src/support/schema.js';
+import { formatSize } from '../../src/support/units.js';
 
 const packLimits = section({
   size: size

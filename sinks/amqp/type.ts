@@ -1,9 +1,8 @@
-import { brokerPlace } from '../../src/support/amqp/options.js';
+import { brokerPlace } from '../../src/support/amqp/common.js';
 import type { SinkType } from '../common/type.js';
-import { amqpSinkOptions } from './options.js';
+import type { AmqpSinkOptions } from './options.js';
 
-export const amqpSink: SinkType<typeof amqpSinkOptions> = {
-  schema: amqpSinkOptions,
+export const amqpSink: SinkType<AmqpSinkOptions> = {
   load: () => import('./index.js'),
   place: brokerPlace,
   descriptors: () => ({ own: 2 }),

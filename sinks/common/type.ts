@@ -1,5 +1,4 @@
-// What the rest of topiclog knows about a type of sink without loading its code.
-import type * as z from 'zod';
+// What the rest of topiclog knows about a type of sink without loading its code or its schema.
 import type { SinkFactory } from '../../src/sink.js';
 
 /** A message about one of a sink's options. */
@@ -8,8 +7,7 @@ export interface Finding {
   message: string | undefined;
 }
 
-export interface SinkType<Schema extends z.ZodType, Options = z.output<Schema>> {
-  schema: Schema;
+export interface SinkType<Options> {
   load(): Promise<{ default: SinkFactory<Options> }>;
   /** Where it writes, without secrets. By default its file or stream. */
   place?(options: Options): string;

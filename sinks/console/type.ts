@@ -1,8 +1,7 @@
 import type { SinkType } from '../common/type.js';
-import { consoleSinkOptions } from './options.js';
+import type { ConsoleSinkOptions } from './options.js';
 
-export const consoleSink: SinkType<typeof consoleSinkOptions> = {
-  schema: consoleSinkOptions,
+export const consoleSink: SinkType<ConsoleSinkOptions> = {
   load: () => import('./index.js'),
   stream: ({ stream }) => stream,
   descriptors: () => ({ own: 0 }),

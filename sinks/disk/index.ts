@@ -7,9 +7,9 @@ import { Mutex } from '../../src/support/wait.js';
 import { subsetOf } from '../common/subset.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
-import { type DiskSinkOptions, MAX_OPEN_FILES } from './options.js';
+import type { DiskSinkOptions } from './options.js';
 import { type FileState, type OutputContext, OutputFile } from './output-file.js';
-import { DAY_MS, OTHER, PathTemplate, pathProblem } from './paths.js';
+import { DAY_MS, MAX_OPEN_FILES, OTHER, PathTemplate, pathProblem } from './paths.js';
 import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 

@@ -1,10 +1,6 @@
 import * as z from 'zod';
 import { sinkOptions } from '../../src/delivery/options.js';
-import { asNumber, filePath, flag, section } from '../../src/support/schema.js';
-import { duration, size } from '../../src/support/units.js';
-
-/** The disk sinks with a template keep at most this many files open between them. */
-export const MAX_OPEN_FILES = 32;
+import { asNumber, duration, filePath, flag, section, size } from '../../src/support/schema.js';
 
 const aboveZero = z.number().positive('must be above 0');
 

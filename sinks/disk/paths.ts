@@ -5,6 +5,9 @@ import { crc32 } from 'node:zlib';
 /** Stands for a word that is missing, and for every word once `maxFiles` is reached. */
 export const OTHER = '_other';
 
+/** The disk sinks with a template keep at most this many files open between them. */
+export const MAX_OPEN_FILES = 32;
+
 export const DAY_MS = 86_400_000;
 
 const PLACEHOLDER = /\{([^{}/]*)\}/g;

@@ -1,9 +1,8 @@
 import type { SinkType } from '../common/type.js';
-import { diskSinkOptions, MAX_OPEN_FILES } from './options.js';
-import { pathProblem } from './paths.js';
+import type { DiskSinkOptions } from './options.js';
+import { MAX_OPEN_FILES, pathProblem } from './paths.js';
 
-export const diskSink: SinkType<typeof diskSinkOptions> = {
-  schema: diskSinkOptions,
+export const diskSink: SinkType<DiskSinkOptions> = {
   load: () => import('./index.js'),
   file: ({ path }) => path,
   descriptors({ path, rotate }) {

@@ -1,18 +1,20 @@
 import * as z from 'zod';
 import { retryOptions, sinkOptions } from '../../src/delivery/options.js';
 import { fillPlaceholders } from '../../src/record/placeholders.js';
+import { clientTls } from '../../src/support/net-options.js';
 import {
   asNumber,
   asText,
   choice,
+  duration,
   flag,
   listOf,
   nonEmptyText,
   section,
+  size,
   text,
 } from '../../src/support/schema.js';
-import { clientTls } from '../../src/support/tls.js';
-import { duration, MiB, size } from '../../src/support/units.js';
+import { MiB } from '../../src/support/units.js';
 
 const MAX_LOKI_LABELS = 12;
 /** These describe one request's body or connection, so a fixed value would be wrong. */

@@ -1,8 +1,7 @@
 import type { SinkType } from '../common/type.js';
-import { httpSinkOptions } from './options.js';
+import type { HttpSinkOptions } from './options.js';
 
-export const httpSink: SinkType<typeof httpSinkOptions> = {
-  schema: httpSinkOptions,
+export const httpSink: SinkType<HttpSinkOptions> = {
   load: () => import('./index.js'),
   // Any other part of a URL may be the secret, its path too.
   place: ({ url }) => new URL(url).host,

@@ -1,9 +1,8 @@
 import type { SinkType } from '../common/type.js';
 import { moduleFile } from './file.js';
-import { moduleSinkOptions } from './options.js';
+import type { ModuleSinkOptions } from './options.js';
 
-export const moduleSink: SinkType<typeof moduleSinkOptions> = {
-  schema: moduleSinkOptions,
+export const moduleSink: SinkType<ModuleSinkOptions> = {
   load: () => import('./index.js'),
   descriptors: () => ({ own: 8 }),
   warning({ module }, baseDir) {

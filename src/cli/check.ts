@@ -1,5 +1,6 @@
 import { sinksOf } from '../config/endpoints.js';
-import { parseLocated, readConfigText } from '../config/load.js';
+import { readConfigText } from '../config/file.js';
+import { parseLocated } from '../config/load.js';
 import { failedTests } from '../config/route-tests.js';
 import { findWarnings } from '../config/warnings.js';
 import { maskUrls, printable } from '../support/text.js';

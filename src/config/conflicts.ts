@@ -7,17 +7,11 @@ import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { keyWordNames } from '../record/key.js';
 import { isLoopback } from '../support/address.js';
 import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
-import { text } from '../support/schema.js';
-import { formatDuration, formatSize, MiB, size } from '../support/units.js';
+import { size, text } from '../support/schema.js';
+import { formatDuration, formatSize, MiB } from '../support/units.js';
 import { readsFile, realPath } from './paths.js';
-import {
-  type SinkConfig,
-  type SourceConfig,
-  sinkSchema,
-  sinkType,
-  sourceSchema,
-  sourceType,
-} from './plugins.js';
+import { type SinkConfig, type SourceConfig, sinkSchema, sourceSchema } from './plugin-schemas.js';
+import { sinkType, sourceType } from './plugins.js';
 import { type Problem, quote, unknownName } from './problems.js';
 import { type Config, configSchema } from './schema.js';
 

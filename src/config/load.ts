@@ -1,14 +1,12 @@
 // From a file or an object to a checked config, or to one error that tells every problem.
 
-import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isMapping, startsWith, valueAt } from '../support/data.js';
 import { filePath, plain } from '../support/schema.js';
-import { describeError, errorCode } from '../support/text.js';
+import { describeError } from '../support/text.js';
 import { formatSize, MiB } from '../support/units.js';
 import { findConflicts } from './conflicts.js';
+import { hasChanged, hashOf, readConfigText } from './file.js';
 import { narrowUnions, toProblem, wording } from './issues.js';
 import { findUnknownNames } from './names.js';
 import { ConfigError, type Problem } from './problems.js';
@@ -21,8 +19,6 @@ import { YamlFile } from './yaml.js';
 export const IGNORED_KEY = /^(\$schema$|x-)/;
 
 const MAX_CONFIG_SIZE = 4 * MiB;
-
-const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 interface LocatedConfig {
   config: Config;
@@ -53,25 +49,12 @@ export function parseLocated(text: string, file: string): LocatedConfig {
 
 /** What the config's file says now, or `config` itself if that is the same or of no use. The owner reports why. */
 export function latestConfig(config: Config): Config {
-  if (config.file === undefined) return config;
+  if (config.file === undefined || !hasChanged(config)) return config;
   try {
-    const text = readConfigText(config.file);
-    const latest = hashOf(text) === config.textHash ? config : parseConfig(text, config.file);
+    const latest = loadConfig(config.file);
     return latest.spool.dir === config.spool.dir ? latest : config;
   } catch {
     return config;
-  }
-}
-
-export function readConfigText(file: string): string {
-  try {
-    return legacyHookDecode(readFileSync(file));
-  } catch (error) {
-    const known: Record<string, string> = {
-      ENOENT: 'there is no such config file; "topiclog init" writes one',
-      EISDIR: 'this is a folder; name the config file in it',
-    };
-    throw new ConfigError([`${file}: ${known[errorCode(error) ?? ''] ?? describeError(error)}`]);
   }
 }
 

@@ -1,5 +1,5 @@
-// The types of sources and sinks. To add one, give it a folder and list it here.
-import type * as z from 'zod';
+// The types of sources and sinks. To add one, give it a folder and list it here and in plugin-schemas.ts.
+// The delivery thread loads this file, and so nothing that it imports may import zod.
 import { amqpSink } from '../../sinks/amqp/type.js';
 import type { SinkType } from '../../sinks/common/type.js';
 import { consoleSink } from '../../sinks/console/type.js';
@@ -13,20 +13,27 @@ import { stdinSource } from '../sources/stdin/type.js';
 import { syslogSource } from '../sources/syslog/type.js';
 import { tcpSource } from '../sources/tcp/type.js';
 import type { SourceType } from '../sources/type.js';
-import { sectionByType } from '../support/schema.js';
+import type { SinkConfig, SourceConfig } from './plugin-schemas.js';
 
-const SOURCE_TYPES = [fileSource, stdinSource, httpSource, tcpSource, syslogSource, amqpSource];
-const SINK_TYPES = [diskSink, consoleSink, httpSink, amqpSink, moduleSink];
-
-export const sourceSchema = sectionByType(SOURCE_TYPES.map(({ schema }) => schema));
-export const sinkSchema = sectionByType(SINK_TYPES.map(({ schema }) => schema));
-
-export type SourceConfig = z.output<typeof sourceSchema>;
-export type SinkConfig = z.output<typeof sinkSchema>;
+const SOURCE_TYPES = {
+  file: fileSource,
+  stdin: stdinSource,
+  http: httpSource,
+  tcp: tcpSource,
+  syslog: syslogSource,
+  amqp: amqpSource,
+};
+const SINK_TYPES = {
+  disk: diskSink,
+  console: consoleSink,
+  http: httpSink,
+  amqp: amqpSink,
+  module: moduleSink,
+};
 
 /** Pass its functions the same options that it was found by. */
-export const sourceType = ({ type }: SourceConfig): SourceType<z.ZodType<SourceConfig>> =>
-  SOURCE_TYPES.find(({ schema }) => schema.shape.type.value === type) as SourceType<z.ZodType<SourceConfig>>;
+export const sourceType = ({ type }: SourceConfig): SourceType<SourceConfig> =>
+  SOURCE_TYPES[type] as SourceType<SourceConfig>;
 
-export const sinkType = ({ type }: SinkConfig): SinkType<z.ZodType<SinkConfig>> =>
-  SINK_TYPES.find(({ schema }) => schema.shape.type.value === type) as SinkType<z.ZodType<SinkConfig>>;
+export const sinkType = ({ type }: SinkConfig): SinkType<SinkConfig> =>
+  SINK_TYPES[type] as SinkType<SinkConfig>;

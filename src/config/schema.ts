@@ -3,11 +3,19 @@ import * as z from 'zod';
 import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { selectionOptions } from '../exchange/options.js';
 import { keyOption, levelsOption, redactOption } from '../record/options.js';
-import { listen } from '../support/address.js';
-import { asIs, asNamed, asText, filePath, listOf, nonEmptyText, section, text } from '../support/schema.js';
-import { serverTls } from '../support/tls.js';
-import { size } from '../support/units.js';
-import { sinkSchema, sourceSchema } from './plugins.js';
+import { listen, serverTls } from '../support/net-options.js';
+import {
+  asIs,
+  asNamed,
+  asText,
+  filePath,
+  listOf,
+  nonEmptyText,
+  section,
+  size,
+  text,
+} from '../support/schema.js';
+import { sinkSchema, sourceSchema } from './plugin-schemas.js';
 
 /** Sink ids and the spool's own destinations are built from names, with "/" and ":" between the parts. */
 const name = z
@@ -70,7 +78,7 @@ export const configSchema = section({
 });
 
 export type RouteTest = z.output<typeof routeTest>;
-export type { SinkConfig, SourceConfig } from './plugins.js';
+export type { SinkConfig, SourceConfig } from './plugin-schemas.js';
 export type QueueConfig = z.output<typeof queue>;
 
 /** A config as users write it. */

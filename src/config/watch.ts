@@ -1,7 +1,7 @@
 // Reports each finished change to a config file. An event only triggers a read: a change in content is what counts.
 import { type FSWatcher, watch } from 'node:fs';
 import { resolve } from 'node:path';
-import { readConfigText } from './load.js';
+import { readConfigText } from './file.js';
 
 /** How long content must stay the same to count as finished. */
 const SETTLE_MS = 400;

@@ -1,7 +1,6 @@
 // The options that delivery acts on, whatever the sink's type.
 import * as z from 'zod';
-import { asSection, choice, flag } from '../support/schema.js';
-import { duration, size } from '../support/units.js';
+import { asSection, choice, duration, flag, size } from '../support/schema.js';
 
 /** A queue sets these for each of its sinks, and a sink may override them. */
 export const backlogOptions = z.strictObject({

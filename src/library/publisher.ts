@@ -1,9 +1,9 @@
 // Stores published records in the order of the calls: straight in the spool while this process owns it, and
 // else in an inbox. The callers of one tick share a batch, and so a sync.
 
-import { PLAIN_KEYING } from '../host/inbox/source.js';
 import { type InboxWriter, RETRY_MS } from '../host/inbox/writer.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
+import { PLAIN_KEYING } from '../record/keying.js';
 import type { SourceContext } from '../sources/source.js';
 import { keyedLine } from '../spool/inbox/files.js';
 import type { Reporter } from '../support/reporter.js';

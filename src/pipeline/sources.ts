@@ -1,7 +1,9 @@
 // The running sources, kept in step with the config.
 import { isDeepStrictEqual } from 'node:util';
-import { type SourceConfig, sourceType } from '../config/plugins.js';
-import { type KeyingOptions, keyingOptions } from '../record/options.js';
+import type { SourceConfig } from '../config/plugin-schemas.js';
+import { sourceType } from '../config/plugins.js';
+import { PLAIN_KEYING } from '../record/keying.js';
+import type { KeyingOptions } from '../record/options.js';
 import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
 import { describeError } from '../support/text.js';
@@ -29,7 +31,7 @@ type Start = (context: SourceContext) => Promise<Source>;
 
 /** A source must be restarted when these options change. */
 function ownOptions(options: object): object {
-  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in keyingOptions.shape)));
+  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in PLAIN_KEYING)));
 }
 
 export class Sources {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { keyingOptions } from '../record/options.js';
-import { choice, nonEmptyText, section, text } from '../support/schema.js';
+import { choice, duration, nonEmptyText, section, size, text } from '../support/schema.js';
 import { describeError } from '../support/text.js';
-import { duration, MiB, size } from '../support/units.js';
+import { MiB } from '../support/units.js';
 
 /** The `maxRecord` and `maxBody` options. What they limit is held in memory, in one piece. */
 export const heldSize = size.refine(

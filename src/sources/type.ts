@@ -1,5 +1,4 @@
-// What the rest of topiclog knows about a type of source without loading its code.
-import type * as z from 'zod';
+// What the rest of topiclog knows about a type of source without loading its code or its schema.
 import type { Input } from '../ingest/input.js';
 import type { Address } from '../support/address.js';
 import type { Reporter } from '../support/reporter.js';
@@ -8,8 +7,7 @@ import type { SourceFactory } from './source.js';
 /** Cuts a sample into records as the source would cut real input. For `route` and the config's tests. */
 export type SampleFramer<Options> = (options: Options, bytes: Buffer, report: Reporter) => Input;
 
-export interface SourceType<Schema extends z.ZodType, Options = z.output<Schema>> {
-  schema: Schema;
+export interface SourceType<Options> {
   load(): Promise<{ default: SourceFactory<Options> }>;
   /** By default a sample is framed as a stream of bytes. */
   loadSampleFramer?(): Promise<{ frameSample: SampleFramer<Options> }>;

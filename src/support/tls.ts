@@ -1,28 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type * as z from 'zod';
-import { filePath, flag, section, text } from './schema.js';
-
-const pem = (what: string): typeof filePath => filePath.describe(`A PEM file with ${what}`);
-
-export const clientTls = section({
-  ca: pem('the authorities to trust, in place of the usual ones').optional(),
-  cert: pem('our client certificate').optional(),
-  key: pem("the client certificate's private key").optional(),
-  passphrase: text.optional().describe("The private key's passphrase"),
-  servername: text.optional().describe("The name to expect in the server's certificate"),
-  verify: flag.prefault(true).describe("false accepts any server's certificate"),
-}).refine((tls) => !tls.cert === !tls.key, '"cert" and "key" go together');
-
-export const serverTls = section({
-  cert: pem("the listener's certificate chain"),
-  key: pem("the certificate's private key"),
-  passphrase: text.optional().describe("The private key's passphrase"),
-  ca: pem('the authorities that sign client certificates; with it, clients must show one').optional(),
-});
-
-type ClientTls = z.output<typeof clientTls>;
-export type ServerTls = z.output<typeof serverTls>;
+import type { ClientTls, ServerTls } from './net-options.js';
 
 interface Credentials {
   ca?: Buffer;

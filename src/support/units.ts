@@ -1,6 +1,4 @@
 // Sizes and durations, as people write them in a config and as messages show them.
-import * as z from 'zod';
-import { asText } from './schema.js';
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -34,22 +32,9 @@ function parseQuantity(value: string | number, units: Units): number | undefined
 }
 
 /** Milliseconds, or undefined. A bare number is refused: it could be seconds as well as milliseconds. */
-export const parseDuration = (text: string): number | undefined => parseQuantity(text, MILLISECONDS);
+export const parseDuration = (text: string | number): number | undefined => parseQuantity(text, MILLISECONDS);
 
-function quantity(units: Units, expected: string): z.ZodType<number, string | number> {
-  return asText(
-    z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
-      const parsed = parseQuantity(value, units);
-      if (parsed === undefined) context.addIssue(`${JSON.stringify(value)} is not ${expected}`);
-      return parsed ?? z.NEVER;
-    }),
-  );
-}
-
-/** An option that gives bytes. */
-export const size = quantity(BYTES, 'a size, such as 512KiB or 10MB');
-/** An option that gives milliseconds. */
-export const duration = quantity(MILLISECONDS, 'a duration with its unit, such as 250ms, 5s or 7d');
+export const parseSize = (text: string | number): number | undefined => parseQuantity(text, BYTES);
 
 export function formatSize(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { latestConfig } from '../../config/load.js';
+import { refreshed } from '../../config/file.js';
 import type { Config } from '../../config/schema.js';
 import { inboxFolder, isAnothers, isOwnable } from '../../spool/folder.js';
 import { listInbox } from '../../spool/inbox/files.js';
@@ -49,7 +49,7 @@ export class Supervisor {
     const needsTakeover =
       other?.role === 'app' && !other.runsSources && Object.keys(sources?.(this.config) ?? {}).length > 0;
     if (other && (!needsTakeover || performance.now() < this.#nextTakeoverAt)) return;
-    this.config = latestConfig(this.config);
+    this.config = await refreshed(this.config);
     const options = { ...this.options, role: 'app' } as const;
     try {
       this.owner = await (needsTakeover

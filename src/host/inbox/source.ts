@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
+import { PLAIN_KEYING } from '../../record/keying.js';
 import type { KeyingOptions } from '../../record/options.js';
 import { Pace } from '../../sources/pace.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
@@ -31,14 +32,6 @@ import { Mutex } from '../../support/wait.js';
 import { keepReserve } from './room.js';
 import { DiskThrottle } from './throttle.js';
 import { Wakeup } from './wakeup.js';
-
-export const PLAIN_KEYING: KeyingOptions = {
-  defaults: {},
-  addFields: {},
-  trustKey: false,
-  levels: {},
-  key: {},
-};
 
 const CHUNK_BYTES = MiB;
 /** A read of this size, of what was just written, costs less than a hop through the thread pool. */

@@ -1,15 +1,16 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
-import { latestConfig, loadConfig } from '../../config/load.js';
+import { refreshed } from '../../config/file.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
 import { Pipeline } from '../../pipeline/pipeline.js';
+import { PLAIN_KEYING } from '../../record/keying.js';
 import { prepareFolder } from '../../spool/folder.js';
 import { INBOX } from '../../spool/inbox/files.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
 import { deferred, Mutex } from '../../support/wait.js';
 import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
-import { InboxSource, PLAIN_KEYING } from '../inbox/source.js';
+import { InboxSource } from '../inbox/source.js';
 import { acquireLease, tryAcquireLease, withSpoolPath } from './acquire.js';
 import { serveControl } from './control.js';
 import type { Lease } from './lease.js';
@@ -111,7 +112,7 @@ export class Owner {
       const { file, fingerprint } = this.pipeline.config;
       if (file === undefined || this.#closed) return undefined;
       try {
-        const config = loadConfig(file);
+        const config = (await import('../../config/load.js')).loadConfig(file);
         if (config.fingerprint !== fingerprint) {
           prepareFolder({ ...config.spool, dir: this.pipeline.config.spool.dir });
           await this.pipeline.reload(config, sources?.(config) ?? {});
@@ -162,7 +163,7 @@ export class Owner {
     });
     await this.#reloads.run(() => this.pipeline.sources.follow(sources?.(config) ?? {}));
     // The file may have been edited while the spool was recovered, before it was watched.
-    if (!once && latestConfig(config).fingerprint !== config.fingerprint) void this.reload();
+    if (!once && (await refreshed(config)).fingerprint !== config.fingerprint) void this.reload();
   }
 
   async #serve(): Promise<void> {

@@ -9,7 +9,7 @@ import { CLOSE_BRACE, NEWLINE, OPEN_BRACE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { compactJson, isJsonObject } from '../../json/compact.js';
 import { keyProblem } from '../../record/key.js';
-import { MAX_PACK_BYTES, PACKED } from '../../support/amqp/options.js';
+import { MAX_PACK_BYTES, PACKED } from '../../support/amqp/common.js';
 import { decodeStrictly } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError, errorCode } from '../../support/text.js';

@@ -1,9 +1,8 @@
-import { brokerPlace } from '../../support/amqp/options.js';
+import { brokerPlace } from '../../support/amqp/common.js';
 import type { SourceType } from '../type.js';
-import { amqpSourceOptions } from './options.js';
+import type { AmqpSourceOptions } from './options.js';
 
-export const amqpSource: SourceType<typeof amqpSourceOptions> = {
-  schema: amqpSourceOptions,
+export const amqpSource: SourceType<AmqpSourceOptions> = {
   load: () => import('./index.js'),
   loadSampleFramer: () => import('./message-reader.js'),
   place: brokerPlace,

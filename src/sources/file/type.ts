@@ -1,8 +1,7 @@
 import type { SourceType } from '../type.js';
-import { fileSourceOptions } from './options.js';
+import type { FileSourceOptions } from './options.js';
 
-export const fileSource: SourceType<typeof fileSourceOptions> = {
-  schema: fileSourceOptions,
+export const fileSource: SourceType<FileSourceOptions> = {
   load: () => import('./index.js'),
   place: ({ paths }) => paths.join(', '),
   files: (options) => options,

@@ -1,8 +1,7 @@
 import type { SourceType } from '../type.js';
-import { httpSourceOptions } from './options.js';
+import type { HttpSourceOptions } from './options.js';
 
-export const httpSource: SourceType<typeof httpSourceOptions> = {
-  schema: httpSourceOptions,
+export const httpSource: SourceType<HttpSourceOptions> = {
   load: () => import('./index.js'),
   loadSampleFramer: () => import('./batches.js'),
   port: ({ listen }) => listen,

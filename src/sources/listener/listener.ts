@@ -1,8 +1,9 @@
 // What the listeners over TCP share: TLS, binding, and the limits on their connections.
 import type { Server, Socket } from 'node:net';
 import type { TlsOptions } from 'node:tls';
+import type { ServerTls } from '../../support/net-options.js';
 import { describeError, errorCode } from '../../support/text.js';
-import { listenOptions, type ServerTls } from '../../support/tls.js';
+import { listenOptions } from '../../support/tls.js';
 import type { SourceContext } from '../source.js';
 import { bound } from './bind.js';
 import { Connections, peerOf } from './connections.js';

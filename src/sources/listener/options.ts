@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { listen } from '../../support/address.js';
+import { listen, serverTls } from '../../support/net-options.js';
 import { asNumber } from '../../support/schema.js';
-import { serverTls } from '../../support/tls.js';
 import { sourceOptions } from '../options.js';
 
 /** What every source that listens takes. */

@@ -1,8 +1,7 @@
 import type { SourceType } from '../type.js';
-import { stdinSourceOptions } from './options.js';
+import type { StdinSourceOptions } from './options.js';
 
-export const stdinSource: SourceType<typeof stdinSourceOptions> = {
-  schema: stdinSourceOptions,
+export const stdinSource: SourceType<StdinSourceOptions> = {
   load: () => import('./index.js'),
   readsStdin: true,
 };

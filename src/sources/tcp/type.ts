@@ -1,8 +1,7 @@
 import type { SourceType } from '../type.js';
-import { tcpSourceOptions } from './options.js';
+import type { TcpSourceOptions } from './options.js';
 
-export const tcpSource: SourceType<typeof tcpSourceOptions> = {
-  schema: tcpSourceOptions,
+export const tcpSource: SourceType<TcpSourceOptions> = {
   load: () => import('./index.js'),
   port: ({ listen }) => listen,
 };

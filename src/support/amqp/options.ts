@@ -1,16 +1,7 @@
 // The options that the AMQP sink and source share.
 import * as z from 'zod';
-import { asText, text } from '../schema.js';
-import { clientTls } from '../tls.js';
-import { duration, MiB } from '../units.js';
-
-/**
- * A pack is records of one key as gzipped NDJSON. It has the standard content properties, so that any AMQP
- * client can read or write one.
- */
-export const PACKED = { contentType: 'application/x-ndjson', contentEncoding: 'gzip' } as const;
-/** The most that a sink puts in a pack, unless one record is larger. A source unpacks at least this much. */
-export const MAX_PACK_BYTES = 64 * MiB;
+import { clientTls } from '../net-options.js';
+import { asText, duration, text } from '../schema.js';
 
 /** A name or a binding: the protocol gives each one length byte. */
 export const shortString = z
@@ -57,7 +48,3 @@ export function checkTls({ url, tls }: BrokerOptions, context: z.RefinementCtx):
     context.addIssue({ code: 'custom', path: ['tls'], message: '"tls" needs amqps:// in each URL' });
   }
 }
-
-/** The rest of a URL may hold a password. */
-export const brokerPlace = ({ url, exchange }: BrokerOptions): string =>
-  `${url.map((each) => new URL(each).host).join(',')}, exchange ${exchange}`;

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MessageReader } from '../../../src/sources/amqp/message-reader.js';
 import { sourceOptions } from '../../../src/sources/options.js';
-import { PACKED } from '../../../src/support/amqp/options.js';
+import { PACKED } from '../../../src/support/amqp/common.js';
 import { readerWith } from '../../record/support.js';
 import { recordingReporter } from '../../support/index.js';
 

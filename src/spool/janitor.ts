@@ -13,7 +13,7 @@ import type { StateStore } from './state-store.js';
 import type { Writer } from './writer.js';
 
 /** How stale a stored cursor can be, which bounds what an at-least-once sink repeats after a crash. */
-const ROUND_MS = 500;
+const ROUND_MS = 400;
 const URGENT_MS = 2;
 /** With space to spare, only segments that have been stuck for this long are compacted. */
 const STUCK_MS = 10_000;

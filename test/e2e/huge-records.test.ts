@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { linesOf, runCli, scratch } from '../support/index.js';
+import { linesOf, RECORD_SCALE, runCli, SMALL_HEAP, scratch } from '../support/index.js';
 
-const SIZE = 15_000_000;
+const SIZE = 15_000_000 * RECORD_SCALE;
 const fill = (piece: string) => piece.repeat(Math.floor(SIZE / piece.length));
 const SHAPES: Record<string, () => string> = {
   'nested arrays': () => `{"a":${'['.repeat(SIZE / 2)}${']'.repeat(SIZE / 2)}}`,
@@ -12,7 +12,7 @@ const SHAPES: Record<string, () => string> = {
   'characters that act on a terminal': () =>
     `{"msg":"${'\x7f'.repeat(SIZE / 2)}","b":"${'\\b\\n'.repeat(SIZE / 8)}"}`,
   'one field, repeated': () => `{${fill('"app":0,')}"logKey":0}`,
-  'many fields': () => `{${Array.from({ length: 1_200_000 }, (_, n) => `"f${n}":0`)}}`,
+  'many fields': () => `{${Array.from({ length: 1_200_000 * RECORD_SCALE }, (_, n) => `"f${n}":0`)}}`,
   'secrets in an array': () => `{"cards":[${fill('0,')}0]}`,
   'control characters in text': () => fill('\x01'),
 };
@@ -30,11 +30,11 @@ async function deliver(line: string, source = '', format = 'pretty') {
   const cwd = scratch({ 'topiclog.yaml': config(source, format), 'in.log': `${line}\n{"last":1}\n` });
   const { code, stdout } = await runCli(['run', '--once'], {
     cwd,
-    env: { NODE_OPTIONS: '--max-old-space-size=256' },
+    env: SMALL_HEAP,
   });
   expect(code).toBe(0);
   expect(stdout.slice(-12)).toMatch(format === 'pretty' ? /last=1\n$/ : /"last":1\}\n$/);
-  if (line.includes('"f1199999"')) expect(stdout.includes('"f1199999"')).toBe(true);
+  if (line.includes('"f299999"')) expect(stdout.includes('"f299999"')).toBe(true);
   expect(linesOf(cwd, 'out.log')).toHaveLength(2);
   expect(statSync(join(cwd, 'out.log')).size).toBeGreaterThan(line.length);
 }

@@ -1,8 +1,8 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Pace } from '../../src/sources/pace.js';
-import { freePort, linesOf, scratch, startDaemon, until } from '../support/index.js';
+import { freePort, linesOf, scratch, startDaemon, textOf, until } from '../support/index.js';
 import { connectTo } from './listening.js';
 
 /** The times of a source's rounds in two seconds of input at this rate. */
@@ -62,4 +62,37 @@ admin: { listen: ${admin} }`,
   expect(Number(/^topiclog_spool_sync\w*_(?:count|total) (\d+)/m.exec(metrics)?.[1])).toBeLessThan(
     numbers.length / 3,
   );
+});
+
+test('a file that is rotated, and one that appears, are read in the midst of a steady flow', async () => {
+  const cwd = scratch({
+    'in/app.log': '',
+    'topiclog.yaml': `
+sources: { file: { type: file, paths: in/*.log } }
+queues: { all: { bindings: '#', sinks: { out: { type: disk, path: out.log } } } }`,
+  });
+  const daemon = await startDaemon({ cwd });
+  const isWatched = () =>
+    readdirSync(`/proc/${daemon.child.pid}/fdinfo`).some((fd) =>
+      textOf(`/proc/${daemon.child.pid}/fdinfo`, fd).includes(
+        ` ino:${statSync(join(cwd, 'in')).ino.toString(16)} `,
+      ),
+    );
+  let count = 0;
+  const writer = setInterval(() => appendFileSync(join(cwd, 'in/app.log'), `{"n":${count++}}\n`), 2);
+  onTestFinished(() => clearInterval(writer));
+  // Only Linux shows which folders a process watches.
+  const polling = () => until(() => count > 50 && (process.platform !== 'linux' || !isWatched()));
+  await polling();
+  appendFileSync(join(cwd, 'in/other.log'), '{"other":1}\n');
+  await until(() => textOf(cwd, 'out.log').includes('other'));
+  await polling();
+  renameSync(join(cwd, 'in/app.log'), join(cwd, 'in/app.log.1'));
+  const rotatedAt = count;
+  await until(() => count > rotatedAt + 20);
+  clearInterval(writer);
+  await until(() => linesOf(cwd, 'out.log').length === count + 1);
+  expect(linesOf(cwd, 'out.log').flatMap((line) => JSON.parse(line).n ?? [])).toEqual([
+    ...Array(count).keys(),
+  ]);
 });

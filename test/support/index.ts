@@ -111,3 +111,7 @@ export async function startDaemon(options: ProcessOptions, args: string[] = []) 
   if (daemon.child.exitCode !== null) throw new Error(`the daemon did not start:\n${daemon.output.stderr}`);
   return daemon;
 }
+
+/** Tests of the largest records run at full size with the interop tests, and elsewhere at a quarter, heap and all. */
+export const RECORD_SCALE = process.env.FULL_SIZE ? 1 : 1 / 4;
+export const SMALL_HEAP = { NODE_OPTIONS: `--max-old-space-size=${256 * RECORD_SCALE}` };

@@ -5,15 +5,18 @@ import { formatCount } from '../../support/units.js';
 import { Notifier, within } from '../../support/wait.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Source, SourceContext } from '../source.js';
-import { entryAt, realPath } from './entry.js';
+import { realPath } from './entry.js';
 import type { KnownFile } from './known-files.js';
 import { Logs } from './logs.js';
 import type { FileSourceOptions } from './options.js';
 import type { Listing } from './paths.js';
+import { Poller, pollingPays } from './poller.js';
 import { isGzip } from './rotation/names.js';
-import { FolderWatcher } from './watcher.js';
+import { FolderWatcher, type WatchListener } from './watcher.js';
 
 const SCAN_EVERY_MS = 1000;
+/** Polling finds nearly all that a scan would, on any file system. */
+const POLLED_SCAN_EVERY_MS = 5000;
 /** Scans are spaced so that they take at most these shares of the time: unasked, and when events ask for them. */
 const IDLE_SCAN_SHARE = 0.004;
 const BUSY_SCAN_SHARE = 0.2;
@@ -24,10 +27,6 @@ const UNMATCHED_RESCAN_MS = 200;
 const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
 const YIELD_EVERY_MS = 10;
-/** Handling an event costs about as much as looking at this many files. */
-const STATS_PER_EVENT = 8;
-/** Polling goes on this long. The watcher then counts again whether it pays. */
-const POLL_FOR_MS = 30_000;
 const MIN_POLL_MS = 10;
 /** A log that has just been rotated is watched for this long, since its next file may come and go within a round. */
 const CALM_MS = 2000;
@@ -44,6 +43,7 @@ export async function follow(options: FileSourceOptions, context: SourceContext)
 const isIdle = (file: KnownFile): boolean => performance.now() - file.activeAt >= UNFINISHED_TEXT_MS;
 
 class Follower implements Source {
+  readonly #listener: WatchListener;
   readonly #watcher: FolderWatcher;
   readonly #wakeUp = new Notifier();
   /** The files that may have news, in the order in which they get their turns. */
@@ -60,7 +60,6 @@ class Follower implements Source {
   #scannedAt = 0;
   #scanMs = 0;
   #settleAt = Infinity;
-  #polledFor = -1;
   #yieldedAt = 0;
   #isStopping = false;
   #running: Promise<void> | undefined;
@@ -70,14 +69,14 @@ class Follower implements Source {
   /** How many writes the watcher has told of in this round. */
   #events = 0;
   #renamedAt = -Infinity;
-  /** While the watcher is off: until when, and each folder's time of change. */
-  #polling: { until: number; folders: Map<string, number | undefined> } | undefined;
+  /** Set while the watcher is off. */
+  #poller: Poller | undefined;
 
   constructor(
     private readonly logs: Logs,
     private readonly context: SourceContext,
   ) {
-    this.#watcher = new FolderWatcher({
+    this.#listener = {
       written: (path) => this.#onWritten(path),
       renamed: (path) => this.#onRenamed(path),
       failed: (folder, error) =>
@@ -85,7 +84,8 @@ class Follower implements Source {
           'watch',
           `cannot watch ${folder}, so its new lines are found by the periodic scan: ${describeError(error)}`,
         ),
-    });
+    };
+    this.#watcher = new FolderWatcher(this.#listener);
   }
 
   async start(): Promise<void> {
@@ -143,40 +143,24 @@ class Follower implements Source {
     this.#wantScan(path && !isLog ? UNMATCHED_RESCAN_MS : 0);
   }
 
-  /** Each write to a watched file wakes the process. So under a steady flow, files are looked at once a round instead. */
+  /** Ends a round, and chooses between watching and polling for the next. */
   #endRound(): void {
     const { pace } = this.logs.reader;
     const now = performance.now();
-    const events = this.#events;
-    this.#events = 0;
-    const hadInput = pace.endRound(now);
-    if (this.#polling) {
-      if (hadInput && now < this.#polling.until && now - this.#renamedAt > CALM_MS) return;
+    const isSteady = pace.endRound(now) && pace.intervalMs >= MIN_POLL_MS && now - this.#renamedAt > CALM_MS;
+    if (this.#poller && (!isSteady || now > this.#poller.endsAt)) {
+      this.#poller = undefined;
+      // A new watch asks for a scan, which finds what came in between.
       this.#watcher.watchOnly(this.#folders);
-      this.#poll(this.#polling.folders);
-      this.#polling = undefined;
-    } else if (events > 1 + (this.#byPath.size + this.#folders.size) / STATS_PER_EVENT) {
-      if (now - this.#renamedAt < CALM_MS || pace.intervalMs < MIN_POLL_MS) return;
-      const folders = new Map(Array.from(this.#folders, (folder) => [folder, entryAt(folder)?.modifiedMs]));
-      this.#polling = { until: now + POLL_FOR_MS, folders };
+    } else if (
+      !this.#poller &&
+      isSteady &&
+      pollingPays(this.#events, this.#byPath.size + this.#folders.size)
+    ) {
+      this.#poller = new Poller(this.#listener);
       this.#watcher.watchOnly(new Set());
     }
-  }
-
-  #poll(folders: Map<string, number | undefined>): void {
-    try {
-      for (const [folder, modifiedMs] of folders) {
-        folders.set(folder, entryAt(folder)?.modifiedMs);
-        if (folders.get(folder) !== modifiedMs) this.#wantScan();
-      }
-      for (const [path, file] of this.#byPath) {
-        const entry = entryAt(path);
-        if (entry?.inode !== file.saved.inode) this.#onRenamed(path);
-        if (entry?.size !== file.saved.size) this.#due.add(file);
-      }
-    } catch {
-      this.#wantScan(); // It says what cannot be read.
-    }
+    this.#events = 0;
   }
 
   #isLog(path: string): boolean {
@@ -190,7 +174,8 @@ class Follower implements Source {
   }
 
   get #scanAt(): number {
-    const idleMs = Math.min(MAX_SCAN_EVERY_MS, Math.max(SCAN_EVERY_MS, this.#scanMs / IDLE_SCAN_SHARE));
+    const everyMs = this.#poller ? POLLED_SCAN_EVERY_MS : SCAN_EVERY_MS;
+    const idleMs = Math.min(MAX_SCAN_EVERY_MS, Math.max(everyMs, this.#scanMs / IDLE_SCAN_SHARE));
     return this.#scannedAt + Math.max(this.#scanMs / BUSY_SCAN_SHARE, Math.min(this.#scanWantedMs, idleMs));
   }
 
@@ -199,16 +184,17 @@ class Follower implements Source {
       if (performance.now() >= this.#scanAt) await this.#scan();
       if (performance.now() >= this.#settleAt) this.#revisit();
       const { dueAt } = this.logs.reader.pace;
-      if (this.#polling && this.#polledFor !== dueAt && performance.now() >= dueAt) {
-        this.#polledFor = dueAt;
-        this.#poll(this.#polling.folders);
+      const poller = this.#poller?.polledFor === dueAt ? undefined : this.#poller;
+      if (poller && performance.now() >= dueAt) {
+        poller.polledFor = dueAt;
+        poller.poll(this.#folders, this.#byPath);
         if (this.#due.size === 0) this.#endRound();
         continue;
       }
       const [file] = this.#due;
       // While nothing can be accepted the scans go on, so that files are opened before they are deleted.
       const readAt = file && !this.context.full ? dueAt : Infinity;
-      const pollAt = this.#polling && this.#polledFor !== dueAt ? dueAt : Infinity;
+      const pollAt = poller ? dueAt : Infinity;
       await (performance.now() >= readAt ? this.#turn(file) : this.#wait(Math.min(readAt, pollAt)));
     }
   }
@@ -243,7 +229,7 @@ class Follower implements Source {
     this.#openEarly(this.#due);
     this.#revisit();
     this.#folders = folders;
-    if (!this.#polling) this.#watcher.watchOnly(folders);
+    if (!this.#poller) this.#watcher.watchOnly(folders);
     this.#scannedAt = performance.now();
     this.#scanMs = this.#scannedAt - startedAt;
     return listing;

@@ -3,7 +3,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { basename, join } from 'node:path';
 import { errorCode } from '../../support/text.js';
 
-interface WatchListener {
+export interface WatchListener {
   written(path: string): void;
   /** The path has appeared or gone. Without one, events may have been missed. */
   renamed(path?: string): void;

@@ -27,8 +27,14 @@ async function bundle(options) {
     target: 'node20.19',
     // Without it, the hot loops load each constant from a variable.
     minifySyntax: true,
-    // Its ESM build needs import.meta.url, which is gone once a user has bundled us to CommonJS.
-    alias: { tinyglobby: createRequire(import.meta.url).resolve('tinyglobby') },
+    // V8 looks up a literal's \p{…} as it parses the file, which takes milliseconds, even if it never runs.
+    supported: { 'regexp-unicode-property-escapes': false },
+    alias: {
+      // Its ESM build needs import.meta.url, which is gone once a user has bundled us to CommonJS.
+      tinyglobby: createRequire(import.meta.url).resolve('tinyglobby'),
+      // Its build for Node is the same code as 70 CommonJS modules, each of which V8 would parse twice.
+      yaml: './node_modules/yaml/browser/index.js',
+    },
     metafile: true,
     logLevel: 'warning',
     ...options,

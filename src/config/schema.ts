@@ -17,10 +17,15 @@ import {
 } from '../support/schema.js';
 import { sinkSchema, sourceSchema } from './plugin-schemas.js';
 
+const NAME = String.raw`^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$`;
+/** Unicode's classes take a millisecond to build, which a name in ASCII is spared. */
+const isName = (given: string): boolean => /^\w[\w.-]*$/.test(given) || new RegExp(NAME, 'u').test(given);
+
 /** Sink ids and the spool's own destinations are built from names, with "/" and ":" between the parts. */
 const name = z
   .string()
-  .regex(/^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u, 'a name holds letters, digits, "_", "." and "-"');
+  .refine(isName, 'a name holds letters, digits, "_", "." and "-"')
+  .meta({ pattern: NAME });
 
 const queue = section({
   ...selectionOptions.shape,

@@ -17,6 +17,8 @@ declare const VERSION: string;
 const FIRST_LOOK_MS = 10;
 /** How often a spool that another owns is looked at. */
 const LOOK_MS = 400;
+/** When the timer for a look is this late, a write does its work. */
+const LATE_MS = 50;
 
 export interface OpenDestination {
   readonly drainMs: number;
@@ -65,7 +67,7 @@ class Lifetime {
   /** Called after each write, since no timer fires in an app that is exiting, or that logs without a pause. */
   wrote(): void {
     if (this.#exitedAt !== undefined) this.#deliverAtExit();
-    else if (this.#lookAt < Infinity && performance.now() >= this.#lookAt) this.#look();
+    else if (this.#lookAt < Infinity && performance.now() >= this.#lookAt + LATE_MS) this.#look();
   }
 
   /** Delivers what the destination has logged. Delivery then goes on if other destinations share its config. */

@@ -48,15 +48,20 @@ export function syncFolder(path: string): void {
   }
 }
 
-function makeFolder(path: string, mode?: number): void {
-  if (existsSync(path)) return;
-  makeFolder(dirname(path));
+/** Gives the folders that it made, whose names are not synced yet. */
+function makeFolder(path: string, mode?: number): string[] {
+  if (existsSync(path)) return [];
+  const parents = makeFolder(dirname(path));
   try {
     // Not `recursive`, which never returns where mkdir answers ENOENT under a parent that exists.
     mkdirSync(path, { mode });
   } catch (error) {
     ignoring('EEXIST')(error);
   }
+  return [...parents, path];
+}
+
+function syncName(path: string): void {
   try {
     syncFolder(dirname(path));
   } catch (error) {
@@ -78,14 +83,18 @@ function isUnused(dir: string): boolean {
 
 /** Makes the folder if need be. One that belongs to another user is left as it is. */
 export function prepareFolder({ dir, group }: { dir: string; group?: string | number }): void {
-  makeFolder(dirname(dir));
-  makeFolder(dir, PRIVATE_FOLDER);
+  const made = makeFolder(dir, PRIVATE_FOLDER);
   const inbox = inboxFolder(dir);
-  if (!existsSync(inbox) && isUnused(dir)) {
-    writeIgnoreFile(dir);
-    if (isOurs(dir)) chmodSync(dir, PRIVATE_FOLDER);
+  try {
+    if (!existsSync(inbox) && isUnused(dir)) {
+      writeIgnoreFile(dir);
+      if (isOurs(dir)) chmodSync(dir, PRIVATE_FOLDER);
+    }
+    made.push(...makeFolder(inbox, PRIVATE_FOLDER));
+  } finally {
+    // Synced together, they share one commit of the file system's journal.
+    for (const path of made) syncName(path);
   }
-  makeFolder(inbox, PRIVATE_FOLDER);
   if (group === undefined || !isOurs(dir)) return;
   const gid = groupId(group);
   for (const [path, mode] of [

@@ -17,8 +17,8 @@ const BARE_NAME = String.raw`(?:\\[nrt]|${COLOUR}|(?<!${WORD}))(?<bare>${WORD}{1
 const JSON_NAME = new RegExp(String.raw`"${NAME}"\s*(?::|=>)\s*`, 'g');
 /** A bare name, `'name':` or an escaped `\"name\":`. These may stand inside a string of valid JSON too. */
 const OTHER_NAME = new RegExp(String.raw`${BARE_NAME}|(\\{1,7}"|')${NAME}\2\s*(?::|=>)\s*`, 'g');
-/** An option's dashes, a BOM or a typographic mark. */
-const BEFORE_BARE_NAME = /^(?:.*[^\p{L}\p{M}\p{N}_.@-])?-*/u;
+/** An option's dashes, a BOM or a typographic mark. It is slow to build, and most configs never need it. */
+let beforeBareName: RegExp | undefined;
 const OBJECT_OR_LOOSE_FIELD = /\{\s*"|"\s*(?::|=>)/g;
 /** `\s` would take 0xA0 for a blank, which is a byte of many letters. */
 const PAIR_VALUE = /(?!["'\\{[])[^ \t\r\n]*/y;
@@ -107,7 +107,8 @@ export class TextRedactor {
       const { bare, name } = match.groups ?? {};
       const isPair = match[0].endsWith('=');
       const start = pattern.lastIndex;
-      const path = bare ? decodeName(bare).replace(BEFORE_BARE_NAME, '') : decodeName(name);
+      beforeBareName ??= /^(?:.*[^\p{L}\p{M}\p{N}_.@-])?-*/u;
+      const path = bare ? decodeName(bare).replace(beforeBareName, '') : decodeName(name);
       if (start <= this.#editor.position || !this.#isSecret(path, isPair && !isFragment)) continue;
       const end = endOfValue(this.#text, start, isPair ? PAIR_VALUE : PLAIN_VALUE);
       if (end > start) this.#editor.replace(start, end).literal(CENSOR);

@@ -12,25 +12,27 @@ const rotateOptions = section({
   gzip: flag.prefault(false).describe('Compresses rotated files'),
 });
 
-export const diskSinkOptions = sinkOptions
-  .extend({
-    type: z.literal('disk'),
-    path: filePath
-      .refine((path) => !path.endsWith('/'), 'this names a folder; add a file name')
-      .refine(
-        (path) => !path.endsWith('.gz'),
-        'this file is plain text; rotate.gzip compresses finished ones',
-      )
-      .describe('The file to append to; may hold {system}, {level}, {type} and {date}'),
-    maxFiles: asNumber(z.int().min(1).max(10_000))
-      .prefault(256)
-      .describe('How many files a template may name (each day, with {date}); the rest go to _other'),
-    rotate: rotateOptions.optional().describe('Rotation, retention and compression; off by default'),
-  })
-  .refine(({ path, rotate }) => !rotate || rotate.size || rotate.every || path.includes('{date}'), {
-    path: ['rotate'],
-    message: 'nothing says when to rotate: add size or every, or put {date} in the path',
-  });
+export const diskSinkOptions = z.lazy(() =>
+  sinkOptions
+    .extend({
+      type: z.literal('disk'),
+      path: filePath
+        .refine((path) => !path.endsWith('/'), 'this names a folder; add a file name')
+        .refine(
+          (path) => !path.endsWith('.gz'),
+          'this file is plain text; rotate.gzip compresses finished ones',
+        )
+        .describe('The file to append to; may hold {system}, {level}, {type} and {date}'),
+      maxFiles: asNumber(z.int().min(1).max(10_000))
+        .prefault(256)
+        .describe('How many files a template may name (each day, with {date}); the rest go to _other'),
+      rotate: rotateOptions.optional().describe('Rotation, retention and compression; off by default'),
+    })
+    .refine(({ path, rotate }) => !rotate || rotate.size || rotate.every || path.includes('{date}'), {
+      path: ['rotate'],
+      message: 'nothing says when to rotate: add size or every, or put {date} in the path',
+    }),
+);
 
 export type RotateOptions = z.output<typeof rotateOptions>;
 export type DiskSinkOptions = z.output<typeof diskSinkOptions>;

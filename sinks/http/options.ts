@@ -29,30 +29,35 @@ const url = text.refine((given) => /^https?:\/\//i.test(given.trim()) && URL.can
 
 const scalar = asText(z.union([z.string(), z.number(), z.boolean()], 'expected text')).transform(String);
 
-const labelValue = scalar
-  .superRefine((value, context) => {
-    const unknown = /\{(?!hostname\})\w+\}/.exec(value);
-    if (unknown)
-      context.addIssue(`${unknown[0]} is no placeholder here; the only one in labels is {hostname}`);
-  })
-  .transform((value) => fillPlaceholders(value));
+const labelValue = z.lazy(() =>
+  scalar
+    .superRefine((value, context) => {
+      const unknown = /\{(?!hostname\})\w+\}/.exec(value);
+      if (unknown)
+        context.addIssue(`${unknown[0]} is no placeholder here; the only one in labels is {hostname}`);
+    })
+    .transform((value) => fillPlaceholders(value)),
+);
 
-const headers = z
-  .record(
-    z.string(),
-    scalar.transform((value) => value.trim()),
-  )
-  .superRefine((given, context) => {
-    const seen = new Set<string>();
-    for (const [name, value] of Object.entries(given)) {
-      const refuse = (message: string): void => context.addIssue({ code: 'custom', path: [name], message });
-      if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) refuse("a header's name holds no spaces, colons or brackets");
-      else if (MANAGED_HEADERS.test(name)) refuse('the sink sets this header itself');
-      else if (seen.has(name.toLowerCase())) refuse('this header is given twice');
-      else if (/[^\t -~]/.test(value)) refuse("a header's value is one line of ASCII text");
-      seen.add(name.toLowerCase());
-    }
-  });
+const headers = z.lazy(() =>
+  z
+    .record(
+      z.string(),
+      scalar.transform((value) => value.trim()),
+    )
+    .superRefine((given, context) => {
+      const seen = new Set<string>();
+      for (const [name, value] of Object.entries(given)) {
+        const refuse = (message: string): void => context.addIssue({ code: 'custom', path: [name], message });
+        if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+          refuse("a header's name holds no spaces, colons or brackets");
+        else if (MANAGED_HEADERS.test(name)) refuse('the sink sets this header itself');
+        else if (seen.has(name.toLowerCase())) refuse('this header is given twice');
+        else if (/[^\t -~]/.test(value)) refuse("a header's value is one line of ASCII text");
+        seen.add(name.toLowerCase());
+      }
+    }),
+);
 
 const FAILURE_STATUS = 'expected an HTTP status from 300 to 599';
 const statuses = listOf(
@@ -61,40 +66,42 @@ const statuses = listOf(
 
 const positive = (unit: typeof size): typeof size => unit.refine((value) => value > 0, 'must be above zero');
 
-const eachOption = sinkOptions.extend({
-  type: z.literal('http'),
-  url: url.describe("Where to post. With no path, the format's usual one is used"),
-  format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
-    .prefault('ndjson')
-    .describe('The body, and how answers are read'),
-  headers: headers.prefault({}).describe('Sent with every request'),
-  gzip: flag.prefault(false).describe('Compresses each body'),
-  batch: section({
-    records: asNumber(z.int().min(1)).optional().describe('The most records in a request'),
-    size: positive(size)
-      .refine((bytes) => bytes <= 256 * MiB, 'must be at most 256MiB')
-      .optional()
-      .describe('The most bytes of records in a request'),
-    wait: duration.prefault('100ms').describe('How long a batch that is not full waits for more'),
-  })
-    .prefault({})
-    .describe('Limits on one request; each format has its own defaults'),
-  concurrency: asNumber(z.int().min(1).max(64))
-    .prefault(1)
-    .describe('Requests under way at once; only 1 keeps order'),
-  timeout: positive(duration).prefault('30s').describe('The deadline for a whole request and its answer'),
-  tls: clientTls.optional().describe('A private authority or a client certificate, for an https URL'),
-  retry: section({
-    ...retryOptions.shape,
-    on: statuses.describe('Statuses to retry, whatever they usually mean'),
-    reject: statuses.describe('Statuses that make dead letters of the whole batch'),
-  }).prefault({}),
-  labels: z
-    .record(z.string().min(1), labelValue)
-    .prefault({})
-    .describe("Loki's labels, OTLP's resource attributes, Splunk's indexed fields or Datadog's tags"),
-  index: nonEmptyText.optional().describe('The Elasticsearch index or data stream, or the Splunk index'),
-});
+const eachOption = z.lazy(() =>
+  sinkOptions.extend({
+    type: z.literal('http'),
+    url: url.describe("Where to post. With no path, the format's usual one is used"),
+    format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
+      .prefault('ndjson')
+      .describe('The body, and how answers are read'),
+    headers: headers.prefault({}).describe('Sent with every request'),
+    gzip: flag.prefault(false).describe('Compresses each body'),
+    batch: section({
+      records: asNumber(z.int().min(1)).optional().describe('The most records in a request'),
+      size: positive(size)
+        .refine((bytes) => bytes <= 256 * MiB, 'must be at most 256MiB')
+        .optional()
+        .describe('The most bytes of records in a request'),
+      wait: duration.prefault('100ms').describe('How long a batch that is not full waits for more'),
+    })
+      .prefault({})
+      .describe('Limits on one request; each format has its own defaults'),
+    concurrency: asNumber(z.int().min(1).max(64))
+      .prefault(1)
+      .describe('Requests under way at once; only 1 keeps order'),
+    timeout: positive(duration).prefault('30s').describe('The deadline for a whole request and its answer'),
+    tls: clientTls.optional().describe('A private authority or a client certificate, for an https URL'),
+    retry: section({
+      ...retryOptions.shape,
+      on: statuses.describe('Statuses to retry, whatever they usually mean'),
+      reject: statuses.describe('Statuses that make dead letters of the whole batch'),
+    }).prefault({}),
+    labels: z
+      .record(z.string().min(1), labelValue)
+      .prefault({})
+      .describe("Loki's labels, OTLP's resource attributes, Splunk's indexed fields or Datadog's tags"),
+    index: nonEmptyText.optional().describe('The Elasticsearch index or data stream, or the Splunk index'),
+  }),
+);
 
 /** The options that clash with another, or with the format. */
 function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], message: string]> {
@@ -128,8 +135,10 @@ function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], messag
   }
 }
 
-export const httpSinkOptions = eachOption.superRefine((options, context) => {
-  for (const [path, message] of clashesIn(options)) context.addIssue({ code: 'custom', path, message });
-});
+export const httpSinkOptions = z.lazy(() =>
+  eachOption.unwrap().superRefine((options, context) => {
+    for (const [path, message] of clashesIn(options)) context.addIssue({ code: 'custom', path, message });
+  }),
+);
 
 export type HttpSinkOptions = z.output<typeof eachOption>;

@@ -10,10 +10,10 @@ import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
 import { size, text } from '../support/schema.js';
 import { formatDuration, formatSize, MiB } from '../support/units.js';
 import { readsFile, realPath } from './paths.js';
-import { type SinkConfig, type SourceConfig, sinkSchema, sourceSchema } from './plugin-schemas.js';
+import type { PluginSchemas, SinkConfig, SourceConfig } from './plugin-schemas.js';
 import { sinkType, sourceType } from './plugins.js';
 import { type Problem, quote, unknownName } from './problems.js';
-import { type Config, configSchema } from './schema.js';
+import { adminOptions, type Config } from './schema.js';
 
 const MIN_SPOOL_BYTES = MiB / 16;
 
@@ -37,15 +37,20 @@ function parsedAt<Options>(schema: z.ZodType<Options>, data: unknown, path: Path
   return schema.safeParse(Object.fromEntries(rest), { jitless: true }).data;
 }
 
-export function findConflicts(data: unknown, baseDir: string, spoolDir: string): Problem[] {
+export function findConflicts(
+  data: unknown,
+  schemas: PluginSchemas,
+  baseDir: string,
+  spoolDir: string,
+): Problem[] {
   const parts = <Options>(schema: z.ZodType<Options>, section: Path): Part<Options>[] =>
     namesAt(data, section).flatMap((name) => {
       const options = parsedAt(schema, data, [...section, name]);
       return options === undefined ? [] : { path: [...section, name], options };
     });
   const queues = namesAt(data, ['queues']);
-  const sources = parts(sourceSchema, ['sources']);
-  const sinks = queues.flatMap((queue) => parts(sinkSchema, ['queues', queue, 'sinks']));
+  const sources = parts(schemas.source, ['sources']);
+  const sinks = queues.flatMap((queue) => parts(schemas.sink, ['queues', queue, 'sinks']));
   const limited = [
     ...queues.map((queue) => ['queues', queue]),
     ...[...sinks, ...sources].map(({ path }) => path),
@@ -55,7 +60,7 @@ export function findConflicts(data: unknown, baseDir: string, spoolDir: string):
     ...sinks.flatMap((sink) => [...sinkFaults(data, sink)]),
     ...unusableLimits(data, limited),
     ...fileConflicts(sources, sinks, baseDir, spoolDir),
-    ...inputConflicts(sources, parsedAt(configSchema.out.shape.admin, data, ['admin'])),
+    ...inputConflicts(sources, parsedAt(adminOptions, data, ['admin'])),
   ];
 }
 

@@ -9,8 +9,9 @@ import { findConflicts } from './conflicts.js';
 import { hasChanged, hashOf, readConfigText } from './file.js';
 import { narrowUnions, toProblem, wording } from './issues.js';
 import { findUnknownNames } from './names.js';
+import { pluginSchemas } from './plugin-schemas.js';
 import { ConfigError, type Problem } from './problems.js';
-import { type Config, type ConfigInput, configSchema } from './schema.js';
+import { type Config, type ConfigInput, configSchemaWith } from './schema.js';
 import { spoolDirOf } from './spool-dir.js';
 import { Variables } from './variables.js';
 import { YamlFile } from './yaml.js';
@@ -76,8 +77,13 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
   const baseDir = file ? dirname(file) : process.cwd();
   const givenDir = filePath.safeParse(valueAt(data, ['spool', 'dir'])).data;
   const dir = spoolDirOf(givenDir, file);
+  const schemas = pluginSchemas(Object(data));
   // Compiling the schema would take longer than this one use of it.
-  const parsed = configSchema.safeParse(data, { error: wording, jitless: true, reportInput: true });
+  const parsed = configSchemaWith(schemas).safeParse(data, {
+    error: wording,
+    jitless: true,
+    reportInput: true,
+  });
   const issues = narrowUnions(parsed.error?.issues ?? []);
 
   const problems = [...variables.problems];
@@ -87,7 +93,7 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
   };
   addNew(findUnknownNames(issues, data));
   addNew(issues.filter(({ code }) => code !== 'unrecognized_keys').map(toProblem));
-  addNew(findConflicts(data, baseDir, dir));
+  addNew(findConflicts(data, schemas, baseDir, dir));
   if (!file && givenDir === undefined) {
     addNew([
       { path: ['spool', 'dir'], message: 'a config that is an object has no spool.dir; name a folder' },

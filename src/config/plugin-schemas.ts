@@ -1,4 +1,4 @@
-// The options of each type of source and sink.
+// The options of each type of source and sink. Each is `z.lazy`, since building them all would slow every start.
 import type * as z from 'zod';
 import { amqpSinkOptions } from '../../sinks/amqp/options.js';
 import { consoleSinkOptions } from '../../sinks/console/options.js';
@@ -11,23 +11,48 @@ import { httpSourceOptions } from '../sources/http/options.js';
 import { stdinSourceOptions } from '../sources/stdin/options.js';
 import { syslogSourceOptions } from '../sources/syslog/options.js';
 import { tcpSourceOptions } from '../sources/tcp/options.js';
+import { valueAt } from '../support/data.js';
 import { sectionByType } from '../support/schema.js';
 
-export const sourceSchema = sectionByType([
-  fileSourceOptions,
-  stdinSourceOptions,
-  httpSourceOptions,
-  tcpSourceOptions,
-  syslogSourceOptions,
-  amqpSourceOptions,
-]);
-export const sinkSchema = sectionByType([
-  diskSinkOptions,
-  consoleSinkOptions,
-  httpSinkOptions,
-  amqpSinkOptions,
-  moduleSinkOptions,
-]);
+const SOURCES = {
+  file: fileSourceOptions,
+  stdin: stdinSourceOptions,
+  http: httpSourceOptions,
+  tcp: tcpSourceOptions,
+  syslog: syslogSourceOptions,
+  amqp: amqpSourceOptions,
+};
+const SINKS = {
+  disk: diskSinkOptions,
+  console: consoleSinkOptions,
+  http: httpSinkOptions,
+  amqp: amqpSinkOptions,
+  module: moduleSinkOptions,
+};
 
-export type SourceConfig = z.output<typeof sourceSchema>;
-export type SinkConfig = z.output<typeof sinkSchema>;
+export type SourceConfig = z.output<(typeof SOURCES)[keyof typeof SOURCES]>;
+export type SinkConfig = z.output<(typeof SINKS)[keyof typeof SINKS]>;
+
+export interface PluginSchemas {
+  source: z.ZodType<SourceConfig, z.input<(typeof SOURCES)[keyof typeof SOURCES]>>;
+  sink: z.ZodType<SinkConfig, z.input<(typeof SINKS)[keyof typeof SINKS]>>;
+}
+
+const valuesAt = (data: unknown, name: string): unknown[] => Object.values(Object(valueAt(data, [name])));
+
+/** The types that `sections` name. If one names none that is known, all of them, so that its error can list them. */
+function named<Type>(types: Record<string, Type>, sections: unknown[] | undefined): Type[] {
+  const names = sections?.map((section) => valueAt(section, ['type']));
+  const areKnown = names?.every((name) => typeof name === 'string' && Object.hasOwn(types, name));
+  return Object.entries(types).flatMap(([name, type]) => (!areKnown || names?.includes(name) ? [type] : []));
+}
+
+/** Schemas for the sources and sinks of a config that is not checked yet, or without one, for any. */
+export function pluginSchemas(data?: object): PluginSchemas {
+  const sources = data && valuesAt(data, 'sources');
+  const sinks = data && valuesAt(data, 'queues').flatMap((queue) => valuesAt(queue, 'sinks'));
+  return {
+    source: sectionByType(named(SOURCES, sources).map((type) => type.unwrap())),
+    sink: sectionByType(named(SINKS, sinks).map((type) => type.unwrap())),
+  };
+}

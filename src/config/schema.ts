@@ -15,7 +15,7 @@ import {
   size,
   text,
 } from '../support/schema.js';
-import { sinkSchema, sourceSchema } from './plugin-schemas.js';
+import { type PluginSchemas, pluginSchemas } from './plugin-schemas.js';
 
 const NAME = String.raw`^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$`;
 /** Unicode's classes take a millisecond to build, which a name in ASCII is spared. */
@@ -27,13 +27,14 @@ const name = z
   .refine(isName, 'a name holds letters, digits, "_", "." and "-"')
   .meta({ pattern: NAME });
 
-const queue = section({
-  ...selectionOptions.shape,
-  ...backlogOptions.shape,
-  delivery: deliveryMode.prefault('each'),
-  redact: redactOption.prefault([]),
-  sinks: asNamed(z.record(name, sinkSchema)).describe("Where the queue's records go, by name"),
-});
+const queueWith = (sink: PluginSchemas['sink']) =>
+  section({
+    ...selectionOptions.shape,
+    ...backlogOptions.shape,
+    delivery: deliveryMode.prefault('each'),
+    redact: redactOption.prefault([]),
+    sinks: asNamed(z.record(name, sink)).describe("Where the queue's records go, by name"),
+  });
 
 const routeTest = section({
   name: text.optional().describe('Shown when the test fails'),
@@ -49,42 +50,50 @@ const routeTest = section({
   queues: listOf(text).describe('All the queues that must get it, in any order'),
 }).refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"');
 
-export const configSchema = section({
-  spool: section({
-    dir: filePath.optional().describe("Its folder; by default .topiclog/<this file's name>"),
-    maxSize: size.prefault('8GiB').describe('Input pauses when the spool holds this much'),
-    minFree: size.prefault('256MiB').describe('Input pauses when the disk has no more than this free'),
-    inboxMaxSize: size.prefault('1GiB').describe("The most that apps' records may take before they are read"),
-    group: asIs(z.union([z.string(), z.int()]))
-      .optional()
-      .describe('A group, by name or id, whose members may log to this spool'),
-  })
-    .prefault({})
-    .describe('Where records wait on disk until every sink has them'),
-  key: keyOption.prefault({}),
-  levels: levelsOption.prefault({}),
-  redact: redactOption.prefault([]),
-  sources: asNamed(z.record(name, sourceSchema)).prefault({}).describe('Where records come from, by name'),
-  queues: asNamed(z.record(name, queue)).describe(
-    'Each takes the records that its bindings match to its sinks',
-  ),
-  unrouted: text.optional().describe('The queue for records that match no other; else they are discarded'),
-  admin: section({
-    listen,
-    password: nonEmptyText.optional().describe("The web console's password; needed beyond loopback"),
-    hosts: listOf(asText(z.string().regex(/^[\w.-]+$/, 'expected a name alone, such as logs.example.com')))
-      .prefault([])
-      .describe("The names by which the console is reached, besides localhost and this machine's own"),
-    tls: serverTls.optional().describe('Serves HTTPS with this certificate'),
-  })
-    .optional()
-    .describe('Turns on the web console, /metrics and /healthz'),
-  tests: listOf(routeTest).prefault([]).describe('Routes that "topiclog check" verifies'),
-});
+export const adminOptions = section({
+  listen,
+  password: nonEmptyText.optional().describe("The web console's password; needed beyond loopback"),
+  hosts: listOf(asText(z.string().regex(/^[\w.-]+$/, 'expected a name alone, such as logs.example.com')))
+    .prefault([])
+    .describe("The names by which the console is reached, besides localhost and this machine's own"),
+  tls: serverTls.optional().describe('Serves HTTPS with this certificate'),
+})
+  .optional()
+  .describe('Turns on the web console, /metrics and /healthz');
+
+export const configSchemaWith = ({ source, sink }: PluginSchemas) =>
+  section({
+    spool: section({
+      dir: filePath.optional().describe("Its folder; by default .topiclog/<this file's name>"),
+      maxSize: size.prefault('8GiB').describe('Input pauses when the spool holds this much'),
+      minFree: size.prefault('256MiB').describe('Input pauses when the disk has no more than this free'),
+      inboxMaxSize: size
+        .prefault('1GiB')
+        .describe("The most that apps' records may take before they are read"),
+      group: asIs(z.union([z.string(), z.int()]))
+        .optional()
+        .describe('A group, by name or id, whose members may log to this spool'),
+    })
+      .prefault({})
+      .describe('Where records wait on disk until every sink has them'),
+    key: keyOption.prefault({}),
+    levels: levelsOption.prefault({}),
+    redact: redactOption.prefault([]),
+    sources: asNamed(z.record(name, source)).prefault({}).describe('Where records come from, by name'),
+    queues: asNamed(z.record(name, queueWith(sink))).describe(
+      'Each takes the records that its bindings match to its sinks',
+    ),
+    unrouted: text.optional().describe('The queue for records that match no other; else they are discarded'),
+    admin: adminOptions,
+    tests: listOf(routeTest).prefault([]).describe('Routes that "topiclog check" verifies'),
+  });
+
+/** The schema of any config. */
+export const configSchema = z.lazy(() => configSchemaWith(pluginSchemas()));
 
 export type RouteTest = z.output<typeof routeTest>;
 export type { SinkConfig, SourceConfig } from './plugin-schemas.js';
-export type QueueConfig = z.output<typeof queue>;
+export type QueueConfig = z.output<ReturnType<typeof queueWith>>;
 
 /** A config as users write it. */
 export type ConfigInput = z.input<typeof configSchema>;

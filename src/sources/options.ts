@@ -32,20 +32,24 @@ const regularExpression = nonEmptyText.superRefine((source, context) => {
 });
 
 /** How a stream of bytes is cut into records. */
-export const framingOptions = z.strictObject({
-  format: choice(['auto', 'logfmt', 'docker', 'cri']).prefault('auto').describe('auto takes JSON, else text'),
-  encoding: encoding.prefault('utf-8').describe("The input's character encoding, where it has no BOM"),
-  multiline: section({
-    start: regularExpression.describe("A regular expression that matches a record's first line"),
-    timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
-  })
-    .optional()
-    .describe('Joins lines, such as those of a stack trace, into one record'),
-  maxRecord: heldSize.prefault('16MiB').describe('A larger record is refused'),
-});
+export const framingOptions = z.lazy(() =>
+  z.strictObject({
+    format: choice(['auto', 'logfmt', 'docker', 'cri'])
+      .prefault('auto')
+      .describe('auto takes JSON, else text'),
+    encoding: encoding.prefault('utf-8').describe("The input's character encoding, where it has no BOM"),
+    multiline: section({
+      start: regularExpression.describe("A regular expression that matches a record's first line"),
+      timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
+    })
+      .optional()
+      .describe('Joins lines, such as those of a stack trace, into one record'),
+    maxRecord: heldSize.prefault('16MiB').describe('A larger record is refused'),
+  }),
+);
 
 /** Each source type's schema extends this. */
-export const sourceOptions = keyingOptions.extend(framingOptions.shape);
+export const sourceOptions = z.lazy(() => keyingOptions.extend(framingOptions.unwrap().shape));
 
 export type FramingOptions = z.output<typeof framingOptions>;
 export type SourceOptions = z.output<typeof sourceOptions>;

@@ -19,14 +19,16 @@ export const listen: z.ZodType<Address, string | number> = asText(
 
 const pem = (what: string): typeof filePath => filePath.describe(`A PEM file with ${what}`);
 
-export const clientTls = section({
-  ca: pem('the authorities to trust, in place of the usual ones').optional(),
-  cert: pem('our client certificate').optional(),
-  key: pem("the client certificate's private key").optional(),
-  passphrase: text.optional().describe("The private key's passphrase"),
-  servername: text.optional().describe("The name to expect in the server's certificate"),
-  verify: flag.prefault(true).describe("false accepts any server's certificate"),
-}).refine((tls) => !tls.cert === !tls.key, '"cert" and "key" go together');
+export const clientTls = z.lazy(() =>
+  section({
+    ca: pem('the authorities to trust, in place of the usual ones').optional(),
+    cert: pem('our client certificate').optional(),
+    key: pem("the client certificate's private key").optional(),
+    passphrase: text.optional().describe("The private key's passphrase"),
+    servername: text.optional().describe("The name to expect in the server's certificate"),
+    verify: flag.prefault(true).describe("false accepts any server's certificate"),
+  }).refine((tls) => !tls.cert === !tls.key, '"cert" and "key" go together'),
+);
 
 export const serverTls = section({
   cert: pem("the listener's certificate chain"),

@@ -2,15 +2,17 @@ import * as z from 'zod';
 import { asList, choice, filePath, listOf } from '../../support/schema.js';
 import { sourceOptions } from '../options.js';
 
-export const fileSourceOptions = sourceOptions.extend({
-  type: z.literal('file'),
-  paths: asList(z.array(filePath).min(1)).describe('The files to read, as paths or globs'),
-  exclude: listOf(filePath)
-    .prefault([])
-    .describe('Globs of files to leave out; one without a slash is matched against the file name'),
-  startAt: choice(['beginning', 'end'])
-    .prefault('beginning')
-    .describe('Where to start in the files that are there at the very first start'),
-});
+export const fileSourceOptions = z.lazy(() =>
+  sourceOptions.unwrap().extend({
+    type: z.literal('file'),
+    paths: asList(z.array(filePath).min(1)).describe('The files to read, as paths or globs'),
+    exclude: listOf(filePath)
+      .prefault([])
+      .describe('Globs of files to leave out; one without a slash is matched against the file name'),
+    startAt: choice(['beginning', 'end'])
+      .prefault('beginning')
+      .describe('Where to start in the files that are there at the very first start'),
+  }),
+);
 
 export type FileSourceOptions = z.output<typeof fileSourceOptions>;

@@ -22,23 +22,25 @@ function urlProblem(given: string): string | undefined {
 const splitUrls = (urls: string | string[]): string[] =>
   [urls].flat().flatMap((each) => each.trim().split(/\s*,\s*(?=amqps?:\/\/)/i));
 
-export const brokerOptions = z.strictObject({
-  url: asText(
-    z
-      .union([z.string(), z.array(text).min(1)], 'expected a URL, or a list of them')
-      .transform((value, context) => {
-        const urls = splitUrls(value);
-        for (const problem of new Set(urls.map(urlProblem))) if (problem) context.addIssue(problem);
-        return urls;
-      }),
-  ).describe("The broker's amqp:// or amqps:// URL, or a list of them to try in turn"),
-  exchange: asText(shortString.min(1)).prefault('logs').describe('The durable topic exchange'),
-  tls: clientTls.optional(),
-  timeout: duration
-    .refine((ms) => ms > 0, 'the timeout must be above 0')
-    .prefault('30s')
-    .describe('How long the broker may take to answer'),
-});
+export const brokerOptions = z.lazy(() =>
+  z.strictObject({
+    url: asText(
+      z
+        .union([z.string(), z.array(text).min(1)], 'expected a URL, or a list of them')
+        .transform((value, context) => {
+          const urls = splitUrls(value);
+          for (const problem of new Set(urls.map(urlProblem))) if (problem) context.addIssue(problem);
+          return urls;
+        }),
+    ).describe("The broker's amqp:// or amqps:// URL, or a list of them to try in turn"),
+    exchange: asText(shortString.min(1)).prefault('logs').describe('The durable topic exchange'),
+    tls: clientTls.optional(),
+    timeout: duration
+      .refine((ms) => ms > 0, 'the timeout must be above 0')
+      .prefault('30s')
+      .describe('How long the broker may take to answer'),
+  }),
+);
 
 export type BrokerOptions = z.output<typeof brokerOptions>;
 

@@ -44,8 +44,8 @@ test('many configs and copies of the module share one thread and one exit handle
     const streams = ${JSON.stringify(upTo(12))}.map((n) => [inContext, anew, () => esm][n % 3]().destination({ config: n + '.yaml' }));
     console.log('handlers', process.listenerCount('exit') - handlers);
     for (const stream of streams) stream.write('{"n":0}\\n');
-    await streams[0].close();
-    process.stdin.on('end', () => streams.slice(1).forEach((stream) => stream.write('{"n":1}\\n')));`);
+    process.stdin.on('end', () => streams.slice(1).forEach((stream) => stream.write('{"n":1}\\n')));
+    await streams[0].close();`);
   await until(() => upTo(12).every((n) => app.records(`${n}.log`).length === 1));
   child.stdin?.end();
   const { code, stdout, stderr } = await exited;

@@ -18,7 +18,7 @@ export default defineConfig({
       {
         test: {
           name: 'interop',
-          include: ['test/interop/**/*.test.ts', 'test/**/{huge,large}-records.test.ts'],
+          include: ['test/interop/**/*.test.ts', 'test/e2e/huge-records.test.ts'],
           env: { FULL_SIZE: '1' },
           fileParallelism: false,
           testTimeout: 180_000,

@@ -22,6 +22,8 @@ export { INVALID };
 
 const MAX_EXACT_DIGITS = 15;
 const PIECE_BYTES = 64 * 1024;
+/** For less text than this, a native search costs more than it saves. */
+const LONG_RUN_BYTES = 512;
 
 /** Where a value's JSON stands, its quotes included. */
 export interface Span {
@@ -102,19 +104,48 @@ export function skipPlain(view: DataView, at: number, size: number): number {
   return at;
 }
 
-/** The usual string is one plain run. This is kept small so that the compiler puts it in its callers' loops. */
+/** The usual string is one short plain run. This is kept small so that the compiler puts it in its callers' loops. */
 export function skipString(bytes: Buffer, view: DataView, at: number): number {
-  const stop = skipPlain(view, at + 1, bytes.length);
-  return bytes[stop] === QUOTE ? stop + 1 : skipRestOfString(bytes, view, stop);
+  const stop = skipPlain(view, at + 1, Math.min(bytes.length, at + LONG_RUN_BYTES));
+  return bytes[stop] === QUOTE ? stop + 1 : skipRestOfString(bytes, view, at, stop);
 }
 
-function skipRestOfString(bytes: Buffer, view: DataView, at: number): number {
-  for (; ; at = skipPlain(view, at, bytes.length)) {
+function skipRestOfString(bytes: Buffer, view: DataView, start: number, at: number): number {
+  // Only text that starts with a long plain run is searched, and only once.
+  if (at - start > LONG_RUN_BYTES - 8) at = skipLongRun(bytes, view, at);
+  for (;;) {
+    at = skipPlain(view, at, bytes.length);
     const byte = bytes[at++];
     if (byte === QUOTE) return at;
     if (byte === BACKSLASH) at = skipEscape(bytes, at);
     if (at === INVALID || !(byte >= SPACE)) return INVALID;
   }
+}
+
+/**
+ * Passes plain text faster than `skipPlain`, but may stop anywhere before its end.
+ * Native searches find the first quote or backslash, which leaves only control characters to look for.
+ */
+function skipLongRun(bytes: Buffer, view: DataView, at: number): number {
+  const quote = bytes.indexOf(QUOTE, at);
+  if (quote - at < LONG_RUN_BYTES) return at;
+  const backslash = bytes.subarray(at, quote).indexOf(BACKSLASH);
+  return skipAscii(view, at, backslash === -1 ? quote : at + backslash);
+}
+
+/** Stops at most 32 bytes before `end` or a control character. Most bytes that are not ASCII stop it too. */
+function skipAscii(view: DataView, at: number, end: number): number {
+  for (const last = end - 32; at <= last; at = (at + 32) | 0) {
+    const flags =
+      controlsIn(view, at) | controlsIn(view, at + 8) | controlsIn(view, at + 16) | controlsIn(view, at + 24);
+    if ((flags & 0x80808080) !== 0) break;
+  }
+  return at;
+}
+
+/** Sets the top bit of some byte if any of the eight at `at` is below a space, or from 0xa0 up. */
+function controlsIn(view: DataView, at: number): number {
+  return (view.getInt32(at | 0, true) - 0x20202020) | (view.getInt32((at + 4) | 0, true) - 0x20202020);
 }
 
 function skipEscape(bytes: Buffer, at: number): number {

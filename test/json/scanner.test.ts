@@ -49,6 +49,24 @@ test('agrees with JSON.parse on every byte at every place of a record, and on ev
   expect(wrong).toEqual([]);
 });
 
+test('agrees with JSON.parse on a long string, wherever a special byte stands or it is cut', () => {
+  const scanner = new Scanner([]);
+  const record = Buffer.from(`{"a":"${'long text '.repeat(130)}","b":"\\n"}`);
+  const specials = [0, 9, 0x1f, 0x20, 0x22, 0x5c, 0x7f, 0x80, 0x9f, 0xa0, 0xff].map((byte) =>
+    Buffer.of(byte),
+  );
+  const wrong = [];
+  for (let at = 0; at < record.length; at++) {
+    if (accepts(scanner, record.subarray(0, at))) wrong.push(`cut at ${at}`);
+    for (const special of [...specials, Buffer.from('\\"'), Buffer.from('\\\\'), Buffer.of(0x80, 0x1f)]) {
+      const bytes = Buffer.concat([record.subarray(0, at), special, record.subarray(at)]);
+      if (accepts(scanner, bytes) !== parsesAsObject(bytes.toString()))
+        wrong.push(`${special.toString('hex')} at ${at}`);
+    }
+  }
+  expect(wrong).toEqual([]);
+});
+
 test('a learnt layout finds what the grammar finds, in its own record and in any edit of it', () => {
   const paths = [['a'], ['a', 'b'], ['b', '0'], [ANY, 'a']].map((steps, slot) => ({ steps, slot }));
   const edit = fc.tuple(

@@ -33,7 +33,7 @@ export class RecordTable {
   indexOf(key: string): number {
     let index = this.#keyIndexes.get(key);
     if (index === undefined) {
-      index = this.#keys.push(key) - 1;
+      index = this.#addKey(key);
       this.#keyIndexes.set(key, index);
     }
     return index;
@@ -42,7 +42,7 @@ export class RecordTable {
   indexOfBuilt(key: BuiltKey): number {
     if (key.batch !== this.#batch) {
       key.batch = this.#batch;
-      key.index = this.#keys.push(key.text) - 1;
+      key.index = this.#addKey(key.text);
     }
     return key.index;
   }
@@ -63,6 +63,13 @@ export class RecordTable {
     const at = (this.#count - 1) * this.#spanWidth + field * 2;
     this.#spans[at] = start;
     this.#spans[at + 1] = end;
+  }
+
+  /** Not by `push`: on each batch's new array, that would throw away the compiled loop over records. */
+  #addKey(key: string): number {
+    const index = this.#keys.length;
+    this.#keys[index] = key;
+    return index;
   }
 
   records(bytes: Buffer, levels: Levels): Records {

@@ -85,24 +85,9 @@ export class FrameBuilder {
     labels: readonly number[],
   ): void {
     if (from === to) return;
-    let runStart = from === 0 ? 0 : ends[from - 1];
-    this.#reserve(ends[to - 1] - runStart);
-    const [buffer, bodyStart, ownEnds, ownLabels] = [this.#buffer, this.#bodyStart, this.#ends, this.#labels];
-    let { count, bodyLength } = this;
-    let runEnd = runStart;
-    for (let index = from; index < to; index++) {
-      const label = labels[kindOf[index]];
-      if (label === NOWHERE) {
-        if (runEnd > runStart) bodyLength += bytes.copy(buffer, bodyStart + bodyLength, runStart, runEnd);
-        runStart = runEnd = ends[index];
-      } else {
-        runEnd = ends[index];
-        ownEnds[count] = bodyLength + runEnd - runStart;
-        ownLabels[count++] = label;
-      }
-    }
-    this.bodyLength = bodyLength + bytes.copy(buffer, bodyStart + bodyLength, runStart, runEnd);
-    this.count = count;
+    const start = from === 0 ? 0 : ends[from - 1];
+    this.#reserve(ends[to - 1] - start);
+    this.#addRuns(bytes, start, ends.subarray(from, to), kindOf.subarray(from, to), labels);
     this.#sumBody();
   }
 
@@ -153,6 +138,28 @@ export class FrameBuilder {
     this.manifest = emptyManifest();
     this.#known.clear();
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
+  }
+
+  /** The loop stands alone, so that it is compiled once. */
+  #addRuns(
+    { buffer, byteOffset }: Buffer,
+    start: number,
+    ends: Uint32Array,
+    kindOf: Uint32Array,
+    labels: readonly number[],
+  ): void {
+    for (let index = 0; index < ends.length; start = ends[index++]) {
+      let length = 0;
+      for (; index < ends.length && labels[kindOf[index]] !== NOWHERE; index++) {
+        length = ends[index] - start;
+        this.#ends[this.count] = this.bodyLength + length;
+        this.#labels[this.count++] = labels[kindOf[index]];
+      }
+      if (length > 0)
+        this.#buffer.set(new Uint8Array(buffer, byteOffset + start, length), this.#bodyStart + this.bodyLength);
+      this.bodyLength += length;
+      if (index === ends.length) return;
+    }
   }
 
   #sumBody(): number {

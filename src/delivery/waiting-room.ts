@@ -32,7 +32,7 @@ export class WaitingRoom {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort();
+    this.#closing.abort(null); // Without a reason it would build an exception, stack and all.
     await this.#running;
   }
 

@@ -42,7 +42,10 @@ export class FrameBuilder {
   #bodyStart = 0;
   readonly #ends: number[] = [];
   readonly #labels: number[] = [];
-  readonly #known = new Map<Route, { index: number; labelByKey: Map<string, number> }>();
+  readonly #routeIndexes = new Map<Route, number>();
+  /** Most keys have one label. Any further ones, and those with notes, are found by all that they stand for. */
+  readonly #labelByKey = new Map<string, number>();
+  readonly #otherLabels = new Map<string, number>();
 
   get empty(): boolean {
     return this.count === 0 && this.manifest.changes.length === 0;
@@ -52,18 +55,21 @@ export class FrameBuilder {
   label(key: string, route: Route, note?: Note): number {
     if (route.length === 0) return NOWHERE;
     const { keys, routeOf, routes, notes } = this.manifest;
-    let known = this.#known.get(route);
-    if (!known) {
-      known = { index: routes.push(route) - 1, labelByKey: new Map() };
-      this.#known.set(route, known);
+    let routeIndex = this.#routeIndexes.get(route);
+    if (routeIndex === undefined) {
+      routeIndex = routes.push(route) - 1;
+      this.#routeIndexes.set(route, routeIndex);
     }
-    const identity = note ? JSON.stringify([key, note]) : key;
-    let label = known.labelByKey.get(identity);
-    if (label === undefined || !note !== !notes[label]) {
+    const first = this.#labelByKey.get(key);
+    const isUsual = !note && (first === undefined || routeOf[first] === routeIndex);
+    const known = isUsual ? this.#labelByKey : this.#otherLabels;
+    const identity = isUsual ? key : JSON.stringify([key, routeIndex, note]);
+    let label = isUsual ? first : known.get(identity);
+    if (label === undefined) {
       label = keys.push(key) - 1;
-      routeOf.push(known.index);
+      routeOf.push(routeIndex);
       if (note) notes[label] = note;
-      known.labelByKey.set(identity, label);
+      known.set(identity, label);
     }
     return label;
   }
@@ -136,7 +142,9 @@ export class FrameBuilder {
     this.bodyLength = 0;
     this.#checksum = { value: 0, length: 0 };
     this.manifest = emptyManifest();
-    this.#known.clear();
+    this.#routeIndexes.clear();
+    this.#labelByKey.clear();
+    this.#otherLabels.clear();
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
   }
 
@@ -156,7 +164,10 @@ export class FrameBuilder {
         this.#labels[this.count++] = labels[kindOf[index]];
       }
       if (length > 0)
-        this.#buffer.set(new Uint8Array(buffer, byteOffset + start, length), this.#bodyStart + this.bodyLength);
+        this.#buffer.set(
+          new Uint8Array(buffer, byteOffset + start, length),
+          this.#bodyStart + this.bodyLength,
+        );
       this.bodyLength += length;
       if (index === ends.length) return;
     }

@@ -24,11 +24,14 @@ function pause(ms: number, signal?: AbortSignal, wakers?: Set<() => void>): Prom
 
 /** Waits for `work`, but no longer than `ms`. Tells whether it finished. */
 export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
-  const finished = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const expired = new Promise<boolean>((resolve) => {
+    timer = setTimeout(() => resolve(false), Math.min(ms, MAX_TIMER_MS));
+  });
   try {
-    return await Promise.race([work.then(() => true), sleep(ms, finished.signal).then(() => false)]);
+    return await Promise.race([work.then(() => true), expired]);
   } finally {
-    finished.abort(null); // Without a reason it would build an exception, stack and all.
+    clearTimeout(timer);
   }
 }
 

@@ -1,20 +1,16 @@
 // One kept-alive connection, carrying one request at a time. Redirects are never followed.
 // Invariant: once `post` settles, nothing reads the body's bytes any more, so the caller may reuse them.
 import { once } from 'node:events';
-import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectSecurely } from 'node:tls';
 import { promisify } from 'node:util';
-import { type buildConnector, Client, type Dispatcher, ProxyAgent } from 'undici';
-import { describeError } from '../../src/support/text.js';
 import { formatDuration } from '../../src/support/units.js';
 import { deferred, MAX_TIMER_MS } from '../../src/support/wait.js';
 import { closedByPeer, RequestTimeout } from './failures.js';
 import type { Target } from './target.js';
+import { plainTransport, type Transport } from './transport.js';
 import { endpointOf } from './url.js';
-
-/** One deadline covers the whole request. undici's own would only measure gaps. */
-const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
 export interface Request {
   headers: Record<string, string>;
@@ -30,8 +26,18 @@ export interface Answer {
   body: string;
 }
 
+type Tunnelling = typeof import('./tunnel.js') | undefined;
+
+/** A proxy is asked for a tunnel only for https, since many allow one only to port 443. */
+export async function loadTunnelling({ url, proxy }: Target): Promise<Tunnelling> {
+  if (!proxy || url.protocol === 'http:') return undefined;
+  // The first undici to load sets the global dispatcher. This loads Node's own, so an app's `fetch` keeps that one.
+  new Headers();
+  return import('./tunnel.js');
+}
+
 export class Connection {
-  #dispatcher: Dispatcher | undefined;
+  #transport: Transport | undefined;
   /** The socket that requests are written to. */
   #socket: Socket | undefined;
   /** The TCP socket under it. Without TLS the two are the same. */
@@ -40,6 +46,7 @@ export class Connection {
   constructor(
     private readonly target: Target,
     private readonly tls: ConnectionOptions,
+    private readonly tunnel: Tunnelling,
   ) {}
 
   async post(request: Request, signal: AbortSignal): Promise<Answer> {
@@ -73,47 +80,24 @@ export class Connection {
 
   /** A later `post` connects again. */
   async close(): Promise<void> {
-    const destroyed = this.#dispatcher?.destroy();
-    this.#dispatcher = undefined;
+    const destroyed = this.#transport?.destroy();
+    this.#transport = undefined;
     this.#tcp?.destroy();
     await destroyed;
   }
 
-  /** A proxy is asked for a tunnel only for https, since many allow one only to port 443. */
-  #createDispatcher(): Dispatcher {
+  #createTransport(): Transport {
     const { url, proxy } = this.target;
-    if (!proxy) return this.#createClient(url, this.tls);
-    if (url.protocol === 'http:') return this.#createClient(proxy.url);
-    return new ProxyAgent({
-      uri: proxy.url.origin,
-      headers: proxy.headers,
-      requestTls: { ...this.tls, timeout: 0 } as buildConnector.BuildOptions,
-      clientFactory: () => this.#createClient(proxy.url),
-      factory: (origin, { connect: tunnel }: Client.Options) =>
-        new Client(origin, {
-          ...NO_TIMEOUTS,
-          connect: (options, connected) =>
-            (tunnel as buildConnector.connector)(options, (error, socket) => {
-              if (error) return connected(explainTunnelError(error), null);
-              this.#socket = socket;
-              connected(null, socket);
-            }),
-        }),
-    });
+    if (!proxy) return plainTransport(() => this.#connect(url, this.tls));
+    const connectToProxy = (): Promise<Socket> => this.#connect(proxy.url);
+    if (!this.tunnel) return plainTransport(connectToProxy);
+    const opened = (socket: Socket): void => {
+      this.#socket = socket;
+    };
+    return this.tunnel.tunnelTransport({ origin: url.origin, proxy, tls: this.tls, connectToProxy, opened });
   }
 
-  #createClient(url: URL, tls?: ConnectionOptions): Client {
-    return new Client(url.origin, {
-      ...NO_TIMEOUTS,
-      connect: (_, connected) =>
-        this.#connect(url, tls).then(
-          (socket) => connected(null, socket),
-          (error) => connected(error, null),
-        ),
-    });
-  }
-
-  /** undici's own connector would hide the TCP socket under TLS, and only that one can be reset. */
+  /** A client's own connector would hide the TCP socket under TLS, and only that one can be reset. */
   async #connect(url: URL, tls?: ConnectionOptions): Promise<Socket> {
     const { host, port } = endpointOf(url);
     const socket = connect({ host, port, noDelay: true }).on('error', () => {});
@@ -129,14 +113,9 @@ export class Connection {
   async #exchange({ headers, body, maxAnswerBytes }: Request): Promise<Answer> {
     const { protocol, origin, host, pathname, search } = this.target.url;
     const forwarder = protocol === 'http:' ? this.target.proxy : undefined;
-    this.#dispatcher ??= this.#createDispatcher();
-    const response = await this.#dispatcher.request({
-      method: 'POST',
-      origin,
-      path: (forwarder ? origin : '') + pathname + search,
-      headers: { host, ...forwarder?.headers, ...headers },
-      body,
-    });
+    this.#transport ??= this.#createTransport();
+    const path = (forwarder ? origin : '') + pathname + search;
+    const response = await this.#transport.post(path, { host, ...forwarder?.headers, ...headers }, body);
     const chunks: Buffer[] = [];
     let room = maxAnswerBytes;
     for await (const chunk of response.body) {
@@ -153,11 +132,4 @@ export class Connection {
 async function finishSending(socket: Socket, status: number): Promise<void> {
   if (status >= 300) socket.destroy();
   else await promisify(socket.write).call(socket, '');
-}
-
-function explainTunnelError(error: Error): Error {
-  const [, status] = /^Proxy response \((\d+)\)/.exec(describeError(error)) ?? [];
-  if (!status) return error;
-  const advice = status === '407' ? ' (check the credentials in HTTPS_PROXY)' : '';
-  return new Error(`the tunnel was refused with ${status} ${STATUS_CODES[status] ?? ''}${advice}`);
 }

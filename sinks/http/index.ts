@@ -9,7 +9,7 @@ import { describeError } from '../../src/support/text.js';
 import { connectOptions } from '../../src/support/tls.js';
 import { KiB } from '../../src/support/units.js';
 import { describeFailure, outcomeOf, Reply } from './answers.js';
-import type { Connection } from './connection.js';
+import { Connection, loadTunnelling } from './connection.js';
 import { closedByPeer, RequestTimeout } from './failures.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
@@ -38,12 +38,10 @@ interface Slot {
 }
 
 export default async function createHttpSink(options: HttpSinkOptions, context: SinkContext): Promise<Sink> {
-  // The first undici to load sets the global dispatcher. This loads Node's own, so an app's `fetch` keeps that one.
-  new Headers();
-  const { Connection } = await import('./connection.js');
   const format = FORMATS[options.format](options, context);
   const target = resolveTarget(options, format.path, format.contentType);
   const tls = loadTls(options, context.baseDir);
+  const tunnelling = await loadTunnelling(target);
   const deadline = new Deadline(options.timeout);
   const slots: Slot[] = [];
   const idle: Slot[] = [];
@@ -81,7 +79,7 @@ export default async function createHttpSink(options: HttpSinkOptions, context: 
   }
 
   function addSlot(): Slot {
-    const slot = { connection: new Connection(target, tls), out: new ByteWriter() };
+    const slot = { connection: new Connection(target, tls, tunnelling), out: new ByteWriter() };
     slots.push(slot);
     return slot;
   }

@@ -175,13 +175,16 @@ describe('a collector that answers oddly', () => {
   });
 });
 
-test("an app's fetch keeps Node's own dispatcher once an http sink has loaded", async () => {
+test("an app's fetch keeps Node's own dispatcher once a sink with a tunnel has loaded", async () => {
   const collector = await startCollector(() => 200);
   const app = appFolder({
-    'topiclog.yaml': `queues: { web: { bindings: ["#"], sinks: { web: { type: http, url: "${collector.url}" } } } }`,
+    'topiclog.yaml': `queues:
+  web: { bindings: ["#"], sinks: { web: { type: http, url: "${collector.url}" } } }
+  idle: { sinks: { far: { type: http, url: "https://logs.invalid" } } }`,
   });
   const { stdout, stderr } = await app.run(`
     import { open } from 'topiclog';
+    process.env.https_proxy = '${new URL(collector.url).origin}';
     const pipeline = await open();
     await pipeline.publish('a.b.c', 'published');
     await pipeline.close();

@@ -24,8 +24,9 @@ export function freeBytes(path: string): number {
 /** Creates the reserve file that `makeRoom` deletes, if the disk can spare the space. */
 export function keepReserve(dir: string): void {
   try {
-    if (sizeOf(reservePath(dir)) === RESERVE_BYTES || freeBytes(dir) < 4 * RESERVE_BYTES) return;
-    rmSync(reservePath(dir), { force: true });
+    const size = sizeOf(reservePath(dir));
+    if (size === RESERVE_BYTES || freeBytes(dir) < 4 * RESERVE_BYTES) return;
+    if (size !== undefined) rmSync(reservePath(dir), { force: true });
     writeFileSync(reservePath(dir), Buffer.alloc(RESERVE_BYTES), { flag: 'wx', mode: PRIVATE_FILE });
     if (sizeOf(ignoreFile(dir)) === 0) writeIgnoreFile(dir);
   } catch {

@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../../src/config/load.js';
+import { Wakeup } from '../../../src/host/inbox/wakeup.js';
 import { InboxWriter } from '../../../src/host/inbox/writer.js';
 import { Owner } from '../../../src/host/owner/owner.js';
 import { prepareFolder } from '../../../src/spool/folder.js';
 import { fileName, keyedLine, newWriterName, splitKeys } from '../../../src/spool/inbox/files.js';
 import { KiB } from '../../../src/support/units.js';
+import { within } from '../../../src/support/wait.js';
 import { appFolder, TO_FILE, upTo } from '../../support/apps.js';
 import { BIN, recordingReporter, startProcess, until } from '../../support/index.js';
 
@@ -37,6 +39,20 @@ test('a live file is read once across owners, and removed only when it is sealed
   await until(() => inboxes().length === 0);
   expect(records().map(({ n }) => n)).toEqual([0, 1, 2]);
 });
+
+test.each(['sync', 'seal'] as const)(
+  'a writer that calls %s does not wait for the next round',
+  async (call) => {
+    const { writer, cwd } = setUp();
+    const wakeup = new Wakeup(join(cwd, 'spool'));
+    onTestFinished(() => wakeup.interrupt());
+    const round = wakeup.nextRound(performance.now() + 3_600_000);
+    writer.write('{}\n');
+    expect(await within(20, round)).toBe(false);
+    await writer[call]();
+    expect(await within(10_000, round)).toBe(true);
+  },
+);
 
 test("a writer's order is kept across its files", async () => {
   const { writer, cli, records, inboxes } = setUp(

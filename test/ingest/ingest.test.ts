@@ -112,7 +112,7 @@ describe('keys', () => {
   });
 
   test('stay right past the number that is remembered', () => {
-    const systems = Array.from({ length: 20_000 }, (_, index) => `s${index % 9000}`);
+    const systems = Array.from({ length: 50_000 }, (_, index) => `s${index % 25_000}`);
     const { keys } = readerWith().read(systems.map((system) => lineOf({ system, level: 40 })).join(''));
     expect(keys).toEqual(systems.map((system) => `${system}.warn.common`));
   });

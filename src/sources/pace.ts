@@ -11,6 +11,10 @@ const SILENCE_MS = 2 * MAX_INTERVAL_MS;
 /** A larger round would save little more, and take more memory. */
 const ROUND_BYTES = 768 * KiB;
 
+/** The next multiple of the interval. A timer may fire a little early, and its own time must not come up again. */
+export const nextOnGrid = (intervalMs: number, now = performance.now()): number =>
+  (Math.floor((now + 1) / intervalMs) + 1) * intervalMs;
+
 export class Pace {
   /** When the next round is due, by `performance.now`. Input that comes after that is taken at once. */
   dueAt = 0;
@@ -29,8 +33,7 @@ export class Pace {
     const factor = this.#bytes > ROUND_BYTES ? 0.5 : 2 * this.#bytes <= ROUND_BYTES ? 2 : 1;
     const wanted = now - this.#lastRoundAt > SILENCE_MS ? 0 : this.intervalMs * factor;
     this.intervalMs = Math.min(MAX_INTERVAL_MS, Math.max(MIN_INTERVAL_MS, wanted));
-    // A timer may fire a little before its time, and the round that it began must not be due again.
-    this.dueAt = (Math.floor((now + 1) / this.intervalMs) + 1) * this.intervalMs;
+    this.dueAt = nextOnGrid(this.intervalMs, now);
     this.#lastRoundAt = now;
     this.#bytes = 0;
     return true;

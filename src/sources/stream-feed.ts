@@ -17,7 +17,7 @@ export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
 /** A framer looks through all that it holds at each tick. So ticks grow apart with idle time, and with their number. */
 const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
 
-/** A stream comes in small chunks, and each batch has a cost. So one turn's chunks are gathered, up to this in all. */
+/** A stream comes in small chunks, and each batch has a cost. So one round's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
 
 /** A socket's pause is over before the smallest receive window is full, so that its sender never waits. */
@@ -86,6 +86,8 @@ export class StreamFeed implements Holder {
   #stopping = false;
   #pumping = false;
   #waiting = false;
+  /** Paused until what it has gathered is handed over. Its writer may be blocked, so it waits for no round. */
+  #isBackedUp = false;
   #hasFiller = false;
   #readAt = -Infinity;
   #resting: NodeJS.Timeout | undefined;
@@ -149,9 +151,10 @@ export class StreamFeed implements Holder {
     this.#unfinishedBytes = (lineStart > 0 ? 0 : this.#unfinishedBytes) + chunk.length - lineStart;
     this.#pace.count(chunk.length);
     if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.context.full) {
+      this.#isBackedUp = true;
       this.#pause();
       this.#pace.hurry();
-    } else if (this.#evict) this.#restBetweenReads(chunk.length);
+    } else if (this.#pausesAtOnce) this.#restBetweenReads(chunk.length);
     void this.#pump();
   }
 
@@ -165,14 +168,19 @@ export class StreamFeed implements Holder {
     this.#pause();
     this.#resting ??= setTimeout(() => {
       this.#resting = undefined;
-      if (this.#state === 'open' && !this.#waiting) this.stream.resume();
+      if (this.#state === 'open' && !this.#waiting && !this.#isBackedUp) this.stream.resume();
     }, restMs);
+  }
+
+  /** Any other stream, such as a TLS socket, reads on into a buffer, from which each rest would let just one chunk. */
+  get #pausesAtOnce(): boolean {
+    return this.stream.readableHighWaterMark === SOCKET_BUFFER_BYTES;
   }
 
   /** Only while a 'data' event is being handled does this stop a socket at once. */
   #pause(): void {
     this.stream.pause();
-    if (this.stream.readableHighWaterMark !== SOCKET_BUFFER_BYTES) return;
+    if (!this.#pausesAtOnce) return;
     this.#hasFiller = true;
     this.stream.unshift(FILLER);
   }
@@ -183,13 +191,19 @@ export class StreamFeed implements Holder {
     return data.subarray(FILLER.length);
   }
 
-  /** Hands over what this turn of the event loop gathers, once there is memory for it and the pipeline has room. */
+  /** The end of stdin ends the run, so it does not wait. Connections that end share a round like any others. */
+  get #mayGather(): boolean {
+    if (this.#stopping || this.#isBackedUp || this.context.memory.readAhead.bytes >= MAX_GATHERED_BYTES)
+      return false;
+    return this.#state === 'open' || this.#evict !== undefined;
+  }
+
+  /** Hands over what this round gathers, once there is memory for it and the pipeline has room. */
   async #pump(): Promise<void> {
     if (this.#pumping) return;
     this.#pumping = true;
     await nextTurn();
-    const isUrgent = this.#stopping || this.context.memory.readAhead.bytes >= MAX_GATHERED_BYTES;
-    if (!isUrgent && (this.#evict || this.#state === 'open')) await this.#pace.nextRound();
+    if (this.#mayGather) await this.#pace.nextRound();
     this.#waiting = true;
     if (this.#evict && this.#state === 'open')
       await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
@@ -197,7 +211,7 @@ export class StreamFeed implements Holder {
     const advance = (): void => (this.#state === 'ended' ? this.#close() : this.#handOver());
     if (this.#stopping) await this.#stopThrottle.run(advance);
     else advance();
-    this.#pumping = this.#waiting = false;
+    this.#pumping = this.#waiting = this.#isBackedUp = false;
     // More may have come, or the stream may have ended, while a stop waited for the disk.
     if (this.#gathered.length > 0 || this.#state === 'ended') void this.#pump();
     else this.#listen();

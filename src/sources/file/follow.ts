@@ -1,7 +1,7 @@
 // Follows files as they grow. One loop does all scanning and reading, so the two never overlap.
 import { dirname } from 'node:path';
 import { describeError } from '../../support/text.js';
-import { formatCount } from '../../support/units.js';
+import { formatCount, MiB } from '../../support/units.js';
 import { Notifier, within } from '../../support/wait.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Source, SourceContext } from '../source.js';
@@ -28,8 +28,10 @@ const SETTLE_EVERY_MS = 100;
 const SETTLE_FOR_MS = 11_000;
 const YIELD_EVERY_MS = 10;
 const MIN_POLL_MS = 10;
-/** A log that has just been rotated is watched for this long, since its next file may come and go within a round. */
+/** After a file has come or gone the watcher stays on for this long, since the next may not last until a poll. */
 const CALM_MS = 2000;
+/** A stop takes the lines that were gathering. It leaves a backlog of more bytes, or more time, to the next start. */
+const LAST_ROUND = { bytes: 2 * MiB, ms: 200 };
 /** At a stop, a write to the spool that takes longer than this is taken to be failing. */
 const LAST_SYNC_MS = 10_000;
 
@@ -103,6 +105,7 @@ class Follower implements Source {
     await this.#running;
     this.#watcher.watchOnly(new Set());
     await this.logs.scan();
+    await this.#lastRound();
     // No later start could read a deleted file, so it is finished even if that takes the spool over its limit.
     this.logs.reader.ignoresFull = true;
     let isWritable = true;
@@ -115,6 +118,17 @@ class Follower implements Source {
       this.context.report.say(`${file.name} was deleted and the spool cannot be written; ${loss}`);
     }
     this.logs.close();
+  }
+
+  async #lastRound(): Promise<void> {
+    const endsAt = performance.now() + LAST_ROUND.ms;
+    const isOver = (): boolean => this.context.full || performance.now() > endsAt;
+    for (const file of [...this.logs.files]) {
+      if (isOver()) return;
+      const { size, path } = file.saved;
+      if (file.hasUnread && !isGzip(path) && size - file.position <= LAST_ROUND.bytes)
+        await this.logs.advance(file, isOver);
+    }
   }
 
   /** False if the spool cannot be written. */
@@ -139,7 +153,9 @@ class Follower implements Source {
 
   #onRenamed(path: string | undefined): void {
     const isLog = path !== undefined && this.#isLog(path);
-    if (isLog) this.#renamedAt = performance.now();
+    // The poller cannot tell which name has changed.
+    if (isLog || this.#poller) this.#renamedAt = performance.now();
+    this.#stopPolling();
     this.#wantScan(path && !isLog ? UNMATCHED_RESCAN_MS : 0);
   }
 
@@ -148,19 +164,24 @@ class Follower implements Source {
     const { pace } = this.logs.reader;
     const now = performance.now();
     const isSteady = pace.endRound(now) && pace.intervalMs >= MIN_POLL_MS && now - this.#renamedAt > CALM_MS;
-    if (this.#poller && (!isSteady || now > this.#poller.endsAt)) {
-      this.#poller = undefined;
-      // A new watch asks for a scan, which finds what came in between.
-      this.#watcher.watchOnly(this.#folders);
-    } else if (
-      !this.#poller &&
-      isSteady &&
-      pollingPays(this.#events, this.#byPath.size + this.#folders.size)
-    ) {
-      this.#poller = new Poller(this.#listener);
-      this.#watcher.watchOnly(new Set());
-    }
+    if (!isSteady) this.#stopPolling();
+    else if (this.#poller) this.#poller.awaitRound(pace.dueAt);
+    else if (pollingPays(this.#events, this.#byPath.size + this.#folders.size))
+      this.#startPolling(pace.dueAt);
     this.#events = 0;
+  }
+
+  /** Goes back to watching. A new watch asks for a scan, which finds what came in between. */
+  #stopPolling(): void {
+    if (!this.#poller) return;
+    this.#poller = undefined;
+    this.#watcher.watchOnly(this.#folders);
+  }
+
+  #startPolling(roundAt: number): void {
+    this.#poller = new Poller(this.#listener, this.#folders, roundAt);
+    this.#watcher.watchOnly(new Set());
+    this.#wantScan(); // Events that were on their way went with the watches.
   }
 
   #isLog(path: string): boolean {
@@ -183,30 +204,35 @@ class Follower implements Source {
     while (!this.#isStopping) {
       if (performance.now() >= this.#scanAt) await this.#scan();
       if (performance.now() >= this.#settleAt) this.#revisit();
-      const { dueAt } = this.logs.reader.pace;
-      const poller = this.#poller?.polledFor === dueAt ? undefined : this.#poller;
-      if (poller && performance.now() >= dueAt) {
-        poller.polledFor = dueAt;
-        poller.poll(this.#folders, this.#byPath);
-        if (this.#due.size === 0) this.#endRound();
-        continue;
-      }
-      const [file] = this.#due;
-      // While nothing can be accepted the scans go on, so that files are opened before they are deleted.
-      const readAt = file && !this.context.full ? dueAt : Infinity;
-      const pollAt = poller ? dueAt : Infinity;
-      await (performance.now() >= readAt ? this.#turn(file) : this.#wait(Math.min(readAt, pollAt)));
+      // No round ends while the spool is full, yet new files must be seen and opened before they are deleted.
+      if (this.context.full || this.#poller?.isSpent) this.#stopPolling();
+      const now = performance.now();
+      if (now >= this.#pollAt) {
+        const hasBegunRound = this.#poller?.poll(this.#byPath);
+        if (hasBegunRound && this.#due.size === 0) this.#endRound();
+      } else if (now >= this.#readAt) {
+        const [file] = this.#due;
+        await this.#turn(file);
+      } else await this.#wait();
     }
   }
 
-  async #wait(readAt: number): Promise<void> {
+  get #pollAt(): number {
+    return this.#poller?.pollAt ?? Infinity;
+  }
+
+  get #readAt(): number {
+    return this.#due.size === 0 || this.context.full ? Infinity : this.logs.reader.pace.dueAt;
+  }
+
+  async #wait(): Promise<void> {
     if (this.context.full) {
       this.#room ??= this.context.ready().then(() => {
         this.#room = undefined;
         this.#wakeUp.notify();
       });
     }
-    const wakeAt = Math.min(readAt, this.#scanAt, this.#settleAt);
+    const wakeAt = Math.min(this.#readAt, this.#pollAt, this.#scanAt, this.#settleAt);
     await this.#wakeUp.nextWithin(Math.max(1, Math.ceil(wakeAt - performance.now())));
     this.#yieldedAt = performance.now();
   }
@@ -295,6 +321,7 @@ class Follower implements Source {
   }
 
   #shouldPause(): boolean {
-    return this.#isStopping || this.context.full || this.#due.size > 0 || performance.now() >= this.#scanAt;
+    if (this.#isStopping || this.context.full || this.#due.size > 0) return true;
+    return performance.now() >= Math.min(this.#scanAt, this.#pollAt);
   }
 }

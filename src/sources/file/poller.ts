@@ -1,5 +1,6 @@
 // Stands in for the watcher under a steady flow. Each write to a watched file wakes the process, where
 // looking at every file once a round costs the same however often they are written.
+import { nextOnGrid } from '../pace.js';
 import { entryAt } from './entry.js';
 import type { KnownFile } from './known-files.js';
 import type { WatchListener } from './watcher.js';
@@ -8,27 +9,55 @@ import type { WatchListener } from './watcher.js';
 const LOOKS_PER_EVENT = 8;
 /** After this long the watcher gets a round, to count whether polling still pays. */
 const POLL_FOR_MS = 30_000;
+/** A file may come and go between two rounds, so folders are looked at more often than files. */
+const FOLDERS_EVERY_MS = 50;
+/** A round that takes this long is reading a backlog, and the other files must not wait for its end. */
+const LONG_ROUND_MS = 100;
 
 export const pollingPays = (eventsInRound: number, paths: number): boolean =>
   eventsInRound > 1 + paths / LOOKS_PER_EVENT;
 
 export class Poller {
-  readonly endsAt = performance.now() + POLL_FOR_MS;
-  /** The time of the last round that it served. */
-  polledFor = -1;
+  readonly #endsAt = performance.now() + POLL_FOR_MS;
   /** When each folder last changed. */
   readonly #folders = new Map<string, number | undefined>();
+  #foldersAt = nextOnGrid(FOLDERS_EVERY_MS);
+  /** When the files were looked at, until the round that this began is over. */
+  #roundBeganAt: number | undefined;
 
-  constructor(private readonly listener: WatchListener) {}
+  constructor(
+    private readonly listener: WatchListener,
+    folders: Iterable<string>,
+    private roundAt: number,
+  ) {
+    for (const folder of folders) this.#folders.set(folder, changeTime(folder));
+  }
 
-  /** Tells the listener what a watcher would have. The first look at a folder counts as a change. */
-  poll(folders: Iterable<string>, files: ReadonlyMap<string, KnownFile>): void {
+  /** When `poll` has something to do. */
+  get pollAt(): number {
+    return Math.min(this.#foldersAt, this.roundAt);
+  }
+
+  /** Whether the watcher should take over. */
+  get isSpent(): boolean {
+    const now = performance.now();
+    return now > this.#endsAt || now - (this.#roundBeganAt ?? now) > LONG_ROUND_MS;
+  }
+
+  awaitRound(roundAt: number): void {
+    this.roundAt = roundAt;
+    this.#roundBeganAt = undefined;
+  }
+
+  /** Tells the listener what a watcher would have, and returns whether a round has begun. */
+  poll(files: ReadonlyMap<string, KnownFile>): boolean {
+    this.#foldersAt = nextOnGrid(FOLDERS_EVERY_MS);
+    for (const [folder, changedMs] of this.#folders)
+      if (changeTime(folder) !== changedMs) this.listener.renamed();
+    if (performance.now() < this.roundAt) return false;
+    this.roundAt = Infinity;
+    this.#roundBeganAt = performance.now();
     try {
-      for (const folder of folders) {
-        const modifiedMs = entryAt(folder)?.modifiedMs;
-        if (this.#folders.get(folder) !== modifiedMs) this.listener.renamed();
-        this.#folders.set(folder, modifiedMs);
-      }
       for (const [path, { saved }] of files) {
         const entry = entryAt(path);
         if (entry?.inode !== saved.inode) this.listener.renamed(path);
@@ -37,5 +66,15 @@ export class Poller {
     } catch {
       this.listener.renamed(); // The scan says what cannot be read.
     }
+    return true;
+  }
+}
+
+/** Undefined for a folder that is gone or closed to us. */
+function changeTime(folder: string): number | undefined {
+  try {
+    return entryAt(folder)?.changedMs;
+  } catch {
+    return undefined;
   }
 }

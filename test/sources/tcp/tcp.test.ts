@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'node:tls';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { makeCertificates } from '../../support/certificates.js';
 import { linesOf, ndjson, runCli, scratch, textOf, until } from '../../support/index.js';
 import { closed, configFor, connectTo, daemonWith, send } from '../listening.js';
@@ -72,6 +74,22 @@ test('with "tls.ca", only a client with a certificate is heard', async () => {
   await sendAs({ cert: textOf(cwd, 'client.pem'), key: textOf(cwd, 'client.key') }, '{"from":"client"}\n');
   expect(await daemon.lines(1)).toEqual(['{"from":"client"}']);
   await until(() => expect(daemon.output.stderr).toMatch(/TLS with .* failed: .*certificate/));
+});
+
+test('a TLS sender of many small records is kept up with', async () => {
+  const cwd = scratch();
+  const { ca } = makeCertificates(cwd);
+  const daemon = await daemonWith({ type: 'tcp', tls: { cert: 'server.pem', key: 'server.key' } }, cwd);
+  const socket = connect({ port: daemon.port, host: '127.0.0.1', ca }).on('error', () => {});
+  onTestFinished(() => void socket.destroy());
+  await once(socket, 'secureConnect');
+  // Each write is a TLS record of its own. At one record for each rest, these would take two minutes.
+  const lines = Array.from({ length: 6000 }, (_, n) => `{"n":${n}}`);
+  for (const [n, line] of lines.entries()) {
+    await new Promise((resolve) => socket.write(`${line}\n`, resolve));
+    if (n % 100 === 0) await sleep(2);
+  }
+  expect(await daemon.lines(lines.length)).toEqual(lines);
 });
 
 test('a port that is taken, or a missing certificate, stops the start with the cause', async () => {

@@ -161,7 +161,7 @@ test('finds fields among more names, and longer ones, than it remembers', () => 
   const long = 'n'.repeat(300);
   const finder = new FieldFinder([`${long}.b`]);
   for (let round = 0; round < 4; round++) {
-    const noise = Array.from({ length: 3000 }, (_, index) => `"${round}-${index}":{"b":1}`);
+    const noise = Array.from({ length: 12_000 }, (_, index) => `"${round}-${index}":{"b":1}`);
     const bytes = Buffer.from(`{${noise},"${long}":{"b":${round}}}`);
     expect(finder.scan(bytes, 0)).toBe(bytes.length);
     expect(finder.field(`${long}.b`).start).toBe(bytes.length - 3);

@@ -9,7 +9,8 @@ import { gzipSync } from 'node:zlib';
 import { build, transform } from 'esbuild';
 
 // Every command reads a config first, and loading these as hundreds of small modules would double its start-up.
-const BUNDLED = ['commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
+// chokidar is ESM, which Node cannot require before 22.12.
+const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
 const LOCK_HOSTS = ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64', 'win32-arm64', 'win32-x64'];
 const ENTRIES = { index: 'src/index.ts', pino: 'src/pino/index.ts' };
 

@@ -1,11 +1,12 @@
 // Reports each finished change to a config file. An event only triggers a read: a change in content is what counts.
-import { type FSWatcher, watch } from 'node:fs';
 import { resolve } from 'node:path';
+import type { FSWatcher } from 'chokidar';
 import { readConfigText } from './file.js';
 
 /** How long content must stay the same to count as finished. */
 const SETTLE_MS = 400;
-/** No event comes from a network file system, or once the folder itself has been replaced. */
+const POLL_MS = 500;
+/** A file can be replaced by one with the same size and time, as a ConfigMap's is, so the content is compared too. */
 const RESCAN_MS = 2000;
 
 /** Empty for a file that is missing or unreadable, as it is for a moment during many editors' saves. */
@@ -17,13 +18,13 @@ function contentOf(file: string): string {
   }
 }
 
-/** It follows the file that `path` leads to now, and tells of its replacement too, as when a ConfigMap is updated. */
-function watchFile(path: string, onEvent: () => void): FSWatcher | undefined {
-  try {
-    return watch(path, { persistent: false }, onEvent).on('error', () => {});
-  } catch {
-    return undefined; // The rescan remains.
-  }
+async function watchEvents(path: string, onEvent: () => void): Promise<FSWatcher> {
+  const { watch } = await import('chokidar');
+  // The native backend watches the whole folder, so each write to a log beside the config would wake the process.
+  return watch(path, { backend: 'polling', pollingInterval: POLL_MS, persistent: false, ignoreInitial: true })
+    .on('all', onEvent)
+    .on('ready', onEvent)
+    .on('error', () => {});
 }
 
 /** Calls `onChange` when the content has come to differ from what it is now. Keeps no process alive. */
@@ -32,30 +33,17 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
   let announced = contentOf(path);
   let seen = announced;
   let settling: NodeJS.Timeout | undefined;
-  let watcher = watchFile(path, onEvent);
-
-  function watchAnew(): void {
-    watcher?.close();
-    watcher = watchFile(path, onEvent);
-  }
-
-  /** The file may be missing for a moment, so it is looked at again even if it seems unchanged. */
-  function onEvent(): void {
-    look();
-    settling ??= setTimeout(settle, SETTLE_MS).unref();
-  }
+  let closed = false;
 
   function look(): void {
     const content = contentOf(path);
-    if (content === seen) return;
+    if (closed || content === seen) return;
     seen = content;
     clearTimeout(settling);
     settling = setTimeout(settle, SETTLE_MS).unref();
   }
 
   function settle(): void {
-    settling = undefined;
-    watchAnew();
     if (contentOf(path) !== seen) {
       look();
     } else if (seen !== announced && seen.trim() !== '') {
@@ -65,12 +53,15 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
   }
 
   const rescan = setInterval(look, RESCAN_MS).unref();
+  // If watching cannot start, the rescan remains.
+  const watching = watchEvents(path, look).catch(() => undefined);
 
   return {
     async close(): Promise<void> {
+      closed = true;
       clearInterval(rescan);
       clearTimeout(settling);
-      watcher?.close();
+      await (await watching)?.close();
     },
   };
 }

@@ -1,19 +1,11 @@
 // How long a record takes: in a steady flow, after a silence, and for a sender that waits for its answer.
+
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'undici';
-import {
-  figure,
-  freePort,
-  newFolder,
-  paced,
-  scaled,
-  startDaemon,
-  sync,
-  wanted,
-  writeConfig,
-} from './harness.js';
+import { freePort } from '../support/port.js';
+import { figure, newFolder, paced, scaled, startDaemon, sync, wanted, writeConfig } from './harness.js';
 import { ALL, diskQueue, linesOf, unsplit, writeInput } from './job.js';
 import { inAnyOrder, sizeOf, verifyOutputs } from './verify.js';
 

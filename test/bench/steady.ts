@@ -1,14 +1,15 @@
 // What a day costs: the routing job's lines at a fixed rate, to topiclog and to Fluent Bit at the same time.
+
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, writeSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../support/port.js';
 import { startCollector } from './collector.js';
 import {
   figure,
-  freePort,
   launch,
   newFolder,
   paced,

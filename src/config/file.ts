@@ -28,7 +28,3 @@ export function hasChanged({ file, textHash }: Config): boolean {
     return false;
   }
 }
-
-/** `latestConfig`, with the parser loaded only if need be. */
-export const refreshed = async (config: Config): Promise<Config> =>
-  hasChanged(config) ? (await import('./load.js')).latestConfig(config) : config;

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { refreshed } from '../../config/file.js';
+import { refreshed } from '../../config/refresh.js';
 import type { Config } from '../../config/schema.js';
 import { inboxFolder, isAnothers, isOwnable } from '../../spool/folder.js';
 import { listInbox } from '../../spool/inbox/files.js';

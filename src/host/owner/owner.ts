@@ -1,5 +1,5 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
-import { refreshed } from '../../config/file.js';
+import { refreshed } from '../../config/refresh.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
 import { Pipeline } from '../../pipeline/pipeline.js';

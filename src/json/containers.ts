@@ -18,7 +18,7 @@ export function opensContainer(byte: number): boolean {
   return byte === OPEN_BRACE || byte === OPEN_BRACKET;
 }
 
-export function closerOf(opener: number): number {
+function closerOf(opener: number): number {
   return opener === OPEN_BRACE ? CLOSE_BRACE : CLOSE_BRACKET;
 }
 

@@ -2,16 +2,17 @@
 // Invariant: it accepts exactly the objects that JSON.parse accepts, at any depth.
 //
 // Only the first record of each layout is parsed by the grammar. The rest are matched against it: see layouts.ts.
-import { CLOSE_BRACE, COMMA, INVALID, NEWLINE, OPEN_BRACE } from './ascii.js';
+import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, INVALID, NEWLINE, OPEN_BRACE } from './ascii.js';
 import { ByteCache } from './byte-cache.js';
-import { closerOf, opensContainer, skipContainer, skipName } from './containers.js';
+import { opensContainer, skipContainer, skipName } from './containers.js';
 import { Layouts } from './layouts.js';
 import { NO_SLOT, type Path, PathState } from './paths.js';
 import { findPrefixes } from './prefixes.js';
 import { type Hit, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
-/** The scope of a member that no path leads into. */
-const DEAD_END = 0;
+/** Stands for the index of a member, in an object. */
+const IN_OBJECT = -1;
+const USUAL_STACK_SIZE = 128;
 /** One record can have millions of hits, so they are handed over this many at a time. */
 const MAX_HITS = 4096;
 
@@ -25,15 +26,22 @@ interface ScannerOptions {
   takeHits?: () => void;
 }
 
+/** An object or array that some path leads into. Those in which the paths match alike are one scope. */
+interface Scope {
+  id: number;
+  state: PathState;
+  elements: Member[];
+}
+
 /** A field or an array element, as it was met before. */
 interface Member {
   name: string;
-  state: PathState;
   slot: number;
-  /** The cache scope of the fields inside it. */
-  scope: number;
-  elements: Member[] | undefined;
+  /** Undefined if no path leads into it. */
+  scope: Scope | undefined;
 }
+
+const closerAfter = (index: number): number => (index === IN_OBJECT ? CLOSE_BRACE : CLOSE_BRACKET);
 
 export class Scanner {
   /** The values found in the last record, in the order of their starts. Only the first `hitCount` are its own. */
@@ -54,12 +62,15 @@ export class Scanner {
   #deadEnds: number[] = [];
   /** The record being parsed has too many parts for its layout to be learnt. */
   #isHuge = false;
-  #scopes = 0;
+  #scopes: Scope[] = [];
+  readonly #scopesByInside = new Map<string, Scope>();
+  /** The scope and index in each open container around the innermost. With `**` there can be millions. */
+  #stack = new Int32Array(USUAL_STACK_SIZE);
   #root: Member;
 
   constructor(paths: readonly Path[], { multiline = false, takeHits }: ScannerOptions = {}) {
     this.#takeHits = takeHits;
-    this.#top = new PathState(paths);
+    this.#top = PathState.of(paths);
     this.#multiline = multiline;
     this.#layouts = new Layouts(multiline);
     this.#root = this.#member('', this.#top);
@@ -93,7 +104,8 @@ export class Scanner {
     if (this.#members.full) this.#forget();
     this.#deadEnds = [];
     this.#isHuge = false;
-    const end = this.#readValue(this.#root, start);
+    const end = this.#readRecord(start);
+    if (this.#stack.length > USUAL_STACK_SIZE) this.#stack = new Int32Array(USUAL_STACK_SIZE);
     if (end !== INVALID && !this.#isHuge && this.#layouts.wantsMore()) {
       const prefixes = findPrefixes(this.bytes, this.view, { start, end }, this.#deadEnds);
       this.#layouts.learn(this.bytes, this.view, prefixes, this.hits.slice(0, this.hitCount));
@@ -101,39 +113,70 @@ export class Scanner {
     return end;
   }
 
-  /** It recurses only as deep as the paths are long. */
-  #readValue(member: Member, at: number): number {
+  /** It keeps no call stack, so any depth will do. */
+  #readRecord(at: number): number {
     const { bytes, view } = this;
-    const hit = member.slot === NO_SLOT ? undefined : this.#hit(member.slot, member.name, at, INVALID);
-    let end: number;
-    this.brokeAt = at;
-    if (!opensContainer(bytes[at])) end = skipScalar(bytes, view, at);
-    else if (member.scope !== DEAD_END) end = this.#readContainer(member, at);
-    else {
-      end = skipContainer(bytes, view, at, this.#multiline);
-      if (this.#deadEnds.length < MAX_HITS) this.#deadEnds.push(at, end);
-      else this.#isHuge = true;
+    /** The hits on open containers, each with the depth around it. */
+    const open: { hit: Hit; depth: number }[] = [];
+    let member = this.#root;
+    let scope = member.scope as Scope;
+    for (let depth = 0, index = IN_OBJECT; ; ) {
+      // A value starts here.
+      const hit = member.slot === NO_SLOT ? undefined : this.#hit(member.slot, member.name, at, INVALID);
+      let wantsMember = false;
+      this.brokeAt = at;
+      if (member.scope !== undefined && opensContainer(bytes[at])) {
+        if (hit !== undefined) open.push({ hit, depth });
+        this.#push(depth++, scope, index);
+        scope = member.scope;
+        index = bytes[at] === OPEN_BRACE ? IN_OBJECT : 0;
+        at = this.#skipBlanks(at + 1);
+        wantsMember = bytes[at] !== closerAfter(index);
+      } else {
+        at = this.#skipValue(at);
+        if (hit !== undefined) hit.end = at;
+        if (at === INVALID || depth === 0) return at;
+      }
+      if (!wantsMember) {
+        for (at = this.#skipBlanks(at); bytes[at] === closerAfter(index); at = this.#skipBlanks(at)) {
+          at++;
+          depth--;
+          if (open.at(-1)?.depth === depth) (open.pop() as { hit: Hit }).hit.end = at;
+          if (depth === 0) return at;
+          scope = this.#scopes[this.#stack[2 * depth]];
+          index = this.#stack[2 * depth + 1];
+        }
+        if (this.hitCount >= MAX_HITS && this.#takeHits) this.#handOverHits(this.#takeHits);
+        this.brokeAt = at;
+        if (bytes[at] !== COMMA) return INVALID;
+        at = this.#skipBlanks(at + 1);
+        if (index !== IN_OBJECT) index++;
+      }
+      const value = index === IN_OBJECT ? skipName(bytes, view, at, this.#multiline) : at;
+      if (value === INVALID) return INVALID;
+      member = index === IN_OBJECT ? this.#field(scope, at, value) : this.#element(scope, index);
+      at = value;
     }
-    if (hit !== undefined) hit.end = end;
-    return end;
   }
 
-  #readContainer(owner: Member, opening: number): number {
-    const { bytes, view } = this;
-    const closer = closerOf(bytes[opening]);
-    let at = this.#skipBlanks(opening + 1);
-    if (bytes[at] === closer) return at + 1;
-    for (let index = 0; ; index++) {
-      const value = closer === CLOSE_BRACE ? skipName(bytes, view, at, this.#multiline) : at;
-      if (value === INVALID) return INVALID;
-      const member = closer === CLOSE_BRACE ? this.#field(owner, at, value) : this.#element(owner, index);
-      at = this.#readValue(member, value);
-      if (at === INVALID) return INVALID;
-      if (this.hitCount >= MAX_HITS && this.#takeHits) this.#handOverHits(this.#takeHits);
-      at = this.brokeAt = this.#skipBlanks(at);
-      if (bytes[at] !== COMMA) return bytes[at] === closer ? at + 1 : INVALID;
-      at = this.#skipBlanks(at + 1);
+  #push(depth: number, scope: Scope, index: number): void {
+    if (2 * depth === this.#stack.length) {
+      const larger = new Int32Array(4 * depth);
+      larger.set(this.#stack);
+      this.#stack = larger;
     }
+    this.#stack[2 * depth] = scope.id;
+    this.#stack[2 * depth + 1] = index;
+  }
+
+  /** Passes a value that no path leads into. */
+  #skipValue(at: number): number {
+    const { bytes, view } = this;
+    if (!opensContainer(bytes[at])) return skipScalar(bytes, view, at);
+    const end = skipContainer(bytes, view, at, this.#multiline);
+    if (this.#deadEnds.length < MAX_HITS) this.#deadEnds.push(at, end);
+    else this.#isHuge = true;
+    return end;
   }
 
   #handOverHits(take: () => void): void {
@@ -154,33 +197,38 @@ export class Scanner {
     return hit;
   }
 
-  #element(owner: Member, position: number): Member {
+  #element(owner: Scope, position: number): Member {
     const index = Math.min(position, owner.state.alikeFrom);
-    owner.elements ??= [];
     owner.elements[index] ??= this.#member('', owner.state.enter(String(index)));
     return owner.elements[index];
   }
 
   /** The field whose name and colon stand from `start` to `value`. */
-  #field(owner: Member, start: number, value: number): Member {
+  #field(owner: Scope, start: number, value: number): Member {
     const { bytes, view } = this;
-    let field = this.#members.get(owner.scope, view, start, value);
+    let field = this.#members.get(owner.id, view, start, value);
     if (field === undefined) {
       const name = textOf(bytes, { start, end: skipString(bytes, view, start) });
       field = this.#member(name, owner.state.enter(name));
-      this.#members.add(owner.scope, view, start, value, field);
+      this.#members.add(owner.id, view, start, value, field);
     }
     return field;
   }
 
   #member(name: string, state: PathState): Member {
-    const scope = state.isDeadEnd ? DEAD_END : ++this.#scopes;
-    return { name, state, slot: state.slot, scope, elements: undefined };
+    let scope = this.#scopesByInside.get(state.inside);
+    if (scope === undefined && state.inside !== '') {
+      scope = { id: this.#scopes.length, state, elements: [] };
+      this.#scopes.push(scope);
+      this.#scopesByInside.set(state.inside, scope);
+    }
+    return { name, slot: state.slot, scope };
   }
 
   #forget(): void {
     this.#members.clear();
-    this.#scopes = 0;
+    this.#scopes = [];
+    this.#scopesByInside.clear();
     this.#root = this.#member('', this.#top);
   }
 

@@ -1,6 +1,6 @@
 // The options that say how records get their keys, and what is changed in them.
 import * as z from 'zod';
-import { ANY, MAX_PATH_STEPS, parsePath } from '../json/paths.js';
+import { ANY_DEPTH, MAX_PATH_STEPS, parsePath } from '../json/paths.js';
 import { asIs, asNamed, asNumber, asText, flag, listOf, nonEmptyText, section } from '../support/schema.js';
 
 const word = asText(z.union([z.string(), z.number(), z.boolean()])).transform(String);
@@ -18,8 +18,10 @@ function redactPathProblem(path: string): string | undefined {
   if (unquoted.includes(','))
     return `${shown} is one path, commas included; put several in a list, as in [a, b]`;
   if (steps === undefined) return `${shown} is not a path such as user.password, *.token or cards[*].number`;
-  if (steps.some((step) => step !== ANY && step.includes('*')))
-    return `in ${shown}, * must be a whole step: it stands for any one field, as in *.token`;
+  if (steps.some((step) => typeof step === 'string' && step.includes('*')))
+    return `in ${shown}, * must be a whole step: *.token is one level down, and **.token is at any depth`;
+  if (steps.every((step) => step === ANY_DEPTH))
+    return `${shown} is the whole record; name a field, as in **.token`;
   return steps.length > MAX_PATH_STEPS ? TOO_DEEP : undefined;
 }
 

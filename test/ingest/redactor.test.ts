@@ -25,6 +25,14 @@ test.each([
     '{"pin":1,"a":{"pin":X},"b.pin":X,"c.d":{"pin":X}}',
   ],
   ['cards[*].pin', '{"cards":[{"pin":1},2,{"pin":3}]}', '{"cards":[{"pin":X},2,{"pin":X}]}'],
+  [
+    '**.pin',
+    '{"pin":1,"a":[[{"b":{"pin":[2]}}],"pin"],"c.d.pin":3,"pin.e":4,"spin":5}',
+    '{"pin":X,"a":[[{"b":{"pin":X}}],"pin"],"c.d.pin":X,"pin.e":X,"spin":5}',
+  ],
+  ['a.**.pin', '{"pin":1,"a":{"pin":2,"b":{"pin":3}}}', '{"pin":1,"a":{"pin":X,"b":{"pin":X}}}'],
+  ['**.pin', 'got a.b.pin=1 {"c":{"pin":2}} pin=3', 'got a.b.pin=X {"c":{"pin":X}} pin=X'],
+  ['**.msg', '{"head":"a long line"}', '{"head":X}'],
   ['cards[1]', '{"cards":[1,2,3,4]}', '{"cards":[1,X,3,4]}'],
   ['headers["x-api-key"]', '{"headers":{"x-api-key":"k"}}', '{"headers":{"x-api-key":X}}'],
   ['pin', '{"msg":"\\"pin\\":1"}', '{"msg":"\\"pin\\":1"}'],
@@ -102,12 +110,20 @@ test('gives its input back when nothing matches', () => {
 test('agrees with a JSON.parse model', () => {
   function censor(value: unknown, [step, ...rest]: string[]) {
     if (typeof value !== 'object' || value === null) return;
+    if (step === '**') {
+      censor(value, rest);
+      for (const inner of Object.values(value)) censor(inner, [step, ...rest]);
+      return;
+    }
     for (const name of Object.keys(value).filter((each) => step === '*' || each === step)) {
       if (rest.length === 0) value[name] = '[Redacted]';
       else censor(value[name], rest);
     }
   }
-  const path = fc.array(fc.constantFrom('a', 'b', 'é', '*', '1'), { minLength: 1, maxLength: 3 });
+  const steps = ['a', 'b', 'é', '*', '1'];
+  const path = fc
+    .tuple(fc.array(fc.constantFrom(...steps, '**', '**'), { maxLength: 2 }), fc.constantFrom(...steps))
+    .map((parts) => parts.flat());
   fc.assert(
     fc.property(
       fc.array(path, { maxLength: 3 }),
@@ -127,6 +143,12 @@ test('agrees with a JSON.parse model', () => {
   );
 });
 
+test('** finds a field at any nesting, and after any number of dots', () => {
+  const nested = (pin: string) =>
+    `{"a":${'[{"a":'.repeat(100_000)}{"pin":${pin}}${'}]'.repeat(100_000)},"${'a.'.repeat(1000)}pin":${pin}}`;
+  expect(redact(['**.pin'], nested('7')) === nested('X')).toBe(true);
+});
+
 test('shows no part of a secret wherever its record is cut', () => {
   const record = '{"a":[{"pin":"777"},{"pin":{"x":[777]}}],"pin":777}';
   for (let cut = 0; cut <= record.length; cut++)
@@ -137,7 +159,8 @@ test.each([
   ['a..b', 'is not a path'],
   ['.a', 'is not a path'],
   ['a[b', 'is not a path'],
-  ['**.token', 'must be a whole step'],
+  ['***.token', 'must be a whole step'],
+  ['**', 'is the whole record'],
   ['pass*', 'must be a whole step'],
   [Array(33).fill('a').join('.'), 'at most 32 steps'],
 ])('the path %s is refused', (path, message) => {

@@ -2,7 +2,7 @@
 // same code serves the top-level option, a queue's, an app's inbox and the showing of dead letters.
 import { COMMA, NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
-import { type Path, parsePath } from '../../json/paths.js';
+import { type Path, PathState, parsePath } from '../../json/paths.js';
 import { Scanner } from '../../json/scanner.js';
 import { byteSet, bytesOf, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
@@ -28,6 +28,7 @@ const indentOf = (text: string): number => text.search(/[^ \t]|$/);
 export class Redactor {
   readonly #scanner: Scanner;
   readonly #text: TextRedactor;
+  readonly #hidesMessage: boolean;
   readonly #editor = new Editor();
   /** Of the record being scanned: its start, whether it lost a value, and its text if that lost one. */
   #start = 0;
@@ -42,6 +43,7 @@ export class Redactor {
       if (steps === undefined) throw new Error(`${JSON.stringify(path)} is not a field path`);
       return { steps, slot: SECRET, whole: true };
     });
+    this.#hidesMessage = PathState.of(secrets).enter('msg').slot === SECRET;
     this.#text = new TextRedactor(secrets);
     this.#scanner = new Scanner([...secrets, ...TEXT_FIELDS], { takeHits: () => this.#takeHits() });
   }
@@ -118,7 +120,7 @@ export class Redactor {
 
   #isAllSecret(bytes: Buffer, hit: Hit): boolean {
     // The head of an oversized line is what would have been its `msg`.
-    if (hit.slot === HEAD) return this.paths.includes('msg');
+    if (hit.slot === HEAD) return this.#hidesMessage;
     if (this.#secretIndent === Infinity) return false;
     if (indentOf(`${bytesOf(bytes, hit)}`) <= this.#secretIndent) this.#secretIndent = Infinity;
     return this.#secretIndent !== Infinity;

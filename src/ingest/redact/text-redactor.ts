@@ -58,7 +58,7 @@ export class TextRedactor {
 
   constructor(paths: readonly Path[]) {
     this.#scanner = new Scanner(paths, { multiline: true, takeHits: () => this.#censorHits() });
-    this.#root = new PathState(paths);
+    this.#root = PathState.of(paths);
     this.#lastNames = new Set(
       paths.flatMap(({ steps }) => steps.filter((step) => typeof step === 'string').slice(-1)),
     );

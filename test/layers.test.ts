@@ -16,6 +16,7 @@ const LAYERS = [
   ['src/delivery'],
   ['src/sink.ts', 'src/spool', 'src/exchange'],
   ['src/ingest'],
+  ['src/conditions'],
   ['src/record'],
   ['src/json'],
   ['src/support'],

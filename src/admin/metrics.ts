@@ -1,6 +1,7 @@
 // Prometheus's text format. Every label value is a name from the config or one of our own words, never from a
 // record: so their number is bounded, and none holds a character that would need escaping.
 import { DROP_REASONS } from '../delivery/destinations.js';
+import { SOURCE_COUNTS, type SourceCounts } from '../ingest/counts.js';
 import type { SinkStatus, SourceStatus, Status } from '../pipeline/status.js';
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
@@ -32,7 +33,9 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
   ];
   const { user, system } = process.cpuUsage();
   const families: Family[] = [
-    ['received_total', 'Records taken from a source.', bySource('received')],
+    ...Object.entries(SOURCE_COUNTS).map(
+      ([count, { metric, help }]): Family => [metric, help, bySource(count as keyof SourceCounts)],
+    ),
     ['oversized_records', 'Dead letters for records that were over maxRecord.', bySource('dead')],
     ['source_gaps_total', 'Times that a file source may have missed lines.', bySource('gaps')],
     ['unrouted_total', 'Records that matched no binding.', one(unrouted)],

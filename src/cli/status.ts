@@ -57,11 +57,12 @@ function describe(status: Status, earlier?: Earlier): string[] {
     earlier
       ? [formatCount(Math.round((Math.max(0, now - then) * 1000) / (performance.now() - earlier.at)))]
       : [];
-  const sources = Object.entries(status.sources).map(([name, { received, dead }]) => [
+  const sources = Object.entries(status.sources).map(([name, { received, dead, dropped }]) => [
     name,
     formatCount(received),
     ...rate(received, earlier?.status.sources[name]?.received),
     formatCount(dead),
+    formatCount(dropped),
   ]);
   const sinks = Object.entries(status.sinks).map(([id, sink]) => [
     id,
@@ -78,10 +79,15 @@ function describe(status: Status, earlier?: Earlier): string[] {
   const showsSources = Object.values(status.sources).some(({ dead }) => status.running || dead > 0);
   const paragraphs = [
     overview(status),
-    showsSources ? table([['SOURCE', 'RECEIVED', ...rateHead, 'DEAD'], ...sources], [1, 2, 3]) : [],
+    showsSources
+      ? table([['SOURCE', 'RECEIVED', ...rateHead, 'DEAD', 'DROPPED'], ...sources], [1, 2, 3, 4])
+      : [],
     table([sinkHead, ...sinks], [2, 3, 4, 5, 6, 7]),
     Object.entries(status.sources).flatMap(([name, { gaps, lastGap }]) =>
       gaps > 0 ? `${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}` : [],
+    ),
+    Object.entries(status.sources).flatMap(([name, { failed }]) =>
+      failed > 0 ? `${name}: ${formatCount(failed, 'failure')} of steps` : [],
     ),
     Object.entries(status.sinks).flatMap(([id, sink]) => notesOn(id, sink)),
   ];

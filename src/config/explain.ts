@@ -57,6 +57,7 @@ export async function explain(config: Config, question: Question, report: Report
   });
   const from = (path?: string): Explanation[] => {
     const records = ingest.read(input, { file: path });
+    if (ingest.counts.dropped > 0 && records.count === 0) throw new Error('a step drops it');
     if (records.count === 0) throw new Error('the input is blank, and makes no record');
     return Array.from({ length: records.count }, (_, index) => router.explain(records, index));
   };

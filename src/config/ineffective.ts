@@ -56,7 +56,7 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
       ? 'this source reads no files, so the placeholder is empty'
       : undefined;
   }
-  if (/^(where|options)\b|(^|\.)(password|token|passphrase)$/.test(option)) return undefined;
+  if (/^(where|options|steps)\b|(^|\.)(password|token|passphrase)$/.test(option)) return undefined;
   // The sinks check the {names} in these two themselves.
   const isTemplate = option === 'path' || option === 'index';
   const found = FOREIGN_PLACEHOLDER.test(value) || (!isTemplate && /\{[a-z][\w.]*\}/i.test(value));

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { selectionOptions } from '../exchange/options.js';
+import { stepsOption } from '../ingest/steps/options.js';
 import { keyOption, levelsOption, redactOption } from '../record/options.js';
 import { listen, serverTls } from '../support/net-options.js';
 import {
@@ -79,6 +80,7 @@ export const configSchemaWith = ({ source, sink }: PluginSchemas) =>
     key: keyOption.prefault({}),
     levels: levelsOption.prefault({}),
     redact: redactOption.prefault([]),
+    steps: stepsOption.prefault([]),
     sources: asNamed(z.record(name, source)).prefault({}).describe('Where records come from, by name'),
     queues: asNamed(z.record(name, queueWith(sink))).describe(
       'Each takes the records that its bindings match to its sinks',

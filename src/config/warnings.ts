@@ -3,8 +3,8 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
+import { parseWhere, testsIn } from '../conditions/where.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
-import { parseWhere, testsIn } from '../exchange/where.js';
 import { keyWordNames, wordRules } from '../record/key.js';
 import { Levels } from '../record/levels.js';
 import { type Path, valueAt } from '../support/data.js';

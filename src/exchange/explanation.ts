@@ -1,10 +1,10 @@
 // Why a record goes where it goes, in words.
-import type { FieldValues } from './field-values.js';
-import { compile } from './predicates.js';
+import type { FieldValues } from '../conditions/field-values.js';
+import { compile } from '../conditions/predicates.js';
+import { type Condition, describeCondition, testsIn } from '../conditions/where.js';
 import { sampleHash } from './sample.js';
 import type { Selector, Selectors } from './selectors.js';
 import type { Binding } from './topic-exchange.js';
-import { type Condition, describeCondition, testsIn } from './where.js';
 
 const MAX_SHOWN_BYTES = 80;
 
@@ -50,7 +50,7 @@ export function explainRecord(
 function whyNot(condition: Condition, values: FieldValues, fields: readonly string[]): string | undefined {
   if (condition.kind === 'all')
     return condition.parts.map((part) => whyNot(part, values, fields)).find(Boolean);
-  if (compile(condition, (field) => fields.indexOf(field))(values)) return undefined;
+  if (compile(condition, [...fields])(values)) return undefined;
   const held = [...new Set(testsIn(condition).map(({ field }) => field))].map((field) => {
     values.select(fields.indexOf(field));
     const { bytes, start, end } = values;

@@ -1,9 +1,10 @@
 // Chooses each record's queues: by bindings, then `where`, then `sample`. Bindings are matched once for each key
 // in a batch, and a record is looked at only when its key reaches a queue that has a condition or a sample.
+
+import { FieldValues } from '../conditions/field-values.js';
 import { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
 import { type Explanation, explainRecord } from './explanation.js';
-import { FieldValues } from './field-values.js';
 import type { SelectionOptions } from './options.js';
 import { sampleHash } from './sample.js';
 import { type Selector, type Selectors, selectorsOf } from './selectors.js';
@@ -29,6 +30,8 @@ export interface Routing {
   choices: readonly Choice[];
   /** Record i goes as `choices[choiceOf[i]]` says. */
   choiceOf: Uint32Array;
+  /** How often an expression in a `where` ran out of time. The queue then takes the record. */
+  undecided: number;
 }
 
 /** A choice without its key. Decisions form a tree, a step for each queue, so records that go alike share their lists. */
@@ -78,6 +81,7 @@ export class Router {
       return {
         choices: keys.map((key) => toChoice(key, this.#decide(this.#exchange.route(key)))),
         choiceOf: keyOf,
+        undecided: 0,
       };
     }
 
@@ -93,6 +97,7 @@ export class Router {
     });
     const batch = ++this.#batch;
     this.#values.load(records);
+    this.#values.undecided = 0;
     for (let index = 0; index < count; index++) {
       const { key, bound, fixed } = plans[keyOf[index]];
       let choice = fixed;
@@ -108,7 +113,7 @@ export class Router {
       }
       choiceOf[index] = choice;
     }
-    return { choices, choiceOf };
+    return { choices, choiceOf, undecided: this.#values.undecided };
   }
 
   explain(records: Records, index: number): Explanation {

@@ -1,6 +1,6 @@
 // Keeping a share of the records. By a field, the choice depends on its value alone: every process and machine
 // keeps the same traces, and those kept at a low rate are among those kept at a higher one.
-import type { FieldValues } from './field-values.js';
+import type { FieldValues } from '../conditions/field-values.js';
 
 /** FNV-1a, then MurmurHash3's final mix, since ids often differ only in their last characters. */
 function fractionOf(bytes: Buffer, start: number, end: number): number {

@@ -1,7 +1,8 @@
 // Each queue's `where` and `sample`, made ready to run.
+
+import { compile, type Predicate, placeIn } from '../conditions/predicates.js';
+import { type Condition, checkedCondition } from '../conditions/where.js';
 import type { SelectionOptions } from './options.js';
-import { compile, type Predicate } from './predicates.js';
-import { type Condition, parseWhere } from './where.js';
 
 export interface Selector {
   readonly name: string;
@@ -23,23 +24,24 @@ export interface Selectors {
   fields: string[];
 }
 
-function refuse(path: unknown[], message: string): never {
-  throw new Error(`where.${path.join('.')}: ${message}`);
-}
-
 export function selectorsOf(
   options: Readonly<Record<string, SelectionOptions>>,
   unrouted?: string,
 ): Selectors {
   const fields: string[] = [];
-  const placeOf = (field: string): number =>
-    fields.includes(field) ? fields.indexOf(field) : fields.push(field) - 1;
-
   const queues = Object.entries(options).map(([name, { bindings, where, sample = 1 }], order): Selector => {
-    const condition = where && parseWhere(where, refuse);
+    const condition = where && checkedCondition(where);
     const { rate, by } = typeof sample === 'number' ? { rate: sample, by: undefined } : sample;
-    const passes = condition && compile(condition, placeOf);
-    return { name, order, bindings, where: condition, passes, rate, by: by === undefined ? -1 : placeOf(by) };
+    const passes = condition && compile(condition, fields);
+    return {
+      name,
+      order,
+      bindings,
+      where: condition,
+      passes,
+      rate,
+      by: by === undefined ? -1 : placeIn(fields, by),
+    };
   });
   const rest = queues.find(({ name }) => name === unrouted);
   const forUnmatched = rest && { ...rest, order: queues.length, where: undefined, passes: undefined };

@@ -1,4 +1,4 @@
-// The one place where input becomes records: decode, add fields, redact, key. Every source's input comes
+// The one place where input becomes records: decode, add fields, redact, steps, key. Every source's input comes
 // through here, and so does the text that `route`, `tests:` and the console's tester are given.
 // Each stage takes lines and gives lines, the same buffer if it changed nothing: plain JSON is never copied.
 import { isUtf8 } from 'node:buffer';
@@ -9,49 +9,72 @@ import { fillPlaceholders } from '../record/placeholders.js';
 import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
+import { newSourceCounts, type SourceCounts } from './counts.js';
 import { Decoder, notEncodedIn } from './decode/index.js';
 import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
 import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
+import { type DeadLetter, placeSteps, Steps } from './steps/index.js';
+import type { StepOptions } from './steps/options.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */
-export type IngestOptions = KeyingOptions & { format?: string };
+export type IngestOptions = KeyingOptions & { format?: string; steps?: readonly StepOptions[] };
 
 export interface IngestSettings {
   /** The config's. */
   key: KeyOption;
   levels: Readonly<Record<string, number>>;
   redact: readonly string[];
+  steps?: readonly StepOptions[];
+  baseDir?: string;
   source: IngestOptions;
   /** What advice calls the input when it comes from no file. */
   origin: string;
   /** The fields whose values the router needs. */
   fields: readonly string[];
   report: Reporter;
+  /** The source's, which are added to. */
+  counts?: SourceCounts;
 }
 
 export class Ingest {
+  readonly counts: SourceCounts;
+  /** The records of the last `read` on which a step failed that was to hide something. */
+  deadLetters: readonly DeadLetter[] = [];
+
   readonly #decoder: Decoder;
   readonly #addFields: AddFields;
   readonly #redactor: Redactor;
+  readonly #steps: Steps | undefined;
   readonly #keys: KeyReader;
+  /** `#keys`, and those of the steps. */
+  readonly #readers: KeyReader[] = [];
   readonly #advise: Advise;
   #file: string | undefined;
   /** The last input was not all JSON lines, so the next is unlikely to be. */
   #expectsText = false;
 
-  constructor({ key, levels: configLevels, redact, source, origin, fields, report }: IngestSettings) {
+  constructor(settings: IngestSettings) {
+    const { key, levels: configLevels, redact, source, origin, fields, report, baseDir = '.' } = settings;
     const levels = new Levels({ ...configLevels, ...source.levels });
     const advise: Advise = (topic, message) => {
       const subject = this.#file ?? origin;
       report.advise(topic, subject, `${subject}: ${message}`);
     };
     const holdsSecret = (bytes: Buffer): boolean => this.#redactor.redact(bytes) !== bytes;
+    const readerOf = (fields: readonly string[]): KeyReader => {
+      const reader = new KeyReader({ key, source, levels, fields, advise });
+      this.#readers.push(reader);
+      return reader;
+    };
+    const steps = [...placeSteps('its ', source.steps), ...placeSteps('', settings.steps)];
+    this.counts = settings.counts ?? newSourceCounts();
     this.#advise = advise;
     this.#redactor = new Redactor(redact);
     this.#addFields = new AddFields(source.addFields);
-    this.#keys = new KeyReader({ key, source, levels, fields, advise });
+    this.#steps = steps.length > 0 ? new Steps({ steps, redact, baseDir, readerOf, advise }) : undefined;
+    this.#keys = readerOf(fields);
     this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise });
     this.#setFile(undefined);
   }
@@ -62,14 +85,14 @@ export class Ingest {
     // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
     if (!this.#expectsText && !input.messages?.length && input.bytes[0] === OPEN_BRACE) {
       if (!isUtf8(input.bytes)) this.#advise('encoding', notEncodedIn('utf-8'));
-      const records = this.#keys.read(this.#edit(input.bytes), key);
+      const records = this.#readLines(input.bytes, key);
       if (records) return records;
     }
     const blanks = typeof key === 'object' ? new Set<number>() : undefined;
     const lines = this.#decoder.decode(input, this.#keys.builder.defaultLevel, blanks);
     this.#expectsText = lines !== input.bytes;
     const keys = typeof key === 'object' ? key.filter((_, index) => !blanks?.has(index)) : key;
-    const records = this.#keys.read(this.#edit(lines), keys);
+    const records = this.#readLines(lines, keys);
     if (!records) throw new Error('decoding gave a line that is no record');
     return records;
   }
@@ -80,15 +103,29 @@ export class Ingest {
     return Buffer.from(this.#redactor.redact(record));
   }
 
-  /** The steps between decoding and keying. Under `read`'s first try they also meet lines that are no records. */
-  #edit(lines: Buffer): Buffer {
-    return this.#redactor.redact(this.#addFields.apply(lines));
+  /** All that follows decoding. Undefined, with nothing counted, if some line is no record. */
+  #readLines(decoded: Buffer, key: Envelope['key']): Records | undefined {
+    const lines = this.#redactor.redact(this.#addFields.apply(decoded));
+    if (!this.#steps) return this.#key(lines, key);
+    const stepped = this.#steps.apply(lines, key);
+    if (!stepped) return undefined;
+    this.deadLetters = stepped.deadLetters;
+    this.counts.received += stepped.dropped + stepped.deadLetters.length;
+    this.counts.dropped += stepped.dropped;
+    this.counts.failed += stepped.failed;
+    return this.#key(stepped.lines, stepped.key);
+  }
+
+  #key(lines: Buffer, key: Envelope['key']): Records | undefined {
+    const records = this.#keys.read(lines, key);
+    this.counts.received += records?.count ?? 0;
+    return records;
   }
 
   #setFile(file: string | undefined): void {
     const fill = (template: string): string => fillPlaceholders(template, file);
     this.#file = file;
-    this.#keys.builder.setDefaults(fill);
+    for (const { builder } of this.#readers) builder.setDefaults(fill);
     this.#addFields.fill(fill);
   }
 }

@@ -4,6 +4,7 @@ import { deadLettersOf, sourceOwner } from '../delivery/destinations.js';
 import { type Choice, Router } from '../exchange/router.js';
 import { Ingest, type IngestOptions } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
+import type { DeadLetter } from '../ingest/steps/index.js';
 import type { Records } from '../record/records.js';
 import type { Receipt } from '../sources/source.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
@@ -17,13 +18,15 @@ import { Traffic } from './traffic.js';
 /** Of one batch's keys, only so many are counted by name, so that a new key on each record costs little. */
 const MAX_KEYS_COUNTED = 200;
 const MAX_KEYS_REPORTED = 20;
+const SLOW_WHERE = `a regular expression in a queue's "where" takes too long on some records, so the queue takes them untested`;
 
 /** All that depends on the config. A reload replaces it in one step, between two batches. */
 interface Routing {
   config: Config;
   router: Router;
   admission: Admission;
-  ingests: WeakMap<IngestOptions, Ingest>;
+  /** By source. Several sources may share one object of options. */
+  ingests: Map<string, WeakMap<IngestOptions, Ingest>>;
 }
 
 export class Intake {
@@ -58,9 +61,14 @@ export class Intake {
   /** See `SourceContext.accept`. */
   accept(source: string, options: IngestOptions, input: Input, receipt: Receipt = {}): Promise<void> {
     const ingest = this.#ingestFor(source, options);
-    const deadLetters =
-      input.oversized?.map((each) => ({ ...each, record: ingest.deadLetterOf(each) })) ?? [];
-    const routed = input.bytes.length > 0 ? this.#route(source, ingest.read(input, receipt)) : undefined;
+    const deadLetters: DeadLetter[] = [];
+    for (const oversized of input.oversized ?? []) {
+      deadLetters.push({ record: ingest.deadLetterOf(oversized), reason: oversized.reason });
+      this.report.sparingly(`oversized ${source}`, `${oversized.reason}; its start is kept as a dead letter`);
+    }
+    const records = input.bytes.length > 0 ? ingest.read(input, receipt) : undefined;
+    const routed = records?.count ? this.#route(records) : undefined;
+    if (records) for (const each of ingest.deadLetters) deadLetters.push(each);
     let onSynced: (() => void) | undefined;
     const synced = this.spool.append('input', (frame) => {
       onSynced = routed && this.#routing.admission.admit(routed, frame);
@@ -83,11 +91,13 @@ export class Intake {
 
   #compile(config: Config, plans: readonly Plan[]): Routing {
     const admission = new Admission(plans, this.spool, this.report);
-    return { config, router: new Router(config), admission, ingests: new WeakMap() };
+    return { config, router: new Router(config), admission, ingests: new Map() };
   }
 
   #ingestFor(source: string, options: IngestOptions): Ingest {
-    const { config, router, ingests } = this.#routing;
+    const { config, router } = this.#routing;
+    const ingests = this.#routing.ingests.get(source) ?? new WeakMap<IngestOptions, Ingest>();
+    this.#routing.ingests.set(source, ingests);
     const ingest =
       ingests.get(options) ??
       new Ingest({
@@ -96,17 +106,18 @@ export class Intake {
         origin: `source ${source}`,
         fields: router.fields,
         report: this.report,
+        counts: this.traffic.countsOf(source),
       });
     ingests.set(options, ingest);
     return ingest;
   }
 
-  #route(source: string, records: Records): Routed {
+  #route(records: Records): Routed {
     const { router } = this.#routing;
-    const { choices, choiceOf } = router.route(records);
+    const { choices, choiceOf, undecided } = router.route(records);
+    if (undecided > 0) this.report.sparingly('slow where', SLOW_WHERE);
     const counts = new Uint32Array(choices.length);
     for (let index = 0; index < records.count; index++) counts[choiceOf[index]]++;
-    this.traffic.received.set(source, (this.traffic.received.get(source) ?? 0) + records.count);
     choices.forEach((choice, index) => {
       if (counts[index] > 0) this.#count(choice, counts[index], index < MAX_KEYS_COUNTED);
     });
@@ -132,6 +143,5 @@ export class Intake {
 
   #deadLetter(source: string, record: Buffer, reason: string, frame: FrameBuilder): void {
     frame.add(record, 0, record.length, frame.label('', [deadLettersOf(sourceOwner(source))], { reason }));
-    this.report.sparingly(`oversized ${source}`, `${reason}; its start is kept as a dead letter`);
   }
 }

@@ -17,7 +17,7 @@ export interface SourcesParts
 }
 
 interface Running {
-  /** Read at each batch, so that a change of keying needs no restart. */
+  /** Read at each batch, so that a change of keying or steps needs no restart. */
   options: KeyingOptions | SourceConfig;
   source?: Source;
   stopping: boolean;
@@ -31,7 +31,9 @@ type Start = (context: SourceContext) => Promise<Source>;
 
 /** A source must be restarted when these options change. */
 function ownOptions(options: object): object {
-  return Object.fromEntries(Object.entries(options).filter(([name]) => !(name in PLAIN_KEYING)));
+  return Object.fromEntries(
+    Object.entries(options).filter(([name]) => !(name in PLAIN_KEYING) && name !== 'steps'),
+  );
 }
 
 export class Sources {

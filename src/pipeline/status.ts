@@ -10,6 +10,7 @@ import {
   waitingRoomOf,
 } from '../delivery/destinations.js';
 import type { Outlet } from '../delivery/outlet.js';
+import { newSourceCounts, type SourceCounts } from '../ingest/counts.js';
 import { gapsIn } from '../sources/file/gaps.js';
 import type { Counts } from '../spool/frame.js';
 import { INBOX } from '../spool/inbox/files.js';
@@ -45,10 +46,8 @@ export interface SinkStatus {
   lastError: string | null;
 }
 
-export interface SourceStatus {
-  /** Since the start. */
-  received: number;
-  /** Dead letters for records that were over `maxRecord`. */
+export interface SourceStatus extends SourceCounts {
+  /** Dead letters for records that were over `maxRecord`, or on which a step failed. */
   dead: number;
   /** How often a file source may have missed lines, since the spool was made, and what it said the last time. */
   gaps: number;
@@ -106,11 +105,11 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
   }
   const sourceStatus = (name: string, dead = 0): SourceStatus => {
     const { count, last } = gapsIn(ledger.checkpoints.get(name));
-    return { received: traffic?.received.get(name) ?? 0, dead, gaps: count, lastGap: last };
+    return { ...(traffic?.sources.get(name) ?? newSourceCounts()), dead, gaps: count, lastGap: last };
   };
   // A source that was named on the command line is in no config, but its gaps still count.
   const withGaps = [...ledger.checkpoints.keys()].filter((name) => sourceStatus(name).gaps > 0);
-  const names = [...sourceNames, ...(traffic?.received.keys() ?? []), ...withGaps];
+  const names = [...sourceNames, ...(traffic?.sources.keys() ?? []), ...withGaps];
   const sources = new Map(names.map((name) => [name, sourceStatus(name)]));
   for (const destination of ledger.destinations) {
     const { owner } = parseDestination(destination);

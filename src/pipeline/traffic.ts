@@ -1,4 +1,5 @@
 // What has come in since the start, in bounded memory.
+import { newSourceCounts, type SourceCounts } from '../ingest/counts.js';
 
 const MAX_KEYS = 500;
 
@@ -18,9 +19,15 @@ class KeyCounts {
 
 export class Traffic {
   /** By source name. */
-  readonly received = new Map<string, number>();
+  readonly sources = new Map<string, SourceCounts>();
   /** Records that no binding matched, whether or not the `unrouted` queue took them. */
   unrouted = 0;
   readonly keys = new KeyCounts();
   readonly unroutedKeys = new KeyCounts();
+
+  countsOf(source: string): SourceCounts {
+    const counts = this.sources.get(source) ?? newSourceCounts();
+    this.sources.set(source, counts);
+    return counts;
+  }
 }

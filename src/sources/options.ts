@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { stepsOption } from '../ingest/steps/options.js';
 import { keyingOptions } from '../record/options.js';
 import { choice, duration, nonEmptyText, section, size, text } from '../support/schema.js';
 import { describeError } from '../support/text.js';
@@ -49,7 +50,9 @@ export const framingOptions = z.lazy(() =>
 );
 
 /** Each source type's schema extends this. */
-export const sourceOptions = z.lazy(() => keyingOptions.extend(framingOptions.unwrap().shape));
+export const sourceOptions = z.lazy(() =>
+  keyingOptions.extend({ ...framingOptions.unwrap().shape, steps: stepsOption.prefault([]) }),
+);
 
 export type FramingOptions = z.output<typeof framingOptions>;
 export type SourceOptions = z.output<typeof sourceOptions>;

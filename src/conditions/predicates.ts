@@ -1,7 +1,8 @@
-// Turns a `where` tree into functions over a record's bytes. A value is decoded only when it holds escapes.
+// Turns a condition's tree into functions over a record's bytes. A value is decoded only when it holds escapes.
 import { OPEN_BRACKET } from '../json/ascii.js';
 import { numberIn } from '../json/tokens.js';
 import type { FieldValues } from './field-values.js';
+import { matchesTest } from './matches.js';
 import type { Condition, FieldTest, Operand } from './where.js';
 
 export type Predicate = (values: FieldValues) => boolean;
@@ -18,14 +19,21 @@ const ORDERS: Readonly<Record<string, (sign: number) => boolean>> = {
   lte: (sign) => sign <= 0,
 };
 
-/** `placeOf` gives a field's place among the router's fields. */
-export function compile(condition: Condition, placeOf: (field: string) => number): Predicate {
-  if (condition.kind === 'test') return compileTest(condition, placeOf(condition.field));
+/** A field's place among those that a reader is to note. It is added if it is new. */
+export const placeIn = (fields: string[], field: string): number =>
+  fields.includes(field) ? fields.indexOf(field) : fields.push(field) - 1;
+
+/**
+ * The fields that the condition reads are added to `fields`. Where an expression runs out of time,
+ * the predicate says whether the condition might hold, and adds to the values' `undecided`.
+ */
+export function compile(condition: Condition, fields: string[], ifUndecided = true): Predicate {
+  if (condition.kind === 'test') return compileTest(condition, placeIn(fields, condition.field), ifUndecided);
   if (condition.kind === 'not') {
-    const part = compile(condition.part, placeOf);
+    const part = compile(condition.part, fields, !ifUndecided);
     return (values) => !part(values);
   }
-  const parts = condition.parts.map((part) => compile(part, placeOf));
+  const parts = condition.parts.map((part) => compile(part, fields, ifUndecided));
   const decisive = condition.kind === 'any';
   return (values) => {
     for (let index = 0; index < parts.length; index++) if (parts[index](values) === decisive) return decisive;
@@ -33,8 +41,16 @@ export function compile(condition: Condition, placeOf: (field: string) => number
   };
 }
 
-function compileTest(test: FieldTest, field: number): Predicate {
+function compileTest(test: FieldTest, field: number, ifUndecided: boolean): Predicate {
   if (test.operator === 'exists') return (values) => values.select(field) === test.operand;
+  if (test.operator === 'matches') {
+    const textOf = (values: FieldValues): string | undefined => {
+      const isThere = values.select(field);
+      if (test.field === 'level') return values.level();
+      return isThere && values.isScalar ? values.text() : undefined;
+    };
+    return matchesTest(String(test.operand), textOf, ifUndecided);
+  }
   if (test.field === 'level') return levelTest(test, field);
   const passes = valueTest(test);
   return (values) => values.select(field) && passes(values);

@@ -1,6 +1,8 @@
-// The language of a queue's `where`, read into a tree. Checking a config and routing both use this one reading.
+// The language of `where`, `when` and `drop`, read into a tree. Checking a config and running it both use this reading.
 import { closest, distance } from 'fastest-levenshtein';
 import { MAX_PATH_STEPS } from '../json/paths.js';
+import { describeError } from '../support/text.js';
+import { expressionOf } from './matches.js';
 
 export type Operand = string | number | boolean | null;
 type Operator = (typeof OPERATORS)[number];
@@ -19,7 +21,7 @@ type Location = (string | number)[];
 type Complain = (path: Location, message: string) => void;
 type Read = (item: unknown, at: Location, name: string) => Condition;
 
-const OPERATORS = ['eq', 'exists', 'gt', 'gte', 'lt', 'lte', 'prefix', 'contains'] as const;
+const OPERATORS = ['eq', 'exists', 'gt', 'gte', 'lt', 'lte', 'prefix', 'contains', 'matches'] as const;
 const TEST_NAMES = [...OPERATORS, 'in', 'not'];
 
 const isMap = (value: unknown): value is Record<string, unknown> =>
@@ -76,7 +78,7 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
           : `a nested field is written "${field}.${name}"`;
       return mistake(path, `unknown test "${name}" (there are ${TEST_NAMES.join(', ')}); ${mend}`);
     }
-    if (Array.isArray(operand) && /eq|prefix|contains/.test(operator)) {
+    if (Array.isArray(operand) && /eq|prefix|contains|matches/.test(operator)) {
       if (operand.length === 0) return mistake(path, 'an empty list matches nothing');
       return group('any', operand, path, (each, at) => test(field, name, each, at));
     }
@@ -89,11 +91,29 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
     if (operator === 'eq' && Number.isInteger(operand) && !Number.isSafeInteger(operand)) {
       return mistake(path, 'a number this large loses digits: quote it');
     }
+    const problem = operator === 'matches' ? expressionProblem(String(operand)) : undefined;
+    if (problem) return mistake(path, problem);
     return { kind: 'test', field, operator, operand };
   }
 
   return conditions('all', where, []);
 }
+
+function expressionProblem(source: string): string | undefined {
+  if (/^\/\^.*\/[a-z]*$/.test(source)) return 'write the expression without the slashes around it';
+  try {
+    expressionOf(source);
+    return undefined;
+  } catch (error) {
+    return `${describeError(error)}; the syntax is JavaScript's`;
+  }
+}
+
+/** For a condition that the schema has passed. */
+export const checkedCondition = (where: unknown): Condition =>
+  parseWhere(where, (path, message) => {
+    throw new Error(`${path.join('.')}: ${message}`);
+  });
 
 export function testsIn(condition: Condition): FieldTest[] {
   if (condition.kind === 'test') return [condition];
@@ -109,6 +129,7 @@ const PHRASES: Record<Operator, string> = {
   lte: '<=',
   prefix: 'starts with',
   contains: 'contains',
+  matches: 'matches',
 };
 
 /** A condition in words: `env is "prod" and (status >= 500 or err exists)`. */

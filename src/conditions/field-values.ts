@@ -1,4 +1,4 @@
-// The values of the router's fields in one record of a batch, read from the spans that the reader noted.
+// The values of the wanted fields in one record of a batch, read from the spans that the reader noted.
 import { BACKSLASH, DOT, QUOTE, ZERO } from '../json/ascii.js';
 import { ByteCache } from '../json/byte-cache.js';
 import { isDigit, isScalar, numberIn, type Span, textOf, viewOf } from '../json/tokens.js';
@@ -31,23 +31,25 @@ export class FieldValues implements Span {
   view!: DataView;
   /** The record's place in the batch. */
   index = 0;
+  records!: Records;
+  /** How many tests have run out of time, since its user last cleared this. */
+  undecided = 0;
 
   readonly #levelNames = new ByteCache<string>();
-  #records!: Records;
 
   constructor(private readonly fieldCount: number) {}
 
   get levels(): Levels {
-    return this.#records.levels;
+    return this.records.levels;
   }
 
   get key(): string {
-    return this.#records.keys[this.#records.keyOf[this.index]];
+    return this.records.keys[this.records.keyOf[this.index]];
   }
 
   load(records: Records): void {
-    if (records.levels !== this.#records?.levels) this.#levelNames.clear();
-    this.#records = records;
+    if (records.levels !== this.records?.levels) this.#levelNames.clear();
+    this.records = records;
     this.bytes = records.bytes;
     this.view = viewOf(records.bytes);
   }
@@ -55,8 +57,8 @@ export class FieldValues implements Span {
   /** Says whether the record has the field. */
   select(field: number): boolean {
     const at = (this.index * this.fieldCount + field) * 2;
-    this.start = this.#records.spans[at];
-    this.end = this.#records.spans[at + 1];
+    this.start = this.records.spans[at];
+    this.end = this.records.spans[at + 1];
     return this.end !== 0;
   }
 

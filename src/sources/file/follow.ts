@@ -50,6 +50,8 @@ class Follower implements Source {
   readonly #wakeUp = new Notifier();
   /** The files that may have news, in the order in which they get their turns. */
   readonly #due = new Set<KnownFile>();
+  /** The files that were read to their end in this round. One that is written again waits for the next. */
+  readonly #served = new Set<KnownFile>();
   /** The files that hold an unfinished record, or are gone and not yet forgotten. */
   readonly #unsettled = new Set<KnownFile>();
   /** The files whose unfinished record did not fit in memory, and how each stood when it was dropped. */
@@ -163,6 +165,7 @@ class Follower implements Source {
   #endRound(): void {
     const { pace } = this.logs.reader;
     const now = performance.now();
+    this.#served.clear();
     const isSteady = pace.endRound(now) && pace.intervalMs >= MIN_POLL_MS && now - this.#renamedAt > CALM_MS;
     if (!isSteady) this.#stopPolling();
     else if (this.#poller) this.#poller.awaitRound(pace.dueAt);
@@ -312,7 +315,11 @@ class Follower implements Source {
         this.#settleAt = Math.min(this.#settleAt, now + SETTLE_EVERY_MS);
       }
     }
-    if (this.#due.size === 0) this.#endRound();
+    // While some file has a backlog, the round goes on.
+    if (result === 'paused') this.#served.clear();
+    else this.#served.add(file);
+    const [next] = this.#due;
+    if (!next || this.#served.has(next)) this.#endRound();
     // Small reads do not go through the event loop, which must have its turn too.
     else if (performance.now() - this.#yieldedAt > YIELD_EVERY_MS) {
       await new Promise(setImmediate);

@@ -89,3 +89,24 @@ onLinux('a backlog in one file does not hold up the lines of another', async () 
   await until(() => placeOf(-2) >= 0 && placeOf(1e6 + 199) >= 0);
   expect(placeOf(-2)).toBeLessThan(placeOf(1e6 + 199));
 });
+
+onLinux('a round ends although its first files are written again before its last are read', async () => {
+  const names = range(0, 20).map((n) => `${n}.log`);
+  const dir = scratch(Object.fromEntries(names.map((name) => [name, ''])));
+  const harness = new Harness(dir, { paths: ['*.log'] });
+  await harness.start();
+  await until(isWatching);
+  let count = 0;
+  const writeAll = () => {
+    for (const name of names) appendFileSync(join(dir, name), numbered(count, ++count));
+  };
+  // Each read takes a few milliseconds, in which every file is written.
+  harness.onAccept = () => {
+    writeAll();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+  };
+  writeAll();
+  await until(() => !isWatching());
+  harness.onAccept = () => {};
+  expect((await harness.received(count)).sort((a, b) => a - b)).toEqual(range(0, count));
+});

@@ -206,9 +206,9 @@ function readPacked([start, end]) {
   return require('node:zlib').gunzipSync(bytes).toString();
 }
 
-/** Writes the pack of the worker's gzipped chunks, and gives what src/pino/delivery-thread.ts needs to run it. */
+/** Writes the pack of the worker's gzipped chunks, and gives what src/host/app/delivery-thread.ts needs to run it. */
 async function buildWorker() {
-  const chunks = await bundleChunks('src/pino/worker.ts', {
+  const chunks = await bundleChunks('src/host/app/worker.ts', {
     plugins: [withoutLazyImportsOf(/\/src\/sources\//)],
     banner: { js: "const __packed = { get lockAddons() { return require('./lock-addons.js'); } };" },
     define: { PACKED_LOCK_ADDONS: '__packed.lockAddons' },

@@ -1,152 +1,83 @@
-// A pino destination. On the app's thread it only appends to an inbox, and after its start it never throws.
-import { followConfig, warnOfOtherConfig } from '../host/app/config.js';
-import { readAppOptions } from '../host/app/options.js';
-import { InboxWriter, type Refusal } from '../host/inbox/writer.js';
-import { countNewlines } from '../json/tokens.js';
-import { Levels } from '../record/levels.js';
-import { prepareFolder } from '../spool/folder.js';
-import { ignoring } from '../support/text.js';
-import { formatCount, KiB } from '../support/units.js';
-import { checkSendable } from './delivery-thread.js';
-import { report, writeNow } from './descriptors.js';
-import { lifetime, type OpenDestination } from './lifetime.js';
+// The stream that `destination()` gives.
+import { LogStream, lineageOf, type PinoLogger } from '../host/app/log-stream.js';
+import { LogWriter } from '../host/app/log-writer.js';
 import type { Destination, DestinationOptions } from './types.js';
 
-/** With `sync: false`, a tick that logs more than this many characters is written in pieces. */
-const BATCH_LENGTH = 32 * KiB;
-const STANDARD_LEVELS = new Levels();
-const NEEDS_METADATA = Symbol.for('pino.metadata');
-
-/** A logger's level names and their numbers. */
-export type LevelValues = Readonly<Record<string, number>>;
-
-export class InboxDestination implements Destination, OpenDestination {
-  /** Makes `pino(destination())` take it for a stream rather than for options. */
-  readonly writable = true;
-  /** Has pino set `lastLogger` before each write. Only so are a child's own levels known. */
-  readonly [NEEDS_METADATA] = true;
-  lastLogger: { levels?: { values: LevelValues } } | undefined;
-  readonly drainMs: number;
-  overflowed = 0;
-  readonly #inbox: InboxWriter;
-  readonly #following: { close(): void };
-  #buffered: boolean;
-  #pending = '';
-  #writeIsDue = false;
-  #lastLevels: LevelValues | undefined;
-  #customLevels: LevelValues = {};
-  #overflowedAtReport = 0;
-  #overflowSinceFlush: string | undefined;
-  #closed: Promise<void> | undefined;
+export class DestinationStream extends LogStream implements Destination {
+  readonly #writer: LogWriter;
+  /** The root loggers that have written here. */
+  readonly #roots = new WeakSet<PinoLogger>();
+  #lastWriter: PinoLogger | undefined;
+  /** Set while a logger is asked to flush, only to learn whether that arrives here. */
+  #probe: { arrived: boolean } | undefined;
 
   constructor(options: DestinationOptions) {
-    const { config, drainMs } = readAppOptions(options, ['sync', 'fsync'], report);
-    const { sync = true, fsync, deliver = true } = options;
-    if (deliver) checkSendable(config);
-    try {
-      prepareFolder(config.spool);
-    } catch (error) {
-      ignoring('ENOSPC', 'EDQUOT')(error); // A full disk must not keep an app from starting.
+    const writer = new LogWriter(options);
+    super(writer);
+    this.#writer = writer;
+    writer.beforeSeal = () => this.endLine();
+  }
+
+  get overflowed(): number {
+    return this.#writer.overflowed;
+  }
+
+  flush(callback?: (error?: Error) => void): void {
+    if (this.#probe) {
+      this.#probe.arrived = true;
+      if (callback) process.nextTick(callback);
+    } else {
+      this.endLine();
+      this.#writer.flush(callback);
     }
-    if (!deliver) warnOfOtherConfig(config, report);
-    this.drainMs = drainMs;
-    this.#buffered = !sync;
-    this.#inbox = new InboxWriter(config, { fsync, refusedLate: (refusal) => this.#overflow(refusal) });
-    this.#following = followConfig(config, (latest) => this.#inbox.follow(latest));
-    lifetime.register(this, config, deliver ? process.env : undefined);
-  }
-
-  write(line: string): void {
-    const levels = this.lastLogger?.levels?.values;
-    if (levels !== this.#lastLevels && levels) this.learnLevels(levels);
-    if (this.#buffered && !lifetime.isExiting) this.#buffer(line);
-    else this.#store(line);
-    lifetime.wrote();
-  }
-
-  /** Later records are keyed by these levels too. */
-  learnLevels(values: LevelValues): void {
-    this.#lastLevels = values;
-    const added: Record<string, number> = {};
-    // A child's levels inherit from its parent's.
-    for (const name in values) {
-      if (Number.isFinite(values[name]) && !this.#knows(name, values)) added[name] = values[name];
-    }
-    if (Object.keys(added).length === 0) return;
-    this.flushSync();
-    // Of two names for one number the first counts.
-    this.#customLevels = { ...added, ...this.#customLevels, ...added };
-    this.#inbox.useLevels(this.#customLevels);
-  }
-
-  flush(callback: (error?: Error) => void = () => {}): void {
-    this.flushSync();
-    const reason = this.#overflowSinceFlush;
-    this.#overflowSinceFlush = undefined;
-    const overflow = reason === undefined ? undefined : new Error(`records went to stderr: ${reason}`);
-    this.#inbox.sync().then(
-      () => process.nextTick(callback, overflow),
-      (error) => process.nextTick(callback, error),
-    );
   }
 
   flushSync(): void {
-    const lines = this.#pending;
-    this.#pending = '';
-    if (lines !== '') this.#store(lines);
+    this.#writer.flushSync();
   }
 
-  seal(): void {
-    this.flushSync();
-    this.#inbox.seal();
-    if (this.overflowed > this.#overflowedAtReport)
-      report.say(`${formatCount(this.overflowed, 'record')} went to stderr instead of the inbox`);
-    this.#overflowedAtReport = this.overflowed;
+  drain(): Promise<void> {
+    return this.#writer.drain();
   }
 
   close(): Promise<void> {
-    this.#buffered = false;
-    this.#following.close();
-    this.#closed ??= lifetime.unregister(this);
-    return this.#closed;
+    return this.#writer.close();
   }
 
-  end(): void {
-    void this.close();
+  override _final(done: () => void): void {
+    void this.close().then(done);
   }
 
-  /** Whether this level of a logger gets its own name already, rather than one that another logger gave its number. */
-  #knows(name: string, values: LevelValues): boolean {
-    const custom = this.#customLevels;
-    const rank = values[name];
-    const holder = Object.keys(custom).find((each) => custom[each] === rank);
-    return holder === undefined
-      ? STANDARD_LEVELS.rank(name) === rank && !(name in custom)
-      : values[holder] === rank;
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    void this.close().then(() => done(error));
   }
 
-  #buffer(line: string): void {
-    if (this.#pending.length + line.length > BATCH_LENGTH) this.flushSync();
-    this.#pending += line;
-    if (this.#writeIsDue) return;
-    this.#writeIsDue = true;
-    setImmediate(() => {
-      this.#writeIsDue = false;
-      this.flushSync();
-    });
+  protected override writeLogged(line: string, logger: PinoLogger): void {
+    if (logger !== this.#lastWriter) this.#meet(logger);
+    super.writeLogged(line, logger);
   }
 
-  #store(lines: string): void {
-    const refusal = this.#inbox.write(lines);
-    if (refusal) this.#overflow(refusal);
+  #meet(logger: PinoLogger): void {
+    this.#lastWriter = logger;
+    const root = lineageOf(logger).pop() as PinoLogger;
+    if (this.#roots.has(root)) return;
+    this.#roots.add(root);
+    const probe = { arrived: false };
+    this.#probe = probe;
+    root.flush?.(() => {});
+    this.#probe = undefined;
+    if (!probe.arrived) this.#joinFlushOf(root);
   }
 
-  #overflow({ lines, reason }: Refusal): void {
-    const records = countNewlines(lines);
-    this.overflowed += records;
-    this.#overflowSinceFlush = reason;
-    this.#inbox.countOverflow(records);
-    report.sparingly('overflow', `records go to stderr while the inbox cannot take them: ${reason}`);
-    writeNow(2, lines);
+  /** A multistream has no `flush`, so pino calls back at once. OpenTelemetry puts one before every logger's stream. */
+  #joinFlushOf(logger: PinoLogger): void {
+    const { flush } = logger;
+    const destination = this;
+    logger.flush = function (callback) {
+      flush?.call(this, (error) => destination.flush((own) => callback?.(error ?? own)));
+    };
+    // The app may have taken hold of the logger's first `flush` already.
+    this.#writer.flushSync();
+    this.#writer.buffered = false;
   }
 }

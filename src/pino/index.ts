@@ -1,6 +1,6 @@
 // topiclog/pino. Importing it starts nothing.
 import type { Writable } from 'node:stream';
-import { InboxDestination } from './destination.js';
+import { DestinationStream } from './destination.js';
 import { Transport } from './transport.js';
 import type { Destination, DestinationOptions, TransportOptions } from './types.js';
 
@@ -9,7 +9,7 @@ export type { Destination, DestinationOptions, TransportOptions };
 
 /** A stream for `pino(options, stream)`. Throws `ConfigError` if the config is bad, and never afterwards. */
 export function destination(options: DestinationOptions = {}): Destination {
-  return new InboxDestination(options);
+  return new DestinationStream(options);
 }
 
 /** What pino calls for `transport: { target: 'topiclog/pino' }`. */

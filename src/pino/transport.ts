@@ -3,8 +3,9 @@ import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
+import { CustomLevels, type LevelValues } from '../host/app/custom-levels.js';
+import { LogWriter } from '../host/app/log-writer.js';
 import { MiB } from '../support/units.js';
-import { InboxDestination, type LevelValues } from './destination.js';
 import type { TransportOptions } from './types.js';
 
 /** Above pino's shared buffer, so that no chunk has to wait for a drain event. */
@@ -20,7 +21,8 @@ interface PinoOptions {
 }
 
 export class Transport extends Writable {
-  readonly #destination: InboxDestination;
+  readonly #writer: LogWriter;
+  readonly #levels = new CustomLevels();
   /** Among several targets it gets a line at a time, and alone it gets chunks that end anywhere. */
   readonly #alone: boolean;
   /** An earlier stage of a pino pipeline may send bytes that end inside a character. */
@@ -32,8 +34,8 @@ export class Transport extends Writable {
   constructor({ $context, pinoWillSendConfig, levels, dedupe, ...options }: TransportOptions & PinoOptions) {
     super({ decodeStrings: false, highWaterMark: HIGH_WATER_MARK });
     this.#alone = pinoWillSendConfig === true;
-    this.#destination = new InboxDestination({ ...options, sync: false });
-    this.#destination.learnLevels(levels ?? workerData?.workerData?.levels ?? {});
+    this.#writer = new LogWriter({ ...options, sync: false });
+    this.#learnLevels(levels ?? workerData?.workerData?.levels ?? {});
     parentPort?.on('message', this.#onMessage);
   }
 
@@ -49,24 +51,29 @@ export class Transport extends Writable {
 
   /** pino ends the transport if this gives an error, and stderr has told of any. */
   flush(done: () => void): void {
-    this.write('', () => this.#destination.flush(() => done()));
+    this.write('', () => this.#writer.flush(() => done()));
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
     clearInterval(this.#repeating);
     parentPort?.off('message', this.#onMessage);
-    if (this.#unfinished !== '') this.#destination.write(`${this.#unfinished}\n`);
-    void this.#destination.close().then(() => done(error));
+    if (this.#unfinished !== '') this.#writer.write(`${this.#unfinished}\n`);
+    void this.#writer.close().then(() => done(error));
   }
 
   #take(chunk: string, done: () => void): void {
     if (!this.#started) clearInterval(this.#repeating);
     this.#started = true;
     const end = chunk.lastIndexOf('\n') + 1;
-    if (end > 0) this.#destination.write(this.#unfinished + chunk.slice(0, end));
+    if (end > 0) this.#writer.write(this.#unfinished + chunk.slice(0, end));
     this.#unfinished = end > 0 ? chunk.slice(end) : this.#unfinished + chunk;
-    if (this.#alone) this.#destination.flushSync();
+    if (this.#alone) this.#writer.flushSync();
     done();
+  }
+
+  #learnLevels(values: LevelValues): void {
+    const custom = this.#levels.learn(values);
+    if (custom) this.#writer.useLevels(custom);
   }
 
   readonly #onMessage = (message?: {
@@ -74,7 +81,7 @@ export class Transport extends Writable {
     config?: { levels?: { values: LevelValues } };
   }): void => {
     if (message?.code !== 'PINO_CONFIG') return;
-    this.#destination.learnLevels(message.config?.levels?.values ?? {});
+    this.#learnLevels(message.config?.levels?.values ?? {});
     // pino sends it once, and another target that is still loading would wait for it for ever.
     if (!this.#alone && !this.#started)
       this.#repeating ??= setInterval(() => parentPort?.emit('message', message), REPEAT_MS).unref();

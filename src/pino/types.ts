@@ -1,25 +1,20 @@
-import type { AppOptions } from '../host/app/options.js';
+import type { Writable } from 'node:stream';
+import type { LogWriterOptions } from '../host/app/options.js';
 
-export interface DestinationOptions extends AppOptions {
-  /** With false, a tick's records are written together: faster, but a kill loses that tick. */
-  sync?: boolean;
-  /** Syncs each write to disk, so that it survives power loss too. */
-  fsync?: boolean;
-}
+export type DestinationOptions = LogWriterOptions;
 
 export type TransportOptions = Omit<DestinationOptions, 'sync'>;
 
-export interface Destination {
-  /** Takes one whole line. It never throws, and never waits for a sink. */
-  write(line: string): void;
+/** It takes lines of JSON or text, in chunks that may end anywhere. A write never fails. */
+export interface Destination extends Writable {
   /** Calls back once all that was logged is synced to disk, or with an error if some of it is not. */
   flush(callback?: (error?: Error) => void): void;
   /** Writes what `sync: false` still holds. */
   flushSync(): void;
-  /** Does now what an exit would: delivers what it can, and releases the spool. Later records wait on disk. */
+  /** Delivers what it can now, as an exit would, and stays open. */
+  drain(): Promise<void>;
+  /** Delivers what it can, and releases the spool, as `end` does too. Later records wait on disk. */
   close(): Promise<void>;
-  /** `close`, for callers that expect a stream. */
-  end(): void;
   /** How many records went to stderr because the inbox could not take them. */
   readonly overflowed: number;
 }

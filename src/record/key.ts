@@ -3,9 +3,9 @@ import type { KeyOption } from './options.js';
 
 export const MAX_KEY_BYTES = 255;
 
-const SYSTEM_FIELDS = ['system', 'service', 'service.name', 'serviceContext.service', 'app', 'name'];
+export const SYSTEM_FIELDS = ['system', 'service', 'service.name', 'serviceContext.service', 'app', 'name'];
 /** A logger's name is often a class or a module, so it gives the system only when no default is set. */
-const LOGGER_FIELDS = ['logger', 'logger_name', 'log.logger', 'SourceContext', 'label', 'logName'];
+export const LOGGER_FIELDS = ['logger', 'logger_name', 'log.logger', 'SourceContext', 'label', 'logName'];
 export const LEVEL_FIELDS = [
   'level',
   'levelname',
@@ -48,20 +48,32 @@ export function keyWordNames(key: KeyOption): string[] {
   return [...new Set([...STANDARD_WORDS.keys(), ...Object.keys(key)])];
 }
 
+export interface AppKeying {
+  /**
+   * The system of an app's records, where the app knows it, or empty if it knows that there is none. By default
+   * only a record's `system` field then comes before it.
+   */
+  system?: string;
+}
+
 /** A source's `key` and `defaults` come before the config's `key`. */
 export function wordRules(
   key: KeyOption,
-  source: { key: KeyOption; defaults: Record<string, string> },
+  source: { key: KeyOption; defaults: Record<string, string> } & AppKeying,
 ): WordRule[] {
   const defaults = new Map(Object.entries(source.defaults));
   return keyWordNames({ ...key, ...source.key }).map((name) => {
-    const { fields, default: preset } = { ...key[name], ...source.key[name] };
+    const known = name === 'system' ? source.system : undefined;
+    const { fields = known === undefined ? undefined : [name], default: preset } = {
+      ...key[name],
+      ...source.key[name],
+    };
     const standard = STANDARD_WORDS.get(name) ?? { fields: [name], lastResort: 'none' };
     return {
       name,
       fields: fields ?? standard.fields,
       fallbackFields: name === 'system' && fields === undefined ? LOGGER_FIELDS : [],
-      preset: defaults.get(name) ?? preset,
+      preset: known || (defaults.get(name) ?? preset),
       lastResort: standard.lastResort,
     };
   });

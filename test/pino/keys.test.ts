@@ -75,3 +75,35 @@ test('it works from CommonJS, and as the only argument of pino', async () => {
   await app.run("require('pino')(require('topiclog/pino').destination()).warn('a');", { ending: 'cjs' });
   expect(app.records()).toMatchObject([{ msg: 'a', logKey: 'app.warn.common' }]);
 });
+
+test.each([true, false])(
+  "with sync: %s, of a call's own fields only system decides the system",
+  async (sync) => {
+    const app = appFolder();
+    await app.run(`${withDestination({ sync }, '{ name: "shop" }')}
+    log.error({ service: 'stripe' });
+    log.info({ service: 'stripe', system: 'core' });
+    log.child({ service: 'pay' }).info({ service: 'stripe' });
+    log.child({ name: 'db' }).info({ app: 'ios' });
+    log.info('plain');
+    pino(stream).info({ name: 'A. Customer', label: 'gift' });`);
+    expect(
+      app
+        .records()
+        .map(({ logKey }) => logKey.split('.')[0])
+        .join(' '),
+    ).toBe('shop core pay shop shop app');
+    expect(app.records()[0]).toMatchObject({ name: 'shop', service: 'stripe', logKey: 'shop.error.common' });
+  },
+);
+
+test.each([
+  ['a destination', withDestination],
+  ['a transport', withTransport],
+])('the system option of %s is for records with no system field', async (_, setUp) => {
+  const app = appFolder();
+  await app.run(`${setUp({ system: 'shop' }, '{ name: "api" }')}
+    log.info('a'); log.info({ service: 'stripe' }); log.info({ system: 'core' });`);
+  expect(app.records().map(({ logKey }) => logKey.split('.')[0])).toEqual(['shop', 'shop', 'core']);
+  expect(app.records()[0]).not.toHaveProperty('system');
+});

@@ -5,6 +5,7 @@ import { loadConfig } from '../../config/load.js';
 import { suggest } from '../../config/problems.js';
 import type { Config, ConfigInput } from '../../config/schema.js';
 import { reportStrandedSpools } from '../../config/spool-dir.js';
+import { keyProblem } from '../../record/key.js';
 import type { Reporter } from '../../support/reporter.js';
 import { parseDuration } from '../../support/units.js';
 
@@ -21,19 +22,31 @@ export interface AppOptions {
   drain?: string;
 }
 
-/** Checks the options, of which `switches` are the caller's own. Throws `ConfigError` for a bad config. */
+export interface LogWriterOptions extends AppOptions {
+  /** The first word of the key, for records that have no `system` field. */
+  system?: string;
+  /** With false, a tick's records are written together: faster, but a kill loses that tick. */
+  sync?: boolean;
+  /** Syncs each write to disk, so that it survives power loss too. */
+  fsync?: boolean;
+}
+
+/** Checks the options, of which `own` are the caller's own. Throws `ConfigError` for a bad config. */
 export function readAppOptions(
   options: AppOptions,
-  switches: string[],
+  own: string[],
   report: Reporter,
 ): { config: Config; drainMs: number } {
   if (typeof options !== 'object' || options === null)
     throw new TypeError('topiclog: expected options, such as { config: "topiclog.yaml" }');
-  const known = ['config', 'drain', 'deliver', ...switches];
+  const known = ['config', 'drain', 'deliver', ...own];
   for (const [name, value] of Object.entries(options)) {
     if (!known.includes(name))
       throw new TypeError(`topiclog: unknown option "${name}"; ${suggest(name, known)}`);
-    if (name !== 'config' && name !== 'drain' && value !== undefined && typeof value !== 'boolean')
+    if (name === 'config' || name === 'drain' || value === undefined) continue;
+    if (name === 'system' && (typeof value !== 'string' || value === '' || keyProblem(value)))
+      throw new TypeError('topiclog: the option "system" is a word, such as "shop"');
+    if (name !== 'system' && typeof value !== 'boolean')
       throw new TypeError(`topiclog: the option "${name}" is true or false`);
   }
   const { config = process.env.TOPICLOG_CONFIG || 'topiclog.yaml', drain } = options;

@@ -170,9 +170,9 @@ export class InboxSource implements Source {
 
   #begin(name: string): FileCursor {
     const path = join(this.#folder, name);
-    const { keyed, levels, overflowed, length } = readHeader(path);
+    const { keyed, levels, system, overflowed, length } = readHeader(path);
     const stored = this.context.checkpoints.get(name) as number | undefined;
-    const keying = this.#keyingFor(levels);
+    const keying = this.#keyingFor(levels, system);
     const cursor = { name, path, keyed, keying, offset: stored ?? length, finished: false };
     this.#cursors.set(name, cursor);
     if (stored === undefined && overflowed > 0) {
@@ -186,12 +186,12 @@ export class InboxSource implements Source {
     return cursor;
   }
 
-  /** Files with the same levels share their options, and so the reader that is made from them. */
-  #keyingFor(levels: Header['levels']): KeyingOptions {
-    if (Object.keys(levels).length === 0) return PLAIN_KEYING;
-    // Their order counts too.
-    if (JSON.stringify(levels) !== JSON.stringify(this.#lastKeying.levels))
-      this.#lastKeying = { ...PLAIN_KEYING, levels };
+  /** Files with the same levels and system share their options, and so the reader that is made from them. */
+  #keyingFor(levels: Header['levels'], system: Header['system']): KeyingOptions {
+    if (Object.keys(levels).length === 0 && system === undefined) return PLAIN_KEYING;
+    const keying = { ...PLAIN_KEYING, levels, system };
+    // The order of the levels counts too.
+    if (JSON.stringify(keying) !== JSON.stringify(this.#lastKeying)) this.#lastKeying = keying;
     return this.#lastKeying;
   }
 

@@ -99,10 +99,10 @@ export class InboxWriter {
     this.#redactor = redact.length > 0 ? new Redactor(redact) : undefined;
   }
 
-  /** Later lines are keyed by these levels. */
-  useLevels(levels: Header['levels']): void {
+  /** Tells the spool's owner what holds for later lines. */
+  describe(facts: Partial<Pick<Header, 'levels' | 'system' | 'printed'>>): void {
     this.#rescueLate();
-    this.#header.levels = levels;
+    Object.assign(this.#header, facts);
     this.#closeFile();
   }
 
@@ -112,8 +112,8 @@ export class InboxWriter {
   }
 
   /** Takes whole lines. It never throws. */
-  write(text: string): Refusal | undefined {
-    const lines = this.#redactor?.redact(Buffer.from(text)) ?? text;
+  write(text: string | Buffer): Refusal | undefined {
+    const lines = this.#redactor?.redact(bytesOf(text)) ?? text;
     const size = Buffer.byteLength(lines);
     if (size > MAX_RECORD)
       return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };

@@ -2,7 +2,7 @@
 // A file is locked before it appears and stays so while it may grow. Its first line is a header.
 import { randomBytes } from 'node:crypto';
 import { closeSync, constants, openSync, readdirSync, readSync } from 'node:fs';
-import { NEWLINE } from '../../json/ascii.js';
+import { NEWLINE, TAB } from '../../json/ascii.js';
 import { keyProblem } from '../../record/key.js';
 import { ignoring } from '../../support/text.js';
 import { KiB, MiB } from '../../support/units.js';
@@ -19,10 +19,14 @@ const MAX_HEADER = 64 * KiB;
 const NAME = /^(.+)\.(\d{9})\.log$/;
 
 export interface Header {
-  /** Whether each line is a `keyedLine`. */
+  /** Whether a line may be a `keyedLine`. */
   keyed: boolean;
   /** The logger's own level names and their numbers. */
   levels: Record<string, number>;
+  /** See `AppKeying.system`. */
+  system?: string;
+  /** See `Receipt.printed`. */
+  printed?: readonly string[];
   /** How many records the writer had to send to stderr since its last file. */
   overflowed: number;
 }
@@ -85,8 +89,9 @@ export function readHeader(path: string): Header & { length: number } {
 /** The key stands last, so that the line is redacted like any other. */
 export const keyedLine = (key: string, json: string): string => `${json}\t${JSON.stringify(key)}\n`;
 
-/** Takes whole keyed lines apart. A damaged line is left to be keyed like any text. */
-export function splitKeys(lines: Buffer): { bytes: Buffer; keys: (string | undefined)[] } {
+/** Takes whole keyed lines apart. A line with no key, or a damaged one, is left to be keyed by its fields. */
+export function splitKeys(lines: Buffer): { bytes: Buffer; keys?: (string | undefined)[] } {
+  if (!lines.includes(TAB)) return { bytes: lines };
   const keys: (string | undefined)[] = [];
   let records = '';
   for (const line of lines.toString('utf8', 0, lines.length - 1).split('\n')) {

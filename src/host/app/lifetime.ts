@@ -1,11 +1,11 @@
 // The open destinations of this thread, the one delivery thread that they share, and what becomes of both at exit.
 import { clearTimeout, setTimeout } from 'node:timers';
 import { runInThisContext } from 'node:vm';
-import type { Config } from '../config/schema.js';
-import { OwnerWatch } from '../host/app/config.js';
-import { currentOwner } from '../host/owner/owner-info.js';
-import { isOwnerStopped } from '../host/owner/unresponsive.js';
-import { isOwnable } from '../spool/folder.js';
+import type { Config } from '../../config/schema.js';
+import { isOwnable } from '../../spool/folder.js';
+import { currentOwner } from '../owner/owner-info.js';
+import { isOwnerStopped } from '../owner/unresponsive.js';
+import { OwnerWatch } from './config.js';
 import { DeliveryThread } from './delivery-thread.js';
 import { report } from './descriptors.js';
 import type { Job } from './worker-protocol.js';
@@ -70,13 +70,16 @@ class Lifetime {
     else if (this.#lookAt < Infinity && performance.now() >= this.#lookAt + LATE_MS) this.#look();
   }
 
+  /** Delivers what the destination has logged, and then goes on. */
+  async drain(destination: OpenDestination): Promise<void> {
+    await this.#finish(destination);
+    this.#lookIn(FIRST_LOOK_MS);
+  }
+
   /** Delivers what the destination has logged. Delivery then goes on if other destinations share its config. */
   async unregister(destination: OpenDestination): Promise<void> {
-    const delivery = this.#destinations.get(destination);
-    destination.seal();
     this.#closing.add(destination);
-    if (delivery && this.#needsFinish(delivery))
-      await this.#thread?.finish(delivery.job, destination.drainMs);
+    await this.#finish(destination);
     this.#closing.delete(destination);
     this.#destinations.delete(destination);
     const thread = this.#thread;
@@ -85,6 +88,13 @@ class Lifetime {
     realGlobal.process.off('exit', this.#deliverAtExit);
     this.#thread = undefined;
     await thread?.close();
+  }
+
+  async #finish(destination: OpenDestination): Promise<void> {
+    const delivery = this.#destinations.get(destination);
+    destination.seal();
+    if (delivery && this.#needsFinish(delivery))
+      await this.#thread?.finish(delivery.job, destination.drainMs);
   }
 
   /** Starts the job of each spool that has no owner. */

@@ -1,10 +1,10 @@
 // The thread that runs the pipelines of a logging app, for the spools that the app owns.
 import { Writable } from 'node:stream';
 import { parentPort, workerData } from 'node:worker_threads';
-import { Supervisor } from '../host/app/supervisor.js';
-import { describeError } from '../support/text.js';
-import { Mutex } from '../support/wait.js';
+import { describeError } from '../../support/text.js';
+import { Mutex } from '../../support/wait.js';
 import { report, writeNow } from './descriptors.js';
+import { Supervisor } from './supervisor.js';
 import { DEAD, type Request, type Standby, type WorkerData, withoutPreloads } from './worker-protocol.js';
 
 const { done } = workerData as WorkerData;

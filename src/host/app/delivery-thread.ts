@@ -6,13 +6,13 @@ import { dirname, join } from 'node:path';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { fileURLToPath } from 'node:url';
 import type { Worker } from 'node:worker_threads';
-import { ConfigError } from '../config/problems.js';
-import type { Config } from '../config/schema.js';
-import { CLOSE_GRACE_MS } from '../host/app/options.js';
-import { describeError } from '../support/text.js';
-import { formatDuration } from '../support/units.js';
-import { backoffMs, within } from '../support/wait.js';
+import { ConfigError } from '../../config/problems.js';
+import type { Config } from '../../config/schema.js';
+import { describeError } from '../../support/text.js';
+import { formatDuration } from '../../support/units.js';
+import { backoffMs, within } from '../../support/wait.js';
 import { report } from './descriptors.js';
+import { CLOSE_GRACE_MS } from './options.js';
 import {
   DEAD,
   type Job,

@@ -1,6 +1,6 @@
 // What the delivery thread and its worker share. The worker counts its answers in shared memory, since an exiting app
 // can block on that, and can receive no message.
-import type { Config } from '../config/schema.js';
+import type { Config } from '../../config/schema.js';
 
 /** More than any count of requests, so that no one waits for a dead worker. */
 export const DEAD = 2 ** 31 - 1;

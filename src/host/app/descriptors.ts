@@ -1,7 +1,7 @@
 // Output that needs no event loop: an app may be exiting, and its worker's process.stderr goes through the app.
-import { writeAllSync } from '../support/disk.js';
-import { Reporter } from '../support/reporter.js';
-import { errorCode } from '../support/text.js';
+import { writeAllSync } from '../../support/disk.js';
+import { Reporter } from '../../support/reporter.js';
+import { errorCode } from '../../support/text.js';
 
 /** A reader that takes nothing for this long is not waited for again until it has caught up. */
 const PATIENCE_MS = 1000;

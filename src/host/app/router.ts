@@ -1,0 +1,94 @@
+// Routes an app's records inside the app, at once and with no spool, by the code that the spool's owner uses.
+import type { Config } from '../../config/schema.js';
+import { RecordBatch } from '../../delivery/batch.js';
+import { type Edit, redactor } from '../../delivery/edits.js';
+import { Router, type Routing } from '../../exchange/router.js';
+import { Ingest } from '../../ingest/index.js';
+import { PLAIN_KEYING } from '../../record/keying.js';
+import type { Records } from '../../record/records.js';
+import { newWriterName } from '../../spool/inbox/files.js';
+import { mapValues } from '../../support/data.js';
+import type { Reporter } from '../../support/reporter.js';
+import type { LevelValues } from './custom-levels.js';
+
+const MAX_SYSTEMS = 256;
+const NO_NOTES = new Map();
+
+/** It borrows its buffers, which last until the next `route`. */
+export interface Routed extends Omit<Routing, 'undecided'> {
+  records: Records;
+}
+
+/** What the app knows of some lines, besides their bytes. */
+export interface Origin {
+  /** Their key, if it was given outright. */
+  key?: string;
+  /** See `AppKeying.system`. */
+  system?: string;
+}
+
+export class AppRouter {
+  readonly #router: Router;
+  readonly #edits: Record<string, Edit>;
+  readonly #ingests = new Map<string | undefined, Ingest>();
+  /** Stands for the spool's id in the records' ids. */
+  readonly #name = newWriterName();
+  #levels: LevelValues = {};
+  #nextSequence = 0;
+  #lastCount = 0;
+
+  constructor(
+    readonly config: Config,
+    private readonly report: Reporter,
+  ) {
+    this.#router = new Router(config);
+    this.#edits = mapValues(config.queues, ({ redact }) => redactor(redact));
+  }
+
+  /** Later lines are keyed by these levels, besides the config's. */
+  useLevels(levels: LevelValues): void {
+    this.#levels = levels;
+    this.#ingests.clear();
+  }
+
+  /** Takes whole lines, of JSON or text. */
+  route(bytes: Buffer, origin: Origin = {}): Routed {
+    const records = this.#ingestFor(origin.system).read({ bytes }, origin);
+    const { choices, choiceOf } = this.#router.route(records);
+    this.#nextSequence += this.#lastCount;
+    this.#lastCount = records.count;
+    return { records, choices, choiceOf };
+  }
+
+  /** What the sinks of a queue get of the records last routed, if anything. */
+  batchFor(queue: string, { records, choices, choiceOf }: Routed): RecordBatch | undefined {
+    const { bytes, count, ends } = records;
+    const [offsets, sequences, keys, times, taken] = [[0], [0], [''], [0], [0]];
+    const now = Date.now();
+    let takenCount = 0;
+    for (let index = 0; index < count; index++) {
+      const { key, queues } = choices[choiceOf[index]];
+      if (queues.includes(queue)) taken[takenCount++] = index;
+      offsets[index + 1] = ends[index];
+      sequences[index] = this.#nextSequence + index;
+      keys[index] = key;
+      times[index] = now;
+    }
+    if (takenCount === 0) return undefined;
+    const columns = { spoolId: this.#name, bytes, offsets, sequences, keys, times, notes: NO_NOTES };
+    const all = new RecordBatch(columns, 0, count);
+    return this.#edits[queue](takenCount === count ? all : all.copy(taken));
+  }
+
+  #ingestFor(system: string | undefined): Ingest {
+    let ingest = this.#ingests.get(system);
+    if (!ingest) {
+      const { config, report } = this;
+      const source = { ...PLAIN_KEYING, levels: this.#levels, system };
+      ingest = new Ingest({ ...config, source, origin: 'this app', fields: this.#router.fields, report });
+      if (this.#ingests.size >= MAX_SYSTEMS) this.#ingests.clear();
+      this.#ingests.set(system, ingest);
+    }
+    return ingest;
+  }
+}

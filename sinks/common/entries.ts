@@ -1,10 +1,12 @@
 // Reads a batch as log entries: each record's time, and what its key says of it.
 import { RecordFacts } from '../../src/record/facts.js';
 import { Levels } from '../../src/record/levels.js';
+import type { Lookup } from '../../src/record/placeholders.js';
 import type { Instant } from '../../src/record/time.js';
 import type { Batch, SinkContext } from '../../src/sink.js';
+import type { Combination, PlaceholderValues } from './placeholder-values.js';
 
-const MAX_KNOWN_KINDS = 4096;
+const MAX_KNOWN_KINDS = 16_384;
 const MAX_LEVEL_LENGTH = 64;
 
 export type Entries = Pick<Batch, 'count' | 'bytes' | 'offset' | 'key' | 'acceptedAt'>;
@@ -18,6 +20,8 @@ export interface Kind {
   /** The level on pino's scale, if it has a place there. */
   rank: number | undefined;
   type: string;
+  /** The values of the sink's placeholders. */
+  lookup: Lookup;
 }
 
 /** `Prepared` is whatever the caller wants worked out once for each kind of record, not once for each record. */
@@ -26,15 +30,24 @@ export class EntryReader<Prepared> {
   readonly #keyWords: readonly string[];
   readonly #levels: Levels;
   readonly #prepare: (kind: Kind) => Prepared;
-  readonly #known = new Map<string, Prepared>();
+  readonly #placeholders: PlaceholderValues | undefined;
+  /** By the values of the placeholders, if there are any, and then by key. */
+  readonly #known = new Map<Combination | undefined, Map<string, Prepared>>();
+  #knownCount = 0;
   readonly #time: Instant = { seconds: 0, nanos: 0 };
 
   /** `fields` are further ones to find, for `facts.span`. */
-  constructor({ keyWords, levels }: Vocabulary, prepare: (kind: Kind) => Prepared, fields: string[] = []) {
+  constructor(
+    { keyWords, levels }: Vocabulary,
+    prepare: (kind: Kind) => Prepared,
+    fields: string[] = [],
+    placeholders?: PlaceholderValues,
+  ) {
     this.facts = new RecordFacts({ levels, fields });
     this.#keyWords = keyWords;
     this.#levels = new Levels(levels);
     this.#prepare = prepare;
+    this.#placeholders = placeholders;
   }
 
   /** Turns `facts` to a record, and gives its own time or else that of its acceptance. */
@@ -49,11 +62,18 @@ export class EntryReader<Prepared> {
 
   preparedFor(entries: Entries, index: number): Prepared {
     const key = entries.key(index);
-    return this.#known.get(key) ?? this.#meet(key, entries, index);
+    const combination = this.#placeholders?.read(entries, index);
+    return this.#known.get(combination)?.get(key) ?? this.#meet(key, combination, entries, index);
+  }
+
+  /** Has each kind prepared again. */
+  forget(): void {
+    this.#known.clear();
+    this.#knownCount = 0;
   }
 
   /** A key that was given outright, as `orders.created` may be, need not name a level. Then the record does. */
-  #meet(key: string, entries: Entries, index: number): Prepared {
+  #meet(key: string, combination: Combination | undefined, entries: Entries, index: number): Prepared {
     const words = key.split('.');
     const [system, named, type] = ['system', 'level', 'type'].map(
       (name) => words[this.#keyWords.indexOf(name)],
@@ -64,17 +84,17 @@ export class EntryReader<Prepared> {
       this.facts.read(entries.bytes, entries.offset(index)).level()?.slice(0, MAX_LEVEL_LENGTH) ??
       'info';
     const id = levelOfKey ? key : `${key}\n${level}`;
-    let prepared = this.#known.get(id);
+    let prepared = this.#known.get(combination)?.get(id);
     if (prepared === undefined) {
-      prepared = this.#prepare({
-        key,
-        system: system || 'app',
-        level,
-        rank: this.#levels.rank(level),
-        type: type || 'common',
-      });
-      if (this.#known.size >= MAX_KNOWN_KINDS) this.#known.clear();
-      this.#known.set(id, prepared);
+      const standard = { system: system || 'app', level, type: type || 'common' };
+      const wordOf: Lookup = (name) =>
+        Object.hasOwn(standard, name)
+          ? standard[name as keyof typeof standard]
+          : words[this.#keyWords.indexOf(name)];
+      const lookup = (combination && this.#placeholders?.lookup(combination, wordOf)) ?? wordOf;
+      prepared = this.#prepare({ key, ...standard, rank: this.#levels.rank(level), lookup });
+      if (++this.#knownCount > MAX_KNOWN_KINDS) this.forget();
+      this.#known.set(combination, (this.#known.get(combination) ?? new Map()).set(id, prepared));
     }
     return prepared;
   }

@@ -1,6 +1,7 @@
 // A sink's rotated files: naming, compressing and removing them. What is left to do shows in their names, so
 // whatever a crash interrupts is done at the next start. It touches no file that lacks a rotated name.
 import { dirname, join, sep } from 'node:path';
+import { DAY_MS } from '../../src/record/placeholders.js';
 import type { SinkContext } from '../../src/sink.js';
 import type { Disk } from '../../src/support/disk.js';
 import { describeError, ignoring } from '../../src/support/text.js';
@@ -9,7 +10,7 @@ import { Ages, type AgesState } from './ages.js';
 import { compress } from './gzip.js';
 import { followLinks } from './links.js';
 import type { RotateOptions } from './options.js';
-import { DAY_MS, type PathTemplate, parseRotated, rotatedPath } from './paths.js';
+import { type PathTemplate, parseRotated, rotatedPath } from './paths.js';
 import type { SteadyClock } from './steady-clock.js';
 
 /** A folder with more names than this costs too much to list at every rotation. */

@@ -1,6 +1,7 @@
 // The disk sink: appends records to files, each exactly once and in order, through crashes and power loss.
 // This file shares a batch out among the files and keeps the checkpoint; output-file.ts does the writing.
 import { resolve } from 'node:path';
+import { DAY_MS, dateAt, OTHER } from '../../src/record/placeholders.js';
 import type { Batch, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
 import { Mutex } from '../../src/support/wait.js';
@@ -9,7 +10,7 @@ import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
 import { type FileState, type OutputContext, OutputFile } from './output-file.js';
-import { DAY_MS, MAX_OPEN_FILES, OTHER, PathTemplate, pathProblem } from './paths.js';
+import { MAX_OPEN_FILES, PathTemplate, pathProblem } from './paths.js';
 import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 
@@ -26,8 +27,6 @@ interface Checkpoint {
 }
 
 const openFiles = new Set<OutputFile>();
-
-const dateAt = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 /** A sink of another type may have stored a checkpoint under the same name. */
 const isCheckpoint = (value: unknown): value is Checkpoint =>
@@ -51,7 +50,7 @@ class DiskSink implements Sink {
     const { baseDir, checkpoint, disk, exclusive } = context;
     this.#options = options;
     this.#context = context;
-    this.#template = new PathTemplate(options.path, baseDir);
+    this.#template = new PathTemplate(options.path, baseDir, context.keyWords);
     const stored = isCheckpoint(checkpoint) ? checkpoint : { next: 0, files: [] };
     const clock = new SteadyClock(stored.clock);
     const archive = rotate && new Archive(this.#template, rotate, { ...context, clock, ages: stored.ages });

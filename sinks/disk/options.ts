@@ -22,7 +22,7 @@ export const diskSinkOptions = z.lazy(() =>
           (path) => !path.endsWith('.gz'),
           'this file is plain text; rotate.gzip compresses finished ones',
         )
-        .describe('The file to append to; may hold {system}, {level}, {type} and {date}'),
+        .describe('The file to append to; may hold {system}, {level}, {type}, {hostname} and {date}'),
       maxFiles: asNumber(z.int().min(1).max(10_000))
         .prefault(256)
         .describe('How many files a template may name (each day, with {date}); the rest go to _other'),

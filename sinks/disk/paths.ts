@@ -1,16 +1,18 @@
 // The names of a disk sink's files: filling in a path template, naming rotated files, and recognising both.
 import { extname, resolve, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
-
-/** Stands for a word that is missing, and for every word once `maxFiles` is reached. */
-export const OTHER = '_other';
+import {
+  builtInValue,
+  type Lookup,
+  listPlaceholders,
+  OTHER,
+  SINK_NAMES,
+  Template,
+} from '../../src/record/placeholders.js';
 
 /** The disk sinks with a template keep at most this many files open between them. */
 export const MAX_OPEN_FILES = 32;
 
-export const DAY_MS = 86_400_000;
-
-const PLACEHOLDER = /\{([^{}/]*)\}/g;
 /** No path holds a NUL, so it marks placeholders apart from any braces in the base folder's name. */
 const MARK = '\0';
 const MAX_WORD_BYTES = 64;
@@ -33,6 +35,7 @@ function encodeWord(word: string): string {
 function toPattern(marked: string): RegExp {
   const pieces = marked.split(MARK).map((piece, index) => {
     if (index % 2 === 0) return piece.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    if (piece === 'hostname') return '[^/]+';
     return piece === 'date' ? `(${DATE})` : WORD;
   });
   return new RegExp(`^${pieces.join('')}$`, 'u');
@@ -43,16 +46,22 @@ export class PathTemplate {
   readonly #marked: string;
   readonly #pattern: RegExp;
 
-  constructor(path: string, baseDir: string) {
-    this.#marked = resolve(baseDir, path.replace(PLACEHOLDER, `${MARK}$1${MARK}`));
+  /** Given the key's words, `{hostname}` is plain text, so that another machine's files are never taken for its own. */
+  constructor(path: string, baseDir: string, keyWords?: readonly string[]) {
+    const marked = new Template(path).fill((name) =>
+      name === 'hostname' && keyWords?.includes(name) === false
+        ? `${builtInValue(name)}`.split('.').map(encodeWord).join('.')
+        : MARK + name + MARK,
+    );
+    this.#marked = resolve(baseDir, marked);
     this.placeholders = this.#marked.split(MARK).filter((_, index) => index % 2 === 1);
     this.#pattern = toPattern(this.#marked);
   }
 
-  fill(valueFor: (placeholder: string) => string | undefined): string {
+  fill(lookup: Lookup): string {
     return this.#marked
       .split(MARK)
-      .map((piece, index) => (index % 2 === 0 ? piece : encodeWord(valueFor(piece) || OTHER)))
+      .map((piece, index) => (index % 2 === 0 ? piece : encodeWord(lookup(piece) || OTHER)))
       .join('');
   }
 
@@ -96,7 +105,9 @@ export function writesTo(options: { path: string }, baseDir: string): (absoluteP
 
 /** Says what is wrong with a path's placeholders, given the names of the key's words. */
 export function pathProblem(path: string, keyWords: readonly string[]): string | undefined {
-  const known = [...keyWords, 'date'].map((name) => `{${name}}`);
-  const unknown = path.match(PLACEHOLDER)?.find((placeholder) => !known.includes(placeholder));
-  return unknown && `unknown placeholder ${unknown}; a path may hold ${known.join(', ')}`;
+  const known = [...new Set([...keyWords, ...SINK_NAMES])].filter(
+    (name) => new Template(`{${name}}`).names.length > 0,
+  );
+  const unknown = path.match(/\{[^{}/]*\}/g)?.find((found) => !known.includes(found.slice(1, -1)));
+  return unknown && `unknown placeholder ${unknown}; a path may hold ${listPlaceholders(known)}`;
 }

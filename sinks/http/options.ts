@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { retryOptions, sinkOptions } from '../../src/delivery/options.js';
-import { fillPlaceholders } from '../../src/record/placeholders.js';
+import { Template } from '../../src/record/placeholders.js';
 import { clientTls } from '../../src/support/net-options.js';
 import {
   asNumber,
@@ -28,16 +28,6 @@ const url = text.refine((given) => /^https?:\/\//i.test(given.trim()) && URL.can
 });
 
 const scalar = asText(z.union([z.string(), z.number(), z.boolean()], 'expected text')).transform(String);
-
-const labelValue = z.lazy(() =>
-  scalar
-    .superRefine((value, context) => {
-      const unknown = /\{(?!hostname\})\w+\}/.exec(value);
-      if (unknown)
-        context.addIssue(`${unknown[0]} is no placeholder here; the only one in labels is {hostname}`);
-    })
-    .transform((value) => fillPlaceholders(value)),
-);
 
 const headers = z.lazy(() =>
   z
@@ -96,10 +86,13 @@ const eachOption = z.lazy(() =>
       reject: statuses.describe('Statuses that make dead letters of the whole batch'),
     }).prefault({}),
     labels: z
-      .record(z.string().min(1), labelValue)
+      .record(z.string().min(1), scalar)
       .prefault({})
       .describe("Loki's labels, OTLP's resource attributes, Splunk's indexed fields or Datadog's tags"),
     index: nonEmptyText.optional().describe('The Elasticsearch index or data stream, or the Splunk index'),
+    maxValues: asNumber(z.int().min(1).max(10_000))
+      .optional()
+      .describe('How many values each placeholder in labels or index may have in use; the rest are _other'),
   }),
 );
 
@@ -116,13 +109,16 @@ function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], messag
   if (index !== undefined && format !== 'elasticsearch' && format !== 'splunk') {
     yield [['index'], 'is only for the formats elasticsearch and splunk'];
   }
-  if (
-    format === 'elasticsearch' &&
-    /^[_+-]|[\p{Lu}\s\\/*?"<>|,#:{}]/u.test(index?.replaceAll('{date}', '0') ?? '')
-  ) {
-    yield [['index'], 'is no index name; use lower case, digits, ".", "-", "_" and {date}'];
+  const example = new Template(index ?? '').fill(() => '0');
+  if (format === 'elasticsearch' && /^[_+-]|[\p{Lu}\s\\/*?"<>|,#:{}]/u.test(example)) {
+    yield [
+      ['index'],
+      'is no index name; use lower case, digits, ".", "-", "_" and placeholders such as {date}',
+    ];
   }
-  if (format === 'splunk' && index?.includes('{')) yield [['index'], 'a Splunk index takes no placeholders'];
+  if (format === 'splunk' && /[{}]/.test(example)) {
+    yield [['index'], 'has braces that are no placeholder such as {system}'];
+  }
   if (format === 'datadog' && (batch.records ?? 0) > 1000) {
     yield [['batch', 'records'], 'Datadog takes at most 1,000 records in a request'];
   }

@@ -1,7 +1,7 @@
 // Settings that are valid as typed, but look like another tool's syntax and so would silently do nothing.
 // A few are meant literally, so they are not errors. They are reported wherever the config is used.
 // No message repeats a value that could be a secret.
-import { unknownPlaceholder } from '../record/placeholders.js';
+import { listPlaceholders, SOURCE_NAMES, unknownPlaceholder } from '../record/placeholders.js';
 import { formatPath, isMapping, type Path } from '../support/data.js';
 import type { Reporter } from '../support/reporter.js';
 import { sourceType } from './plugins.js';
@@ -49,16 +49,15 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
   }
   if (option === 'multiline.start') return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
   if (/^(defaults|addFields)\.|^key\..*\.default$/.test(option)) {
-    const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value);
-    if (unknown)
-      return `${unknown} stays as it is; the placeholders are {hostname}, {file}, {fileName} and {fileStem}`;
+    const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, SOURCE_NAMES);
+    if (unknown) return `${unknown} stays as it is; the placeholders are ${listPlaceholders(SOURCE_NAMES)}`;
     return !hasFiles && /\{file/.test(value)
       ? 'this source reads no files, so the placeholder is empty'
       : undefined;
   }
   if (/^(where|options|steps)\b|(^|\.)(password|token|passphrase)$/.test(option)) return undefined;
-  // The sinks check the {names} in these two themselves.
-  const isTemplate = option === 'path' || option === 'index';
+  // The sinks fill the {names} in these.
+  const isTemplate = /^(path$|index$|prefix$|labels\.)/.test(option);
   const found = FOREIGN_PLACEHOLDER.test(value) || (!isTemplate && /\{[a-z][\w.]*\}/i.test(value));
   return found ? 'this looks like a placeholder, but is used as typed' : undefined;
 }

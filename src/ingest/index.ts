@@ -5,7 +5,7 @@ import { isUtf8 } from 'node:buffer';
 import { OPEN_BRACE } from '../json/ascii.js';
 import { Levels } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
-import { fillPlaceholders } from '../record/placeholders.js';
+import { DAY_MS, fillPlaceholders } from '../record/placeholders.js';
 import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
@@ -38,6 +38,8 @@ export interface IngestSettings {
   counts?: SourceCounts;
 }
 
+const today = (): number => Math.floor(Date.now() / DAY_MS);
+
 export class Ingest {
   readonly counts: SourceCounts;
   /** The records of the last `read` on which a step failed that was to hide something. */
@@ -51,7 +53,9 @@ export class Ingest {
   /** `#keys`, and those of the steps. */
   readonly #readers: KeyReader[] = [];
   readonly #advise: Advise;
+  /** What the placeholders were last filled from. */
   #file: string | undefined;
+  #day = 0;
   /** The last input was not all JSON lines, so the next is unlikely to be. */
   #expectsText = false;
 
@@ -81,7 +85,7 @@ export class Ingest {
 
   /** The records last until the next call. */
   read(input: Input, { key, file }: Envelope = {}): Records {
-    if (file !== this.#file) this.#setFile(file);
+    if (file !== this.#file || today() !== this.#day) this.#setFile(file);
     // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
     if (!this.#expectsText && !input.messages?.length && input.bytes[0] === OPEN_BRACE) {
       if (!isUtf8(input.bytes)) this.#advise('encoding', notEncodedIn('utf-8'));
@@ -125,6 +129,7 @@ export class Ingest {
   #setFile(file: string | undefined): void {
     const fill = (template: string): string => fillPlaceholders(template, file);
     this.#file = file;
+    this.#day = today();
     for (const { builder } of this.#readers) builder.setDefaults(fill);
     this.#addFields.fill(fill);
   }

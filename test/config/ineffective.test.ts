@@ -107,17 +107,12 @@ test.each<[Parts, RegExp]>([
 
 test.each<Parts>([
   { source: { type: 'file', paths: 'in/{a,b}.log', defaults: { system: '{fileStem}' } } },
-  { sink: { type: 'disk', path: 'out/{system}-{date}.log' } },
+  { sink: { type: 'disk', path: 'out/{system}-{hostname}-{date}.log' } },
+  http({ format: 'splunk', index: 'app-{team}', labels: { pod: '{k8s.pod}' } }),
   { queue: { where: { template: 'User {id} left' } } },
   http({ format: 'elasticsearch', index: 'logs-{date}', headers: { Meta: '{"a":{"b":1}}' } }),
 ])('%j is fine', (parts) => {
   expect(toldOf(parts)).toEqual([]);
-});
-
-test('a Splunk index with a placeholder is an error', () => {
-  expect(() => loadConfig(configWith(http({ format: 'splunk', index: '{date}' })))).toThrow(
-    /no placeholders/,
-  );
 });
 
 test('"~/" is the home folder only in options that name files', () => {

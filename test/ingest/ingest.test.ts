@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { keyProblem, keyWordNames } from '../../src/record/key.js';
 import { keyOf, lineOf, objectTexts, parsesAsObject, readerWith, SEEDED } from '../record/support.js';
 
@@ -194,6 +194,15 @@ describe('lines', () => {
       { msg: 'text', from },
     ]);
     expect(keys.map((key) => key.split('.')[0])).toEqual(['shop', 'own', 'shop']);
+  });
+
+  test('{date} follows the day', () => {
+    onTestFinished(() => void vi.useRealTimers());
+    const { read } = readerWith({ source: { addFields: { day: '{date}' } } });
+    for (const day of ['2031-01-02', '2031-01-03']) {
+      vi.setSystemTime(day);
+      expect(read('{}\n').lines).toEqual([`{"day":"${day}"}`]);
+    }
   });
 
   test('redact acts before the key is built, and on added fields and broken records', () => {

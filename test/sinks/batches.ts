@@ -9,12 +9,13 @@ export interface BatchOptions {
   /** One for all, or one each. */
   key?: string | string[];
   firstSequence?: number;
+  acceptedAt?: number;
 }
 
 /** A string or a buffer is taken as a record's JSON. */
 export function batchOf(
   records: unknown[],
-  { key = 'shop.warn.common', firstSequence = 0 }: BatchOptions = {},
+  { key = 'shop.warn.common', firstSequence = 0, acceptedAt = ACCEPTED_AT }: BatchOptions = {},
 ): Batch {
   const lines = records.map((record) =>
     Buffer.isBuffer(record)
@@ -32,7 +33,7 @@ export function batchOf(
     key: (index) => (typeof key === 'string' ? key : key[index]),
     recordId: (index) => `record-${firstSequence + index}`,
     sequence: (index) => firstSequence + index,
-    acceptedAt: () => ACCEPTED_AT,
+    acceptedAt: () => acceptedAt,
   };
 }
 

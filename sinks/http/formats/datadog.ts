@@ -4,11 +4,12 @@ import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import { type Span, textOf } from '../../../src/json/tokens.js';
 import { Levels } from '../../../src/record/levels.js';
 import type { Batch, Outcome, RecordOutcome } from '../../../src/sink.js';
-import { EntryReader } from '../../common/entries.js';
+import { EntryReader, type Kind } from '../../common/entries.js';
 import { Fields, typeAt } from '../../common/fields.js';
 import { Attempt, DELIVERED, rejected } from './attempt.js';
 import type { FormatFactory, Post } from './format.js';
 import { fieldLead, finish, isLongerThan, Leads, laterFields } from './json.js';
+import { fillLabels, placeholdersOf } from './naming.js';
 
 const MAX_ENTRY_BYTES = 1_000_000;
 /** A minute short of 18 hours, since a log ages on its way. */
@@ -31,20 +32,23 @@ const OUT_OF_TIME = rejected('Datadog discards a log dated more than 18 hours ag
 
 const OWN_FIRST = ['ddsource', 'ddtags', 'logKey'];
 
-export const datadog: FormatFactory = ({ labels: { source = 'topiclog', ...tags } }, context) => {
-  const ddtags = Object.entries(tags)
-    .map((pair) => pair.join(':'))
-    .join(',');
-  const entries = new EntryReader(
-    context,
-    ({ key, system, rank = INFO_RANK }) => ({
+/** A comma in a value would start another tag. */
+const NOT_IN_TAG = /[^\p{L}\p{M}\p{N}_:./-]/gu;
+
+export const datadog: FormatFactory = (options, context) => {
+  const prepare = ({ key, system, rank = INFO_RANK, lookup }: Kind) => {
+    const { source = 'topiclog', ...tags } = fillLabels(options.labels, lookup, NOT_IN_TAG);
+    const ddtags = Object.entries(tags)
+      .map((pair) => pair.join(':'))
+      .join(',');
+    return {
       status: laterFields({ status: STATUS_BY_TENS[Math.floor(rank / 10)] ?? 'critical' }),
       service: laterFields({ service: system }),
       // Each is written unless the record has a field of that name, in the order of `OWN_FIRST`.
       defaults: [{ ddsource: source }, { ddtags: ddtags || undefined }, { logKey: key }].map(laterFields),
-    }),
-    OWN_FIRST,
-  );
+    };
+  };
+  const entries = new EntryReader(context, prepare, OWN_FIRST, placeholdersOf(options, context));
   const fields = new Fields((name) => ({ leads: new Leads(name), reserved: RESERVED.has(name) }));
   const { facts } = entries;
 

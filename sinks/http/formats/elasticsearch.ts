@@ -3,7 +3,7 @@ import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
 import { KiB, MiB } from '../../../src/support/units.js';
 import { Clock } from '../../common/clock.js';
-import { EntryReader } from '../../common/entries.js';
+import { EntryReader, type Kind } from '../../common/entries.js';
 import { type Field, Fields, type JsonType, typeAt } from '../../common/fields.js';
 import type { Reply } from '../answers.js';
 import type { HttpSinkOptions } from '../options.js';
@@ -11,12 +11,14 @@ import { Attempt, DELIVERED, rejected, UNDECIDED } from './attempt.js';
 import { type Item, readItemError } from './elasticsearch-errors.js';
 import type { Format, FormatFactory, Post } from './format.js';
 import { finish, Leads, laterFields } from './json.js';
+import { elasticsearchIndex, placeholdersOf, variesByRecord } from './naming.js';
 
-const DAY_MS = 86_400_000;
 /** No document may hold these. */
 const METADATA = /^_(id|index|source|routing|version|seq_no|primary_term|field_names|ignored|type)$/;
 /** Loggers disagree on the types of these, and an index takes only the type that it met first. */
 const CONTESTED = ['level', 'time', 'timestamp', 'ts', 'service', 'event', 'log', 'host', 'err', 'error'];
+
+const INDEX_STATUSES = [400, 403, 404];
 
 const LOG_LEVEL = 0;
 const LOG_KEY = 1;
@@ -48,6 +50,13 @@ interface Retries {
   guesses?: Typed[][];
 }
 
+/** The JSON that records of one kind share. `action` ends inside the `_id`. */
+interface Prepared {
+  action: Literal;
+  level: Literal;
+  key: Literal;
+}
+
 /** By the records' sequence numbers. */
 type History = Map<number, Retries>;
 
@@ -55,8 +64,8 @@ class Bulk implements Format {
   readonly contentType = 'application/x-ndjson';
   readonly path = '/_bulk';
   readonly limits = { records: 5000, bytes: 4 * MiB };
-  readonly #index: string | undefined;
-  readonly #entries: EntryReader<{ level: Literal; key: Literal }>;
+  readonly #indexVaries: boolean;
+  readonly #entries: EntryReader<Prepared>;
   readonly #clock = new Clock((date) => date.toISOString().slice(0, -7));
   readonly #types = new Map(
     CONTESTED.map((name): [string, Types] => [name, { fit: new Set(), unfit: new Set() }]),
@@ -68,12 +77,20 @@ class Bulk implements Format {
     types: this.#types.get(name.split('.', 1)[0]),
   }));
 
-  constructor({ url, index }: HttpSinkOptions, context: SinkContext) {
-    this.#index = index ?? (/[^/]\/_bulk\/?$/.test(new URL(url).pathname) ? undefined : 'topiclog');
+  constructor(options: HttpSinkOptions, context: SinkContext) {
+    const index =
+      options.index ?? (/[^/]\/_bulk\/?$/.test(new URL(options.url).pathname) ? undefined : 'topiclog');
+    const prepare = ({ level, key, lookup }: Kind): Prepared => {
+      const create = { _index: index && elasticsearchIndex(index, lookup), _id: '' };
+      const action = new Literal(JSON.stringify({ create }).slice(0, -'"}}'.length));
+      return { action, level: laterFields({ 'log.level': level }), key: laterFields({ logKey: key }) };
+    };
+    this.#indexVaries = variesByRecord(index);
     this.#entries = new EntryReader(
       context,
-      ({ level, key }) => ({ level: laterFields({ 'log.level': level }), key: laterFields({ logKey: key }) }),
+      prepare,
       ['log.level', 'logKey'],
+      placeholdersOf(options, context),
     );
     // Our own log.level makes `log` an object.
     for (const type of ['string', 'number', 'boolean'] as const) this.#types.get('log')?.unfit.add(type);
@@ -90,30 +107,19 @@ class Bulk implements Format {
   }
 
   #encode(batch: Batch, out: ByteWriter, history: History): Buffer {
-    let day = Number.NaN;
-    let action = END;
     for (let index = 0; index < batch.count; index++) {
-      // The day of acceptance, not of sending, so that a repeat meets its twin in the same index.
-      const accepted = Math.floor(batch.acceptedAt(index) / DAY_MS);
-      if (accepted !== day) action = this.#actionFor(accepted);
-      day = accepted;
-      out.literal(action);
-      out.text(batch.recordId(index));
       const guess = history.size > 0 ? history.get(batch.sequence(index))?.guesses?.[0] : undefined;
       this.#writeDocument(batch, index, out, guess);
     }
     return finish(out);
   }
 
-  #actionFor(day: number): Literal {
-    const _index = this.#index?.replaceAll('{date}', new Date(day * DAY_MS).toISOString().slice(0, 10));
-    return new Literal(JSON.stringify({ create: { _index, _id: '' } }).slice(0, -'"}}'.length));
-  }
-
   #writeDocument(batch: Batch, index: number, out: ByteWriter, guess: Typed[] | undefined): void {
     const { facts } = this.#entries;
     const time = this.#entries.read(batch, index);
-    const { level, key } = this.#entries.preparedFor(batch, index);
+    const { action, level, key } = this.#entries.preparedFor(batch, index);
+    out.literal(action);
+    out.text(batch.recordId(index));
     out.literal(BEFORE_TIME);
     this.#clock.write(out, time);
     if (time.nanos % 1e6 !== 0) out.digits(time.nanos % 1e6, 6);
@@ -180,7 +186,9 @@ class Bulk implements Format {
   ): RecordOutcome | { kind: 'refused'; reason: string } {
     const { message, blame, field = '', fieldLimit, mayBeRace } = readItemError(item);
     const reason = `the bulk item got ${item.status ?? 0}: ${reply.quote(message)}`;
-    if (blame === 'cluster') return { kind: 'retry', reason };
+    // An index that is missing, closed or forbidden must not hold up the records of others.
+    const isIndexAtFault = this.#indexVaries && INDEX_STATUSES.includes(item.status ?? 0);
+    if (blame === 'cluster') return { kind: isIndexAtFault ? 'postponed' : 'retry', reason };
     if (blame === 'unknown') return { kind: 'refused', reason };
     // Records that need no new field still fit, so they must not wait behind this one.
     if (blame === 'mapping')

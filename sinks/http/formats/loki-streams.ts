@@ -3,10 +3,13 @@ import { hostname } from 'node:os';
 import { QUOTE } from '../../../src/json/ascii.js';
 import { ByteCache } from '../../../src/json/byte-cache.js';
 import { textOf, viewOf } from '../../../src/json/tokens.js';
+import { builtInValue, type Lookup, OTHER } from '../../../src/record/placeholders.js';
 import type { Instant } from '../../../src/record/time.js';
 import type { Batch, SinkContext } from '../../../src/sink.js';
 import { formatCount } from '../../../src/support/units.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
+import type { HttpSinkOptions } from '../options.js';
+import { fillLabels, placeholdersOf } from './naming.js';
 
 const MAX_KINDS = 1000;
 /** Loki allows a tenant 5,000 active streams, and answers 429 to any push that needs one more. */
@@ -15,7 +18,6 @@ const MAX_STREAMS = 4000;
 const MAX_LABELS = 15;
 /** By then Loki has flushed an idle stream and let it go. */
 const FORGET_AFTER_MS = 3_600_000;
-const OTHER = '_other';
 const HOST_FIELDS = ['hostname', 'host.name', 'host'];
 /** The longest name in the DNS, with its quotes. */
 const MAX_HOST_BYTES = 255;
@@ -32,7 +34,7 @@ export interface Stream {
   newestSeconds: number;
 }
 
-/** The streams of the records that share their key's labels, by host. */
+/** The streams of the records that share all other labels, by host. */
 interface StreamFamily {
   labels: Record<string, string>;
   byHost: Map<string, Stream>;
@@ -49,6 +51,8 @@ export class Streams {
   readonly #labels: Record<string, string>;
   readonly #context: SinkContext;
   readonly #reader: EntryReader<StreamFamily>;
+  /** The words of the keys that have their own labels. */
+  readonly #kinds = new Set<string>();
   readonly #families = new Map<string, StreamFamily>();
   readonly #hosts = new ByteCache<string>();
   readonly #ownHost = hostname();
@@ -58,12 +62,17 @@ export class Streams {
   #count = 0;
   #sweptAt = Date.now();
 
-  constructor(labels: Record<string, string>, context: SinkContext) {
-    this.#labels = labels;
+  constructor(options: HttpSinkOptions, context: SinkContext) {
+    this.#labels = options.labels;
     this.#context = context;
-    const names = Object.keys(this.#labelsOf('', '', ''));
+    const names = Object.keys(this.#labelsOf('', '', '', () => ''));
     this.#byHost = !names.includes('host') && names.length - 1 < MAX_LABELS;
-    this.#reader = new EntryReader(context, (kind) => this.#familyOf(kind), HOST_FIELDS);
+    this.#reader = new EntryReader(
+      context,
+      (kind) => this.#familyOf(kind),
+      HOST_FIELDS,
+      placeholdersOf(options, context),
+    );
   }
 
   entriesOf(batch: Batch): Entries {
@@ -100,16 +109,25 @@ export class Streams {
     return this.#ownHost;
   }
 
-  #labelsOf(system: string, level: string, type: string): Record<string, string> {
-    return { service_name: system, system, level, type, ...this.#labels };
+  #labelsOf(system: string, level: string, type: string, lookup: Lookup): Record<string, string> {
+    return { service_name: system, system, level, type, ...fillLabels(this.#labels, lookup) };
   }
 
-  #familyOf({ system, level, rank, type }: Kind): StreamFamily {
-    let labels = this.#labelsOf(system, level, type);
-    if (this.#families.size >= MAX_KINDS && !this.#families.has(JSON.stringify(labels))) {
+  #familyOf({ system, level, rank, type, lookup }: Kind): StreamFamily {
+    const kind = JSON.stringify(this.#labelsOf(system, level, type, () => ''));
+    if (this.#kinds.size < MAX_KINDS) this.#kinds.add(kind);
+    else if (!this.#kinds.has(kind)) {
       this.#sayOverflow('keys', MAX_KINDS);
-      labels = this.#labelsOf(OTHER, rank === undefined ? OTHER : level, OTHER);
+      [system, level, type] = [OTHER, rank === undefined ? OTHER : level, OTHER];
     }
+    let labels = this.#labelsOf(system, level, type, lookup);
+    if (this.#count >= MAX_STREAMS && !this.#families.has(JSON.stringify(labels)))
+      labels = this.#labelsOf(
+        system,
+        level,
+        type,
+        (name) => (name === 'hostname' && builtInValue(name)) || OTHER,
+      );
     const id = JSON.stringify(labels);
     const family = this.#families.get(id) ?? { labels, byHost: new Map() };
     this.#families.set(id, family);
@@ -118,7 +136,7 @@ export class Streams {
 
   #addStream({ labels, byHost }: StreamFamily, host: string): Stream {
     if (this.#count >= MAX_STREAMS) {
-      this.#sayOverflow('hosts', MAX_STREAMS);
+      this.#sayOverflow('hosts and labels', MAX_STREAMS);
       host = OTHER;
     }
     let stream = byHost.get(host);
@@ -134,9 +152,12 @@ export class Streams {
   /** Hosts come and go, as pods do. */
   #forgetIdle(): void {
     this.#sweptAt = Date.now();
-    for (const { byHost } of this.#families.values())
+    for (const [id, { byHost }] of this.#families) {
       for (const [host, { usedAt }] of byHost)
         if (this.#sweptAt - usedAt > FORGET_AFTER_MS && byHost.delete(host)) this.#count--;
+      if (byHost.size === 0) this.#families.delete(id);
+    }
+    this.#reader.forget();
   }
 
   #sayOverflow(what: string, limit: number): void {

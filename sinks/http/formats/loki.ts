@@ -195,8 +195,8 @@ function doubtful(runs: Run[]): Run[] {
   return unsure.concat(old.slice(0, MAX_ROUTINE_CHECKS));
 }
 
-export const loki: FormatFactory = ({ labels }, context) => {
-  const streams = new Streams(labels, context);
+export const loki: FormatFactory = (options, context) => {
+  const streams = new Streams(options, context);
   return {
     path: '/loki/api/v1/push',
     limits: USUAL_LIMITS,

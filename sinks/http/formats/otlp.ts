@@ -9,6 +9,7 @@ import { Fields } from '../../common/fields.js';
 import { Attempt } from './attempt.js';
 import type { FormatFactory, Post } from './format.js';
 import { finish, members, writeNanos } from './json.js';
+import { fillLabels, placeholdersOf } from './naming.js';
 import { exportLogs } from './otlp-export.js';
 import { ValueWriter } from './otlp-values.js';
 
@@ -40,16 +41,18 @@ const attribute = (key: string, stringValue: string): object => ({ key, value: {
 const severityOf = (rank: number | undefined): number =>
   rank === undefined ? 0 : Math.max(1, Math.min(24, Math.floor((rank - 10) * 0.4) + 1));
 
-export const otlp: FormatFactory = ({ labels }, context) => {
-  const prepare = ({ key, system, level, rank }: Kind) => ({
+export const otlp: FormatFactory = (options, context) => {
+  const prepare = ({ key, system, level, rank, lookup }: Kind) => ({
     resource: JSON.stringify(
-      Object.entries({ 'service.name': system, ...labels }).map((pair) => attribute(...pair)),
+      Object.entries({ 'service.name': system, ...fillLabels(options.labels, lookup) }).map((pair) =>
+        attribute(...pair),
+      ),
     ),
     // It follows the milliseconds of the observed time, and makes them nanoseconds.
     severity: new Literal(`000000",${members({ severityNumber: severityOf(rank), severityText: level })}`),
     key: new Literal(FIRST_ATTRIBUTE + JSON.stringify({ stringValue: key })),
   });
-  const entries = new EntryReader(context, prepare, WANTED);
+  const entries = new EntryReader(context, prepare, WANTED, placeholdersOf(options, context));
   const fields = new Fields((key) => ({
     any: new Literal(`,{${members({ key })},"value":`),
     text: new Literal(`,{${members({ key })},"value":{"stringValue":`),

@@ -1,7 +1,8 @@
 // Rotation and retention under a wall clock that jumps, on a machine whose uptime the test sets.
 import { readdirSync } from 'node:fs';
 import { beforeEach, expect, it, vi } from 'vitest';
-import { DAY_MS as DAY, parseRotated, rotatedPath } from '../../../sinks/disk/paths.js';
+import { parseRotated, rotatedPath } from '../../../sinks/disk/paths.js';
+import { DAY_MS as DAY } from '../../../src/record/placeholders.js';
 import { scratch } from '../../support/index.js';
 import { filesIn, type Options, records, startSink } from './harness.js';
 

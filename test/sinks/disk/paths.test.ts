@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { basename, dirname } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -27,6 +28,12 @@ describe('templates', () => {
     await (await startSink(dir, { path: '{region}.log' }, { keyWords })).deliver(withKeys('a.b.c.eu'));
     expect(Object.keys(filesIn(dir))).toEqual(['eu.log']);
     await expect(startSink(dir, { path: '{sytem}.log' })).rejects.toThrow('unknown placeholder {sytem}');
+  });
+
+  it("fills in this machine's name, and takes no other machine's files for its own", () => {
+    const template = new PathTemplate('{hostname}/{system}.log', '/base', ['system']);
+    expect(template.fill(() => 'a')).toBe(`/base/${hostname()}/a.log`);
+    expect(template.matches('/base/another-machine/a.log')).toBe(false);
   });
 
   it('goes by the UTC day of acceptance', async () => {

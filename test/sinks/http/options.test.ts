@@ -1,4 +1,3 @@
-import { hostname } from 'node:os';
 import { expect, test } from 'vitest';
 import { httpSinkOptions } from '../../../sinks/http/options.js';
 import { openHttpSink } from './open.js';
@@ -19,12 +18,11 @@ test.each([
   [{ tls: { ca: 'ca.pem' } }, 'tls', 'https://'],
   [{ index: 'logs' }, 'index', 'elasticsearch and splunk'],
   [{ format: 'elasticsearch', index: 'Logs' }, 'index', 'lower case'],
-  [{ format: 'elasticsearch', index: 'logs-{system}' }, 'index', '{date}'],
+  [{ format: 'elasticsearch', index: 'logs-{ system }' }, 'index', '{date}'],
   [{ labels: { env: 'prod' } }, 'labels', 'addFields'],
   [{ format: 'loki', labels: { 'k8s.pod': 'a' } }, 'labels.k8s.pod', 'letters, digits'],
   [{ format: 'loki', labels: manyLabels }, 'labels', '15'],
-  [{ format: 'otlp', labels: { host: 'a-{hostName}' } }, 'labels.host', '{hostName} is no placeholder'],
-  [{ format: 'loki', labels: { file: '{file}' } }, 'labels.file', '{hostname}'],
+  [{ format: 'splunk', index: '{{ app }}' }, 'index', 'no placeholder'],
   [{ format: 'datadog', batch: { records: 1001 } }, 'batch.records', '1,000'],
 ])('%j is refused, without repeating a secret', (options, path, cause) => {
   const issues = httpSinkOptions.safeParse({ type: 'http', url, ...options }).error?.issues ?? [];
@@ -36,13 +34,6 @@ test.each([
 test('a header loses the newline that a secret read from a file ends in', () => {
   expect(httpSinkOptions.parse({ type: 'http', url, headers: { A: 'token\n' } }).headers).toEqual({
     A: 'token',
-  });
-});
-
-test("a label may hold this machine's name", () => {
-  const labels = { host: 'on-{hostname}' };
-  expect(httpSinkOptions.parse({ type: 'http', url, format: 'loki', labels }).labels).toEqual({
-    host: `on-${hostname()}`,
   });
 });
 

@@ -2,6 +2,7 @@
 
 export const SOURCE_COUNTS = {
   received: { metric: 'received_total', help: 'Records taken from a source.' },
+  unparsed: { metric: 'source_unparsed_total', help: "A source's lines that did not fit its format." },
   dropped: { metric: 'source_dropped_total', help: "A source's records that a step dropped." },
   failed: { metric: 'source_failed_total', help: "Times that a step failed on a source's record." },
 } as const;

@@ -10,6 +10,7 @@ import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
 import { newSourceCounts, type SourceCounts } from './counts.js';
+import type { FormatOption } from './decode/format.js';
 import { Decoder, notEncodedIn } from './decode/index.js';
 import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
@@ -19,7 +20,7 @@ import { type DeadLetter, placeSteps, Steps } from './steps/index.js';
 import type { StepOptions } from './steps/options.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */
-export type IngestOptions = KeyingOptions & { format?: string; steps?: readonly StepOptions[] };
+export type IngestOptions = KeyingOptions & { format?: FormatOption; steps?: readonly StepOptions[] };
 
 export interface IngestSettings {
   /** The config's. */
@@ -79,7 +80,7 @@ export class Ingest {
     this.#addFields = new AddFields(source.addFields);
     this.#steps = steps.length > 0 ? new Steps({ steps, redact, baseDir, readerOf, advise }) : undefined;
     this.#keys = readerOf(fields);
-    this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise });
+    this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise, counts: this.counts });
     this.#setFile(undefined);
   }
 

@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { formatOption } from '../ingest/decode/options.js';
 import { stepsOption } from '../ingest/steps/options.js';
 import { keyingOptions } from '../record/options.js';
-import { choice, duration, nonEmptyText, section, size, text } from '../support/schema.js';
+import { duration, nonEmptyText, section, size, text } from '../support/schema.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
 
@@ -35,9 +36,7 @@ const regularExpression = nonEmptyText.superRefine((source, context) => {
 /** How a stream of bytes is cut into records. */
 export const framingOptions = z.lazy(() =>
   z.strictObject({
-    format: choice(['auto', 'logfmt', 'docker', 'cri'])
-      .prefault('auto')
-      .describe('auto takes JSON, else text'),
+    format: formatOption.prefault('auto'),
     encoding: encoding.prefault('utf-8').describe("The input's character encoding, where it has no BOM"),
     multiline: section({
       start: regularExpression.describe("A regular expression that matches a record's first line"),

@@ -6,10 +6,11 @@ import { ByteWriter } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
 import { Scanner } from '../../json/scanner.js';
 import { endOfLine, INVALID, skipBlanks, skipBom } from '../../json/tokens.js';
-import type { Levels } from '../../record/levels.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
-import type { Advise, Input, Message, Metadata } from '../input.js';
-import { type Format, formatNamed, type HoldsSecret } from './formats.js';
+import type { SourceCounts } from '../counts.js';
+import type { Input, Message, Metadata } from '../input.js';
+import { describeFormat, type Format, type FormatContext, type FormatOption, layersOf } from './format.js';
+import { createFormat } from './formats.js';
 import { SyslogDecoder } from './syslog/index.js';
 import { TextWriter } from './text.js';
 
@@ -18,11 +19,9 @@ const NEARLY_JSON =
 export const notEncodedIn = (encoding: string): string =>
   `some bytes are not ${encoding} and were kept as they are (a text line's in rawBase64); set the source's "encoding", such as latin1 or utf-16le`;
 
-interface DecoderSettings {
-  format: string | undefined;
-  levels: Levels;
-  holdsSecret: HoldsSecret;
-  advise: Advise;
+interface DecoderSettings extends FormatContext {
+  format: FormatOption | undefined;
+  counts?: SourceCounts;
 }
 
 export class Decoder {
@@ -34,11 +33,12 @@ export class Decoder {
   readonly #syslog: SyslogDecoder;
   /** Of the input being decoded. */
   #allUtf8 = true;
+  #hasAdvised = false;
 
   constructor(private readonly settings: DecoderSettings) {
-    this.#format = formatNamed(settings.format, settings.holdsSecret);
+    this.#format = createFormat(settings.format, settings);
     this.#text = new TextWriter(settings.levels, this.#output);
-    this.#syslog = new SyslogDecoder(settings.format === 'logfmt');
+    this.#syslog = new SyslogDecoder(layersOf(settings.format).includes('logfmt'));
   }
 
   /** A blank message makes no record: its index is added to `blanks`. The lines last until the next call. */
@@ -46,9 +46,21 @@ export class Decoder {
     const editor = this.#editor.begin(bytes);
     this.#allUtf8 = isUtf8(bytes);
     if (!this.#allUtf8 && !messages.some(({ encoding }) => encoding)) this.#adviseEncoding('utf-8');
+    this.#hasAdvised = false;
     this.#text.begin(defaultLevel);
+    const bounds = this.#format ? this.#textBounds(bytes, messages) : [];
+    this.#format?.begin(bytes, bounds);
     for (let start = 0, index = 0, listed = 0; start < bytes.length; index++) {
       const message = messages[listed]?.start === start ? messages[listed++] : undefined;
+      if (2 * index < bounds.length && bounds[2 * index] < bounds[2 * index + 1]) {
+        const textEnd = bounds[2 * index + 1];
+        const next = bytes[textEnd] === RETURN ? textEnd + 2 : textEnd + 1;
+        const output = editor.replace(start, next);
+        if (!this.#format?.write(output, index)) this.#writeUnfit(bytes, bounds[2 * index], textEnd, message);
+        output.byte(NEWLINE);
+        start = next;
+        continue;
+      }
       const mayBeJson = !message || (message.container && !message.encoding);
       const objectEnd = mayBeJson ? this.#scanner.scan(bytes, start) : INVALID;
       const end = message?.end ?? (bytes[objectEnd] === NEWLINE ? objectEnd : endOfLine(bytes, start));
@@ -62,6 +74,35 @@ export class Decoder {
       start = end + 1;
     }
     return editor.finish();
+  }
+
+  /** The text of each message, for the format. It is empty for JSON, and for all else that no format reads. */
+  #textBounds(bytes: Buffer, messages: readonly Message[]): number[] {
+    const bounds: number[] = [];
+    for (let at = 0, listed = 0; at < bytes.length; ) {
+      const message = messages[listed]?.start === at ? messages[listed++] : undefined;
+      const [start, end] = [skipBom(bytes, at), message?.end ?? endOfLine(bytes, at)];
+      const first = skipBlanks(bytes, start);
+      const isJson = bytes[first] === OPEN_BRACE && this.#scanner.scan(bytes, start) === end;
+      const isOther =
+        message?.isText || message?.sender !== undefined || (message?.encoding ?? 'utf-8') !== 'utf-8';
+      if (first >= end || isJson || isOther) bounds.push(start, start);
+      else bounds.push(start, bytes[end - 1] === RETURN ? end - 1 : end);
+      at = end + 1;
+    }
+    return bounds;
+  }
+
+  #writeUnfit(bytes: Buffer, start: number, end: number, metadata?: Metadata): void {
+    const { counts, format, advise } = this.settings;
+    if (counts) counts.unparsed++;
+    if (!this.#hasAdvised)
+      advise(
+        'format',
+        `some lines do not fit "format: ${describeFormat(format)}"; they are kept as text, and counted`,
+      );
+    this.#hasAdvised = true;
+    this.#writeText(bytes, start, end, metadata);
   }
 
   #writeLine(bytes: Buffer, start: number, end: number): void {
@@ -88,7 +129,6 @@ export class Decoder {
   }
 
   #writeText(bytes: Buffer, start: number, end: number, metadata?: Metadata): void {
-    if (!metadata?.isText && this.#format?.(this.#output, bytes, start, end)) return;
     if (bytes[start] === OPEN_BRACE && bytes[start + 1] === QUOTE) this.settings.advise('json', NEARLY_JSON);
     if (this.#allUtf8 || isUtf8(bytes.subarray(start, end))) this.#text.write(bytes, start, end, metadata);
     else this.#writeUndecodable(bytes.subarray(start, end), metadata);

@@ -1,5 +1,6 @@
 // A container's stdout and stderr are interleaved in one file, so each has its own assembler. A checkpoint stands
 // at the earliest line that any of them holds, and the others note how much to skip from there.
+import { containerOf } from '../../ingest/decode/format.js';
 import type { FramingOptions } from '../options.js';
 import { Assembler, type AssemblerState } from './assembler.js';
 import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } from './byte-text.js';
@@ -30,13 +31,18 @@ export class Demultiplexer {
     position: number,
     state: DemultiplexerState = {},
   ) {
-    const { format, multiline } = options;
+    const { multiline } = options;
+    const container = containerOf(options.format);
     this.#matcher = multiline && new StartMatcher(multiline, () => output.advise('slowMultiline'));
-    this.#unwrap = format === 'docker' || format === 'cri' ? CONTAINER_FORMATS[format] : undefined;
+    this.#unwrap = container && CONTAINER_FORMATS[container];
     const create = (name: Name): Assembler =>
       new Assembler(options, output, this.#matcher, position, state[name]);
     this.#byName = { plain: create('plain'), stdout: create('stdout'), stderr: create('stderr') };
     this.#all = Object.values(this.#byName);
+  }
+
+  get visitsEveryLine(): boolean {
+    return this.#unwrap !== undefined || this.#matcher !== undefined;
   }
 
   /** Where the earliest held line starts; Infinity if none is held. */

@@ -1,6 +1,7 @@
 // Bytes become messages in three steps: the cutter finds whole lines, they are decoded to UTF-8, and the
 // demultiplexer unwraps and joins them. Usually they need none of that, and go out as one untouched block.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { containerOf } from '../../ingest/decode/format.js';
 import type { Input } from '../../ingest/input.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
@@ -14,7 +15,6 @@ import {
   withoutBom,
   withoutCr,
 } from './byte-text.js';
-import { CONTAINER_FORMATS } from './container.js';
 import { Demultiplexer, type DemultiplexerState } from './demultiplexer.js';
 import type { Framer, StreamStart } from './framer.js';
 import { UNFINISHED_TEXT_MS } from './line.js';
@@ -55,7 +55,7 @@ class StreamFramer implements Framer {
     const position = start.offset ?? 0;
     this.#output = new Output(options, start, report);
     this.#streams = new Demultiplexer(options, this.#output, position, state.lanes);
-    const overhead = options.format in CONTAINER_FORMATS ? CONTAINER_OVERHEAD : 0;
+    const overhead = containerOf(options.format) ? CONTAINER_OVERHEAD : 0;
     this.#cutter = new LineCutter(options.maxRecord + overhead, {
       lines: (block, at) => this.#takeLines(block, at),
       tooLong: (head, at) => this.#refuse(head, at),
@@ -183,8 +183,7 @@ class StreamFramer implements Framer {
   }
 
   #needNoWork(lines: Buffer): boolean {
-    const { format, multiline } = this.options;
-    if (format in CONTAINER_FORMATS || multiline || this.#streams.start !== Infinity) return false;
+    if (this.#streams.visitsEveryLine || this.#streams.start !== Infinity) return false;
     return !lines.includes('{\n') && !(lines.includes(0x0d) && lines.includes('{\r\n'));
   }
 }

@@ -1,4 +1,11 @@
 // What a framer gives out: messages, refusals, and advice on the source's options.
+import {
+  type ContainerName,
+  containerOf,
+  describeFormat,
+  isContainer,
+  layersOf,
+} from '../../ingest/decode/format.js';
 import type { Reporter } from '../../support/reporter.js';
 import type { FramingOptions } from '../options.js';
 import type { ByteText } from './byte-text.js';
@@ -44,7 +51,7 @@ export class Output {
     this.input.refuse(head, overMaxRecord(this.origin, position, this.options.maxRecord), encoding);
   }
 
-  advise(topic: keyof typeof ADVICE, setting: string = this.options.format): void {
+  advise(topic: keyof typeof ADVICE, setting = describeFormat(this.options.format)): void {
     const subject = this.start.subject ?? this.origin;
     this.report.advise(topic, subject, `${subject} ${ADVICE[topic](setting)}`);
   }
@@ -54,7 +61,9 @@ export class Output {
     if (line.startsWith('\x1f\x8b')) this.advise('gzip');
     else if (/\r[^\r\n]/.test(line)) this.advise('bareCr');
     for (const [format, unwrap] of Object.entries(CONTAINER_FORMATS)) {
-      if (format !== this.options.format && unwrap(line)) this.advise('wrappedLines', format);
+      if (format === containerOf(this.options.format) || !unwrap(line)) continue;
+      const inner = layersOf(this.options.format).filter((layer) => !isContainer(layer));
+      this.advise('wrappedLines', describeFormat([format as ContainerName, ...inner]));
     }
   }
 }

@@ -1,11 +1,11 @@
 // A request's body, in batches. All of it is checked before any of it is accepted.
 
+import { containerOf } from '../../ingest/decode/format.js';
 import type { Input } from '../../ingest/input.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { isJsonObject } from '../../json/compact.js';
 import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
-import { CONTAINER_FORMATS } from '../framing/container.js';
 import type { Framer, StreamStart } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';
 import { InputBuilder } from '../framing/input-builder.js';
@@ -45,7 +45,7 @@ export function frameSample(options: FramingOptions, bytes: Buffer, report: Repo
 function mayHoldOversized(body: Buffer, { parts }: Pieces, options: FramingOptions): boolean {
   const { format, encoding, maxRecord } = options;
   // A container's record may span lines, and triple as it is decoded. In UTF-16 a newline's byte may end no line.
-  const spansParts = format in CONTAINER_FORMATS || encoding.startsWith('utf-16') || body[0] >= 0xfe;
+  const spansParts = containerOf(format) || encoding.startsWith('utf-16') || body[0] >= 0xfe;
   return spansParts ? 3 * body.length > maxRecord : parts.some(({ length }) => length > maxRecord);
 }
 

@@ -34,6 +34,8 @@ export interface FormatContext {
   levels: Levels;
   holdsSecret: HoldsSecret;
   advise: Advise;
+  /** Told of each message that fits the outer formats of a list, but not an inner one. */
+  onMisfit?(): void;
 }
 
 /** Outermost first. `auto` asks for nothing, and is left out. */

@@ -22,7 +22,7 @@ export function createFormat(option: FormatOption | undefined, context: FormatCo
   const formats = layersOf(option).flatMap((layer) => formatOf(layer, context) ?? []);
   return formats.length === 0
     ? undefined
-    : formats.reduceRight((inner, outer) => new NestedFormat(outer, inner));
+    : formats.reduceRight((inner, outer) => new NestedFormat(outer, inner, context.onMisfit));
 }
 
 function formatOf(layer: Layer, context: FormatContext): Format | undefined {

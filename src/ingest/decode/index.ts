@@ -34,11 +34,12 @@ export class Decoder {
   /** Of the input being decoded. */
   #allUtf8 = true;
   #hasAdvised = false;
+  #payloads: { format: Format | undefined; output: ByteWriter } | undefined;
 
   constructor(private readonly settings: DecoderSettings) {
-    this.#format = createFormat(settings.format, settings);
+    this.#format = this.#create(settings.format);
     this.#text = new TextWriter(settings.levels, this.#output);
-    this.#syslog = new SyslogDecoder(layersOf(settings.format).includes('logfmt'));
+    this.#syslog = new SyslogDecoder(describeFormat(settings.format) === 'logfmt');
   }
 
   /** A blank message makes no record: its index is added to `blanks`. The lines last until the next call. */
@@ -56,7 +57,10 @@ export class Decoder {
         const textEnd = bounds[2 * index + 1];
         const next = bytes[textEnd] === RETURN ? textEnd + 2 : textEnd + 1;
         const output = editor.replace(start, next);
-        if (!this.#format?.write(output, index)) this.#writeUnfit(bytes, bounds[2 * index], textEnd, message);
+        if (!this.#format?.write(output, index)) {
+          this.#countMisfit();
+          this.#writeText(bytes, bounds[2 * index], textEnd, message);
+        }
         output.byte(NEWLINE);
         start = next;
         continue;
@@ -73,7 +77,9 @@ export class Decoder {
       }
       start = end + 1;
     }
-    return editor.finish();
+    const lines = editor.finish();
+    const isSyslog = this.#format && messages[0]?.sender !== undefined;
+    return isSyslog && describeFormat(this.settings.format) !== 'logfmt' ? this.#readPayloads(lines) : lines;
   }
 
   /** The text of each message, for the format. It is empty for JSON, and for all else that no format reads. */
@@ -93,7 +99,28 @@ export class Decoder {
     return bounds;
   }
 
-  #writeUnfit(bytes: Buffer, start: number, end: number, metadata?: Metadata): void {
+  /** Reads the `msg` of syslog's records by the source's format. */
+  #readPayloads(records: Buffer): Buffer {
+    const layers = layersOf(this.settings.format);
+    this.#payloads ??= { format: this.#create(['json', ...layers]), output: new ByteWriter(0) };
+    const { format, output } = this.#payloads;
+    const bounds: number[] = [];
+    for (let at = 0; at < records.length; at = bounds[bounds.length - 1] + 1)
+      bounds.push(at, endOfLine(records, at));
+    format?.begin(records, bounds);
+    output.clear();
+    for (let index = 0; 2 * index < bounds.length; index++) {
+      format?.write(output, index);
+      output.byte(NEWLINE);
+    }
+    return output.written();
+  }
+
+  #create(option: FormatOption | undefined): Format | undefined {
+    return createFormat(option, { ...this.settings, onMisfit: () => this.#countMisfit() });
+  }
+
+  #countMisfit(): void {
     const { counts, format, advise } = this.settings;
     if (counts) counts.unparsed++;
     if (!this.#hasAdvised)
@@ -102,7 +129,6 @@ export class Decoder {
         `some lines do not fit "format: ${describeFormat(format)}"; they are kept as text, and counted`,
       );
     this.#hasAdvised = true;
-    this.#writeText(bytes, start, end, metadata);
   }
 
   #writeLine(bytes: Buffer, start: number, end: number): void {

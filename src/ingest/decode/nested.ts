@@ -13,34 +13,36 @@ export class NestedFormat implements Format {
   readonly #records = new ByteWriter(0);
   #ends: number[] = [];
   readonly #messages = new ByteWriter(0);
+  #bounds: number[] = [];
   readonly #fields = new ByteWriter(0);
 
   constructor(
     private readonly outer: Format,
     private readonly inner: Format,
+    private readonly onMisfit?: () => void,
   ) {}
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
     const [records, messages, msg] = [this.#records, this.#messages, this.#finder.field('msg')];
-    const messageBounds: number[] = [];
+    this.#bounds = [];
     this.#ends = [];
     records.clear();
     messages.clear();
     this.outer.begin(bytes, bounds);
     for (let index = 0; 2 * index < bounds.length; index++) {
       const start = records.length;
-      messageBounds.push(messages.length);
+      this.#bounds.push(messages.length);
       if (this.outer.write(records, index)) {
         records.byte(NEWLINE);
         this.#finder.scan(records.bytes, start);
         if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE)
           messages.copy(bytesOf(records.bytes, msg));
       }
-      messageBounds.push(messages.length);
+      this.#bounds.push(messages.length);
       messages.byte(NEWLINE);
       this.#ends.push(records.length);
     }
-    this.inner.begin(messages.written(), messageBounds);
+    this.inner.begin(messages.written(), this.#bounds);
   }
 
   write(output: ByteWriter, index: number): boolean {
@@ -49,6 +51,7 @@ export class NestedFormat implements Format {
     const [records, fields] = [this.#records.bytes, this.#fields];
     fields.clear();
     if (!this.inner.write(fields, index)) {
+      if (this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.onMisfit?.();
       output.copy(records, start, end - 1);
       return true;
     }

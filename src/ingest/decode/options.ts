@@ -75,5 +75,5 @@ export const formatOption = z
 /** For text that no container runtime wrote. */
 export const fieldFormatOption = formatOption.refine(
   (format) => !layersOf(format).some(isContainer),
-  "docker and cri are for a container's log file, as the format of its source",
+  "docker and cri are for a container's log file, as the first format of the source that reads it",
 );

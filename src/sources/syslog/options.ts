@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { fieldFormatOption } from '../../ingest/decode/options.js';
 import { choice } from '../../support/schema.js';
 import { listenerOptions } from '../listener/options.js';
 
@@ -8,7 +9,7 @@ export const syslogSourceOptions = z.lazy(() =>
     .extend({
       type: z.literal('syslog'),
       protocol: choice(['tcp', 'udp']).prefault('tcp').describe('To take both, make two sources'),
-      format: choice(['auto', 'logfmt']).prefault('auto').describe("How a message's text is read"),
+      format: fieldFormatOption.prefault('auto').describe("How a message's text is read"),
     })
     .refine(({ protocol, tls }) => protocol === 'tcp' || !tls, {
       path: ['tls'],

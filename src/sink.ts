@@ -33,7 +33,12 @@ export type RecordOutcome =
   /** It will never be taken: it becomes a dead letter. */
   | { kind: 'rejected'; reason: string }
   /** It cannot be taken yet, but others can: it waits on disk while later records pass it. */
-  | { kind: 'postponed'; reason: string };
+  | { kind: 'postponed'; reason: string }
+  /**
+   * A record is at fault, or the set-up is. It becomes a dead letter if it is refused again while others are taken;
+   * if all are refused, all are kept. A whole batch that is refused is halved to find the record.
+   */
+  | { kind: 'refused'; reason: string };
 
 export type Outcome =
   /**
@@ -46,8 +51,6 @@ export type Outcome =
   | { kind: 'each'; outcomes: readonly RecordOutcome[] }
   /** Send it in halves. A lone record becomes a dead letter. */
   | { kind: 'too-large'; reason: string }
-  /** Some record is at fault, or the set-up is. Halving finds the record; if all are refused, all are kept. */
-  | { kind: 'refused'; reason: string }
   /** The output is gone for the rest of this run, as a closed pipe is. The records stay in the spool. */
   | { kind: 'ended'; reason: string };
 

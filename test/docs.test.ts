@@ -74,6 +74,7 @@ const PLACES: Record<string, string[]> = {
   'library.md#your-own-sink': sinks('module'),
   // These are the options of functions, not of a config.
   'library.md#open': [],
+  'library.md#consume': [],
   'pino.md#options': [],
 };
 

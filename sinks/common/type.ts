@@ -8,7 +8,8 @@ export interface Finding {
 }
 
 export interface SinkType<Options> {
-  load(): Promise<{ default: SinkFactory<Options> }>;
+  /** Absent for a type whose sinks are consumers, which attach themselves. */
+  load?(): Promise<{ default: SinkFactory<Options> }>;
   /** Where it writes, without secrets. By default its file or stream. */
   place?(options: Options): string;
   /** The file that it writes, from its `path` option. It may hold placeholders. */

@@ -55,11 +55,11 @@ function describeSink(sink: SinkConfig, baseDir: string): string {
 function remarksOn(sink: SinkStatus, before: SinkStatus | undefined): string[] {
   const dead = sink.rejected - (before?.rejected ?? 0);
   const dropped = sink.dropped - (before?.dropped ?? 0);
+  const cause = sink.state === 'waiting' ? 'no consumer is connected' : sink.lastError;
   return [
     dead > 0 && `${formatCount(dead, 'dead letter')} (see "topiclog dead list")`,
     dropped > 0 && `${formatCount(dropped)} dropped`,
-    sink.backlog > 0 &&
-      `${formatCount(sink.backlog)} left in the spool${sink.lastError ? `: ${sink.lastError}` : ''}`,
+    sink.backlog > 0 && `${formatCount(sink.backlog)} left in the spool${cause ? `: ${cause}` : ''}`,
   ].filter((remark) => remark !== false);
 }
 

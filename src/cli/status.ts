@@ -46,6 +46,7 @@ function notesOn(id: string, { state, lastError, dropped, droppedBy }: SinkStatu
   const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
   return [
     lastError !== null && `${id}: ${state === 'failing' ? '' : 'last error: '}${lastError}`,
+    state === 'waiting' && `${id}: no consumer is connected, so its records wait`,
     state === 'removed' && `${id}: no longer in the config; see "topiclog backlog --help"`,
     dropped > 0 && `${id}: dropped ${reasons.join(', ')}`,
   ].filter((note) => note !== false);

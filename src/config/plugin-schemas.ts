@@ -2,6 +2,7 @@
 import type * as z from 'zod';
 import { amqpSinkOptions } from '../../sinks/amqp/options.js';
 import { consoleSinkOptions } from '../../sinks/console/options.js';
+import { consumerSinkOptions } from '../../sinks/consumer/options.js';
 import { diskSinkOptions } from '../../sinks/disk/options.js';
 import { httpSinkOptions } from '../../sinks/http/options.js';
 import { moduleSinkOptions } from '../../sinks/module/options.js';
@@ -28,6 +29,7 @@ const SINKS = {
   http: httpSinkOptions,
   amqp: amqpSinkOptions,
   module: moduleSinkOptions,
+  consumer: consumerSinkOptions,
 };
 
 export type SourceConfig = z.output<(typeof SOURCES)[keyof typeof SOURCES]>;

@@ -3,6 +3,7 @@
 import { amqpSink } from '../../sinks/amqp/type.js';
 import type { SinkType } from '../../sinks/common/type.js';
 import { consoleSink } from '../../sinks/console/type.js';
+import { consumerSink } from '../../sinks/consumer/type.js';
 import { diskSink } from '../../sinks/disk/type.js';
 import { httpSink } from '../../sinks/http/type.js';
 import { moduleSink } from '../../sinks/module/type.js';
@@ -29,6 +30,7 @@ const SINK_TYPES = {
   http: httpSink,
   amqp: amqpSink,
   module: moduleSink,
+  consumer: consumerSink,
 };
 
 /** Pass its functions the same options that it was found by. */

@@ -1,4 +1,5 @@
 // Sends one destination's records to its sinks: one sink, or all those of a shared or failover queue.
+// A `consumer` sink has an outlet for each consumer that is attached, and they share its records.
 //
 // A batch's way from the spool to its acknowledgement:
 // 1. `Feed` copies the destination's records out of the spool's frames.
@@ -18,11 +19,11 @@ import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Alarm, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
-import { presenter, redactor } from './edits.js';
+import { type Edit, presenter, redactor } from './edits.js';
 import { Feed } from './feed.js';
 import { MAX_BATCH_BYTES } from './limits.js';
 import type { BacklogOptions, DeliveryMode, SinkOptions } from './options.js';
-import { Outlet } from './outlet.js';
+import { type Consumer, Outlet } from './outlet.js';
 import type { Probe } from './poison.js';
 import { Progress } from './progress.js';
 import { BatchQueue } from './queue.js';
@@ -50,6 +51,8 @@ export interface DeliveryParts<Options extends SinkOptions> {
   report: Reporter;
   bufferBytes(): number;
   isPaused(sink: string): boolean;
+  /** Whether consumers attach to this sink, so that there is nothing to open. */
+  takesConsumers(options: Options): boolean;
   openSink(
     options: Options,
     context: Pick<SinkContext, 'id' | 'exclusive' | 'checkpoint' | 'saveCheckpoint'>,
@@ -57,11 +60,13 @@ export interface DeliveryParts<Options extends SinkOptions> {
 }
 
 export class Delivery<Options extends SinkOptions = SinkOptions> {
-  readonly outlets: Outlet[];
+  /** In the order of the plan's sinks. */
+  readonly outlets: Outlet[] = [];
   readonly progress: Progress;
   readonly #queue: BatchQueue;
   /** One for each outlet, in the same order. */
-  readonly #settlements: Settlement[];
+  readonly #settlements: Settlement[] = [];
+  readonly #redact: Edit;
   readonly #shedder: Shedder;
   readonly #waitingRoom: WaitingRoom;
   readonly #aborting = new AbortController();
@@ -79,44 +84,18 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     readonly plan: DeliveryPlan<Options>,
     private readonly parts: DeliveryParts<Options>,
   ) {
-    const { spool, report, isPaused } = parts;
+    const { spool, report } = parts;
     const { destination } = plan;
     const dispatch = (): void => this.dispatch();
-    const redact = redactor(plan.redact);
     const progress = new Progress(spool, destination, dispatch);
     const queue = new BatchQueue(spool, new Feed(spool, destination, parts.bufferBytes, dispatch), progress);
     this.progress = progress;
     this.#queue = queue;
+    this.#redact = redactor(plan.redact);
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
     this.#shedder = new Shedder(plan, queue, progress, report);
     setMaxListeners(0, this.#aborting.signal); // Each batch in flight may listen.
-    this.outlets = plan.sinks.map(({ id, options }) => {
-      const saveCheckpoint = async (checkpoint: unknown): Promise<void> => {
-        if (this.#state === 'stopped') throw new Error('the sink was stopped');
-        await progress.saveCheckpoint(id, outlet.acceptCheckpoint(checkpoint));
-      };
-      const exclusive = plan.mode === 'each';
-      const stored = (): unknown => progress.cursor.checkpoints[id];
-      const open = (): Promise<Sink> =>
-        parts.openSink(options, { id, exclusive, checkpoint: stored(), saveCheckpoint });
-      const present = presenter(redact, options);
-      const outlet: Outlet = new Outlet(id, {
-        retry: options.retry,
-        report,
-        isPaused,
-        exclusive,
-        stored,
-        open,
-        present,
-      });
-      return outlet;
-    });
-    const onAccepted = (): void => {
-      for (const { detector } of this.#settlements) detector.release(); // This sink may take what others refused.
-    };
-    this.#settlements = this.outlets.map(
-      (outlet) => new Settlement(outlet, { report, destination, queue, progress, redact, onAccepted }),
-    );
+    for (const sink of plan.sinks) if (!parts.takesConsumers(sink.options)) this.#addOutlet(sink);
     for (const outlet of this.outlets) this.#open(outlet);
   }
 
@@ -141,6 +120,28 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     return this.#state === 'stopping' || this.#state === 'stopped';
   }
 
+  get #takesTurns(): boolean {
+    return this.plan.mode === 'shared' || (this.plan.mode === 'each' && this.outlets.length > 1);
+  }
+
+  /** The outlet that tells how a sink is doing: among its consumers, a failing one if there is any. */
+  outletOf(sink: string): Outlet | undefined {
+    const outlets = this.outlets.filter(({ id, detached }) => id === sink && !detached);
+    return outlets.find(({ failures }) => failures > 0) ?? outlets.at(0);
+  }
+
+  /** Gives the consumer a share of the sink's records. Does nothing unless the plan has such a consumer sink. */
+  attach(id: string, consumer: Consumer): void {
+    const sink = this.plan.sinks.find((each) => each.id === id && this.parts.takesConsumers(each.options));
+    if (sink && !this.#isStopping) this.#open(this.#addOutlet(sink, consumer));
+  }
+
+  /** The consumer gets no more, and must answer the batches that it holds at once. */
+  detach(consumer: Consumer): void {
+    for (const outlet of this.outlets) outlet.detached ||= outlet.consumer === consumer;
+    this.dispatch();
+  }
+
   /** From now on no batch waits to be filled. */
   hurry(): void {
     if (this.#state === 'running') this.#state = 'draining';
@@ -153,6 +154,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const now = performance.now();
     this.#shed(now); // First, since it may drop the record that was to decide about a suspect.
     this.#reviewSuspects();
+    this.#removeDetached();
     const delayMs = Math.min(this.#sendReady(now), this.#shed(now), this.#shortestBackoff(now));
     // Nothing tells the shedder when the spool fills up with other destinations' records, so it polls.
     const pollMs = this.#shedder.hasLimits && this.#inFlight.size > 0 ? BURST_MS : Infinity;
@@ -170,12 +172,69 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     this.#queue.feed.close();
     const answered = this.#answered.until(() => this.outlets.every((outlet) => outlet.busy === 0));
     await within(graceMs, answered);
+    for (const { consumer } of this.outlets) if (consumer) this.detach(consumer);
     this.#aborting.abort();
     await within(GIVE_UP_MS, answered);
     await within(GIVE_UP_MS, Promise.all(this.outlets.map((outlet) => outlet.close())));
     this.#state = 'stopped';
     await this.#waitingRoom.close();
     await this.progress.flush().catch(() => {}); // The spool cannot be written: the records come again.
+  }
+
+  #addOutlet({ id, options }: DeliveryPlan<Options>['sinks'][number], consumer?: Consumer): Outlet {
+    const { plan, parts, progress } = this;
+    const { report, isPaused } = parts;
+    const redact = this.#redact;
+    const saveCheckpoint = async (checkpoint: unknown): Promise<void> => {
+      if (this.#state === 'stopped') throw new Error('the sink was stopped');
+      await progress.saveCheckpoint(id, outlet.acceptCheckpoint(checkpoint));
+    };
+    const exclusive = plan.mode === 'each' && !consumer;
+    const stored = (): unknown => progress.cursor.checkpoints[id];
+    const open = async (): Promise<Sink> =>
+      consumer ?? parts.openSink(options, { id, exclusive, checkpoint: stored(), saveCheckpoint });
+    const present = presenter(redact, options);
+    const outlet: Outlet = new Outlet(id, {
+      consumer,
+      retry: options.retry,
+      report,
+      isPaused,
+      exclusive,
+      stored,
+      open,
+      present,
+    });
+    const onAccepted = (): void => {
+      for (const { detector } of this.#settlements) detector.release(); // This sink may take what others refused.
+    };
+    const common = {
+      report,
+      destination: plan.destination,
+      queue: this.#queue,
+      progress,
+      redact,
+      onAccepted,
+    };
+    const rank = (sink: string): number => plan.sinks.findIndex((each) => each.id === sink);
+    const at = this.outlets.findLastIndex((other) => rank(other.id) <= rank(id)) + 1;
+    this.outlets.splice(at, 0, outlet);
+    this.#settlements.splice(at, 0, new Settlement(outlet, common));
+    return outlet;
+  }
+
+  /** Must follow `#reviewSuspects`, which puts their suspects back in the queue. */
+  #removeDetached(): void {
+    for (let index = this.outlets.length - 1; index >= 0; index--) {
+      const { detached, busy, id } = this.outlets[index];
+      if (!detached || busy > 0) continue;
+      this.outlets.splice(index, 1);
+      this.#settlements.splice(index, 1);
+      this.#storeLastError(id);
+    }
+  }
+
+  #storeLastError(sink: string): void {
+    this.parts.spool.setLastError(sink, this.outletOf(sink)?.lastError);
   }
 
   /** Returns how soon a batch that is still filling is due. */
@@ -194,7 +253,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         this.#open(outlet);
         continue;
       }
-      const records = Math.min(outlet.limits.records, detector.maxRecords);
+      const records = Math.min(outlet.maxRecords, detector.maxRecords);
       const count = next.fitting({ records, bytes: Math.min(outlet.limits.bytes, outlet.batchSize.bytes) });
       const full = !queue.canGrow(next) || count < next.count || count === records;
       if (!full && outlet.wantsFullBatches && queue.feed.behind) break; // More is being read.
@@ -239,7 +298,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         else if (outlet.isOpen) outlet.clearFailure();
         else if (!outlet.paused) this.#open(outlet);
       }
-      if (outlet.busy === 0) this.parts.spool.setLastError(outlet.id, outlet.lastError);
+      if (outlet.busy === 0) this.#storeLastError(outlet.id);
     }
     return delayMs;
   }
@@ -284,8 +343,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   #nextSink(now: number): Settlement | undefined {
     const all = this.#settlements;
     const ready = ({ outlet, detector }: Settlement): boolean => outlet.hasRoom(now) && !detector.blocks;
-    if (this.plan.mode === 'shared')
-      return [...all.slice(this.#turn), ...all.slice(0, this.#turn)].find(ready);
+    if (this.#takesTurns) return [...all.slice(this.#turn), ...all.slice(0, this.#turn)].find(ready);
     // A failing sink is passed over during its backoff. A healthy one is waited for.
     const first = all.find((each) => ready(each) || each.outlet.healthy);
     return first && ready(first) ? first : undefined;
@@ -293,13 +351,13 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   /** The sinks of a shared queue get several turns each, even in one burst, so that a fast one can take more. */
   #fairShare(): number {
-    const burst = this.plan.mode === 'shared' ? this.#queue.burst : 0;
+    const burst = this.#takesTurns ? this.#queue.burst : 0;
     return burst > 0 ? Math.ceil(burst / (2 * this.outlets.length)) : Infinity;
   }
 
   async #whileBusy(outlet: Outlet, work: Promise<void>): Promise<void> {
     await outlet.whileBusy(work, () => this.dispatch());
-    if (this.#state !== 'stopped') this.parts.spool.setLastError(outlet.id, outlet.lastError);
+    if (this.#state !== 'stopped') this.#storeLastError(outlet.id);
     this.#answered.notify();
     this.dispatch();
     this.parts.spool.changed.notify();

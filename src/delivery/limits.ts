@@ -7,12 +7,13 @@ export const DEFAULT_LIMITS: BatchLimits = { records: Infinity, bytes: Infinity,
 
 /** A batch is one buffer in memory. */
 export const MAX_BATCH_BYTES = 256 * MiB;
+export const MAX_CONCURRENCY = 1024;
 
 const RANGES: Record<string, { min: number; max: number; expected: string }> = {
   records: { min: 1, max: Infinity, expected: 'a number from 1 up' },
   bytes: { min: 1, max: MAX_BATCH_BYTES, expected: `a number of bytes up to ${formatSize(MAX_BATCH_BYTES)}` },
   waitMs: { min: 0, max: Infinity, expected: 'a number of milliseconds from 0 up' },
-  concurrency: { min: 1, max: 1024, expected: 'a number from 1 to 1,024' },
+  concurrency: { min: 1, max: MAX_CONCURRENCY, expected: 'a number from 1 to 1,024' },
 };
 
 /** Fills in the defaults. Throws for a limit that cannot be met. */

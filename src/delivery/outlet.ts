@@ -18,13 +18,21 @@ const SILENCE_MS = 60_000;
 /** What the errors of Node, `fetch` and most clients say when a batch may have been too much for the link. */
 const SLOW_LINK = /timed? ?out|ECONNRESET|EPIPE|socket hang up|other side closed/i;
 
-const RECORD_KINDS = ['delivered', 'retry', 'rejected', 'postponed'];
-const KINDS = [...RECORD_KINDS, 'each', 'too-large', 'refused', 'ended'];
+const RECORD_KINDS = ['delivered', 'retry', 'rejected', 'postponed', 'refused'];
+const KINDS = [...RECORD_KINDS, 'each', 'too-large', 'ended'];
 
 export const tidyReason = (reason: unknown): string =>
   maskUrls(String(reason ?? 'no reason given')).slice(0, MAX_REASON_LENGTH);
 
+/** A sink that comes and goes while its delivery runs, and takes records by credit. */
+export interface Consumer extends Sink {
+  /** How many more records it takes now. */
+  readonly room: number;
+  deliver(batch: RecordBatch, signal: AbortSignal): Promise<Outcome>;
+}
+
 export interface OutletParts {
+  consumer?: Consumer;
   retry: SinkOptions['retry'];
   report: Reporter;
   exclusive: boolean;
@@ -50,6 +58,8 @@ export class Outlet {
   /** How many records it has been sent again. */
   retried = 0;
   ended = false;
+  /** Its consumer has left, which is no failure. It is removed once its last batches are settled. */
+  detached = false;
   readonly #spareOutputs: ByteWriter[] = [];
   #sink: Sink | undefined;
   /** Failures since the last success. The backoff goes on growing after `failures` is cleared. */
@@ -63,6 +73,15 @@ export class Outlet {
     readonly id: string,
     private readonly parts: OutletParts,
   ) {}
+
+  get consumer(): Consumer | undefined {
+    return this.parts.consumer;
+  }
+
+  /** The most records that its next batch may hold. */
+  get maxRecords(): number {
+    return Math.min(this.limits.records, this.consumer?.room ?? Infinity);
+  }
 
   get paused(): boolean {
     return this.parts.isPaused(this.id);
@@ -84,7 +103,7 @@ export class Outlet {
   }
 
   get inService(): boolean {
-    return !this.paused && !this.ended;
+    return !this.paused && !this.ended && !this.detached;
   }
 
   get healthy(): boolean {
@@ -94,7 +113,7 @@ export class Outlet {
   /** A failing sink gets one batch at a time until it recovers. */
   hasRoom(now: number): boolean {
     const concurrency = this.failures > 0 || !this.isOpen ? 1 : this.limits.concurrency;
-    return this.inService && now >= this.retryAt && this.busy < concurrency;
+    return this.inService && now >= this.retryAt && this.busy < concurrency && this.maxRecords > 0;
   }
 
   /** For how long it has had work and given no answer. */
@@ -200,6 +219,7 @@ export class Outlet {
   }
 
   failed(reason: string, askedPauseMs = 0): void {
+    if (this.detached) return;
     const now = performance.now();
     // Batches that were in flight together count as one failure.
     const pause = now < this.retryAt ? 0 : backoffMs(this.#backoffs++, this.parts.retry);

@@ -68,6 +68,8 @@ export class PoisonDetector {
   /** The length of the latest run of accepted records. */
   #acceptedInRow = Infinity;
   #refusedLast = false;
+  /** The sink says which records it refuses, so its runs of refusals are not the work of halving. */
+  #namesRecords = false;
   /** Good records since the last suspect, and the running average between two suspects. */
   #gap = 0;
   #usualGap: number | undefined;
@@ -138,6 +140,12 @@ export class PoisonDetector {
     }
   }
 
+  /** The sink has refused this one record of a batch. */
+  refusedByName(attempt: Attempt, record: RecordBatch, reason: string): void {
+    this.#namesRecords = true;
+    this.refused(attempt, record, reason);
+  }
+
   probeRefused({ kind }: Probe, reason: string): void {
     this.#reason = reason;
     if (kind !== 'duplicate') return;
@@ -182,7 +190,7 @@ export class PoisonDetector {
     const passedOver = this.#held[0].sequence(0) <= this.#newestAtSuccess;
     const beyondUsual = this.#streak - 2 * this.#longestStreak;
     const endsHalving = this.#acceptedInRow <= SHORT_RUN && beyondUsual <= 4 + this.outlet.limits.concurrency;
-    if (drained && passedOver && endsHalving && this.#pauses === 0) {
+    if (drained && passedOver && endsHalving && !this.#namesRecords && this.#pauses === 0) {
       // Refusals and successes alternated right up to the last record, so halving found these too.
       this.#deadLetterHeld();
       return undefined;
@@ -209,8 +217,8 @@ export class PoisonDetector {
     let known: keyof typeof MAX_STREAK = this.#acceptedRecord ? 'allGood' : 'unknown';
     // Without probes, only going on can find the end of a run of poison.
     if (this.#longestStreak > 0 || this.outlet.needsOrder) known = 'somePoison';
-    const heldBytes = this.#held.reduce((sum, { bytes }) => sum + bytes.length, 0);
-    return this.#streak >= MAX_STREAK[known] || heldBytes >= MAX_SUSPECT_BYTES;
+    if (this.#streak >= MAX_STREAK[known]) return true;
+    return this.#held.reduce((sum, { bytes }) => sum + bytes.length, 0) >= MAX_SUSPECT_BYTES;
   }
 
   #addSuspect(batch: RecordBatch): void {

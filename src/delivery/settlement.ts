@@ -22,6 +22,9 @@ export interface SettlementParts {
   onAccepted(): void;
 }
 
+const reasonsOf = (failures: readonly RecordOutcome[]): string[] =>
+  failures.map((each) => (each as { reason: string }).reason);
+
 export class Settlement {
   readonly detector: PoisonDetector;
 
@@ -73,12 +76,17 @@ export class Settlement {
 
   #settleEach(batch: RecordBatch, attempt: Attempt, outcomes: readonly RecordOutcome[]): void {
     const all = batch.indexes;
-    // Retries come last: a success beside them must not cancel their backoff.
-    for (const kind of ['delivered', 'rejected', 'postponed', 'retry'] as const) {
+    const part = (indexes: number[]): RecordBatch =>
+      indexes.length === all.length ? batch : batch.copy(indexes);
+    // Refusals and retries come last: a success beside them proves nothing, and must not cancel their backoff.
+    for (const kind of ['delivered', 'rejected', 'postponed', 'refused', 'retry'] as const) {
       const indexes = all.filter((index) => outcomes[index].kind === kind);
       if (indexes.length === 0) continue;
       const alike = indexes.map((index) => outcomes[index]);
-      this.#settleAlike(indexes.length === all.length ? batch : batch.copy(indexes), attempt, alike);
+      if (kind !== 'refused') this.#settleAlike(part(indexes), attempt, alike);
+      else
+        for (const [at, reason] of reasonsOf(alike).entries())
+          this.detector.refusedByName(attempt, part([indexes[at]]), reason);
     }
   }
 
@@ -93,10 +101,8 @@ export class Settlement {
       return;
     }
     outlet.succeeded();
-    if (outcome.kind === 'rejected') {
-      const reasons = outcomes.map((each) => (each as typeof outcome).reason);
-      this.#deadLetter(batch, reasons);
-    } else if (outcome.kind === 'postponed') this.#postpone(batch, outcome.reason);
+    if (outcome.kind === 'rejected') this.#deadLetter(batch, reasonsOf(outcomes));
+    else if (outcome.kind === 'postponed') this.#postpone(batch, outcome.reason);
     else {
       outlet.batchSize.delivered(batch.bytes.length);
       this.#accept(batch, attempt);

@@ -1,10 +1,12 @@
 // A pipeline inside an app. It behaves the same whether this process owns the spool or another does.
+import { latestConfig } from '../config/load.js';
 import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { followConfig, OwnerWatch, warnOfOtherConfig } from '../host/app/config.js';
 import { recordJson } from '../host/app/given-record.js';
 import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
 import { Supervisor } from '../host/app/supervisor.js';
+import { consumerProblem } from '../host/consumers/protocol.js';
 import { InboxWriter } from '../host/inbox/writer.js';
 import type { Pipeline as OwnedPipeline } from '../pipeline/pipeline.js';
 import { keyProblem } from '../record/key.js';
@@ -14,13 +16,24 @@ import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
 import { within } from '../support/wait.js';
+import { QueueConsumer } from './consumer.js';
 import { addExitHooks } from './lifetime.js';
 import { Publisher } from './publisher.js';
 import { Subscriber } from './subscriber.js';
-import type { OpenOptions, Pipeline, SubscribeOptions, Subscription } from './types.js';
+import type {
+  ConsumeOptions,
+  Consumer,
+  Handler,
+  OpenOptions,
+  Pipeline,
+  SubscribeOptions,
+  Subscription,
+} from './types.js';
 
 /** How long a record waits for this process's subscriptions to find the spool's owner. */
 const BINDING_MS = 1000;
+/** As in AMQP. */
+const MAX_PREFETCH = 65_535;
 
 /** Opens the config's pipeline, and runs it if no other process does. Rejects with `ConfigError` for a bad config. */
 export async function open(options: OpenOptions = {}): Promise<Pipeline> {
@@ -38,6 +51,7 @@ const appSources = ({ sources }: Config): Record<string, SourceConfig> =>
 
 class AppPipeline implements Pipeline {
   readonly #subscribers = new Set<Subscriber<unknown>>();
+  readonly #consumers = new Set<Consumer>();
   readonly #levels: Levels;
   readonly #inbox: InboxWriter;
   readonly #publisher: Publisher;
@@ -47,6 +61,8 @@ class AppPipeline implements Pipeline {
   /** Set from when the app ran out of work until it uses the pipeline again. */
   #suspending: Promise<void> | undefined;
   #closed: Promise<void> | undefined;
+  /** It stays set while a closing pipeline's handlers finish, so that they can still publish. */
+  #takesRecords = true;
 
   constructor(
     private readonly config: Config,
@@ -89,7 +105,7 @@ class AppPipeline implements Pipeline {
 
   publish(key: string, record: object | string): Promise<void> {
     try {
-      this.#resume();
+      this.#resume(this.#takesRecords);
       return this.#publisher.publish(key, recordJson(key, record, this.#levels));
     } catch (error) {
       return Promise.reject(error);
@@ -118,6 +134,39 @@ class AppPipeline implements Pipeline {
     return subscriber;
   }
 
+  consume<Fields>(
+    sink: string,
+    handler: Handler<Fields>,
+    { prefetch = 100, signal }: ConsumeOptions = {},
+  ): Consumer {
+    this.#resume();
+    if (typeof sink !== 'string' || typeof handler !== 'function')
+      throw new TypeError('consume takes a sink, such as "audit/db", and a function');
+    const problem = consumerProblem(latestConfig(this.config), sink);
+    if (problem) throw new TypeError(problem);
+    if (!Number.isInteger(prefetch) || prefetch < 1 || prefetch > MAX_PREFETCH)
+      throw new TypeError('prefetch is a whole number from 1 to 65,535');
+    const close = (): void => void consumer.close();
+    const onClose = (): void => {
+      this.#consumers.delete(consumer);
+      signal?.removeEventListener('abort', close);
+    };
+    const { config, drainMs, report } = this;
+    const consumer = new QueueConsumer({
+      dir: config.spool.dir,
+      sink,
+      handler,
+      prefetch,
+      drainMs,
+      report,
+      onClose,
+    });
+    this.#consumers.add(consumer);
+    signal?.addEventListener('abort', close);
+    if (signal?.aborted) close();
+    return consumer;
+  }
+
   close(): Promise<void> {
     this.#closed ??= this.#close();
     return this.#closed;
@@ -128,6 +177,8 @@ class AppPipeline implements Pipeline {
   }
 
   async #close(): Promise<void> {
+    if (this.#consumers.size > 0) await Promise.all(Array.from(this.#consumers, (each) => each.close()));
+    this.#takesRecords = false;
     const deadline = Date.now() + this.drainMs;
     this.#following?.close();
     try {
@@ -160,8 +211,8 @@ class AppPipeline implements Pipeline {
   }
 
   /** Called at each use. It takes back a `#suspend`. */
-  #resume(): void {
-    if (this.#closed) throw new Error('the pipeline is closed');
+  #resume(isOpen = !this.#closed): void {
+    if (!isOpen) throw new Error('the pipeline is closed');
     void this.#suspending?.then(() => {
       this.#suspending = undefined;
       if (!this.#closed) this.#supervisor?.start();

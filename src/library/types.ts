@@ -27,6 +27,28 @@ export interface Subscription<Fields = Record<string, unknown>>
   close(): void;
 }
 
+export interface QueuedMessage<Fields = Record<string, unknown>> extends Message<Fields> {
+  /** Unique to the record, and the same each time that it comes. */
+  id: string;
+  /** The record's JSON, as it was sent. `record` rounds very large integers. */
+  line: string;
+}
+
+/** Returning, or resolving, acknowledges the record. Throwing refuses it. */
+export type Handler<Fields = Record<string, unknown>> = (message: QueuedMessage<Fields>) => unknown;
+
+export interface ConsumeOptions {
+  /** How many records the handler may be working on at once. Only 1 keeps order. The default is 100. */
+  prefetch?: number;
+  /** Closes the consumer. */
+  signal?: AbortSignal;
+}
+
+export interface Consumer extends AsyncDisposable {
+  /** Takes no more records, and waits up to `drain` for the handler. What is not acknowledged goes to another. */
+  close(): Promise<void>;
+}
+
 export interface Pipeline extends AsyncDisposable {
   /**
    * Resolves once the record is synced to disk, and waits while there is no room. A string is a JSON object,
@@ -38,6 +60,12 @@ export interface Pipeline extends AsyncDisposable {
     patterns: string | readonly string[],
     options?: SubscribeOptions,
   ): Subscription<Fields>;
-  /** Delivers what healthy sinks take within `drain`, and frees everything. The rest waits in the spool. */
+  /** Calls `handler` with the records of a `consumer` sink, named as `queue/sink`, each at least once. */
+  consume<Fields = Record<string, unknown>>(
+    sink: string,
+    handler: Handler<Fields>,
+    options?: ConsumeOptions,
+  ): Consumer;
+  /** Closes its consumers. Delivers what healthy sinks take within `drain`, and frees everything. The rest waits in the spool. */
   close(): Promise<void>;
 }

@@ -1,9 +1,10 @@
 // The running deliveries, kept in step with the config.
 import { isDeepStrictEqual } from 'node:util';
+import type { SinkType } from '../../sinks/common/type.js';
 import { sinkType } from '../config/plugins.js';
 import type { Config, SinkConfig } from '../config/schema.js';
 import { Delivery } from '../delivery/delivery.js';
-import type { Outlet } from '../delivery/outlet.js';
+import type { Consumer, Outlet } from '../delivery/outlet.js';
 import { keyWordNames } from '../record/key.js';
 import type { Sink, SinkContext } from '../sink.js';
 import type { Spool } from '../spool/spool.js';
@@ -23,17 +24,29 @@ export interface DeliveriesParts {
   openSink?: typeof loadSink;
 }
 
+/** A consumer's place at its sink. It lasts through reloads. */
+export interface Attachment {
+  /** To be called when the consumer's `room` has grown. */
+  madeRoom(): void;
+  /** Whether another consumer or sink could take its records. */
+  hasAlternative(): boolean;
+  detach(): void;
+}
+
 /** A sink type's code is loaded only when a config names it. */
 async function loadSink(options: SinkConfig, context: SinkContext): Promise<Sink> {
-  const { default: open } = await sinkType(options).load();
-  return open(options, context);
+  const { load } = sinkType(options) as Required<SinkType<SinkConfig>>;
+  return (await load()).default(options, context);
 }
+
+export const takesConsumers = (options: SinkConfig): boolean => sinkType(options).load === undefined;
 
 export class Deliveries {
   readonly #running = new Map<string, { delivery: Delivery; settings: unknown }>();
   /** By sink id, since a pause outlasts the delivery that it was asked of. */
   readonly #paused = new Set<string>();
-
+  /** Each consumer, and the id of its sink. */
+  readonly #consumers = new Map<Consumer, string>();
   #bufferBytes = 0;
 
   constructor(private readonly parts: DeliveriesParts) {}
@@ -51,12 +64,35 @@ export class Deliveries {
   }
 
   setPaused(sink: string, paused: boolean): void {
-    const outlet = this.outlets.find(({ id }) => id === sink);
-    if (!outlet) throw new RequestError(`there is no running sink "${sink}"`);
+    const delivery = this.#deliveryOf(sink);
+    if (!delivery) throw new RequestError(`there is no running sink "${sink}"`);
     if (paused) this.#paused.add(sink);
     else this.#paused.delete(sink);
-    outlet.endBackoff();
-    this.all.find(({ outlets }) => outlets.includes(outlet))?.dispatch();
+    for (const outlet of delivery.outlets) if (outlet.id === sink) outlet.endBackoff();
+    delivery.dispatch();
+  }
+
+  isPaused(sink: string): boolean {
+    return this.#paused.has(sink);
+  }
+
+  attach(sink: string, consumer: Consumer): Attachment {
+    this.#consumers.set(consumer, sink);
+    this.#deliveryOf(sink)?.attach(sink, consumer);
+    return {
+      madeRoom: () => this.#deliveryOf(sink)?.dispatch(),
+      hasAlternative: () =>
+        this.#deliveryOf(sink)?.outlets.some((other) => other.consumer !== consumer && other.healthy) ??
+        false,
+      detach: () => {
+        this.#consumers.delete(consumer);
+        this.#deliveryOf(sink)?.detach(consumer);
+      },
+    };
+  }
+
+  countConsumers(sink: string): number {
+    return [...this.#consumers.values()].filter((id) => id === sink).length;
   }
 
   /** Leaves unchanged deliveries alone. A changed one starts again from its cursor, once the old has let go of its output. */
@@ -82,15 +118,23 @@ export class Deliveries {
     await Promise.all(this.all.map((delivery) => delivery.stop(graceMs)));
   }
 
+  #deliveryOf(sink: string): Delivery | undefined {
+    // A shared or failover queue's delivery goes by the queue's name.
+    return this.get(sink) ?? this.all.find(({ plan }) => plan.sinks.some(({ id }) => id === sink));
+  }
+
   #start(plan: Plan, { baseDir, key, levels }: Config): Delivery<SinkConfig> {
     const { spool, disk, report, openSink = loadSink } = this.parts;
     const context = { baseDir, keyWords: keyWordNames(key), levels, report, disk };
-    return new Delivery(plan, {
+    const delivery = new Delivery(plan, {
       spool,
       report,
       bufferBytes: () => this.#bufferBytes,
-      isPaused: (sink) => this.#paused.has(sink),
+      isPaused: (sink) => this.isPaused(sink),
+      takesConsumers,
       openSink: (options, own) => openSink(options, { ...context, ...own }),
     });
+    for (const [consumer, sink] of this.#consumers) delivery.attach(sink, consumer);
+    return delivery;
   }
 }

@@ -6,6 +6,7 @@ import { reportIneffective } from '../config/ineffective.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
+import type { Consumer } from '../delivery/outlet.js';
 import { keepingTime, moveBacklog } from '../delivery/transfer.js';
 import { DescriptorBudget } from '../sources/budgets/descriptors.js';
 import { MemoryBudget } from '../sources/budgets/memory.js';
@@ -15,7 +16,7 @@ import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Mutex, sleep, within } from '../support/wait.js';
 import { Backlogs } from './backlogs.js';
-import { Deliveries, type DeliveriesParts } from './deliveries.js';
+import { type Attachment, Deliveries, type DeliveriesParts } from './deliveries.js';
 import { descriptorsForInputs } from './descriptor-share.js';
 import { Intake } from './intake.js';
 import { findHandovers, type Plan, planDeliveries } from './plans.js';
@@ -137,6 +138,11 @@ export class Pipeline {
   /** A temporary queue that holds at most about `maxBytes` for its reader. */
   subscribe(patterns: readonly string[], maxBytes: number): Subscription {
     return this.#intake.subscribe(patterns, maxBytes);
+  }
+
+  /** The consumer shares the records of a `consumer` sink with the others that are attached to it. */
+  attachConsumer(sink: string, consumer: Consumer): Attachment {
+    return this.#deliveries.attach(sink, consumer);
   }
 
   /** A paused sink keeps its backlog. The pause lasts until it is lifted or the process ends. */

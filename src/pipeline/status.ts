@@ -17,12 +17,15 @@ import { INBOX } from '../spool/inbox/files.js';
 import { type InboxStatus, inboxStatus } from '../spool/inbox/status.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
-import type { Deliveries } from './deliveries.js';
+import { type Deliveries, takesConsumers } from './deliveries.js';
 import type { Intake } from './intake.js';
 import { findHandovers, type Plan, planFor } from './plans.js';
 
-/** `removed` is a sink that has left the config while it still had a backlog or dead letters. */
-export type SinkState = 'ok' | 'failing' | 'paused' | 'ended' | 'stopped' | 'removed';
+/**
+ * `waiting` is a `consumer` sink with no consumer. `removed` is a sink that has left the config while it still had
+ * a backlog or dead letters.
+ */
+export type SinkState = 'ok' | 'waiting' | 'failing' | 'paused' | 'ended' | 'stopped' | 'removed';
 
 /** Counts are since the spool was made, unless they say otherwise. */
 export interface SinkStatus {
@@ -44,6 +47,8 @@ export interface SinkStatus {
   /** Records sent again, since the sink was started. */
   retried: number;
   lastError: string | null;
+  /** For a `consumer` sink, how many consumers are attached. */
+  consumers?: number;
 }
 
 export interface SourceStatus extends SourceCounts {
@@ -97,9 +102,13 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
   for (const { queue, destination, sinks: members } of plans) {
     const delivery = live?.deliveries.get(destination);
     const inherited = [...handovers].flatMap(([from, to]) => (to.includes(destination) ? from : []));
-    for (const { id } of members) {
+    for (const { id, options } of members) {
       const isFirst = !queues.has(queue);
-      sinks.set(id, sinkStatus(ledger, { id, destination, delivery, queue, isFirst, inherited }));
+      const status = sinkStatus(ledger, { id, destination, delivery, queue, isFirst, inherited });
+      if (takesConsumers(options)) status.consumers = live?.deliveries.countConsumers(id) ?? 0;
+      if (delivery && status.consumers === 0)
+        status.state = live?.deliveries.isPaused(id) ? 'paused' : 'waiting';
+      sinks.set(id, status);
       queues.add(queue);
     }
   }
@@ -163,7 +172,7 @@ interface SinkPlace {
 
 function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
   const { id, destination, delivery, queue, isFirst, inherited = [] } = place;
-  const outlet = delivery?.outlets.find((each) => each.id === id);
+  const outlet = delivery?.outletOf(id);
   const postponed = ledger.backlog(waitingRoomOf(destination));
   const inLine = delivery?.backlog ?? ledger.backlog(destination);
   const owed = [inLine, postponed, ...inherited.map((from) => ledger.backlog(from))];
@@ -192,7 +201,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
     dropped: drops.reduce((sum, [, count]) => sum + count, 0),
     droppedBy: Object.fromEntries(drops),
     retried: outlet?.retried ?? 0,
-    lastError: (outlet ? (outlet.lastError ?? postponedFor) : storedError) ?? null,
+    lastError: (delivery ? (outlet?.lastError ?? postponedFor) : storedError) ?? null,
   };
 }
 

@@ -18,6 +18,7 @@ const SUITES = [
   'pino',
   'admin',
   'amqp',
+  'consume',
 ];
 const ONLY_BY_NAME = ['soak'];
 

@@ -1,5 +1,6 @@
 // Runs the example of each row in docs/coming-from-rabbitmq.md, with free ports in place of the page's.
 import { expect, test } from 'vitest';
+import { appFolder } from '../support/apps.js';
 import { startCollector } from '../support/collector.js';
 import {
   freePort,
@@ -17,10 +18,15 @@ import {
 const page = textOf(ROOT, 'docs/coming-from-rabbitmq.md');
 const rows = [...page.matchAll(/^\| \[(.+?)\]/gm)].map(([, name]) => name);
 
+/** The examples in one language under the row's heading. */
+function blocksOf(row: string, language: string) {
+  const section = page.split(/^## /m).find((each) => each.startsWith(`${row}\n`)) ?? '';
+  return Array.from(section.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 'gs')), ([, text]) => text);
+}
+
 /** A folder for each config under the row's heading. */
 function foldersFor(row: string, ports: Record<number, string | number> = {}) {
-  const section = page.split(/^## /m).find((each) => each.startsWith(`${row}\n`)) ?? '';
-  return [...section.matchAll(/```yaml\n(.*?)```/gs)].map(([, yaml]) =>
+  return blocksOf(row, 'yaml').map((yaml) =>
     scratch({
       'topiclog.yaml': yaml.replace(/\b(8081|8082|9000)\b/g, (port) => String(ports[Number(port)])),
     }),
@@ -95,6 +101,15 @@ const examples: Record<string, (row: string) => Promise<void>> = {
 
   async 'Lazy queue'(row) {
     expect(await (await withBacklog(row, RECORDS)).recover()).toEqual(ALL);
+  },
+
+  async 'Consumer with acknowledgements'(row) {
+    const app = appFolder({ 'topiclog.yaml': blocksOf(row, 'yaml')[0] });
+    expect((await pipe(app.cwd)).stderr).toContain('2 left in the spool: no consumer is connected');
+    const worker = app.start(blocksOf(row, 'js')[0]);
+    await until(() => expect(numbersOf(linesOf(app.cwd, 'handled.log')).sort()).toEqual([0, 2]));
+    expect(await worker.stop()).toMatchObject({ code: 0, stderr: '' });
+    expect(await sinkStatus(app.cwd, 'errors/workers')).toMatchObject({ delivered: 2, backlog: 0 });
   },
 
   async 'Work queue'(row) {

@@ -1,19 +1,13 @@
-import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { ConfigError, type OpenOptions, open } from '../../src/index.js';
+import { describe, expect, test } from 'vitest';
+import { ConfigError, open } from '../../src/index.js';
 import { appFolder, TO_FILE, upTo, withDestination } from '../support/apps.js';
 import { startDaemon, until } from '../support/index.js';
+import { openIn } from './open-in.js';
 
 const WITH_SOURCE = {
   'topiclog.yaml': `sources: { in: { type: file, paths: [in.log] }, piped: { type: stdin } }${TO_FILE}`,
   'in.log': '{"msg":"from the file"}\n',
 };
-
-async function openIn({ cwd }: { cwd: string }, options: OpenOptions = {}) {
-  const pipeline = await open({ config: join(cwd, 'topiclog.yaml'), ...options });
-  onTestFinished(() => pipeline.close());
-  return pipeline;
-}
 
 describe.each(['this process', 'a daemon'])('when %s owns the spool', (owner) => {
   async function setUp() {

@@ -14,6 +14,7 @@ const QUEUES_AT_FIRST = 8;
 const BINDINGS_SHOWN = 6;
 const STATE_TONES: Record<SinkState, Tone> = {
   ok: 'good',
+  waiting: 'quiet',
   failing: 'bad',
   paused: 'warn',
   ended: 'warn',

@@ -153,8 +153,9 @@ export class Supervisor {
   }
 
   #reportBacklogs({ pipeline }: Owner): void {
-    for (const [sink, { backlog, state }] of Object.entries(pipeline.status().sinks)) {
-      if (backlog > 0 && state !== 'removed')
+    for (const [sink, { backlog, state, consumers }] of Object.entries(pipeline.status().sinks)) {
+      // Records are meant to wait for their consumers.
+      if (backlog > 0 && state !== 'removed' && consumers === undefined)
         this.options.report.say(
           `${sink} is still owed ${formatCount(backlog, 'record')}, kept in the spool for the next run`,
         );

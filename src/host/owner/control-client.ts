@@ -3,17 +3,19 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { addAbortSignal } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
 import { RequestError } from '../../pipeline/backlogs.js';
 import { errorCode, ignoring } from '../../support/text.js';
 import { sleep, within } from '../../support/wait.js';
 import { type Reply, type Request, SOCKET, withSocketPath } from './control.js';
+import { lineSplitter } from './lines.js';
 import { OwnerUnresponsiveError, SILENCE_MS } from './unresponsive.js';
 
 /** How long an owner may be quiet before it is pinged. */
 const QUIET_MS = 2000;
 /** The timeout is counted in steps, so that it does not run out while this process is itself stopped. */
 const STEP_MS = 250;
+/** How reading fails when either side has hung up. */
+export const HANGUP_CODES = ['ECONNRESET', 'EPIPE', 'ABORT_ERR', 'ERR_STREAM_PREMATURE_CLOSE'];
 
 /** The owner went away before it had answered in full. */
 export class OwnerGoneError extends Error {}
@@ -25,7 +27,11 @@ export interface AskOptions {
 }
 
 /** Undefined if no owner is listening. `signal` destroys the socket. */
-async function sendRequest(dir: string, request: Request, signal?: AbortSignal): Promise<Socket | undefined> {
+export async function sendRequest(
+  dir: string,
+  request: Request,
+  signal?: AbortSignal,
+): Promise<Socket | undefined> {
   const socket = await withSocketPath(dir, SOCKET, async (path) => {
     const opening = connect(path);
     await once(opening, 'connect');
@@ -87,25 +93,22 @@ async function* readReplies(dir: string, socket: Socket, options: AskOptions): A
   const { signal } = options;
   // Chunks are pulled one by one, where readline would read far ahead of a slow consumer.
   const chunks: AsyncIterator<Buffer> = socket[Symbol.asyncIterator]();
-  const decoder = new StringDecoder();
+  const split = lineSplitter();
   try {
-    for (let held = ''; !signal?.aborted; ) {
+    while (!signal?.aborted) {
       const waiting = new AbortController();
       void watchOwner(dir, socket, waiting.signal, options);
       const { done, value: chunk } = await chunks.next().finally(() => waiting.abort(null));
       if (done) break;
       if (socket.writable) socket.write(`${chunk.length}\n`);
-      const lines = decoder.write(chunk).split('\n');
-      lines[0] = held + lines[0];
-      held = lines.pop() ?? '';
-      for (const reply of lines.map((line): Reply => JSON.parse(line))) {
+      for (const reply of split(chunk).map((line): Reply => JSON.parse(line))) {
         if ('done' in reply) return;
         if ('error' in reply) throw reply.request ? new RequestError(reply.error) : new Error(reply.error);
         yield reply.item;
       }
     }
   } catch (error) {
-    ignoring('ECONNRESET', 'EPIPE', 'ABORT_ERR', 'ERR_STREAM_PREMATURE_CLOSE')(error);
+    ignoring(...HANGUP_CODES)(error);
   } finally {
     socket.destroy();
   }

@@ -1,18 +1,19 @@
 // The private socket through which other processes reach the spool's owner.
 // A client sends one line, a `Request`, and gets lines back: any number of {item}, then {done} or {error}.
 // For each chunk that it reads, it sends a line with the chunk's length in bytes.
+// A request that opens a `Conversation` has its own lines in both directions after the first.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { chmod, mkdtemp, rename, rm, symlink } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { RequestError } from '../../pipeline/backlogs.js';
 import { inodeAt } from '../../spool/folder.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
 import { Notifier } from '../../support/wait.js';
+import { lineSplitter } from './lines.js';
 
 export const SOCKET = 'control.sock';
 /** A server removes the name that it listened on when it closes, and by then SOCKET may be another owner's. */
@@ -25,8 +26,19 @@ const MAX_SOCKET_PATH = 100;
  */
 const WINDOW_BYTES = process.platform === 'linux' ? 64 * KiB : 8 * KiB;
 
-/** `signal` aborts when the client has left. */
-export type Handler = (name: string, args: unknown[], signal: AbortSignal) => AsyncIterable<unknown>;
+/** Hears what a client sends after its request. */
+export interface Conversation {
+  /** A throw ends the connection. */
+  onLine(line: string): void;
+  onClose(): void;
+}
+
+export interface Handlers {
+  /** `signal` aborts when the client has left. */
+  answer(request: Request, signal: AbortSignal): AsyncIterable<unknown>;
+  /** Undefined for a request that is to be answered. */
+  converse(request: Request, socket: Socket): Conversation | undefined;
+}
 
 export interface Request {
   name: string;
@@ -55,12 +67,12 @@ export async function withSocketPath<T>(
 }
 
 /** The caller holds the spool's lock, so a socket that is there already is a dead owner's. It keeps no process alive. */
-export async function serveControl(dir: string, handle: Handler): Promise<{ close(): Promise<void> }> {
+export async function serveControl(dir: string, handlers: Handlers): Promise<{ close(): Promise<void> }> {
   const clients = new Set<Socket>();
   const server = createServer((socket) => {
     clients.add(socket.unref());
     socket.on('close', () => clients.delete(socket)).on('error', () => {});
-    serveClient(socket, handle);
+    serveClient(socket, handlers);
   }).unref();
   const [draft, path] = [NEW_SOCKET, SOCKET].map((name) => join(dir, name));
   await rm(draft, { force: true });
@@ -82,47 +94,68 @@ export async function serveControl(dir: string, handle: Handler): Promise<{ clos
   };
 }
 
-function serveClient(socket: Socket, handle: Handler): void {
+const failure = (error: unknown): Reply => ({
+  error: describeError(error),
+  request: error instanceof RequestError,
+});
+
+function serveClient(socket: Socket, handlers: Handlers): void {
+  const split = lineSplitter();
+  let conversation: Conversation | undefined;
+  const hear = (chunk: Buffer): void => {
+    try {
+      for (const line of split(chunk)) {
+        if (conversation) conversation.onLine(line);
+        else {
+          const request: Request = JSON.parse(line);
+          conversation = handlers.converse(request, socket) ?? sendAnswers(request, socket, handlers);
+        }
+      }
+    } catch (error) {
+      socket.off('data', hear).write(`${JSON.stringify(failure(error))}\n`);
+      socket.destroySoon();
+    }
+  };
+  socket.on('data', hear).once('close', () => conversation?.onClose());
+}
+
+function sendAnswers(request: Request, socket: Socket, handlers: Handlers): Conversation {
   const left = new AbortController();
   const moved = new Notifier();
   let unread = 0;
-  let acknowledges = false;
 
   async function send(reply: Reply): Promise<void> {
     const bytes = Buffer.from(`${JSON.stringify(reply)}\n`);
     for (let at = 0; at < bytes.length && !left.signal.aborted; at += WINDOW_BYTES) {
       const part = bytes.subarray(at, at + WINDOW_BYTES);
-      if (acknowledges) unread += part.length;
+      if (request.acknowledges) unread += part.length;
       await new Promise((sent) => socket.write(part, sent));
       await moved.until(() => unread <= 0 || left.signal.aborted);
     }
   }
 
-  async function answer(line: string): Promise<void> {
+  async function answer(): Promise<void> {
     try {
-      const request: Request = JSON.parse(line);
-      acknowledges = request.acknowledges === true;
-      for await (const item of handle(request.name, request.args, left.signal)) {
+      for await (const item of handlers.answer(request, left.signal)) {
         await send({ item });
         if (left.signal.aborted) return;
       }
       await send({ done: true });
     } catch (error) {
-      await send({ error: describeError(error), request: error instanceof RequestError });
+      await send(failure(error));
     }
     socket.end();
   }
 
-  socket.once('close', () => {
-    left.abort();
-    moved.notify();
-  });
-  const lines = createInterface(socket).on('error', () => {});
-  lines.once('line', (request) => {
-    lines.on('line', (length) => {
+  void answer();
+  return {
+    onLine(length) {
       unread -= Number(length);
       moved.notify();
-    });
-    void answer(request);
-  });
+    },
+    onClose() {
+      left.abort();
+      moved.notify();
+    },
+  };
 }

@@ -1,4 +1,5 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
+import type { Socket } from 'node:net';
 import { refreshed } from '../../config/refresh.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
@@ -9,6 +10,8 @@ import { INBOX } from '../../spool/inbox/files.js';
 import type { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
 import { deferred, Mutex } from '../../support/wait.js';
+import { ConsumerLink } from '../consumers/link.js';
+import { CONSUME, type ConsumeArgs, consumerProblem } from '../consumers/protocol.js';
 import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
 import { InboxSource } from '../inbox/source.js';
 import { acquireLease, tryAcquireLease, withSpoolPath } from './acquire.js';
@@ -168,7 +171,17 @@ export class Owner {
 
   async #serve(): Promise<void> {
     await this.#control?.close();
-    this.#control = await serveControl(this.lease.spool.dir, (...request) => handleRequest(this, ...request));
+    this.#control = await serveControl(this.lease.spool.dir, {
+      answer: ({ name, args }, signal) => handleRequest(this, name, args, signal),
+      converse: ({ name, args }, socket) =>
+        name === CONSUME ? this.#admit(socket, args as ConsumeArgs) : undefined,
+    });
+  }
+
+  #admit(socket: Socket, args: ConsumeArgs): ConsumerLink {
+    const problem = consumerProblem(this.pipeline.config, args[0]);
+    if (problem) throw new Error(`process ${process.pid} owns the spool and runs another config: ${problem}`);
+    return new ConsumerLink(socket, args, this.pipeline, this.options.report);
   }
 
   async #followLease(): Promise<void> {

@@ -1,0 +1,37 @@
+// What a consumer and the spool's owner send each other on the control socket, after the request `consume`.
+// The owner sends batches: a line with a `BatchHead`, then a line for each record. The consumer sends an `Answer`
+// for the records that it has handled. An empty line from the consumer is a heartbeat.
+import { sinksOf } from '../../config/endpoints.js';
+import { unknownName } from '../../config/problems.js';
+import type { Config } from '../../config/schema.js';
+
+export const CONSUME = 'consume';
+/** How often a consumer with unanswered records shows that it is running. */
+export const HEARTBEAT_MS = 1000;
+
+export type ConsumeArgs = [sink: string, prefetch: number];
+
+export interface BatchHead {
+  batch: number;
+  /** A record's id is this and its sequence number. */
+  idPrefix: string;
+  sequences: number[];
+  keys: string[];
+}
+
+/** Records go by their index in the batch. */
+export interface Answer {
+  batch: number;
+  acknowledged: number[];
+  refused: [index: number, reason: string][];
+}
+
+/** Why `id` cannot be consumed under this config, if it cannot. */
+export function consumerProblem(config: Config, id: string): string | undefined {
+  const sinks = sinksOf(config);
+  const type = sinks.find((each) => each.id === id)?.sink.type;
+  if (type === 'consumer') return undefined;
+  if (type) return `the sink "${id}" has type ${type}; only one of type consumer can be consumed`;
+  const ids = sinks.flatMap((each) => (each.sink.type === 'consumer' ? each.id : []));
+  return ids.length > 0 ? unknownName('consumer sink', id, ids) : 'the config has no sink of type consumer';
+}

@@ -11,7 +11,7 @@ const finished = new Promise((resolve) => {
 });
 
 async function handle({ record }) {
-  seen[record.seq] = 1;
+  seen[record.n] = 1;
   if (++calls === count) setImmediate(finish);
 }
 

@@ -10,12 +10,15 @@ test('a request that takes minutes is not cut off while the owner answers pings'
   const item = '漢'.repeat(100_000);
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
-  const server = await serveControl(dir, async function* (name) {
-    for (let ms = 0; name === 'slow' && ms < 180_000; ms += 100) {
-      vi.advanceTimersByTime(100);
-      await nextTurn();
-    }
-    yield item;
+  const server = await serveControl(dir, {
+    converse: () => undefined,
+    async *answer({ name }) {
+      for (let ms = 0; name === 'slow' && ms < 180_000; ms += 100) {
+        vi.advanceTimersByTime(100);
+        await nextTurn();
+      }
+      yield item;
+    },
   });
   onTestFinished(() => server.close());
   const answers = await askOwner(dir, 'slow', []);

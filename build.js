@@ -1,4 +1,4 @@
-// Builds dist: the command, its console, and the library and topiclog/pino as ESM and CommonJS, with their types.
+// Builds dist: the command, its console, and each of the package's entries as ESM and CommonJS, with their types.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -12,7 +12,12 @@ import { build, transform } from 'esbuild';
 // chokidar is ESM, which Node cannot require before 22.12.
 const BUNDLED = ['chokidar', 'commander', 'fastest-levenshtein', 'picomatch', 'tinyglobby', 'yaml', 'zod'];
 const LOCK_HOSTS = ['darwin-arm64', 'darwin-x64', 'linux-arm64', 'linux-x64', 'win32-arm64', 'win32-x64'];
-const ENTRIES = { index: 'src/index.ts', pino: 'src/pino/index.ts' };
+const ENTRIES = {
+  index: 'src/index.ts',
+  pino: 'src/pino/index.ts',
+  winston: 'src/winston/index.ts',
+  testing: 'src/testing/index.ts',
+};
 
 const { dependencies, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys(dependencies).filter((name) => !BUNDLED.includes(name));
@@ -228,8 +233,8 @@ async function buildWorker() {
   return { script, packFile };
 }
 
-/** An app parses and keeps all of this entry, so it is one small file. Only a bundle loads what `__packed` leads to. */
-async function buildPino() {
+/** An app parses and keeps all of such an entry, so each is one small file. Only a bundle loads what `__packed` leads to. */
+async function buildAppEntries() {
   writeFileSync('dist/pino-lock-addons.cjs', `module.exports = ${PACKED_LOCK_ADDONS};\n`);
   writeFileSync(
     'dist/pino-packed.cjs',
@@ -239,7 +244,7 @@ async function buildPino() {
 };\n`,
   );
   const options = {
-    entryPoints: { pino: ENTRIES.pino },
+    entryPoints: { pino: ENTRIES.pino, testing: ENTRIES.testing },
     write: false,
     define: {
       PACKED_LOCK_ADDONS: '__packed.lockAddons',
@@ -250,7 +255,7 @@ async function buildPino() {
     // Sinks run only in its worker, and sources nowhere.
     plugins: [withoutLazyImportsOf(/\/(type|config\/file)\.ts$/)],
   };
-  const [[esm], [cjs]] = await Promise.all([
+  const [esm, cjs] = await Promise.all([
     bundle({ ...options, format: 'esm' }),
     buildCommonJs({
       ...options,
@@ -259,8 +264,29 @@ async function buildPino() {
   ]);
   const small = { minifyIdentifiers: true, lineLimit: 0 };
   const head = `import __packed from './pino-packed.cjs'; ${REQUIRE}`;
-  writeFileSync(esm.path, await compact(head + withoutImports(esm.text), { ...small, format: 'esm' }));
-  writeFileSync(cjs.path, await compact(cjs.text, { ...small, format: 'cjs', platform: 'node' }));
+  for (const { path, text } of esm)
+    writeFileSync(path, await compact(head + withoutImports(text), { ...small, format: 'esm' }));
+  for (const { path, text } of cjs)
+    writeFileSync(path, await compact(text, { ...small, format: 'cjs', platform: 'node' }));
+}
+
+/** It loads topiclog/pino from beside itself, rather than hold a copy. */
+function buildWinston() {
+  const options = (path) => ({
+    entryPoints: { winston: ENTRIES.winston },
+    external: ['winston'],
+    plugins: [
+      {
+        name: 'pino-entry',
+        setup: ({ onResolve }) =>
+          onResolve({ filter: /\/pino\/index\.js$/ }, () => ({ path, external: true })),
+      },
+    ],
+  });
+  return Promise.all([
+    bundle({ ...options('./pino.js'), format: 'esm' }),
+    buildCommonJs(options('./pino.cjs')),
+  ]);
 }
 
 /** The declarations are CommonJS, which both kinds of consumer can read. Only those that an entry reaches stay. */
@@ -305,5 +331,12 @@ function writeNotices() {
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist/cli', { recursive: true });
-await Promise.all([buildCommand(), buildConsole(), buildLibrary(), buildPino(), buildTypes()]);
+await Promise.all([
+  buildCommand(),
+  buildConsole(),
+  buildLibrary(),
+  buildAppEntries(),
+  buildWinston(),
+  buildTypes(),
+]);
 writeNotices();

@@ -7,6 +7,7 @@ import { ROOT } from './support/index.js';
 /** A folder may import from itself and from the rows below its own. */
 const LAYERS = [
   ['src/cli', 'src/index.ts'],
+  ['src/winston', 'src/testing'],
   ['src/pino', 'src/library'],
   ['src/admin'],
   ['src/host'],

@@ -1,6 +1,6 @@
 // Installs the package as users do, in folders outside the checkout. It needs the npm registry.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -12,6 +12,9 @@ const CONSUMER = `
 import pino from 'pino';
 import { type Config, open, type Sink, TopicExchange } from 'topiclog';
 import { destination } from 'topiclog/pino';
+import { capture } from 'topiclog/testing';
+import { TopiclogTransport } from 'topiclog/winston';
+import { createLogger } from 'winston';
 
 const config: Config = { spool: { dir: 's' }, queues: { a: { sinks: { b: { type: 'disk', path: 'a.log' } } } } };
 // @ts-expect-error: a disk sink needs its path
@@ -19,6 +22,10 @@ export const bad: Config = { queues: { a: { sinks: { b: { type: 'disk' } } } } }
 export const sink: Sink = { deliver: (batch) => (batch.count > 0 ? { kind: 'delivered' } : undefined) };
 export const queues: readonly string[] = new TopicExchange<string>().route('a.b');
 pino({}, destination({ config, sync: false }));
+const logs = capture({ config });
+pino(logs);
+createLogger({ transports: [new TopiclogTransport({ config, level: 'warn' }), new TopiclogTransport({ stream: logs })] });
+export const numbers: number[] = logs.records<{ n: number }>('a').map(({ record }) => record.n);
 export async function first(): Promise<number | undefined> {
   await using pipeline = await open({ config });
   for await (const { record } of pipeline.subscribe<{ n: number }>('#')) return record.n;
@@ -32,16 +39,25 @@ const FILES = {
     "import { open } from 'topiclog'; const p = await open(); await p.publish('a', 'library'); await p.close();",
   'require.cjs': `require('pino')({}, require('topiclog/pino').destination()).info('require');
     new (require('topiclog').TopicExchange)();`,
+  'winston.mjs': `import winston from 'winston';
+    import { capture } from 'topiclog/testing';
+    import { TopiclogTransport } from 'topiclog/winston';
+    const logs = capture();
+    logs.write('winston\\n');
+    winston.createLogger({ transports: [new TopiclogTransport()] }).info(logs.records('all')[0].record.msg);`,
   'consumer.mts': CONSUMER,
   'consumer.cts': CONSUMER,
 };
-const SCRIPTS = ['destination.mjs', 'transport.mjs', 'library.mjs', 'require.cjs'];
+const SCRIPTS = ['destination.mjs', 'transport.mjs', 'library.mjs', 'require.cjs', 'winston.mjs'];
 
 const run = (cwd: string, command: string, args: string[], uid?: number) =>
   execFileSync(command, args, { cwd, uid, gid: uid, encoding: 'utf8', stdio: 'pipe' });
 const tool = (cwd: string, name: string, ...args: string[]) =>
   run(cwd, join(ROOT, 'node_modules/.bin', name), args);
-const messagesIn = (cwd: string) => linesOf(cwd, 'out.log').map((line) => JSON.parse(line).msg);
+const messagesIn = (cwd: string) =>
+  linesOf(cwd, 'out.log')
+    .map((line) => JSON.parse(line))
+    .map(({ msg, message }) => msg ?? message);
 
 const top = mkdtempSync(join(tmpdir(), 'topiclog-install-'));
 const repository = join(top, 'repository');
@@ -77,7 +93,9 @@ test('the package holds only what it needs, and publint and arethetypeswrong fin
     'package.json',
   ]);
   expect(tool(top, 'publint', '--strict', '--level', 'warning', packed.filename)).toContain('All good');
-  expect(tool(top, 'attw', packed.filename, '--entrypoints', '.', './pino')).toContain('No problems found');
+  expect(
+    tool(top, 'attw', packed.filename, '--entrypoints', '.', './pino', './winston', './testing'),
+  ).toContain('No problems found');
 });
 
 describe.each(['tarball', 'git'])('installed from %s', (origin) => {
@@ -88,21 +106,20 @@ describe.each(['tarball', 'git'])('installed from %s', (origin) => {
     for (const [name, text] of Object.entries(FILES)) writeFileSync(join(app, name), text);
     const source = origin === 'git' ? `git+file://${repository}` : join(top, packed.filename);
     run(app, 'npm', ['install', '--no-audit', '--prefer-offline', source, 'pino@10', '@types/node@20']);
+    expect(existsSync(join(app, 'node_modules/winston'))).toBe(false);
+    run(app, 'npm', ['install', '--no-audit', '--prefer-offline', 'winston@3']);
   });
 
-  test.each(isRoot ? [undefined, NOBODY] : [undefined])(
-    'the command, the library and both pino forms work (uid %s)',
-    (uid) => {
-      const cwd = scratch({ 'topiclog.yaml': TO_FILE });
-      const command = join(app, 'node_modules/.bin/topiclog');
-      chmodSync(cwd, 0o777);
-      run(cwd, node, [command, 'send', 'a.b.c', 'send'], uid);
-      for (const script of SCRIPTS) run(cwd, node, [join(app, script)], uid);
-      expect(messagesIn(cwd)).toEqual(['send', 'destination', 'transport', 'library', 'require']);
-      run(cwd, node, [command, 'init', '-c', 'new.yaml'], uid);
-      run(cwd, node, [command, 'check', '-c', 'new.yaml'], uid);
-    },
-  );
+  test.each(isRoot ? [undefined, NOBODY] : [undefined])('the command and each entry work (uid %s)', (uid) => {
+    const cwd = scratch({ 'topiclog.yaml': TO_FILE });
+    const command = join(app, 'node_modules/.bin/topiclog');
+    chmodSync(cwd, 0o777);
+    run(cwd, node, [command, 'send', 'a.b.c', 'send'], uid);
+    for (const script of SCRIPTS) run(cwd, node, [join(app, script)], uid);
+    expect(messagesIn(cwd)).toEqual(['send', 'destination', 'transport', 'library', 'require', 'winston']);
+    run(cwd, node, [command, 'init', '-c', 'new.yaml'], uid);
+    run(cwd, node, [command, 'check', '-c', 'new.yaml'], uid);
+  });
 
   test('a strict TypeScript consumer compiles, as ESM and as CommonJS', () => {
     const flags =
@@ -110,19 +127,19 @@ describe.each(['tarball', 'git'])('installed from %s', (origin) => {
     expect(tool(app, 'tsc', ...flags.split(' '), 'consumer.mts', 'consumer.cts')).toBe('');
   });
 
-  test('a bundle runs in another folder', () => {
+  test.each(['destination', 'winston'])('a bundle of %s runs in another folder', (name) => {
     const cwd = scratch({ 'topiclog.yaml': TO_FILE });
     tool(
       app,
       'esbuild',
-      'destination.mjs',
+      `${name}.mjs`,
       '--bundle',
       '--platform=node',
       '--minify',
       `--outfile=${join(cwd, 'app.cjs')}`,
     );
     run(cwd, node, ['app.cjs']);
-    expect(messagesIn(cwd)).toEqual(['destination']);
+    expect(messagesIn(cwd)).toEqual([name]);
   });
 });
 
@@ -140,7 +157,14 @@ describe('the same tarball under other runtimes', () => {
     await until(() => messagesIn(cwd).length === 1);
     expect((await daemon.stop()).code).toBe(0);
     for (const script of SCRIPTS) run(cwd, other, [join(app, script)]);
-    expect(messagesIn(cwd)).toEqual(['followed', 'destination', 'transport', 'library', 'require']);
+    expect(messagesIn(cwd)).toEqual([
+      'followed',
+      'destination',
+      'transport',
+      'library',
+      'require',
+      'winston',
+    ]);
   });
 
   test.each([

@@ -14,7 +14,7 @@ export function appFolder(files: Record<string, string> = {}) {
   const cwd = scratch({ 'topiclog.yaml': TO_FILE, ...files });
   mkdirSync(join(cwd, 'node_modules'), { recursive: true });
   symlinkSync(ROOT, join(cwd, 'node_modules/topiclog'));
-  for (const name of ['pino', 'fastify'])
+  for (const name of ['pino', 'fastify', 'winston'])
     symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   let scripts = 0;
   const start = (code: string, { args = [] as string[], ending = 'mjs' } = {}) => {

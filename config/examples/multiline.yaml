@@ -1,31 +1,21 @@
-# Keeps a stack trace in one record. "start" matches a record's first line, and every line that does not
-# match is added to the record before it. Single quotes keep the backslashes as they are.
+# Keeps each stack trace in one record, and sends errors and crashes to a file of their own.
 sources:
-  # Logback and Log4j start each record with its date or time. The exception's own line, "at ..." and
-  # "Caused by: ..." do not.
-  java:
+  # This knows the traces of Java, Python, Node, Go, .NET and Ruby. A trace joins the warning or error that it
+  # follows. An uncaught exception is a record of its own, at error.
+  apps:
     type: file
-    paths: ["in/java/*.log"]
-    defaults: { system: java }
-    multiline:
-      start: '^\[?(\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)'
+    paths: ["in/apps/*.log"]
+    defaults: { system: "{fileStem}" }
+    multiline: stacktrace
 
-  # The logging module starts a record with %(asctime)s or, by default, with the level. A traceback,
-  # and any that are chained to it, stay with the message that came before.
-  python:
+  # For other records of several lines, "start" matches a record's first line, and every line that does not match
+  # is added to the record before it. Single quotes keep the backslashes as they are.
+  slow-queries:
     type: file
-    paths: ["in/python/*.log"]
-    defaults: { system: python }
+    paths: [in/mysql/slow.log]
+    defaults: { system: mysql }
     multiline:
-      start: '^(\[?\d{4}-\d\d-\d\d|(DEBUG|INFO|WARNING|ERROR|CRITICAL)\b)'
-
-  # Node indents a stack and an error's properties, and closes those with a brace.
-  node:
-    type: file
-    paths: ["in/node/*.log"]
-    defaults: { system: node }
-    multiline:
-      start: '^[^\s}\]]'
+      start: '^# Time: \d'
       timeout: 2s
 
 queues:
@@ -33,3 +23,7 @@ queues:
     bindings: ["#"]
     sinks:
       file: { type: disk, path: "logs/{system}.log" }
+  errors:
+    bindings: ["*.error.*", "*.fatal.*"]
+    sinks:
+      file: { type: disk, path: logs/errors/all.log }

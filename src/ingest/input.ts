@@ -15,6 +15,8 @@ export interface Metadata {
   sender?: string;
   /** Its bytes are still in this encoding. */
   encoding?: string;
+  /** The level of its text, where the first line does not show it. */
+  level?: string;
   /** It is one record of text, even if it is blank or fits the source's format. */
   isText?: boolean;
 }

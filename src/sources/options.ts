@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { formatOption } from '../ingest/decode/options.js';
 import { stepsOption } from '../ingest/steps/options.js';
 import { keyingOptions } from '../record/options.js';
-import { duration, nonEmptyText, section, size, text } from '../support/schema.js';
+import { choice, duration, nonEmptyText, section, size, text } from '../support/schema.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
 
@@ -33,15 +33,25 @@ const regularExpression = nonEmptyText.superRefine((source, context) => {
   if (/^\/\^.*\/[a-z]*$/.test(source)) context.addIssue('write the expression without the slashes around it');
 });
 
+const multiline = section({
+  start: regularExpression.describe("A regular expression that matches a record's first line, or stacktrace"),
+  timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
+});
+
 /** How a stream of bytes is cut into records. */
 export const framingOptions = z.lazy(() =>
   z.strictObject({
     format: formatOption.prefault('auto'),
     encoding: encoding.prefault('utf-8').describe("The input's character encoding, where it has no BOM"),
-    multiline: section({
-      start: regularExpression.describe("A regular expression that matches a record's first line"),
-      timeout: duration.prefault('1s').describe('How long the last record waits for more lines'),
-    })
+    multiline: z
+      .union([
+        z
+          .string()
+          .meta({ enum: ['stacktrace'] })
+          .pipe(choice(['stacktrace']))
+          .transform((start) => multiline.parse({ start })),
+        multiline,
+      ])
       .optional()
       .describe('Joins lines, such as those of a stack trace, into one record'),
     maxRecord: heldSize.prefault('16MiB').describe('A larger record is refused'),
@@ -53,5 +63,6 @@ export const sourceOptions = z.lazy(() =>
   keyingOptions.extend({ ...framingOptions.unwrap().shape, steps: stepsOption.prefault([]) }),
 );
 
+export type MultilineOptions = z.output<typeof multiline>;
 export type FramingOptions = z.output<typeof framingOptions>;
 export type SourceOptions = z.output<typeof sourceOptions>;

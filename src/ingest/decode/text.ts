@@ -39,7 +39,7 @@ export class TextWriter {
   write(bytes: Buffer, start: number, end: number, metadata?: Metadata, raw?: Buffer): void {
     const { output } = this;
     if (bytes !== this.#bytes) [this.#bytes, this.#view] = [bytes, viewOf(bytes)];
-    const shown = this.#levels.shownIn(bytes, this.#view, start, end);
+    const shown = metadata?.level ?? this.#levels.shownIn(bytes, this.#view, start, end);
     if (metadata?.container) {
       const { time, stream, attrs } = metadata.container;
       const fields = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;

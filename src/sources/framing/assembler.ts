@@ -4,7 +4,7 @@ import type { Container } from '../../ingest/input.js';
 import type { FramingOptions } from '../options.js';
 import { type ByteText, TextBuilder, toBytes, withoutCr } from './byte-text.js';
 import { isDue, type Line, UNFINISHED_TEXT_MS } from './line.js';
-import { MultilineJoiner, type StartMatcher } from './multiline-joiner.js';
+import { type Joiner, MultilineRecord } from './multiline-record.js';
 import { ObjectJoiner } from './object-joiner.js';
 import type { Output } from './output.js';
 
@@ -21,7 +21,7 @@ export class Assembler {
   /** When its latest line came, by the container runtime's clock. */
   heardAtMs = Infinity;
   readonly #objects: ObjectJoiner;
-  readonly #multiline: MultilineJoiner | undefined;
+  readonly #multiline: Joiner | undefined;
   #skipUntil: number;
   #refusing: boolean;
   /** The pieces of a split line so far. */
@@ -32,14 +32,13 @@ export class Assembler {
   constructor(
     private readonly options: FramingOptions,
     private readonly output: Output,
-    matcher: StartMatcher | undefined,
+    joinerOf: ((record: MultilineRecord) => Joiner) | undefined,
     position: number,
     state: AssemblerState = {},
   ) {
     const { maxRecord } = options;
     const write = (line: Line): void => output.message(line);
-    const joiner =
-      matcher && new MultilineJoiner(matcher, maxRecord, write, () => output.advise('splitMultiline'));
+    const joiner = joinerOf?.(new MultilineRecord(maxRecord, write, () => output.advise('splitMultiline')));
     this.#multiline = joiner;
     this.#objects = new ObjectJoiner(maxRecord, joiner ? (line) => joiner.add(line) : write, () =>
       output.advise('largeDocument'),

@@ -1,13 +1,16 @@
 // A container's stdout and stderr are interleaved in one file, so each has its own assembler. A checkpoint stands
 // at the earliest line that any of them holds, and the others note how much to skip from there.
-import { containerOf } from '../../ingest/decode/format.js';
-import type { FramingOptions } from '../options.js';
+import { containerOf, type FormatOption, isContainer, layersOf } from '../../ingest/decode/format.js';
+import { POSTGRES_START } from '../../ingest/decode/pattern/presets.js';
+import type { FramingOptions, MultilineOptions } from '../options.js';
 import { Assembler, type AssemblerState } from './assembler.js';
 import { type ByteText, isBlank, toBytes, toByteText, withoutBom, withoutCr } from './byte-text.js';
 import { CONTAINER_FORMATS, type ContainerLine } from './container.js';
 import { isDue, type Line } from './line.js';
-import { StartMatcher } from './multiline-joiner.js';
+import type { Joiner, MultilineRecord } from './multiline-record.js';
 import type { Output } from './output.js';
+import { StartMatcher } from './start-matcher.js';
+import { TraceJoiner } from './trace-joiner.js';
 
 /** `plain` takes every line that is not a container runtime's. */
 const NAMES = ['plain', 'stdout', 'stderr'] as const;
@@ -15,8 +18,16 @@ type Name = (typeof NAMES)[number];
 
 export type DemultiplexerState = Partial<Record<Name, AssemblerState>>;
 
+const POSTGRES: MultilineOptions = { start: POSTGRES_START, timeout: 1000 };
+
+/** The joining that a format needs. */
+const multilineOf = (format: FormatOption): MultilineOptions | undefined =>
+  layersOf(format).find((layer) => !isContainer(layer)) === 'postgres' ? POSTGRES : undefined;
+
 /** Unwraps each line by the source's format, and hands it to its stream's assembler. */
 export class Demultiplexer {
+  /** Otherwise plain lines may pass it by. */
+  readonly visitsEveryLine: boolean;
   readonly #unwrap: ((line: ByteText) => ContainerLine | undefined) | undefined;
   readonly #byName: Record<Name, Assembler>;
   readonly #all: Assembler[];
@@ -31,18 +42,20 @@ export class Demultiplexer {
     position: number,
     state: DemultiplexerState = {},
   ) {
-    const { multiline } = options;
+    const multiline = options.multiline ?? multilineOf(options.format);
     const container = containerOf(options.format);
-    this.#matcher = multiline && new StartMatcher(multiline, () => output.advise('slowMultiline'));
+    const hasExpression = multiline && multiline.start !== 'stacktrace';
+    this.#matcher = hasExpression
+      ? new StartMatcher(multiline, () => output.advise('slowMultiline'))
+      : undefined;
+    this.visitsEveryLine = Boolean(container ?? multiline);
+    const joinerOf = (record: MultilineRecord): Joiner =>
+      this.#matcher?.joinerOf(record) ?? new TraceJoiner(record);
     this.#unwrap = container && CONTAINER_FORMATS[container];
     const create = (name: Name): Assembler =>
-      new Assembler(options, output, this.#matcher, position, state[name]);
+      new Assembler({ ...options, multiline }, output, multiline && joinerOf, position, state[name]);
     this.#byName = { plain: create('plain'), stdout: create('stdout'), stderr: create('stderr') };
     this.#all = Object.values(this.#byName);
-  }
-
-  get visitsEveryLine(): boolean {
-    return this.#unwrap !== undefined || this.#matcher !== undefined;
   }
 
   /** Where the earliest held line starts; Infinity if none is held. */

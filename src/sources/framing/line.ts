@@ -11,6 +11,8 @@ export interface Line {
   container?: Container;
   /** Set when `text` could not be turned from this encoding into UTF-8. */
   encoding?: string;
+  /** That of a stack trace, or of other lines whose first does not show it. */
+  level?: string;
   /** The start of `text`, where that stood in the file before this one. */
   carried?: ByteText;
 }

@@ -40,11 +40,11 @@ export class Output {
   }
 
   message(line: Line): void {
-    const { text, container, encoding } = line;
+    const { text, container, encoding, level } = line;
     const isJoined = !encoding && text.includes('\n');
     const json = isJoined && text.startsWith('{') ? jsonLines(text)?.[0] : undefined;
     if (json) this.input.add(json, container && line);
-    else this.input.add(text, isJoined || container || encoding ? line : undefined);
+    else this.input.add(text, isJoined || container || encoding || level ? line : undefined);
   }
 
   refuse(head: Buffer, position: number, encoding?: string): void {

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { narrowUnions } from '../../../src/config/issues.js';
 import { framingOptions } from '../../../src/sources/options.js';
 import { cri, docker, frame, framing } from './support.js';
 
@@ -179,5 +180,5 @@ test.each([
   [{ multiline: { start: '/^\\S/' } }, 'without the slashes'],
   [{ maxRecord: '1GiB' }, 'to 256MiB'],
 ])('the options refuse %j', (options, message) => {
-  expect(framingOptions.safeParse(options).error?.issues[0].message).toContain(message);
+  expect(narrowUnions(framingOptions.safeParse(options).error?.issues ?? [])[0].message).toContain(message);
 });

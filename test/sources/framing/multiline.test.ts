@@ -1,40 +1,7 @@
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
-import { ROOT, textOf } from '../../support/index.js';
 import { frame, framing } from './support.js';
 
-const { sources } = parse(textOf(ROOT, 'config/examples/multiline.yaml'));
 const indented = { multiline: { start: '^\\S' } };
-
-const TRACES = {
-  java: `2026-03-04 05:06:07.123 ERROR [main] com.example.Shop - payment failed
-java.lang.IllegalStateException: no card
-\tat com.example.Shop.pay(Shop.java:42)
-Caused by: java.io.IOException: closed
-\t... 3 more`,
-  python: `2026-03-04 05:06:07,123 ERROR shop: payment failed
-Traceback (most recent call last):
-  File "shop.py", line 4, in pay
-KeyError: 'card'
-
-During handling of the above exception, another exception occurred:
-
-Traceback (most recent call last):
-  File "shop.py", line 6, in pay
-ValueError: no card`,
-  node: `Error: connect ECONNREFUSED 127.0.0.1:5432
-    at TCPConnectWrap.afterConnect (node:net:1611:16) {
-  errno: -111,
-  code: 'ECONNREFUSED'
-}`,
-};
-
-test.each(Object.entries(TRACES))('the example for %s joins a stack trace', (name, trace) => {
-  const next = '2026-03-04 05:06:08 INFO next';
-  const records = frame(`${trace}\n\n${next}\n`, { multiline: sources[name].multiline }).records();
-  expect(records).toEqual([expect.objectContaining({ msg: trace }), next]);
-  if (name !== 'node') expect(records[0].level).toBe('error');
-});
 
 test('JSON is neither swallowed nor added to', () => {
   const input = '2026 a\n{"n":1}\n  stray\n{\n  "n": 2\n}\n';

@@ -59,12 +59,16 @@ const POSTGRES_PREFIXES = [
 /** The further lines of a value start with a tab. */
 const POSTGRES_TEXT = raw`.*(?:\n\t.*)*`;
 /** In the order in which the server writes them, each on a line with the prefix again. */
-export const POSTGRES_PARTS = ['DETAIL', 'HINT', 'QUERY', 'CONTEXT', 'LOCATION', 'BACKTRACE', 'STATEMENT'];
+const POSTGRES_PARTS = ['DETAIL', 'HINT', 'QUERY', 'CONTEXT', 'LOCATION', 'BACKTRACE', 'STATEMENT'];
+/** A line's prefix, up to its first label. */
+const BEFORE_PART = raw`\d(?:(?!:  ).){20,400}?`;
+/** Matches each line that begins a record. */
+export const POSTGRES_START = raw`^(?!\t|${BEFORE_PART}(?:${POSTGRES_PARTS.join('|')}):  )`;
 const POSTGRES_MESSAGE = [
   raw`(?<level>LOG|ERROR|WARNING|FATAL|PANIC|NOTICE|INFO|DEBUG):  (?:(?<code>[\dA-Z]{2}\d[\dA-Z]\d|\d\dP\d\d): )?`,
   raw`(?<msg>(?:duration: (?<durationMs>[\d.]+) ms)?${POSTGRES_TEXT})`,
   ...POSTGRES_PARTS.map(
-    (part) => raw`(?:\n\d.{20,300}?${part}:  (?<${part.toLowerCase()}>${POSTGRES_TEXT}))?`,
+    (part) => raw`(?:\n${BEFORE_PART}${part}:  (?<${part.toLowerCase()}>${POSTGRES_TEXT}))?`,
   ),
 ].join('');
 

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import {
   type Answer,
   type BatchHead,
+  batchRecords,
   CONSUME,
   type ConsumeArgs,
   HEARTBEAT_MS,
@@ -16,16 +17,18 @@ import { within } from '../support/wait.js';
 /** How long a consumer that closes waits for the owner to have read its last answers. */
 const HANGUP_MS = 1000;
 
-export interface ReceivedBatch extends BatchHead {
+export interface ReceivedBatch {
+  head: BatchHead;
   lines: string[];
-  unanswered: number;
   /** What has yet to be sent. */
-  answer?: Answer;
+  answer: Answer | undefined;
 }
 
 export class ConsumerConnection {
   readonly #hungUp: Promise<unknown>;
-  readonly #answered = new Set<ReceivedBatch>();
+  /** The batches that have an answer to send, and for how many records in all. */
+  readonly #answered: ReceivedBatch[] = [];
+  #gathered = 0;
   #unanswered = 0;
   #heartbeat: NodeJS.Timeout | undefined;
   #sendIsDue = false;
@@ -38,10 +41,13 @@ export class ConsumerConnection {
   ): Promise<ConsumerConnection | undefined> {
     await pingOwner(dir, SILENCE_MS, signal);
     const socket = await sendRequest(dir, { name: CONSUME, args });
-    return socket && new ConsumerConnection(socket);
+    return socket && new ConsumerConnection(socket, batchRecords(args[1]));
   }
 
-  private constructor(private readonly socket: Socket) {
+  private constructor(
+    private readonly socket: Socket,
+    private readonly batchRecords: number,
+  ) {
     this.#hungUp = new Promise((resolve) => socket.once('close', resolve));
   }
 
@@ -57,7 +63,7 @@ export class ConsumerConnection {
       for await (const chunk of this.socket) {
         for (const line of split(chunk)) {
           if (!batch) batch = this.#begin(JSON.parse(line));
-          else if (batch.lines.push(line) === batch.keys.length) {
+          else if (batch.lines.push(line) === batch.head.keys.length) {
             yield batch;
             batch = undefined;
           }
@@ -70,19 +76,22 @@ export class ConsumerConnection {
     }
   }
 
-  /** Without a `refusal` it acknowledges. The answer goes once its batch is done, or at the end of this turn. */
+  /**
+   * Without a `refusal` it acknowledges. Answers gather until they make room for a full batch, or this turn of the
+   * event loop ends. Sent batch by batch, they would keep every small batch small for ever.
+   */
   answer(batch: ReceivedBatch, index: number, refusal?: string): void {
-    if (!batch.answer) this.#answered.add(batch);
-    batch.answer ??= { batch: batch.batch, acknowledged: [], refused: [] };
+    if (!batch.answer) this.#answered.push(batch);
+    batch.answer ??= { batch: batch.head.batch, acknowledged: [], refused: [] };
     if (refusal === undefined) batch.answer.acknowledged.push(index);
     else batch.answer.refused.push([index, refusal]);
     this.#unanswered--;
-    if (--batch.unanswered === 0) this.#sendAnswers();
+    if (++this.#gathered >= this.batchRecords) this.#sendAnswers();
     else if (!this.#sendIsDue) {
       this.#sendIsDue = true;
       setImmediate(() => {
         this.#sendIsDue = false;
-        this.#sendAnswers();
+        if (this.#gathered > 0) this.#sendAnswers();
       });
     }
   }
@@ -98,21 +107,18 @@ export class ConsumerConnection {
     if ('error' in head) throw new Error(head.error);
     this.#unanswered += head.keys.length;
     this.#heartbeat ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
-    return { ...head, lines: [], unanswered: head.keys.length, answer: undefined };
+    return { head, lines: [], answer: undefined };
   }
 
   #sendAnswers(): void {
-    let lines = '';
-    for (const batch of this.#answered) {
-      lines += `${JSON.stringify(batch.answer)}\n`;
-      batch.answer = undefined;
-    }
-    this.#answered.clear();
-    if (lines !== '' && this.isOpen) this.socket.write(lines);
+    const answers = this.#answered.map(({ answer }) => answer);
+    for (const batch of this.#answered.splice(0)) batch.answer = undefined;
+    this.#gathered = 0;
+    if (this.isOpen) this.socket.write(`${JSON.stringify(answers)}\n`);
   }
 
   #beat(): void {
-    if (this.#unanswered > 0 && this.isOpen) this.socket.write('\n');
+    if (this.#unanswered > 0 && this.isOpen) this.#sendAnswers();
     else {
       clearInterval(this.#heartbeat);
       this.#heartbeat = undefined;

@@ -97,11 +97,11 @@ export class QueueConsumer<Fields> implements Consumer {
   async #handle(connection: ConsumerConnection, batch: ReceivedBatch, index: number): Promise<void> {
     const { sink, handler, report } = this.parts;
     const line = batch.lines[index];
-    const id = batch.idPrefix + batch.sequences[index];
+    const { keys, idPrefix, sequences } = batch.head;
     let refusal: string | undefined;
     this.#running++;
     try {
-      await handler({ key: batch.keys[index], record: JSON.parse(line), id, line });
+      await handler({ key: keys[index], record: JSON.parse(line), id: idPrefix + sequences[index], line });
     } catch (error) {
       refusal = tidyReason(describeError(error));
       report.sparingly(`handler ${sink}`, `the handler for ${sink} threw: ${refusal}`);

@@ -11,7 +11,7 @@ import type { Reporter } from '../../support/reporter.js';
 import { formatDuration, MiB } from '../../support/units.js';
 import type { Conversation } from '../owner/control.js';
 import { SILENCE_MS } from '../owner/unresponsive.js';
-import { type Answer, type BatchHead, type ConsumeArgs, HEARTBEAT_MS } from './protocol.js';
+import { type Answer, type BatchHead, batchRecords, type ConsumeArgs, HEARTBEAT_MS } from './protocol.js';
 
 /** Whatever its prefetch, a consumer gets no more while it holds this much. */
 const MAX_HELD_BYTES = 16 * MiB;
@@ -50,8 +50,7 @@ export class ConsumerLink implements Consumer, Conversation {
   ) {
     this.#sink = sink;
     this.#credit = prefetch;
-    // With two batches to a prefetch, one is on its way while the consumer works on the other.
-    this.limits = { records: Math.ceil(prefetch / 2), concurrency: MAX_CONCURRENCY };
+    this.limits = { records: batchRecords(prefetch), concurrency: MAX_CONCURRENCY };
     this.#attachment = pipeline.attachConsumer(sink, this);
   }
 
@@ -61,13 +60,12 @@ export class ConsumerLink implements Consumer, Conversation {
 
   async deliver(batch: RecordBatch, signal: AbortSignal): Promise<Outcome> {
     if (!this.#attachment) return GIVEN_BACK;
-    const { count, bytes, indexes, idPrefix } = batch;
-    const head: BatchHead = {
-      batch: ++this.#batches,
-      idPrefix,
-      sequences: indexes.map((index) => batch.sequence(index)),
-      keys: indexes.map((index) => batch.key(index)),
-    };
+    const { count, bytes, idPrefix } = batch;
+    const head: BatchHead = { batch: ++this.#batches, idPrefix, sequences: [], keys: [] };
+    for (let index = 0; index < count; index++) {
+      head.sequences.push(batch.sequence(index));
+      head.keys.push(batch.key(index));
+    }
     // A copy, as the socket may still hold it after the batch is given back.
     this.socket.write(Buffer.concat([Buffer.from(`${JSON.stringify(head)}\n`), bytes]));
     this.#credit -= count;
@@ -86,8 +84,16 @@ export class ConsumerLink implements Consumer, Conversation {
   onLine(line: string): void {
     this.#silentMs = 0;
     this.#attachment ??= this.pipeline.attachConsumer(this.#sink, this);
-    if (line === '') return;
-    const { batch, acknowledged, refused }: Answer = JSON.parse(line);
+    for (const answer of JSON.parse(line)) this.#takeAnswer(answer);
+    this.#attachment.madeRoom();
+  }
+
+  onClose(): void {
+    clearInterval(this.#watch);
+    this.#detach();
+  }
+
+  #takeAnswer({ batch, acknowledged, refused }: Answer): void {
     const held = this.#held.get(batch) as HeldBatch;
     const { outcomes } = held;
     for (const index of acknowledged) outcomes[index] = DELIVERED;
@@ -99,12 +105,6 @@ export class ConsumerLink implements Consumer, Conversation {
       this.#heldBytes -= held.bytes;
       held.settle(outcomes.every((each) => each === DELIVERED) ? DELIVERED : { kind: 'each', outcomes });
     }
-    this.#attachment.madeRoom();
-  }
-
-  onClose(): void {
-    clearInterval(this.#watch);
-    this.#detach();
   }
 
   #checkSilence(): void {

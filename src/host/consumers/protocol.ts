@@ -1,6 +1,6 @@
 // What a consumer and the spool's owner send each other on the control socket, after the request `consume`.
-// The owner sends batches: a line with a `BatchHead`, then a line for each record. The consumer sends an `Answer`
-// for the records that it has handled. An empty line from the consumer is a heartbeat.
+// The owner sends batches: a line with a `BatchHead`, then a line for each record. The consumer sends lines that
+// each list `Answer`s for the records that it has handled. An empty list is a heartbeat.
 import { sinksOf } from '../../config/endpoints.js';
 import { unknownName } from '../../config/problems.js';
 import type { Config } from '../../config/schema.js';
@@ -10,6 +10,9 @@ export const CONSUME = 'consume';
 export const HEARTBEAT_MS = 1000;
 
 export type ConsumeArgs = [sink: string, prefetch: number];
+
+/** With two batches to a prefetch, one is on its way while the consumer works on the other. */
+export const batchRecords = (prefetch: number): number => Math.ceil(prefetch / 2);
 
 export interface BatchHead {
   batch: number;

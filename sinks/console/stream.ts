@@ -1,17 +1,15 @@
 // Writes lines to standard output or error, from any thread, without ever waiting inside a system call on a reader.
 // process.stdout will not do: in a worker it goes through the main thread, which may be blocked. Nor will
 // fs.write: on a stalled pipe it holds a thread that file work needs, and the process then cannot exit.
-import { closeSync, constants, fstatSync, openSync, type Stats, write } from 'node:fs';
-import { Socket } from 'node:net';
+import { closeSync, fstatSync, write } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { NEWLINE } from '../../src/json/ascii.js';
 import { writeAll, writeAllSync } from '../../src/support/disk.js';
 import { errorCode } from '../../src/support/text.js';
 import { Mutex, sleep } from '../../src/support/wait.js';
+import { atomicEnd, identityOf, openNonBlocking, type StandardFd } from './descriptor.js';
 
-/** A pipe takes this much whole or not at all, so no other writer's output can land inside such a piece. */
-const ATOMIC_BYTES = 4096;
 /** A reader that keeps up makes room sooner than the shortest timer fires. */
 const EAGER_TRIES = 20;
 const MAX_PAUSE_MS = 50;
@@ -28,9 +26,9 @@ interface Destination {
 const destinations = new Map<string, Destination>();
 
 /** The writer takes whole lines. It gives up, and rejects, if `signal` aborts before the reader has room. */
-export function writerTo(standardFd: 1 | 2): (lines: Buffer, signal: AbortSignal) => Promise<void> {
+export function writerTo(standardFd: StandardFd): (lines: Buffer, signal: AbortSignal) => Promise<void> {
   const stats = fstatSync(standardFd);
-  const identity = `${stats.dev}:${stats.ino}`;
+  const identity = identityOf(stats);
   const destination = destinations.get(identity) ?? { mutex: new Mutex(), unfinished: Buffer.alloc(0) };
   destinations.set(identity, destination);
 
@@ -66,7 +64,8 @@ export function writerTo(standardFd: 1 | 2): (lines: Buffer, signal: AbortSignal
   return (lines, signal) =>
     destination.mutex.run(async () => {
       signal.throwIfAborted();
-      const fd = stats.isFile() ? standardFd : openNonBlocking(standardFd, stats);
+      // For each batch, because any process that shares the descriptor can make it block again.
+      const fd = openNonBlocking(standardFd, stats);
       try {
         await writeLines(fd, destination.unfinished, signal);
         await writeLines(fd, lines, signal);
@@ -74,31 +73,4 @@ export function writerTo(standardFd: 1 | 2): (lines: Buffer, signal: AbortSignal
         if (fd !== standardFd) closeSync(fd);
       }
     });
-}
-
-/** Done for each batch, because any process that shares the descriptor can make it block again. */
-function openNonBlocking(fd: number, stats: Stats): number {
-  try {
-    // Linux opens the pipe or terminal anew, with flags that are ours alone.
-    return openSync(`/proc/self/fd/${fd}`, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
-  } catch {
-    if (stats.isFIFO() || stats.isSocket()) unblock(fd);
-    return fd;
-  }
-}
-
-/** Wrapping a descriptor makes it non-blocking, and descriptors 1 and 2 outlive their wrapper. */
-function unblock(fd: number): void {
-  try {
-    new Socket({ fd, readable: false }).destroy();
-  } catch (error) {
-    // process.stdout is waiting on it, so it is non-blocking already.
-    if (errorCode(error) !== 'EEXIST') throw error;
-  }
-}
-
-/** The end of the next few whole lines, or of one long one. */
-function atomicEnd(lines: Buffer, start: number): number {
-  const lastFitting = lines.lastIndexOf(NEWLINE, start + ATOMIC_BYTES - 1);
-  return (lastFitting >= start ? lastFitting : lines.indexOf(NEWLINE, start)) + 1;
 }

@@ -6,6 +6,7 @@ import { filePath, plain } from '../support/schema.js';
 import { describeError } from '../support/text.js';
 import { formatSize, MiB } from '../support/units.js';
 import { findConflicts } from './conflicts.js';
+import { onlyPrints } from './consoles.js';
 import { hasChanged, hashOf, readConfigText } from './file.js';
 import { narrowUnions, toProblem, wording } from './issues.js';
 import { findUnknownNames } from './names.js';
@@ -94,7 +95,9 @@ function check(written: unknown, yaml?: YamlFile, file?: string): LocatedConfig 
   addNew(findUnknownNames(issues, data));
   addNew(issues.filter(({ code }) => code !== 'unrecognized_keys').map(toProblem));
   addNew(findConflicts(data, schemas, baseDir, dir));
-  if (!file && givenDir === undefined) {
+  const needsSpool =
+    !parsed.success || !onlyPrints(parsed.data) || Object.keys(parsed.data.sources).length > 0;
+  if (!file && givenDir === undefined && needsSpool) {
     addNew([
       { path: ['spool', 'dir'], message: 'a config that is an object has no spool.dir; name a folder' },
     ]);

@@ -1,6 +1,8 @@
 // Reports each finished change to a config file. An event only triggers a read: a change in content is what counts.
 import { resolve } from 'node:path';
 import type { FSWatcher } from 'chokidar';
+import type { Reporter } from '../support/reporter.js';
+import { describeError } from '../support/text.js';
 import { readConfigText } from './file.js';
 
 /** How long content must stay the same to count as finished. */
@@ -64,4 +66,9 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
       await (await watching)?.close();
     },
   };
+}
+
+export function reportFailedReload(error: unknown, report: Reporter): void {
+  report.say('the reload failed, and the old config runs on:');
+  for (const line of describeError(error).split('\n')) report.say(line);
 }

@@ -27,7 +27,9 @@ export class RecordBatch implements Batch {
 
   constructor(columns: Columns, from: number, to: number, sinkId = '') {
     this.count = to - from;
-    this.bytes = columns.bytes.subarray(columns.offsets[from], columns.offsets[to]);
+    const { bytes, offsets } = columns;
+    const isAll = offsets[to] - offsets[from] === bytes.length;
+    this.bytes = isAll ? bytes : bytes.subarray(offsets[from], offsets[to]);
     this.#columns = columns;
     this.#from = from;
     this.#sinkId = sinkId;

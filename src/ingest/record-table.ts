@@ -14,6 +14,8 @@ export class RecordTable {
   #ends: Uint32Array = new Uint32Array(0);
   #keyOf: Uint32Array = new Uint32Array(0);
   #spans: Uint32Array = new Uint32Array(0);
+  /** The parts of `#ends` and `#keyOf` that the last batch used. An app's batches all have one record. */
+  #used = { ends: this.#ends, keyOf: this.#keyOf };
   #keys: string[] = [];
   #keyIndexes = new Map<string, number>();
   #count = 0;
@@ -25,7 +27,7 @@ export class RecordTable {
 
   clear(): void {
     this.#keys = [];
-    this.#keyIndexes = new Map();
+    if (this.#keyIndexes.size > 0) this.#keyIndexes = new Map();
     this.#count = 0;
     this.#batch++;
   }
@@ -52,6 +54,7 @@ export class RecordTable {
       const capacity = Math.max(16, this.#count * 2);
       this.#ends = grown(this.#ends, capacity);
       this.#keyOf = grown(this.#keyOf, capacity);
+      this.#used = { ends: this.#ends, keyOf: this.#keyOf };
       this.#spans = grown(this.#spans, capacity * this.#spanWidth);
     }
     this.#ends[this.#count] = end;
@@ -74,8 +77,9 @@ export class RecordTable {
 
   records(bytes: Buffer, levels: Levels): Records {
     const count = this.#count;
-    const ends = this.#ends.subarray(0, count);
-    const keyOf = this.#keyOf.subarray(0, count);
+    if (count !== this.#used.ends.length)
+      this.#used = { ends: this.#ends.subarray(0, count), keyOf: this.#keyOf.subarray(0, count) };
+    const { ends, keyOf } = this.#used;
     return { bytes, count, ends, keys: this.#keys, keyOf, spans: this.#spans, levels };
   }
 }

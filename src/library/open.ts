@@ -2,16 +2,17 @@
 import { latestConfig } from '../config/load.js';
 import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
-import { followConfig, OwnerWatch, warnOfOtherConfig } from '../host/app/config.js';
+import { reportFailedReload } from '../config/watch.js';
+import { followConfig, OwnerWatch, prepareSpool, warnOfOtherConfig } from '../host/app/config.js';
+import { AppConsoles } from '../host/app/consoles.js';
 import { recordJson } from '../host/app/given-record.js';
 import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
+import { AppRouter } from '../host/app/router.js';
 import { Supervisor } from '../host/app/supervisor.js';
 import { consumerProblem } from '../host/consumers/protocol.js';
 import { InboxWriter } from '../host/inbox/writer.js';
-import type { Pipeline as OwnedPipeline } from '../pipeline/pipeline.js';
 import { keyProblem } from '../record/key.js';
 import { Levels } from '../record/levels.js';
-import { prepareFolder } from '../spool/folder.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
@@ -39,7 +40,6 @@ const MAX_PREFETCH = 65_535;
 export async function open(options: OpenOptions = {}): Promise<Pipeline> {
   const report = new Reporter((line) => void process.stderr.write(line));
   const { config, drainMs } = readAppOptions(options, ['sources'], report);
-  prepareFolder(config.spool);
   const pipeline = new AppPipeline(config, drainMs, report, options);
   await pipeline.start();
   return pipeline;
@@ -55,7 +55,10 @@ class AppPipeline implements Pipeline {
   readonly #levels: Levels;
   readonly #inbox: InboxWriter;
   readonly #publisher: Publisher;
-  readonly #supervisor: Supervisor | undefined;
+  #supervisor: Supervisor | undefined;
+  #consoles: AppConsoles | undefined;
+  /** A config that only prints needs none, until the app subscribes or runs a source. */
+  #usesSpool = false;
   #following: { close(): void } | undefined;
   #removeExitHooks: (() => void) | undefined;
   /** Set from when the app ran out of work until it uses the pipeline again. */
@@ -68,35 +71,32 @@ class AppPipeline implements Pipeline {
     private readonly config: Config,
     private readonly drainMs: number,
     private readonly report: Reporter,
-    { deliver = true, sources = true }: OpenOptions,
+    private readonly options: OpenOptions,
   ) {
-    const opened = (pipeline: OwnedPipeline): Promise<void> => {
-      for (const subscriber of this.#subscribers) subscriber.bindTo(pipeline);
-      return this.#publisher.attachTo(pipeline);
-    };
     this.#levels = new Levels(config.levels);
     this.#inbox = new InboxWriter(config, { keyed: true });
-    this.#supervisor = deliver
-      ? new Supervisor(config, {
-          report,
-          opened,
-          watch: new OwnerWatch(config, report),
-          sources: sources ? appSources : undefined,
-        })
-      : undefined;
     this.#publisher = new Publisher({
       inbox: this.#inbox,
       report,
       readInboxes: () => this.#supervisor?.owner?.readInboxes(),
       subscribed: () => this.#subscribed(),
+      printed: () => this.#consoles?.bindings,
     });
+    this.#use(config);
   }
 
   async start(): Promise<void> {
-    if (!this.#supervisor) warnOfOtherConfig(this.config, this.report);
     await this.#supervisor?.tryToOwn();
     this.#supervisor?.start();
-    this.#following = followConfig(this.config, (latest) => this.#inbox.follow(latest));
+    this.#following = followConfig(
+      this.config,
+      (latest) => {
+        this.#use(latest);
+        if (!this.#suspending) this.#supervisor?.start();
+      },
+      // Where there is a spool, its owner says so.
+      (error) => this.#usesSpool || reportFailedReload(error, this.report),
+    );
     this.#removeExitHooks = addExitHooks({
       beforeExit: () => this.#suspend(),
       exit: () => this.#supervisor?.markExiting(),
@@ -106,7 +106,11 @@ class AppPipeline implements Pipeline {
   publish(key: string, record: object | string): Promise<void> {
     try {
       this.#resume(this.#takesRecords);
-      return this.#publisher.publish(key, recordJson(key, record, this.#levels));
+      const json = recordJson(key, record, this.#levels);
+      this.#consoles?.write(`${json}\n`, { key });
+      return this.#consoles && !this.#usesSpool
+        ? this.#consoles.settle()
+        : this.#publisher.publish(key, json);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -121,6 +125,10 @@ class AppPipeline implements Pipeline {
     if (patterns.some((each) => typeof each !== 'string' || keyProblem(each)))
       throw new TypeError('a pattern is a string that is no longer than a key, such as "*.error.*"');
     if (!(maxBytes > 0)) throw new TypeError('maxBytes is a number of bytes');
+    if (!this.#usesSpool) {
+      this.#openSpool(latestConfig(this.config));
+      this.#supervisor?.start();
+    }
     const close = (): void => subscriber.close();
     const onClose = (): void => {
       this.#subscribers.delete(subscriber);
@@ -174,6 +182,36 @@ class AppPipeline implements Pipeline {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  #use(config: Config): void {
+    const { deliver = true, sources = true } = this.options;
+    const consoles = deliver
+      ? AppConsoles.of(new AppRouter(config, this.report), this.drainMs, this.report)
+      : undefined;
+    const runsSources = sources && Object.keys(appSources(config)).length > 0;
+    if (!this.#usesSpool && (runsSources || !consoles?.areAllSinks)) this.#openSpool(config);
+    this.#consoles = consoles;
+    this.#inbox.follow(config);
+    this.#inbox.describe({ printed: consoles?.bindings });
+  }
+
+  #openSpool(config: Config): void {
+    const { report } = this;
+    const { deliver = true, sources = true } = this.options;
+    prepareSpool(config);
+    this.#usesSpool = true;
+    if (!deliver) return void warnOfOtherConfig(config, report);
+    this.#supervisor = new Supervisor(config, {
+      report,
+      printsOwnRecords: true,
+      watch: new OwnerWatch(config, report),
+      sources: sources ? appSources : undefined,
+      opened: (pipeline) => {
+        for (const subscriber of this.#subscribers) subscriber.bindTo(pipeline);
+        return this.#publisher.attachTo(pipeline);
+      },
+    });
   }
 
   async #close(): Promise<void> {

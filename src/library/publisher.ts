@@ -27,6 +27,8 @@ export interface PublisherParts {
   readInboxes(): Promise<void> | undefined;
   /** Resolves when this process's subscriptions would see a record. */
   subscribed(): Promise<unknown>;
+  /** See `Receipt.printed`. */
+  printed(): readonly string[] | undefined;
 }
 
 export class Publisher {
@@ -89,7 +91,9 @@ export class Publisher {
     if (context && context === this.#context) {
       this.#inboxMayBeUnread = false;
       const bytes = Buffer.from(`${records.join('\n')}\n`);
-      context.accept({ bytes }, { key: keys }).then(synced.resolve, synced.reject);
+      context
+        .accept({ bytes }, { key: keys, printed: this.parts.printed() })
+        .then(synced.resolve, synced.reject);
     } else {
       this.#inboxMayBeUnread = true;
       await this.#writeToInbox(records.map((json, index) => keyedLine(keys[index], json)).join(''));

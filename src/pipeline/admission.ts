@@ -8,6 +8,7 @@ import type { FrameBuilder } from '../spool/frame-builder.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import type { Plan } from './plans.js';
+import { Printed } from './printed.js';
 
 export interface Routed {
   records: Records;
@@ -30,12 +31,14 @@ export class Admission {
   readonly #destinationsByQueue = new Map<string, string[]>();
   readonly #routes = new WeakMap<readonly string[], Route>();
   readonly #limits: Limit[] = [];
+  readonly #printed: Printed;
 
   constructor(
     plans: readonly Plan[],
     private readonly spool: Spool,
     private readonly report: Reporter,
   ) {
+    this.#printed = new Printed(plans);
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);
       if (maxSize === undefined || overflow === 'drop-oldest') continue;
@@ -56,10 +59,12 @@ export class Admission {
     return this.#limits.some(({ blocks, unsynced, maxSize }) => !blocks && unsynced > maxSize / 16);
   }
 
-  /** Returns what to call once the frame is synced. */
-  admit(routed: Routed, frame: FrameBuilder): () => void {
+  /** Returns what to call once the frame is synced. For `printed`, see `Receipt`. */
+  admit(routed: Routed, frame: FrameBuilder, printed?: readonly string[]): () => void {
     const { records, choices, choiceOf, counts } = routed;
-    let routes = choices.map(({ queues }) => this.#routeTo(queues));
+    let routes = choices.map(({ queues, key }) =>
+      printed ? this.#printed.rest(this.#routeTo(queues), key, printed) : this.#routeTo(queues),
+    );
     choices.forEach(({ sampledOut }, choice) => {
       if (counts[choice] === 0) return;
       for (const destination of this.#routeTo(sampledOut))

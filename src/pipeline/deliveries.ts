@@ -12,7 +12,7 @@ import type { Disk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { KiB, MiB } from '../support/units.js';
 import { RequestError } from './backlogs.js';
-import type { Plan } from './plans.js';
+import { isConsolePlan, type Plan } from './plans.js';
 
 /** How long a changed sink may take to finish its batch before it is told to give up. */
 const CHANGE_GRACE_MS = 5000;
@@ -22,6 +22,8 @@ export interface DeliveriesParts {
   disk: Disk;
   report: Reporter;
   openSink?: typeof loadSink;
+  /** Whether console sinks are to keep their backlogs, as paused sinks do. */
+  holdsConsoles(): boolean;
 }
 
 /** A consumer's place at its sink. It lasts through reloads. */
@@ -124,13 +126,14 @@ export class Deliveries {
   }
 
   #start(plan: Plan, { baseDir, key, levels }: Config): Delivery<SinkConfig> {
-    const { spool, disk, report, openSink = loadSink } = this.parts;
+    const { spool, disk, report, openSink = loadSink, holdsConsoles } = this.parts;
+    const isConsole = isConsolePlan(plan);
     const context = { baseDir, keyWords: keyWordNames(key), levels, report, disk };
     const delivery = new Delivery(plan, {
       spool,
       report,
       bufferBytes: () => this.#bufferBytes,
-      isPaused: (sink) => this.isPaused(sink),
+      isPaused: (sink) => this.isPaused(sink) || (isConsole && holdsConsoles()),
       takesConsumers,
       openSink: (options, own) => openSink(options, { ...context, ...own }),
     });

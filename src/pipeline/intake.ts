@@ -11,13 +11,13 @@ import type { FrameBuilder } from '../spool/frame-builder.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { Admission, type Routed } from './admission.js';
+import { DiscardedKeys } from './discarded-keys.js';
 import type { Plan } from './plans.js';
 import { Subscription } from './subscription.js';
 import { Traffic } from './traffic.js';
 
 /** Of one batch's keys, only so many are counted by name, so that a new key on each record costs little. */
 const MAX_KEYS_COUNTED = 200;
-const MAX_KEYS_REPORTED = 20;
 const SLOW_WHERE = `a regular expression in a queue's "where" takes too long on some records, so the queue takes them untested`;
 
 /** All that depends on the config. A reload replaces it in one step, between two batches. */
@@ -32,7 +32,7 @@ interface Routing {
 export class Intake {
   readonly traffic = new Traffic();
   readonly #subscriptions = new Set<Subscription>();
-  readonly #reportedKeys = new Set<string>();
+  readonly #discarded: DiscardedKeys;
   #routing: Routing;
 
   constructor(
@@ -41,6 +41,7 @@ export class Intake {
     private readonly spool: Spool,
     private readonly report: Reporter,
   ) {
+    this.#discarded = new DiscardedKeys(report);
     this.#routing = this.#compile(config, plans);
   }
 
@@ -71,7 +72,7 @@ export class Intake {
     if (records) for (const each of ingest.deadLetters) deadLetters.push(each);
     let onSynced: (() => void) | undefined;
     const synced = this.spool.append('input', (frame) => {
-      onSynced = routed && this.#routing.admission.admit(routed, frame);
+      onSynced = routed && this.#routing.admission.admit(routed, frame, receipt.printed);
       for (const { record, reason } of deadLetters) this.#deadLetter(source, record, reason, frame);
       if (receipt.checkpoints) frame.change({ source, checkpoints: receipt.checkpoints });
     });
@@ -131,14 +132,7 @@ export class Intake {
     if (!unmatched) return;
     traffic.unrouted += count;
     if (byName) traffic.unroutedKeys.add(key, count);
-    const isDiscarded = queues.length === 0 && !this.#routing.config.unrouted;
-    if (!isDiscarded || this.#reportedKeys.size > MAX_KEYS_REPORTED || this.#reportedKeys.has(key)) return;
-    this.#reportedKeys.add(key);
-    this.report.say(
-      this.#reportedKeys.size > MAX_KEYS_REPORTED
-        ? 'still more keys match no queue; they are counted, but not named here'
-        : `no queue takes the key "${key}", so its records are discarded; add a binding, or name a queue in "unrouted"`,
-    );
+    if (queues.length === 0 && !this.#routing.config.unrouted) this.#discarded.add(key);
   }
 
   #deadLetter(source: string, record: Buffer, reason: string, frame: FrameBuilder): void {

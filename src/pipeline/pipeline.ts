@@ -38,6 +38,8 @@ export interface PipelineOptions {
   deliver?: boolean;
   /** It runs inside an app, which needs descriptors of its own. */
   hosted?: boolean;
+  /** Its console is the app's own. Unless it runs sources, others' records for a console wait for a daemon. */
+  printsOwnRecords?: boolean;
   disk?: Disk;
   /** The disk for the spool's own files, if that is not `disk`. */
   spoolDisk?: Disk;
@@ -95,7 +97,14 @@ export class Pipeline {
     const { report, once = false, disk = realDisk, openSink } = options;
     this.#plans = planDeliveries(config);
     this.#intake = new Intake(config, this.#plans, spool, report);
-    this.#deliveries = new Deliveries({ spool, disk, report, openSink });
+    this.#deliveries = new Deliveries({
+      spool,
+      disk,
+      report,
+      openSink,
+      holdsConsoles: () =>
+        options.printsOwnRecords === true && Object.keys(this.sources.configured).length === 0,
+    });
     const isOwnOutput = (path: string): boolean =>
       path.startsWith(config.spool.dir + sep) || this.#outputs.some((writes) => writes(path));
     this.sources = new Sources({

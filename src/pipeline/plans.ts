@@ -26,6 +26,10 @@ export function planDeliveries({ queues }: Config): Plan[] {
   );
 }
 
+/** Whether all its sinks are consoles, which an app writes for itself. */
+export const isConsolePlan = ({ sinks }: Plan): boolean =>
+  sinks.length > 0 && sinks.every(({ options }) => options.type === 'console');
+
 /** The plan that delivers to a sink, or that is a shared or failover queue of that name. */
 export function planFor(plans: readonly Plan[], name: string): Plan | undefined {
   return plans.find(({ destination, sinks }) => destination === name || sinks.some(({ id }) => id === name));

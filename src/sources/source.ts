@@ -14,6 +14,8 @@ export interface Receipt extends Envelope {
   checkpoints?: Readonly<Record<string, unknown>>;
   /** Used in place of the source's own. Pass the same object each time: what is compiled from it is kept. */
   keying?: KeyingOptions;
+  /** Their app has printed them itself, on consoles with these bindings. Pass the same list each time. */
+  printed?: readonly string[];
 }
 
 export interface SourceContext {

@@ -1,18 +1,47 @@
 // An app's copy of the config. It follows the file, and may differ from the one that the spool's owner runs.
-import { latestConfig } from '../../config/load.js';
+import { latestConfig, loadConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
-import { isAnothers } from '../../spool/folder.js';
+import { isAnothers, prepareFolder } from '../../spool/folder.js';
 import type { Reporter } from '../../support/reporter.js';
+import { describeError, errorCode } from '../../support/text.js';
 import { currentOwner, type OwnerInfo } from '../owner/owner-info.js';
 
-/** Calls `onChange` with each usable new version of the config. Keeps no process alive. */
-export function followConfig(config: Config, onChange: (latest: Config) => void): { close(): void } {
-  if (config.file === undefined) return { close() {} };
-  return watchConfig(config.file, () => {
-    const latest = latestConfig(config);
-    if (latest !== config) onChange(latest);
+/**
+ * Calls `use` with each new version of the config. `onFailure` is told of one that is of no use, or that `use` refused
+ * by throwing. Keeps no process alive.
+ */
+export function followConfig(
+  config: Config,
+  use: (latest: Config) => void,
+  onFailure?: (error: unknown) => void,
+): { close(): void } {
+  const { file } = config;
+  if (file === undefined) return { close() {} };
+  let current = config;
+  return watchConfig(file, () => {
+    try {
+      const latest = loadConfig(file);
+      if (latest.spool.dir !== current.spool.dir) throw new Error('a new spool.dir needs a restart');
+      if (latest.fingerprint !== current.fingerprint) use(latest);
+      current = latest;
+    } catch (error) {
+      onFailure?.(error);
+    }
   });
+}
+
+/** Makes the spool's folder if need be. Errors with the `tolerated` codes are left for later writes to meet. */
+export function prepareSpool({ spool }: Config, tolerated: readonly string[] = []): void {
+  try {
+    prepareFolder(spool);
+  } catch (error) {
+    const code = errorCode(error);
+    if (code === undefined) throw error;
+    if (tolerated.includes(code)) return;
+    const message = `cannot make the spool in ${spool.dir}: ${describeError(error)}; set spool.dir to a folder that this user can write to`;
+    throw Object.assign(new Error(message, { cause: error }), { code });
+  }
 }
 
 export function warnOfOtherConfig(config: Config, report: Reporter): void {

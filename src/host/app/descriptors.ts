@@ -1,26 +1,38 @@
-// Output that needs no event loop: an app may be exiting, and its worker's process.stderr goes through the app.
-import { writeAllSync } from '../../support/disk.js';
+// An app's standard output and error. They need no event loop: the app may be exiting, and a worker's
+// process.stderr goes through the app.
+import { STANDARD_FDS, type StandardFd } from '../../../sinks/console/descriptor.js';
+import { directOutput, type Output } from '../../../sinks/console/direct.js';
 import { Reporter } from '../../support/reporter.js';
-import { errorCode } from '../../support/text.js';
 
-/** A reader that takes nothing for this long is not waited for again until it has caught up. */
-const PATIENCE_MS = 1000;
-
-const neverSet = new Int32Array(new SharedArrayBuffer(4));
-const stalled = new Set<number>();
+const redirected = new Map<string, Output | undefined>();
 
 /** It never throws: what cannot be written here has nowhere left to go. */
-export function writeNow(descriptor: 1 | 2, bytes: Buffer): void {
-  for (let start = 0, waitedMs = 0; ; waitedMs++) {
-    const { end, error } = writeAllSync(descriptor, bytes, { start });
-    if (end > start) {
-      [start, waitedMs] = [end, 0];
-      stalled.delete(descriptor);
-    }
-    if (waitedMs >= PATIENCE_MS && error) stalled.add(descriptor);
-    if (!error || errorCode(error) !== 'EAGAIN' || stalled.has(descriptor)) return;
-    Atomics.wait(neverSet, 0, 0, 1);
-  }
+export const writeNow = (fd: StandardFd, bytes: Buffer): void => directOutput(fd, report).write(bytes);
+
+export const report: Reporter = new Reporter((line) => writeNow(2, Buffer.from(line)));
+
+/** Where the app's own console sinks write. The end waits `drainMs` for a reader that has stopped. */
+export function consoleOutput(name: keyof typeof STANDARD_FDS, drainMs: number): Output {
+  if (!redirected.has(name)) redirected.set(name, throughStream(process[name]));
+  const stream = redirected.get(name);
+  if (stream) return stream;
+  const direct = directOutput(STANDARD_FDS[name], report);
+  direct.drainMs = Math.max(direct.drainMs, drainMs);
+  return direct;
 }
 
-export const report = new Reporter((line) => writeNow(2, Buffer.from(line)));
+/**
+ * PM2's cluster mode collects a worker's output by replacing the stream's `write`. As in pino, only what was replaced
+ * before the first logger counts: a later replacement may well lead back to the logger.
+ */
+function throughStream(stream: NodeJS.WriteStream): Output | undefined {
+  const { write } = stream;
+  if (write === Object.getPrototypeOf(stream).write) return undefined;
+  const output = {
+    terminal: stream.isTTY === true,
+    closed: false,
+    write: (lines: Buffer): void => void (output.closed || write.call(stream, lines.toString())),
+  };
+  stream.on('error', () => Object.assign(output, { closed: true }));
+  return output;
+}

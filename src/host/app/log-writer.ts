@@ -1,18 +1,17 @@
-// Where a logger's records go, whichever logger it is: into the inbox, and to the app's own consoles.
-// After its start it never throws.
+// Where a logger's records go, whichever logger it is: into the inbox, and then to the app's own consoles, so that
+// a reader that stalls costs no other sink a record. After its start it never throws.
 import type { Config } from '../../config/schema.js';
+import { reportFailedReload } from '../../config/watch.js';
 import { Decoder } from '../../ingest/decode/index.js';
-import { countNewlines } from '../../json/tokens.js';
 import { Levels } from '../../record/levels.js';
-import { prepareFolder } from '../../spool/folder.js';
-import { keyedLine, splitKeys } from '../../spool/inbox/files.js';
-import { ignoring } from '../../support/text.js';
-import { formatCount, KiB } from '../../support/units.js';
-import { InboxWriter, type Refusal } from '../inbox/writer.js';
-import { followConfig, warnOfOtherConfig } from './config.js';
+import { keyedLine } from '../../spool/inbox/files.js';
+import { KiB } from '../../support/units.js';
+import { AppInbox } from './app-inbox.js';
+import { followConfig, prepareSpool, warnOfOtherConfig } from './config.js';
+import { AppConsoles } from './consoles.js';
 import type { LevelValues } from './custom-levels.js';
 import { checkSendable } from './delivery-thread.js';
-import { report, writeNow } from './descriptors.js';
+import { report } from './descriptors.js';
 import { lifetime, type OpenDestination } from './lifetime.js';
 import type { LogTarget } from './log-stream.js';
 import { type LogWriterOptions, readAppOptions } from './options.js';
@@ -22,67 +21,68 @@ import { AppRouter } from './router.js';
 const BATCH_LENGTH = 32 * KiB;
 
 export class LogWriter implements LogTarget, OpenDestination {
-  config: Config;
   readonly drainMs: number;
-  /** How many records went to stderr because the inbox could not take them. */
-  overflowed = 0;
   /** Whether a tick's records are written together. */
   buffered: boolean;
   /** Called before the inbox is sealed, for a caller that holds something back. */
   beforeSeal: (() => void) | undefined;
-  readonly #system: string | undefined;
-  readonly #inbox: InboxWriter;
+  readonly #options: LogWriterOptions;
   readonly #following: { close(): void };
-  #router: AppRouter;
+  #router!: AppRouter;
+  #consoles: AppConsoles | undefined;
+  /** There is none until a config has a sink that is no console. */
+  #inbox: AppInbox | undefined;
   #decoder: Decoder | undefined;
   #levels: LevelValues = {};
   #pending = '';
   #writeIsDue = false;
-  #overflowedAtReport = 0;
-  #overflowSinceFlush: string | undefined;
   #closed: Promise<void> | undefined;
 
-  /** Throws if the config or an option is bad, or if the spool's folder cannot be made. */
+  /** Throws if the config or an option is bad, or if it needs a spool whose folder cannot be made. */
   constructor(options: LogWriterOptions) {
     const { config, drainMs } = readAppOptions(options, ['sync', 'fsync', 'system'], report);
-    const { sync = true, fsync, deliver = true, system } = options;
-    if (deliver) checkSendable(config);
-    try {
-      prepareFolder(config.spool);
-    } catch (error) {
-      ignoring('ENOSPC', 'EDQUOT')(error); // A full disk must not keep an app from starting.
-    }
-    if (!deliver) warnOfOtherConfig(config, report);
-    this.config = config;
+    this.#options = { ...options, deliver: options.deliver ?? true };
     this.drainMs = drainMs;
-    this.buffered = !sync;
-    this.#system = system;
-    this.#router = new AppRouter(config, report);
-    this.#inbox = new InboxWriter(config, {
-      keyed: true,
-      fsync,
-      refusedLate: (refusal) => this.#overflow(refusal),
-    });
-    this.#inbox.describe({ system });
-    this.#following = followConfig(config, (latest) => this.#follow(latest));
-    lifetime.register(this, config, deliver ? process.env : undefined);
+    this.buffered = options.sync === false;
+    this.#use(config);
+    if (!this.#inbox) lifetime.register(this, config, undefined);
+    this.#following = followConfig(
+      config,
+      (latest) => this.#use(latest),
+      // Where there is a spool, its owner says so.
+      (error) => this.#inbox || reportFailedReload(error, report),
+    );
   }
 
-  /** `system` is the logger's, for lines that have other fields which would be taken for it. */
+  get config(): Config {
+    return this.#router.config;
+  }
+
+  /** How many records went to stderr because the inbox could not take them. */
+  get overflowed(): number {
+    return this.#inbox?.overflowed ?? 0;
+  }
+
+  /** `system` is the logger's, for one line that has other fields which would be taken for it. */
   write(lines: string, system?: string): void {
-    const stored = system === undefined || this.#system !== undefined ? lines : this.#withKey(lines, system);
-    if (this.buffered && !lifetime.isExiting) this.#buffer(stored);
-    else this.#store(stored);
+    if (system !== undefined && this.#options.system === undefined) this.#writeAs(system, lines);
+    else if (this.buffered && !lifetime.isExiting) this.#buffer(lines);
+    else this.#writeNow(lines);
     lifetime.wrote();
   }
 
   /** Text becomes a record here, and so has the time at which it was written. */
   writeText(bytes: Buffer): void {
-    const levels = new Levels({ ...this.config.levels, ...this.#levels });
-    this.#decoder ??= new Decoder({ format: undefined, levels, holdsSecret: () => false, advise() {} });
-    const lines = this.#decoder.decode({ bytes }, this.config.key.level?.default ?? 'info');
+    const { key, levels } = this.config;
+    this.#decoder ??= new Decoder({
+      format: undefined,
+      levels: new Levels({ ...levels, ...this.#levels }),
+      holdsSecret: () => false,
+      advise() {},
+    });
+    const lines = this.#decoder.decode({ bytes }, key.level?.default ?? 'info');
     this.flushSync();
-    if (lines.length > 0) this.#store(lines);
+    if (lines.length > 0) this.#writeNow(lines);
     lifetime.wrote();
   }
 
@@ -91,17 +91,14 @@ export class LogWriter implements LogTarget, OpenDestination {
     this.#levels = levels;
     this.#decoder = undefined;
     this.#router.useLevels(levels);
-    this.#inbox.describe({ levels });
+    this.#inbox?.writer.describe({ levels });
   }
 
-  /** Calls back once all that was written is synced to disk, or with an error if some of it is not. */
+  /** Calls back once all that was written is synced to disk and printed, or with an error if some of it is not. */
   flush(callback: (error?: Error) => void = () => {}): void {
     this.flushSync();
-    const reason = this.#overflowSinceFlush;
-    this.#overflowSinceFlush = undefined;
-    const overflow = reason === undefined ? undefined : new Error(`records went to stderr: ${reason}`);
-    this.#inbox.sync().then(
-      () => process.nextTick(callback, overflow),
+    Promise.all([this.#consoles?.settle(), this.#inbox?.sync()]).then(
+      () => process.nextTick(callback),
       (error) => process.nextTick(callback, error),
     );
   }
@@ -110,44 +107,68 @@ export class LogWriter implements LogTarget, OpenDestination {
   flushSync(): void {
     const lines = this.#pending;
     this.#pending = '';
-    if (lines !== '') this.#store(lines);
+    if (lines !== '') this.#writeNow(lines);
   }
 
   seal(): void {
     this.beforeSeal?.();
     this.flushSync();
-    this.#inbox.seal();
-    if (this.overflowed > this.#overflowedAtReport)
-      report.say(`${formatCount(this.overflowed, 'record')} went to stderr instead of the inbox`);
-    this.#overflowedAtReport = this.overflowed;
+    this.#inbox?.seal();
   }
 
   /** Delivers what it can now, as an exit would, and then goes on. */
-  drain(): Promise<void> {
-    return this.#closed ?? lifetime.drain(this);
+  async drain(): Promise<void> {
+    await Promise.all([this.#closed ?? lifetime.drain(this), this.#consoles?.settle().catch(() => {})]);
   }
 
-  /** Delivers what it can, and releases the spool. Later records wait on disk. */
+  /** Delivers what it can, and releases the spool. Later records are printed, and wait on disk for other sinks. */
   close(): Promise<void> {
     this.buffered = false;
     this.#following.close();
     this.#closed ??= lifetime.unregister(this);
-    return this.#closed;
+    return this.drain();
   }
 
-  #follow(config: Config): void {
+  /** If it throws, all stays as it was. */
+  #use(config: Config): void {
+    const { deliver, system } = this.#options;
+    const router = new AppRouter(config, report);
+    const consoles = deliver ? AppConsoles.of(router, this.drainMs, report) : undefined;
     this.flushSync();
-    this.config = config;
-    this.#router = new AppRouter(config, report);
-    this.#router.useLevels(this.#levels);
+    if (!consoles?.areAllSinks) this.#inbox ??= this.#openInbox(config);
+    router.useLevels(this.#levels);
+    this.#router = router;
+    this.#consoles = consoles;
     this.#decoder = undefined;
-    this.#inbox.follow(config);
+    this.#inbox?.writer.follow(config);
+    this.#inbox?.writer.describe({ system, levels: this.#levels, printed: consoles?.bindings });
+  }
+
+  #openInbox(config: Config): AppInbox {
+    const { deliver, fsync } = this.#options;
+    if (deliver) checkSendable(config);
+    prepareSpool(config, ['ENOSPC', 'EDQUOT']); // A full disk must not keep an app from starting.
+    if (!deliver) warnOfOtherConfig(config, report);
+    lifetime.register(this, config, deliver ? process.env : undefined);
+    return new AppInbox(config, fsync);
+  }
+
+  #writeNow(lines: string | Buffer): void {
+    this.#inbox?.write(lines);
+    this.#consoles?.write(lines, this.#options);
   }
 
   /** The spool's owner cannot tell the logger's fields from the call's, so it is given the key. */
-  #withKey(line: string, system: string): string {
-    const { choices } = this.#router.route(Buffer.from(line), { system });
-    return choices.length === 1 ? keyedLine(choices[0].key, line.slice(0, -1)) : line;
+  #writeAs(system: string, line: string): void {
+    if (this.#consoles) this.flushSync();
+    const routed = this.#router.route(line, { system });
+    if (this.#inbox) {
+      const { count, keys, keyOf } = routed.records;
+      const keyed = count === 1 ? keyedLine(keys[keyOf[0]], line.slice(0, -1)) : line;
+      if (this.buffered && !this.#consoles && !lifetime.isExiting) this.#buffer(keyed);
+      else this.#inbox.write(keyed);
+    }
+    this.#consoles?.print(routed);
   }
 
   #buffer(lines: string): void {
@@ -159,19 +180,5 @@ export class LogWriter implements LogTarget, OpenDestination {
       this.#writeIsDue = false;
       this.flushSync();
     });
-  }
-
-  #store(lines: string | Buffer): void {
-    const refusal = this.#inbox.write(lines);
-    if (refusal) this.#overflow(refusal);
-  }
-
-  #overflow({ lines, reason }: Refusal): void {
-    const records = countNewlines(lines);
-    this.overflowed += records;
-    this.#overflowSinceFlush = reason;
-    this.#inbox.countOverflow(records);
-    report.sparingly('overflow', `records go to stderr while the inbox cannot take them: ${reason}`);
-    writeNow(2, splitKeys(lines).bytes);
   }
 }

@@ -14,7 +14,7 @@ export const DEFAULT_DRAIN_MS = 5000;
 export const CLOSE_GRACE_MS = 2000;
 
 export interface AppOptions {
-  /** A config file, or an object that names `spool.dir`. The default is $TOPICLOG_CONFIG, or else `topiclog.yaml`. */
+  /** A config file, or an object, which names `spool.dir` unless it only prints. The default is $TOPICLOG_CONFIG, or else `topiclog.yaml`. */
   config?: string | URL | ConfigInput;
   /** With false, this process only stores records, and leaves their delivery to a daemon. */
   deliver?: boolean;

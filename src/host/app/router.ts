@@ -4,6 +4,7 @@ import { RecordBatch } from '../../delivery/batch.js';
 import { type Edit, redactor } from '../../delivery/edits.js';
 import { Router, type Routing } from '../../exchange/router.js';
 import { Ingest } from '../../ingest/index.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
 import type { Records } from '../../record/records.js';
 import { newWriterName } from '../../spool/inbox/files.js';
@@ -33,6 +34,7 @@ export class AppRouter {
   readonly #ingests = new Map<string | undefined, Ingest>();
   /** Stands for the spool's id in the records' ids. */
   readonly #name = newWriterName();
+  readonly #encoded = new ByteWriter(0);
   #levels: LevelValues = {};
   #nextSequence = 0;
   #lastCount = 0;
@@ -52,8 +54,9 @@ export class AppRouter {
   }
 
   /** Takes whole lines, of JSON or text. */
-  route(bytes: Buffer, origin: Origin = {}): Routed {
-    const records = this.#ingestFor(origin.system).read({ bytes }, origin);
+  route(lines: string | Buffer, { system, key }: Origin = {}): Routed {
+    const bytes = typeof lines === 'string' ? this.#encode(lines) : lines;
+    const records = this.#ingestFor(system).read({ bytes }, { key });
     const { choices, choiceOf } = this.#router.route(records);
     this.#nextSequence += this.#lastCount;
     this.#lastCount = records.count;
@@ -78,6 +81,12 @@ export class AppRouter {
     const columns = { spoolId: this.#name, bytes, offsets, sequences, keys, times, notes: NO_NOTES };
     const all = new RecordBatch(columns, 0, count);
     return this.#edits[queue](takenCount === count ? all : all.copy(taken));
+  }
+
+  #encode(lines: string): Buffer {
+    this.#encoded.clear();
+    this.#encoded.text(lines);
+    return this.#encoded.written();
   }
 
   #ingestFor(system: string | undefined): Ingest {

@@ -25,7 +25,9 @@ const CLOSING_PING_MS = 1000;
 /** How long an unresponsive app is left alone before it is asked for the spool again. */
 const TAKEOVER_RETRY_MS = 30_000;
 
-export type SupervisorOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened'> & { watch?: OwnerWatch };
+export type SupervisorOptions = Pick<OwnerOptions, 'report' | 'sources' | 'opened' | 'printsOwnRecords'> & {
+  watch?: OwnerWatch;
+};
 
 export class Supervisor {
   /** Set while this process owns the spool. */
@@ -157,7 +159,7 @@ export class Supervisor {
       // Records are meant to wait for their consumers.
       if (backlog > 0 && state !== 'removed' && consumers === undefined)
         this.options.report.say(
-          `${sink} is still owed ${formatCount(backlog, 'record')}, kept in the spool for the next run`,
+          `${sink} is still owed ${formatCount(backlog, 'record')}, kept in the spool for ${state === 'paused' ? '"topiclog run"' : 'the next run'}`,
         );
     }
   }

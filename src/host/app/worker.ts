@@ -39,7 +39,7 @@ let allDone: Promise<unknown> = Promise.resolve();
 function carryOut(request: Request, number: number): Promise<void> {
   const { config, env } = request;
   const job = jobs.get(config.fingerprint) ?? {
-    supervisor: new Supervisor(config, { report }),
+    supervisor: new Supervisor(config, { report, printsOwnRecords: true }),
     requests: new Mutex(),
   };
   if (!jobs.has(config.fingerprint)) Object.assign(process.env, withoutPreloads(env));

@@ -51,6 +51,7 @@ interface FileCursor {
   path: string;
   keyed: boolean;
   keying: KeyingOptions;
+  printed: Header['printed'];
   offset: number;
   /** It is read to its end, and waits to be removed. */
   finished: boolean;
@@ -170,10 +171,10 @@ export class InboxSource implements Source {
 
   #begin(name: string): FileCursor {
     const path = join(this.#folder, name);
-    const { keyed, levels, system, overflowed, length } = readHeader(path);
+    const { keyed, levels, system, printed, overflowed, length } = readHeader(path);
     const stored = this.context.checkpoints.get(name) as number | undefined;
     const keying = this.#keyingFor(levels, system);
-    const cursor = { name, path, keyed, keying, offset: stored ?? length, finished: false };
+    const cursor = { name, path, keyed, keying, printed, offset: stored ?? length, finished: false };
     this.#cursors.set(name, cursor);
     if (stored === undefined && overflowed > 0) {
       this.#overflowed += overflowed;
@@ -221,7 +222,7 @@ export class InboxSource implements Source {
   #takeLines(cursor: FileCursor, lines: Buffer): void {
     const { bytes, keys } = cursor.keyed ? splitKeys(lines) : { bytes: lines, keys: undefined };
     const checkpoints = { [cursor.name]: cursor.offset + lines.length };
-    this.#accept({ bytes }, { key: keys, keying: cursor.keying, checkpoints });
+    this.#accept({ bytes }, { key: keys, keying: cursor.keying, printed: cursor.printed, checkpoints });
     cursor.offset += lines.length;
     this.#bytesRead += lines.length;
     this.#pace.count(lines.length);

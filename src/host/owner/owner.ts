@@ -2,8 +2,8 @@
 import type { Socket } from 'node:net';
 import { refreshed } from '../../config/refresh.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
-import { watchConfig } from '../../config/watch.js';
-import { Pipeline } from '../../pipeline/pipeline.js';
+import { reportFailedReload, watchConfig } from '../../config/watch.js';
+import { Pipeline, type PipelineOptions } from '../../pipeline/pipeline.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
 import { prepareFolder } from '../../spool/folder.js';
 import { INBOX } from '../../spool/inbox/files.js';
@@ -27,7 +27,7 @@ export interface Companion {
   close(): Promise<void>;
 }
 
-export interface OwnerOptions {
+export interface OwnerOptions extends Pick<PipelineOptions, 'printsOwnRecords'> {
   role: Role;
   report: Reporter;
   /** Sources read what is there now, then end, and the config is not watched. */
@@ -62,8 +62,8 @@ export class Owner {
   }
 
   static async #start(config: Config, options: OwnerOptions, lease: Lease): Promise<Owner> {
-    const { report, once, role } = options;
-    const modes = { once, deliver: role !== 'command', hosted: role === 'app' };
+    const { report, once, role, printsOwnRecords } = options;
+    const modes = { once, printsOwnRecords, deliver: role !== 'command', hosted: role === 'app' };
     let pipeline: Pipeline;
     try {
       makeRoom(config.spool.dir, WORKING_ROOM);
@@ -127,8 +127,7 @@ export class Owner {
         report.say(`reloaded ${file}${config.fingerprint === fingerprint ? ', which has not changed' : ''}`);
         return undefined;
       } catch (error) {
-        report.say('the reload failed, and the old config runs on:');
-        for (const line of describeError(error).split('\n')) report.say(line);
+        reportFailedReload(error, report);
         return describeError(error);
       }
     });

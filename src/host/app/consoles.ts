@@ -1,0 +1,96 @@
+// An app's own console sinks: it prints its records itself, before the log call returns.
+import type { Output } from '../../../sinks/console/direct.js';
+import { createPrinter } from '../../../sinks/console/printer.js';
+import { appConsolesOf, type ConsoleConfig, onlyPrints } from '../../config/consoles.js';
+import type { RecordBatch } from '../../delivery/batch.js';
+import { presenter } from '../../delivery/edits.js';
+import { ByteWriter } from '../../json/byte-writer.js';
+import { DiscardedKeys } from '../../pipeline/discarded-keys.js';
+import { keyWordNames } from '../../record/key.js';
+import type { Reporter } from '../../support/reporter.js';
+import { consoleOutput } from './descriptors.js';
+import type { AppRouter, Origin, Routed } from './router.js';
+
+interface Console {
+  output: Output;
+  print(batch: RecordBatch): void;
+}
+
+interface Queue {
+  name: string;
+  consoles: Console[];
+  /** The consoles that get the next batch. */
+  next(): Console[];
+}
+
+export class AppConsoles {
+  /** See `Receipt.printed`. */
+  readonly bindings: string[] = [];
+  /** Whether the records go nowhere else, so that no spool is needed. */
+  readonly areAllSinks: boolean;
+  readonly #queues: Queue[] = [];
+  readonly #discarded: DiscardedKeys | undefined;
+
+  /** Undefined for a config that has none. */
+  static of(router: AppRouter, drainMs: number, report: Reporter): AppConsoles | undefined {
+    const consoles = new AppConsoles(router, drainMs, report);
+    return consoles.#queues.length > 0 ? consoles : undefined;
+  }
+
+  private constructor(
+    private readonly router: AppRouter,
+    private readonly drainMs: number,
+    report: Reporter,
+  ) {
+    const { config } = router;
+    this.areAllSinks = onlyPrints(config);
+    // Otherwise the spool's owner names them.
+    this.#discarded = this.areAllSinks && !config.unrouted ? new DiscardedKeys(report) : undefined;
+    for (const [name, queue] of Object.entries(config.queues)) {
+      const consoles = appConsolesOf(queue).map(([, options]) => this.#open(options));
+      if (consoles.length === 0) continue;
+      let turn = 0;
+      const one = (): Console[] => {
+        const open = consoles.filter(({ output }) => !output.closed);
+        const index = queue.delivery === 'shared' ? turn++ % open.length : 0;
+        return open.slice(index, index + 1);
+      };
+      this.#queues.push({ name, consoles, next: queue.delivery === 'each' ? () => consoles : one });
+      this.bindings.push(...(name === config.unrouted ? ['#'] : queue.bindings));
+    }
+  }
+
+  write(lines: string | Buffer, origin: Origin): void {
+    this.print(this.router.route(lines, origin));
+  }
+
+  /** Takes what the router last routed. */
+  print(routed: Routed): void {
+    for (const { name, next } of this.#queues) {
+      const batch = this.router.batchFor(name, routed);
+      if (batch) for (const each of next()) each.print(batch);
+    }
+    if (!this.#discarded) return;
+    for (const { key, unmatched } of routed.choices) if (unmatched) this.#discarded.add(key);
+  }
+
+  /** Waits for readers that had stopped. Rejects if one has not taken all. */
+  async settle(): Promise<void> {
+    const outputs = new Set(this.#queues.flatMap(({ consoles }) => consoles.map(({ output }) => output)));
+    await Promise.all(Array.from(outputs, (output) => output.settle?.()));
+  }
+
+  #open(options: ConsoleConfig): Console {
+    const { key, levels } = this.router.config;
+    const output = consoleOutput(options.stream, this.drainMs);
+    const format = createPrinter({
+      ...options,
+      terminal: output.terminal,
+      keyWords: keyWordNames(key),
+      levels,
+    });
+    const present = presenter((batch) => batch, options);
+    const presented = new ByteWriter(0);
+    return { output, print: (batch) => output.write(format(present(batch, presented))) };
+  }
+}

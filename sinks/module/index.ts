@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { resolve } from 'import-meta-resolve';
 import type { Sink, SinkContext, SinkFactory } from '../../src/sink.js';
+import { moduleFile } from '../../src/support/module-file.js';
 import { describeError } from '../../src/support/text.js';
-import { moduleFile } from './file.js';
 import type { ModuleSinkOptions } from './options.js';
 
 /** Set by build.js in the command and in pino's worker, whose chunks have no `import()` of its own. */

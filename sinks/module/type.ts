@@ -1,5 +1,5 @@
+import { moduleFile } from '../../src/support/module-file.js';
 import type { SinkType } from '../common/type.js';
-import { moduleFile } from './file.js';
 import type { ModuleSinkOptions } from './options.js';
 
 export const moduleSink: SinkType<ModuleSinkOptions> = {

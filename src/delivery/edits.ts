@@ -70,7 +70,7 @@ function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWrit
       output.integer(batch.sequence(index));
       output.byte(QUOTE);
     }
-    offsets.push(output.length + end - editor.position);
+    offsets.push(editor.shifted(end));
   }
   return batch.edited(editor.finish(), offsets);
 }

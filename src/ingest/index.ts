@@ -16,7 +16,7 @@ import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
 import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
-import { type DeadLetter, placeSteps, Steps } from './steps/index.js';
+import { type DeadLetter, placeSteps, Steps, type Trace } from './steps/index.js';
 import type { StepOptions } from './steps/options.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */
@@ -37,6 +37,7 @@ export interface IngestSettings {
   report: Reporter;
   /** The source's, which are added to. */
   counts?: SourceCounts;
+  trace?: Trace;
 }
 
 const today = (): number => Math.floor(Date.now() / DAY_MS);
@@ -51,8 +52,7 @@ export class Ingest {
   readonly #redactor: Redactor;
   readonly #steps: Steps | undefined;
   readonly #keys: KeyReader;
-  /** `#keys`, and those of the steps. */
-  readonly #readers: KeyReader[] = [];
+  readonly #routesByFields: boolean;
   readonly #advise: Advise;
   /** What the placeholders were last filled from. */
   #file: string | undefined;
@@ -68,18 +68,17 @@ export class Ingest {
       report.advise(topic, subject, `${subject}: ${message}`);
     };
     const holdsSecret = (bytes: Buffer): boolean => this.#redactor.redact(bytes) !== bytes;
-    const readerOf = (fields: readonly string[]): KeyReader => {
-      const reader = new KeyReader({ key, source, levels, fields, advise });
-      this.#readers.push(reader);
-      return reader;
-    };
     const steps = [...placeSteps('its ', source.steps), ...placeSteps('', settings.steps)];
     this.counts = settings.counts ?? newSourceCounts();
     this.#advise = advise;
     this.#redactor = new Redactor(redact);
     this.#addFields = new AddFields(source.addFields);
-    this.#steps = steps.length > 0 ? new Steps({ steps, redact, baseDir, readerOf, advise }) : undefined;
-    this.#keys = readerOf(fields);
+    this.#steps =
+      steps.length > 0
+        ? new Steps({ ...settings, steps, levels, baseDir, mayDrop: true, advise })
+        : undefined;
+    this.#keys = new KeyReader({ key, source, levels, fields, advise });
+    this.#routesByFields = fields.length > 0;
     this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise, counts: this.counts });
     this.#setFile(undefined);
   }
@@ -111,18 +110,19 @@ export class Ingest {
   /** All that follows decoding. Undefined, with nothing counted, if some line is no record. */
   #readLines(decoded: Buffer, key: Envelope['key']): Records | undefined {
     const lines = this.#redactor.redact(this.#addFields.apply(decoded));
-    if (!this.#steps) return this.#key(lines, key);
+    if (!this.#steps) return this.#count(this.#keys.read(lines, key));
     const stepped = this.#steps.apply(lines, key);
     if (!stepped) return undefined;
     this.deadLetters = stepped.deadLetters;
     this.counts.received += stepped.dropped + stepped.deadLetters.length;
     this.counts.dropped += stepped.dropped;
     this.counts.failed += stepped.failed;
-    return this.#key(stepped.lines, stepped.key);
+    return this.#count(
+      (!this.#routesByFields && stepped.records) || this.#keys.read(stepped.lines, stepped.key),
+    );
   }
 
-  #key(lines: Buffer, key: Envelope['key']): Records | undefined {
-    const records = this.#keys.read(lines, key);
+  #count(records: Records | undefined): Records | undefined {
     this.counts.received += records?.count ?? 0;
     return records;
   }
@@ -131,7 +131,8 @@ export class Ingest {
     const fill = (template: string): string => fillPlaceholders(template, file);
     this.#file = file;
     this.#day = today();
-    for (const { builder } of this.#readers) builder.setDefaults(fill);
+    this.#keys.builder.setDefaults(fill);
+    this.#steps?.setFile(file);
     this.#addFields.fill(fill);
   }
 }

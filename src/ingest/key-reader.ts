@@ -1,6 +1,8 @@
 // Gives each record its key, and notes where the fields stand that the router needs.
 import { NEWLINE, RETURN } from '../json/ascii.js';
 import { type Field, FieldFinder } from '../json/field-finder.js';
+import type { Path } from '../json/paths.js';
+import type { Scanner } from '../json/scanner.js';
 import { INVALID } from '../json/tokens.js';
 import { MAX_KEY_BYTES, wordRules } from '../record/key.js';
 import { type BuiltKey, KEY_FIELD, KeyBuilder } from '../record/key-builder.js';
@@ -12,13 +14,20 @@ import { RecordTable } from './record-table.js';
 
 const BAD_KEY = `a ${KEY_FIELD} is not a string of 1 to ${MAX_KEY_BYTES} bytes; such records are keyed by their fields`;
 
-interface KeySettings {
+/** Follows the scan of a batch, for edits that are to share it. */
+export interface Watcher {
+  paths: readonly Path['steps'][];
+  note(index: number, scanner: Scanner): void;
+}
+
+export interface KeySettings {
   key: KeyOption;
   source: KeyingOptions;
   levels: Levels;
-  /** The router's. */
+  /** Those of the router, or of some steps. */
   fields: readonly string[];
   advise: Advise;
+  watcher?: Watcher;
 }
 
 export class KeyReader {
@@ -29,10 +38,10 @@ export class KeyReader {
   readonly #routerFields: readonly Field[];
 
   constructor(private readonly settings: KeySettings) {
-    const { key, source, levels, fields } = settings;
+    const { key, source, levels, fields, watcher } = settings;
     const rules = wordRules(key, source);
     const wordFields = rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields]);
-    this.#finder = new FieldFinder([...wordFields, ...fields, KEY_FIELD]);
+    this.#finder = new FieldFinder([...wordFields, ...fields, KEY_FIELD], watcher?.paths);
     this.builder = new KeyBuilder(rules, this.#finder, levels);
     this.#table = new RecordTable(fields.length);
     this.#keyField = source.trustKey ? this.#finder.field(KEY_FIELD) : undefined;
@@ -41,11 +50,13 @@ export class KeyReader {
 
   /** Undefined if some line is not a JSON object with a bare newline after it. */
   read(lines: Buffer, key: Envelope['key']): Records | undefined {
+    const { watcher } = this.settings;
     this.#table.clear();
     for (let start = 0, index = 0; start < lines.length; index++) {
       const end = this.#finder.scan(lines, start);
       if (end === INVALID || lines[end] !== NEWLINE || lines[end - 1] === RETURN) return undefined;
       start = end + 1;
+      watcher?.note(index, this.#finder.scanner);
       this.#add(typeof key === 'object' ? key[index] : key, start);
     }
     return this.#table.records(lines, this.settings.levels);

@@ -20,6 +20,11 @@ export class Editor {
     return this.#copied;
   }
 
+  /** Where an offset of the input that is past the last edit will stand in the output. */
+  shifted(offset: number): number {
+    return this.output.length + offset - this.#copied;
+  }
+
   begin(input: Buffer): this {
     this.#input = input;
     this.#copied = 0;
@@ -27,6 +32,7 @@ export class Editor {
     return this;
   }
 
+  /** Copies up to `start`, and goes on from `end`. To move bytes, `end` may be anywhere in the same record. */
   replace(start: number, end: number): ByteWriter {
     this.output.copy(this.#input, this.#copied, start);
     this.#copied = end;

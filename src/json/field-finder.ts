@@ -1,5 +1,6 @@
 // Finds a record's fields by their dotted names. Where a field is repeated the last wins, as in JSON.parse,
 // except for `level` and `name`: pino writes its own first, and a user's field must not hide it.
+import { NO_SLOT, type Path } from './paths.js';
 import { Scanner } from './scanner.js';
 import { INVALID, type Span } from './tokens.js';
 
@@ -17,14 +18,18 @@ export class FieldFinder {
   readonly #fields: Field[];
   #scans = 0;
 
-  constructor(names: readonly string[]) {
+  /** The containers on the way to `entered` are made parts of the layouts, but nothing is noted there. */
+  constructor(names: readonly string[], entered: readonly Path['steps'][] = []) {
     // The objects on the way are wanted too: when one is repeated, what stood in it before no longer counts.
     const withParents = names.flatMap((name) =>
       name.split('.').map((_, depth, words) => words.slice(0, depth + 1).join('.')),
     );
     this.#fields = [...new Set(withParents)].map((name) => ({ name, foundIn: -1, start: 0, end: 0 }));
     this.scanner = new Scanner(
-      this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })),
+      [
+        ...this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })),
+        ...entered.map((steps) => ({ steps, slot: NO_SLOT })),
+      ],
       { takeHits: () => this.#takeHits() },
     );
   }

@@ -27,6 +27,12 @@ export interface Mark {
   end: number;
 }
 
+/** The same object for all the records of one layout. */
+export interface Layout {
+  readonly prefixCount: number;
+  readonly marks: readonly Mark[];
+}
+
 /** One prefix, in a tree of all the layouts that start alike. */
 class LayoutNode {
   readonly length: number = 0;
@@ -44,7 +50,7 @@ class LayoutNode {
   /** What else may stand in its place. */
   other: LayoutNode | undefined = undefined;
   /** On a record's last prefix, which has no value. */
-  marks: readonly Mark[] | undefined = undefined;
+  layout: Layout | undefined = undefined;
 
   constructor(
     readonly text: string,
@@ -68,9 +74,9 @@ class LayoutNode {
 }
 
 export class Layouts {
-  /** After a match: where each prefix stood, and the layout's wanted values. */
+  /** After a match: where each prefix stood, and which layout it was. */
   readonly prefixStarts = new Int32Array(MAX_PREFIXES);
-  marks: readonly Mark[] = [];
+  matched: Layout = { prefixCount: 0, marks: [] };
   #first: LayoutNode | undefined = undefined;
   #nodes = 0;
   #backoff = 0;
@@ -102,8 +108,8 @@ export class Layouts {
       }
       if (matches) {
         prefixStarts[prefix] = at;
-        if (node.marks !== undefined) {
-          this.marks = node.marks;
+        if (node.layout !== undefined) {
+          this.matched = node.layout;
           return end;
         }
         if (node.opener === 0) end = skipScalar(bytes, view, end);
@@ -131,7 +137,7 @@ export class Layouts {
   learn(bytes: Buffer, view: DataView, prefixes: readonly Prefix[] | undefined, hits: readonly Hit[]): void {
     const last = prefixes && this.#nodes < MAX_NODES ? this.#insert(bytes, view, prefixes) : undefined;
     if (prefixes && last) {
-      last.marks = hits.map((hit) => markOf(hit, prefixes));
+      last.layout = { prefixCount: prefixes.length, marks: hits.map((hit) => markOf(hit, prefixes)) };
       return;
     }
     this.#backoff = BACKOFF_RECORDS;

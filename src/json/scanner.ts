@@ -5,7 +5,7 @@
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, INVALID, NEWLINE, OPEN_BRACE } from './ascii.js';
 import { ByteCache } from './byte-cache.js';
 import { opensContainer, skipContainer, skipName } from './containers.js';
-import { Layouts } from './layouts.js';
+import { type Layout, Layouts } from './layouts.js';
 import { NO_SLOT, type Path, PathState } from './paths.js';
 import { findPrefixes } from './prefixes.js';
 import { type Hit, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
@@ -49,6 +49,8 @@ export class Scanner {
   hitCount = 0;
   /** After INVALID: an offset in the object, between two tokens, up to which it was valid. */
   brokeAt = 0;
+  /** That of the last record, if it had been met before. */
+  layout: Layout | undefined = undefined;
   /** The buffer that was last scanned, and a view of it. */
   bytes: Buffer = Buffer.alloc(0);
   view: DataView = viewOf(this.bytes);
@@ -76,6 +78,11 @@ export class Scanner {
     this.#root = this.#member('', this.#top);
   }
 
+  /** Where the prefixes of `layout` stood in the last record. */
+  get prefixStarts(): Int32Array {
+    return this.#layouts.prefixStarts;
+  }
+
   /** Scans the object at `at`. Gives the offset after it and the blanks that follow, or INVALID. */
   scan(bytes: Buffer, at: number): number {
     this.hitCount = 0;
@@ -93,7 +100,9 @@ export class Scanner {
   }
 
   #hitMarks(): void {
-    const { marks, prefixStarts } = this.#layouts;
+    const { matched, prefixStarts } = this.#layouts;
+    const { marks } = matched;
+    this.layout = matched;
     for (let index = 0; index < marks.length; index++) {
       const { slot, name, startPrefix, start, endPrefix, end } = marks[index];
       this.#hit(slot, name, prefixStarts[startPrefix] + start, prefixStarts[endPrefix] + end);
@@ -102,6 +111,7 @@ export class Scanner {
 
   #parse(start: number): number {
     if (this.#members.full) this.#forget();
+    this.layout = undefined;
     this.#deadEnds = [];
     this.#isHuge = false;
     const end = this.#readRecord(start);

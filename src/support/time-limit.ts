@@ -11,7 +11,7 @@ const SUSPEND_MS = 10_000;
 let runner: { script: Script; context: Context } | undefined;
 
 /** Calls `task`, and throws if it is still running after `ms`. */
-function interruptAfter(ms: number, task: () => void): void {
+export function interruptAfter(ms: number, task: () => void): void {
   runner ??= { script: new Script('task()'), context: createContext() };
   runner.context.task = task;
   try {
@@ -21,7 +21,9 @@ function interruptAfter(ms: number, task: () => void): void {
   }
 }
 
-function cpuMs(): number {
+export const isTimeout = (error: unknown): boolean => errorCode(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+
+export function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }
@@ -44,7 +46,7 @@ export class TimeLimit {
         });
       } catch (error) {
         const overflowed = error instanceof RangeError;
-        if (!overflowed && errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+        if (!overflowed && !isTimeout(error)) throw error;
         // Time also runs out while the process is stopped or starved, which is no fault of the item.
         const usedMs = cpuMs() - startMs;
         spentMs += usedMs;

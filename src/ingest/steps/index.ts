@@ -1,16 +1,20 @@
-// Runs a list of steps over batches of records. Each step takes lines and gives lines, the same buffer if it
+// Runs a list of steps over batches of records. Each stage takes lines and gives lines, the same buffer if it
 // changed nothing. A record on which a step fails goes on as it was, unless that step was to hide something.
-import { FieldValues } from '../../conditions/field-values.js';
-import { compile, type Predicate } from '../../conditions/predicates.js';
+import { placeIn } from '../../conditions/predicates.js';
 import { checkedCondition } from '../../conditions/where.js';
 import { Editor } from '../../json/editor.js';
 import { endOfLine } from '../../json/tokens.js';
-import type { Advise, Envelope } from '../input.js';
-import type { KeyReader } from '../key-reader.js';
+import { wordRules } from '../../record/key.js';
+import { KEY_FIELD } from '../../record/key-builder.js';
+import { fillPlaceholders } from '../../record/placeholders.js';
+import type { Records } from '../../record/records.js';
+import type { Envelope } from '../input.js';
+import { KeyReader, type KeySettings } from '../key-reader.js';
 import { Redactor } from '../redact/redactor.js';
 import type { StepOptions } from './options.js';
-import { Pass } from './pass.js';
-import type { Step, StepContext, StepType } from './step.js';
+import { DROPPED, type Pass } from './pass.js';
+import { type Part, Stage } from './stage.js';
+import type { StepContext, StepType } from './step.js';
 import { nameOf, STEP_TYPES } from './types.js';
 
 /** A step, and where it stands in the config. */
@@ -22,12 +26,14 @@ export interface PlacedStep {
 export const placeSteps = (owner: string, steps: readonly StepOptions[] = []): PlacedStep[] =>
   steps.map((options, index) => ({ place: `${owner}steps[${index}]`, options }));
 
-export interface StepsSettings extends StepContext {
+/** Is shown the lines after each step. The steps then share no work. */
+export type Trace = (step: string, stepped: Stepped) => void;
+
+export interface StepsSettings
+  extends Pick<KeySettings, 'key' | 'source'>,
+    Pick<StepContext, 'baseDir' | 'levels' | 'redact' | 'mayDrop' | 'advise'> {
   steps: readonly PlacedStep[];
-  redact: readonly string[];
-  /** Makes a reader that keys records as their source would, and notes these fields. */
-  readerOf(fields: readonly string[]): KeyReader;
-  advise: Advise;
+  trace?: Trace;
 }
 
 export interface DeadLetter {
@@ -40,110 +46,148 @@ export interface Stepped {
   lines: Buffer;
   /** The keys that were given, without those of the records that are gone. */
   key: Envelope['key'];
+  /** The lines with their keys, but with no spans, if the last stage can tell them without another scan. */
+  records: Records | undefined;
   dropped: number;
   failed: number;
   deadLetters: DeadLetter[];
 }
 
-interface Stage {
-  label: string;
-  type: StepType<unknown>;
-  step: Step;
-  reader: KeyReader;
-  values: FieldValues;
-  meets: Predicate | undefined;
-  editor: Editor;
+/** A stage, and what is done with its output. */
+interface Link {
+  stage: Stage;
   redactor: Redactor | undefined;
+  keepsKeys: boolean;
 }
 
-const TOO_SLOW = 'a regular expression in its condition took too long';
-
 export class Steps {
-  readonly #stages: Stage[];
+  readonly #stages: Stage[] = [];
+  readonly #links: Link[];
+  readonly #readers: KeyReader[] = [];
+  readonly #keyWords: string[];
+  readonly #keyFields: string[];
+  #file: string | undefined;
 
   constructor(private readonly settings: StepsSettings) {
-    this.#stages = settings.steps.map((step) => this.#stageOf(step));
+    const { key, source, redact, steps } = settings;
+    const rules = wordRules(key, source);
+    this.#keyWords = rules.map(({ name }) => name);
+    this.#keyFields = [KEY_FIELD, ...rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields])];
+    for (const step of steps) this.#add(step);
+    this.#links = this.#stages.map((stage) => {
+      stage.prepare((fields, watcher) => {
+        const reader = new KeyReader({ ...settings, fields, watcher });
+        this.#readers.push(reader);
+        return reader;
+      });
+      const reveals = redact.length > 0 && stage.parts.some((part) => part.reveals);
+      const keepsKeys = !stage.writes(this.#keyFields);
+      return { stage, redactor: reveals ? new Redactor(redact) : undefined, keepsKeys };
+    });
+    this.setFile(undefined);
+  }
+
+  /** Names the file that the next batches come from. */
+  setFile(file: string | undefined): void {
+    this.#file = file;
+    for (const { builder } of this.#readers) builder.setDefaults((text) => fillPlaceholders(text, file));
   }
 
   /** Undefined, with nothing done, if some line is no record. The result lasts until the next call. */
   apply(lines: Buffer, key: Envelope['key']): Stepped | undefined {
-    const stepped: Stepped = { lines, key, dropped: 0, failed: 0, deadLetters: [] };
-    for (const stage of this.#stages) {
-      const pass = this.#begin(stage, stepped);
+    const stepped: Stepped = { lines, key, records: undefined, dropped: 0, failed: 0, deadLetters: [] };
+    for (const link of this.#links) {
+      const pass = link.stage.run(stepped.lines, stepped.key);
       if (!pass) return undefined;
-      stage.step(pass);
-      this.#finish(stage, pass, stepped);
+      this.#finish(link, pass, stepped);
+      this.settings.trace?.(link.stage.parts[0].label, stepped);
     }
     return stepped;
   }
 
-  #stageOf({ place, options }: PlacedStep): Stage {
-    const { readerOf, redact } = this.settings;
+  #add({ place, options }: PlacedStep): void {
     const name = nameOf(options);
-    const type: StepType<unknown> = STEP_TYPES[name];
+    const { create, reshape, hides = false, reveals = false }: StepType<unknown> = STEP_TYPES[name];
     const conditions = [options.when, options.drop].filter((each) => each !== undefined);
-    const fields: string[] = [];
-    const meets = conditions.length > 0 ? compile(checkedCondition(conditions), fields) : undefined;
+    const when = conditions.length > 0 ? checkedCondition(conditions) : undefined;
+    const part = { label: `${place} (${name})`, hides, reveals };
+    if (create) {
+      const stage = new Stage();
+      const step = create(options[name], this.#contextIn(stage, part.label));
+      stage.add({ ...part, when, step, reveals: reveals && !reshape });
+      this.#stages.push(stage);
+      if (!reshape) return;
+    }
+    this.#join((stage, reads) => ({
+      ...part,
+      when: create ? undefined : when,
+      reshape: reshape?.(options[name], this.#contextIn(stage, part.label, reads)),
+    }));
+  }
+
+  /** Builds a part in a stage of its own, to learn what it reads, and again in the last stage if it can share that. */
+  #join(build: (stage: Stage, reads: string[]) => Part): void {
+    const [own, last, reads] = [new Stage(), this.#stages.at(-1), [] as string[]];
+    const part = build(own, reads);
+    own.add(part);
+    reads.push(...own.fields, ...(part.reshape?.reads ?? []));
+    if (own.fields.includes('level')) reads.push(...this.#keyFields);
+    if (last?.canTake(reads) && !this.settings.trace) last.add(build(last, []));
+    else this.#stages.push(own);
+  }
+
+  #contextIn(stage: Stage, label: string, reads: string[] = []): StepContext {
+    const { advise } = this.settings;
     return {
-      label: `${place} (${name})`,
-      type,
-      step: type.create(options[name], this.settings),
-      reader: readerOf(fields),
-      values: new FieldValues(fields.length),
-      meets,
-      editor: new Editor(),
-      redactor: type.reveals ? new Redactor(redact) : undefined,
+      ...this.settings,
+      keyWords: this.#keyWords,
+      advise: (topic, message) => advise(`${label} ${topic}`, `${label}: ${message}`),
+      file: () => this.#file,
+      want: (field) => placeIn(stage.fields, field),
+      wantKey: () => void reads.push(...this.#keyFields),
     };
   }
 
-  #begin({ reader, values, meets, editor }: Stage, { lines, key }: Stepped): Pass | undefined {
-    const records = reader.read(lines, key);
-    if (!records) return undefined;
-    const chosen: number[] = [];
-    const pass = new Pass(records, chosen, editor.begin(lines));
-    values.load(records);
-    for (let index = 0; index < records.count; index++) {
-      values.index = index;
-      values.undecided = 0;
-      if (meets && !meets(values)) continue;
-      if (values.undecided > 0) pass.fail(index, TOO_SLOW);
-      else chosen.push(index);
-    }
-    return pass;
+  #finish({ stage, redactor, keepsKeys }: Link, pass: Pass, stepped: Stepped): void {
+    const edited = stage.editor.finish();
+    const dead = this.#settleFailures(stage, pass, stepped);
+    const living = dead.size > 0 ? withoutDead(edited, pass, dead) : edited;
+    stepped.lines = redactor && living !== pass.bytes ? redactor.redact(living) : living;
+    stepped.dropped += pass.dropped.length;
+    if (typeof stepped.key === 'object' && pass.dropped.length + dead.size > 0)
+      stepped.key = stepped.key.filter((_, index) => pass.acting[index] !== DROPPED && !dead.has(index));
+    if (stepped.lines === pass.bytes) stepped.records = pass.records;
+    else stepped.records = keepsKeys && stepped.lines === edited ? pass.recordsIn(edited) : undefined;
   }
 
-  #finish({ label, type, editor, redactor }: Stage, pass: Pass, stepped: Stepped): void {
-    const { bytes, dropped, failures } = pass;
-    stepped.lines = editor.finish();
-    stepped.dropped += dropped.length;
-    stepped.failed += failures.size;
-    const [cause] = failures.values();
-    const fate = type.hides ? 'become dead letters' : 'go on as they were';
-    if (cause)
-      this.settings.advise(label, `${label} failed: ${cause}; such records ${fate}, and are counted`);
-
-    const dead = type.hides ? [...failures.keys()].sort((a, b) => a - b) : [];
-    for (const index of dead) {
-      const record = Buffer.from(bytes.subarray(pass.start(index), pass.end(index) + 1));
-      stepped.deadLetters.push({ record, reason: `${label} failed: ${failures.get(index)}` });
+  /** Counts and reports them. Gives the records that have become dead letters. */
+  #settleFailures({ parts }: Stage, pass: Pass, stepped: Stepped): Set<number> {
+    const dead = new Set<number>();
+    const reported = new Set<number>();
+    stepped.failed += pass.failures.length;
+    for (const { index, step, cause } of pass.failures) {
+      const { label, hides } = parts[step];
+      const reason = `${label} failed: ${cause}`;
+      const fate = hides ? 'become dead letters' : 'go on as they were';
+      if (!reported.has(step))
+        this.settings.advise(label, `${reason}; such records ${fate}, and are counted`);
+      reported.add(step);
+      if (!hides || dead.has(index) || pass.acting[index] === DROPPED) continue;
+      dead.add(index);
+      const record = Buffer.from(pass.bytes.subarray(pass.start(index), pass.end(index) + 1));
+      stepped.deadLetters.push({ record, reason });
     }
-    if (dead.length > 0) stepped.lines = withoutLines(stepped.lines, dead);
-    if (typeof stepped.key === 'object') {
-      const gone = new Set([...dropped, ...dead]);
-      stepped.key = stepped.key.filter((_, index) => !gone.has(index));
-    }
-    if (redactor && stepped.lines !== bytes) stepped.lines = redactor.redact(stepped.lines);
+    return dead;
   }
 }
 
-function withoutLines(lines: Buffer, indexes: readonly number[]): Buffer {
+/** `lines` has one for each record of the pass that it did not drop. */
+function withoutDead(lines: Buffer, { acting }: Pass, dead: ReadonlySet<number>): Buffer {
   const editor = new Editor().begin(lines);
-  for (let start = 0, index = 0, taken = 0; taken < indexes.length; index++) {
+  for (let index = 0, start = 0; index < acting.length; index++) {
+    if (acting[index] === DROPPED) continue;
     const next = endOfLine(lines, start) + 1;
-    if (index === indexes[taken]) {
-      editor.replace(start, next);
-      taken++;
-    }
+    if (dead.has(index)) editor.replace(start, next);
     start = next;
   }
   return editor.finish();

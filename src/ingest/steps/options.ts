@@ -1,9 +1,29 @@
 // The schema of `steps`. Each type of step is one option, named as it is in types.ts.
 import * as z from 'zod';
 import { conditionOption } from '../../conditions/options.js';
-import { listOf, section } from '../../support/schema.js';
+import { fieldName, redactOption } from '../../record/options.js';
+import { asIs, filePath, listOf, section } from '../../support/schema.js';
+
+/** A path as other tools write it would be taken for a name. */
+const oneField = fieldName.superRefine((name, context) => {
+  if (/(^|\.)(\*\*?)?(\.|$)|\[(\d+|\*|["'].*)\]|^\$\./.test(name))
+    context.addIssue(`${JSON.stringify(name)} is not one field's name, such as user, req.id or items.0`);
+});
+
+const byField = <Value extends z.ZodType>(value: Value) =>
+  z.record(z.string(), value).superRefine((entries, context) => {
+    if (Object.keys(entries).length === 0) context.addIssue('name at least one field');
+    for (const name of Object.keys(entries)) {
+      for (const { message } of oneField.safeParse(name).error?.issues ?? [])
+        context.addIssue({ code: 'custom', path: [name], message });
+    }
+  });
 
 const actions = () => ({
+  set: asIs(byField(z.json())).optional().describe('Fields and the values that they get'),
+  rename: byField(oneField).optional().describe('Fields and their new names'),
+  remove: redactOption.optional().describe('The paths of fields to take out'),
+  module: filePath.optional().describe('A path or package whose default export changes a record'),
   drop: conditionOption.optional().describe('Discards the records that meet this condition'),
 });
 

@@ -1,0 +1,37 @@
+// Takes out every value that `redact` would hide, given the same paths.
+import { NO_SLOT, type Path, PathState, parsePath } from '../../json/paths.js';
+import type { Container } from '../../json/tree.js';
+import { nameIn } from './fields.js';
+import type { Filler, StepType, Tree } from './step.js';
+
+const MAX_NAMES = 10_000;
+
+export const removeStep: StepType<readonly string[]> = {
+  hides: true,
+  reshape(paths) {
+    const writes = paths.map((path) => parsePath(path) as Path['steps']);
+    const top = PathState.of(writes.map((steps) => ({ steps, slot: 0, whole: true })));
+    const states = new Map<string, PathState>();
+
+    /** Records whose layouts never repeat still have most of their names in common. */
+    function enter(state: PathState, name: string): PathState {
+      const key = `${state.inside} ${name}`;
+      const inner = states.get(key) ?? state.enter(name);
+      if (states.size === MAX_NAMES) states.clear();
+      if (key.length < 200) states.set(key, inner);
+      return inner;
+    }
+
+    function removeIn(record: Tree, parent: Container<Filler>, state: PathState): void {
+      parent.members = parent.members.filter(({ value }, index) => {
+        const inner = enter(state, nameIn(parent, parent.isArray ? Math.min(index, state.alikeFrom) : index));
+        if (inner.slot !== NO_SLOT) return false;
+        const container = inner.inside !== '' && record.open(value, parent);
+        if (container) removeIn(record, container, inner);
+        return true;
+      });
+    }
+
+    return { writes, apply: (record) => removeIn(record, record.root, top) };
+  },
+};

@@ -5,7 +5,7 @@ import { opensContainer, skipContainer, skipName } from './containers.js';
 import { type Span, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
 const MAX_DEPTH = 200;
-const MAX_MEMBERS = 200_000;
+export const MAX_MEMBERS = 200_000;
 
 /** A run of the record's bytes, new JSON text, or a `Blank` that stands for text to be supplied later. */
 export type Piece<Blank> = Span | string | { blank: Blank };

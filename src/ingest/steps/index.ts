@@ -96,11 +96,12 @@ export class Steps {
   /** Undefined, with nothing done, if some line is no record. The result lasts until the next call. */
   apply(lines: Buffer, key: Envelope['key']): Stepped | undefined {
     const stepped: Stepped = { lines, key, records: undefined, dropped: 0, failed: 0, deadLetters: [] };
-    for (const link of this.#links) {
+    for (const [index, link] of this.#links.entries()) {
       const pass = link.stage.run(stepped.lines, stepped.key);
       if (!pass) return undefined;
       this.#finish(link, pass, stepped);
-      this.settings.trace?.(link.stage.parts[0].label, stepped);
+      const [{ label }] = link.stage.parts;
+      if (label !== this.#links[index + 1]?.stage.parts[0].label) this.settings.trace?.(label, stepped);
     }
     return stepped;
   }

@@ -3,6 +3,8 @@ import * as z from 'zod';
 import { conditionOption } from '../../conditions/options.js';
 import { fieldName, redactOption } from '../../record/options.js';
 import { asIs, filePath, listOf, section } from '../../support/schema.js';
+import { layersOf } from '../decode/format.js';
+import { fieldFormatOption } from '../decode/options.js';
 
 /** A path as other tools write it would be taken for a name. */
 const oneField = fieldName.superRefine((name, context) => {
@@ -19,12 +21,21 @@ const byField = <Value extends z.ZodType>(value: Value) =>
     }
   });
 
-const actions = () => ({
+const changes = () => ({
+  parse: section({
+    field: oneField.prefault('msg').describe('The field that holds the text'),
+    format: fieldFormatOption.refine(
+      (format) => layersOf(format).length > 0,
+      'name a format, such as json or logfmt',
+    ),
+    into: oneField.optional().describe('The field that gets the result; else its fields join the record'),
+  })
+    .optional()
+    .describe("Reads a field's text into fields"),
   set: asIs(byField(z.json())).optional().describe('Fields and the values that they get'),
   rename: byField(oneField).optional().describe('Fields and their new names'),
   remove: redactOption.optional().describe('The paths of fields to take out'),
   module: filePath.optional().describe('A path or package whose default export changes a record'),
-  drop: conditionOption.optional().describe('Discards the records that meet this condition'),
 });
 
 function stepOf<Actions extends z.ZodRawShape>(shape: Actions) {
@@ -38,8 +49,17 @@ function stepOf<Actions extends z.ZodRawShape>(shape: Actions) {
   });
 }
 
-const step = z.lazy(() => stepOf(actions()));
+const step = z.lazy(() =>
+  stepOf({
+    ...changes(),
+    drop: conditionOption.optional().describe('Discards the records that meet this condition'),
+  }),
+);
 
 export const stepsOption = listOf(step).describe('Changes to each record, in order');
+
+export const queueStepsOption = listOf(z.lazy(() => stepOf(changes()))).describe(
+  "Changes to each record on its way to this queue's sinks, in order",
+);
 
 export type StepOptions = z.output<typeof step>;

@@ -14,7 +14,7 @@ export const renameStep: StepType<Readonly<Record<string, string>>> = {
   }),
 };
 
-function rename(record: Tree, from: string, to: string): void {
+export function rename(record: Tree, from: string, to: string): void {
   const sources = findAll(record, from);
   if (sources.length === 0) return;
   const orders = new Map(sources.map(({ parent }) => [parent, parent.members]));

@@ -1,6 +1,7 @@
 // The types of steps. Apps and their delivery thread load this file, and so nothing that it imports may import zod.
 import { moduleStep } from './module.js';
 import type { StepOptions } from './options.js';
+import { parseStep } from './parse.js';
 import { removeStep } from './remove.js';
 import { renameStep } from './rename.js';
 import { setStep } from './set.js';
@@ -9,6 +10,7 @@ import type { StepType } from './step.js';
 export type StepName = Exclude<keyof StepOptions, 'when'>;
 
 export const STEP_TYPES: { [Name in StepName]: StepType<NonNullable<StepOptions[Name]>> } = {
+  parse: parseStep,
   set: setStep,
   rename: renameStep,
   remove: removeStep,

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { lineOf, readerWith } from '../../record/support.js';
-
-const linesOf = (...records: unknown[]) => records.map(lineOf).join('');
+import { readerWith } from '../../record/support.js';
+import { linesOf } from './support.js';
 
 test("drop discards the records that meet its condition and its when, after the source's steps", () => {
   const { read, ingest } = readerWith({

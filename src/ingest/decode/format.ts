@@ -34,6 +34,8 @@ export interface FormatContext {
   levels: Levels;
   holdsSecret: HoldsSecret;
   advise: Advise;
+  /** The record keeps the text anyway, so a line that a pattern matches only in part needs no `msg`. */
+  textIsKept?: boolean;
   /** Told of each message that fits the outer formats of a list, but not an inner one. */
   onMisfit?(): void;
 }

@@ -55,7 +55,11 @@ class Parser {
   constructor({ field, format, into }: ParseOptions, context: StepContext) {
     this.#field = context.want(field);
     this.#holdsSecret = secretTest(context.redact, into);
-    this.#format = createFormat(format, { ...context, holdsSecret: this.#holdsSecret }) as Format;
+    this.#format = createFormat(format, {
+      ...context,
+      holdsSecret: this.#holdsSecret,
+      textIsKept: true,
+    }) as Format;
     this.#misfit = `the text of ${field} does not fit the format ${describeFormat(format)}`;
   }
 

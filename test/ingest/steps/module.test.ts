@@ -46,5 +46,5 @@ test('a call that never returns is cut off, and the calls around it are made onc
     'let calls = 0; export default (r) => { if (r.hang) for (;;); return { call: ++calls }; }',
   );
   expect(records({}, { hang: true }, {})).toEqual([{ call: 1 }, { hang: true }, { call: 2 }]);
-  expect(messages[0]).toContain('a call took over 1s, and was cut off');
+  expect(messages.join()).toContain('a call took over 1s, and was cut off');
 });

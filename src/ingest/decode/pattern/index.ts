@@ -74,7 +74,7 @@ export class PatternFormat implements Format {
     }
     // What the pattern passed over is not lost.
     const [textEnd, end] = [rows[row + TEXT_END], this.#bounds[2 * index + 1]];
-    if (rows[row + IS_WHOLE] === 0 && !hasMessage) {
+    if (rows[row + IS_WHOLE] === 0 && !hasMessage && !this.context.textIsKept) {
       output.literal(MSG);
       writeString(output, bytes, this.#bounds[2 * index], textEnd);
     }

@@ -266,9 +266,25 @@ async function buildAppEntries() {
   const head = `import __packed from './pino-packed.cjs'; ${REQUIRE}`;
   for (const { path, text } of esm)
     writeFileSync(path, await compact(head + withoutImports(text), { ...small, format: 'esm' }));
-  for (const { path, text } of cjs)
-    writeFileSync(path, await compact(text, { ...small, format: 'cjs', platform: 'node' }));
+  for (const { path, text } of cjs) {
+    const body = `./${basename(path, '.cjs')}-body.cjs`;
+    writeFileSync(join('dist', body), await compact(text, { ...small, format: 'cjs', platform: 'node' }));
+    await buildLoader(path, body);
+  }
 }
+
+/** What `require` finds: it loads the entry's body, or under Jest, borrows it from outside the sandbox. */
+const buildLoader = (outfile, body) =>
+  buildCommonJs({
+    stdin: {
+      contents: `const { loadOutsideSandbox } = require('./src/host/app/sandbox.ts');
+        module.exports = loadOutsideSandbox('${body}') ?? require('${body}');`,
+      resolveDir: '.',
+    },
+    external: [body],
+    outdir: undefined,
+    outfile,
+  });
 
 /** It loads topiclog/pino from beside itself, rather than hold a copy. */
 function buildWinston() {

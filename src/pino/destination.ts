@@ -1,6 +1,7 @@
 // The stream that `destination()` gives.
 import { LogStream, lineageOf, type PinoLogger } from '../host/app/log-stream.js';
 import { LogWriter } from '../host/app/log-writer.js';
+import { NEWLINE } from '../json/ascii.js';
 import type { Destination, DestinationOptions } from './types.js';
 
 export class DestinationStream extends LogStream implements Destination {
@@ -15,7 +16,6 @@ export class DestinationStream extends LogStream implements Destination {
     const writer = new LogWriter(options);
     super(writer);
     this.#writer = writer;
-    writer.beforeSeal = () => this.endLine();
   }
 
   get overflowed(): number {
@@ -42,6 +42,12 @@ export class DestinationStream extends LogStream implements Destination {
 
   close(): Promise<void> {
     return this.#writer.close();
+  }
+
+  /** The writer lives until the exit, so it holds on to this stream and its loggers only for an unfinished line. */
+  override _write(chunk: Buffer, encoding: BufferEncoding, done: () => void): void {
+    this.#writer.beforeSeal = chunk.at(-1) === NEWLINE ? undefined : () => this.endLine();
+    super._write(chunk, encoding, done);
   }
 
   override _final(done: () => void): void {

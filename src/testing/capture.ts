@@ -6,6 +6,7 @@ import { report } from '../host/app/descriptors.js';
 import { LogStream, type LogTarget } from '../host/app/log-stream.js';
 import { readAppOptions } from '../host/app/options.js';
 import { AppRouter } from '../host/app/router.js';
+import { SANDBOX } from '../host/app/sandbox.js';
 import { isMapping } from '../support/data.js';
 import type { Capture, CapturedRecord, CaptureOptions } from './types.js';
 
@@ -56,6 +57,7 @@ class Recorder implements LogTarget {
 }
 
 export class CaptureStream extends LogStream implements Capture {
+  declare readonly [SANDBOX]?: typeof globalThis;
   readonly overflowed = 0;
   readonly #recorder: Recorder;
 
@@ -73,7 +75,9 @@ export class CaptureStream extends LogStream implements Capture {
       throw new TypeError(
         `topiclog: there is no queue "${queue}"; ${suggest(String(queue), [...queues.keys()])}`,
       );
-    return records.map(({ key, json }) => ({ key, record: JSON.parse(json) }));
+    const entries = records.map(({ key, json }) => `{"key":${JSON.stringify(key)},"record":${json}}`);
+    // Jest's strict comparisons tell its own objects from those of another context.
+    return (this[SANDBOX] ?? globalThis).JSON.parse(`[${entries.join()}]`);
   }
 
   clear(): void {

@@ -26,7 +26,7 @@ test('many configs and copies of the module share one thread and one exit handle
     import vm from 'node:vm';
     import * as esm from 'topiclog/pino';
     const require = createRequire(import.meta.url);
-    const file = require.resolve('topiclog/pino');
+    const file = require.resolve('topiclog/pino').replace(/\\.cjs$/, '-body.cjs');
     function anew() {
       delete require.cache[file];
       return require(file);

@@ -1,6 +1,5 @@
 // The open destinations of this thread, the one delivery thread that they share, and what becomes of both at exit.
 import { clearTimeout, setTimeout } from 'node:timers';
-import { runInThisContext } from 'node:vm';
 import type { Config } from '../../config/schema.js';
 import { isOwnable } from '../../spool/folder.js';
 import { currentOwner } from '../owner/owner-info.js';
@@ -8,6 +7,7 @@ import { isOwnerStopped } from '../owner/unresponsive.js';
 import { OwnerWatch } from './config.js';
 import { DeliveryThread } from './delivery-thread.js';
 import { report } from './descriptors.js';
+import { realGlobal } from './sandbox.js';
 import type { Job } from './worker-protocol.js';
 
 /** Set by build.js. */
@@ -31,9 +31,6 @@ interface Delivery {
   job: Job;
   watch: OwnerWatch;
 }
-
-/** Node's own, where a module may have been given others, as it is in Jest. */
-const realGlobal: typeof globalThis & Record<symbol, Lifetime | undefined> = runInThisContext('globalThis');
 
 class Lifetime {
   readonly #destinations = new Map<OpenDestination, Delivery | undefined>();
@@ -162,4 +159,4 @@ const KEY = Symbol.for(`topiclog/pino ${VERSION}`);
 realGlobal[KEY] ??= new Lifetime();
 
 /** One for all the copies of this module, which may be loaded as ESM and as CommonJS, again, or in many contexts. */
-export const lifetime: Lifetime = realGlobal[KEY];
+export const lifetime = realGlobal[KEY] as Lifetime;

@@ -41,7 +41,7 @@ export class LogWriter implements LogTarget, OpenDestination {
   /** Throws if the config or an option is bad, or if it needs a spool whose folder cannot be made. */
   constructor(options: LogWriterOptions) {
     const { config, drainMs } = readAppOptions(options, ['sync', 'fsync', 'system'], report);
-    this.#options = { ...options, deliver: options.deliver ?? true };
+    this.#options = { ...options, config: undefined, deliver: options.deliver ?? true };
     this.drainMs = drainMs;
     this.buffered = options.sync === false;
     this.#use(config);

@@ -58,6 +58,7 @@ const PLACES: Record<string, string[]> = {
   'routing.md#options': TOP,
   'routing.md#options-of-a-source': everyTypeOf('sources'),
   'formats.md#options': everyTypeOf('sources'),
+  'times.md#options': everyTypeOf('sources'),
   'steps.md#options': [...TOP, ...everyTypeOf('sources')],
   'queues.md#options': ['queues'],
   'monitoring.md#options': TOP,

@@ -4,8 +4,8 @@
 import { BACKSLASH, NEWLINE, OPEN_BRACE, QUOTE, SPACE } from '../../src/json/ascii.js';
 import { ByteWriter, Literal } from '../../src/json/byte-writer.js';
 import { type Span, textOf } from '../../src/json/tokens.js';
+import { Clock } from '../../src/record/clock.js';
 import { printable } from '../../src/support/text.js';
-import { Clock } from '../common/clock.js';
 import { type Entries, EntryReader, type Kind, type Vocabulary } from '../common/entries.js';
 import { type Field, Fields } from '../common/fields.js';
 import { piecesOf } from './pieces.js';

@@ -18,6 +18,7 @@ import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
 import { type DeadLetter, placeSteps, Steps, type Trace } from './steps/index.js';
 import type { StepOptions } from './steps/options.js';
+import { TimeSetter } from './time-setter.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */
 export type IngestOptions = KeyingOptions & { format?: FormatOption; steps?: readonly StepOptions[] };
@@ -48,6 +49,7 @@ export class Ingest {
   deadLetters: readonly DeadLetter[] = [];
 
   readonly #decoder: Decoder;
+  readonly #times: TimeSetter;
   readonly #addFields: AddFields;
   readonly #redactor: Redactor;
   readonly #steps: Steps | undefined;
@@ -72,6 +74,7 @@ export class Ingest {
     this.counts = settings.counts ?? newSourceCounts();
     this.#advise = advise;
     this.#redactor = new Redactor(redact);
+    this.#times = new TimeSetter(source.time, advise);
     this.#addFields = new AddFields(source.addFields);
     this.#steps =
       steps.length > 0
@@ -109,7 +112,7 @@ export class Ingest {
 
   /** All that follows decoding. Undefined, with nothing counted, if some line is no record. */
   #readLines(decoded: Buffer, key: Envelope['key']): Records | undefined {
-    const lines = this.#redactor.redact(this.#addFields.apply(decoded));
+    const lines = this.#redactor.redact(this.#addFields.apply(this.#times.apply(decoded)));
     if (!this.#steps) return this.#count(this.#keys.read(lines, key));
     const stepped = this.#steps.apply(lines, key);
     if (!stepped) return undefined;

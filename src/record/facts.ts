@@ -4,7 +4,7 @@ import { type Field, FieldFinder } from '../json/field-finder.js';
 import { isScalar, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
 import { LEVEL_FIELDS } from './key.js';
 import { Levels } from './levels.js';
-import { type Instant, readTime } from './time.js';
+import { type Instant, TimeReader } from './time.js';
 
 export type { Span } from '../json/tokens.js';
 
@@ -15,13 +15,18 @@ const SPLIT_TIME_FIELDS = ['timestamp.seconds', 'timestamp.nanos'];
 
 export interface FactSettings {
   levels?: Readonly<Record<string, number>>;
+  times?: TimeReader;
   /** Other fields to find, for `span`. */
   fields?: readonly string[];
 }
 
 /** Each method speaks of the record last read. A span lasts until the next is read. */
 export class RecordFacts {
+  /** The offset after the record, or INVALID if it is none. */
+  end = 0;
+
   readonly #finder: FieldFinder;
+  readonly #times: TimeReader;
   readonly #levels: Levels;
   readonly #levelNames = new ByteCache<string | null>();
   readonly #time: Field[];
@@ -32,7 +37,8 @@ export class RecordFacts {
   /** Where `instant` found the time of the record last read. */
   #timeField: Field | undefined;
 
-  constructor({ levels, fields = [] }: FactSettings = {}) {
+  constructor({ levels, times = new TimeReader(), fields = [] }: FactSettings = {}) {
+    this.#times = times;
     const groups = [TIME_FIELDS, SPLIT_TIME_FIELDS, MESSAGE_FIELDS, LEVEL_FIELDS, fields];
     this.#finder = new FieldFinder(groups.flat());
     this.#levels = new Levels(levels);
@@ -42,7 +48,7 @@ export class RecordFacts {
   }
 
   read(bytes: Buffer, start = 0): this {
-    this.#finder.scan(bytes, start);
+    this.end = this.#finder.scan(bytes, start);
     this.#timeField = undefined;
     return this;
   }
@@ -61,6 +67,11 @@ export class RecordFacts {
   timeSpan(): Span | undefined {
     if (!this.#timeField) this.instant();
     return this.#timeField;
+  }
+
+  /** The first field that is named as a time, whatever it holds. */
+  unreadTimeSpan(): Span | undefined {
+    return this.#time.find((field) => this.#hasScalar(field));
   }
 
   level(): string | undefined {
@@ -88,10 +99,12 @@ export class RecordFacts {
   #instantIn(field: Field): Instant | undefined {
     if (!this.#finder.has(field)) return undefined;
     const { bytes } = this.#finder.scanner;
-    if (isScalar(bytes, field)) return readTime(bytes, field);
+    if (isScalar(bytes, field)) return this.#times.readValue(bytes, field);
     const [seconds, nanos] = this.#splitTime;
     const time =
-      field.name === 'timestamp' && this.#hasScalar(seconds) ? readTime(bytes, seconds) : undefined;
+      field.name === 'timestamp' && this.#hasScalar(seconds)
+        ? this.#times.readValue(bytes, seconds)
+        : undefined;
     if (time !== undefined && this.#hasScalar(nanos)) time.nanos = (wholeNumberOf(bytes, nanos) ?? 0) % 1e9;
     return time;
   }

@@ -7,4 +7,5 @@ export const PLAIN_KEYING: KeyingOptions = {
   trustKey: false,
   levels: {},
   key: {},
+  time: undefined,
 };

@@ -2,6 +2,9 @@
 import * as z from 'zod';
 import { ANY_DEPTH, MAX_PATH_STEPS, parsePath } from '../json/paths.js';
 import { asIs, asNamed, asNumber, asText, flag, listOf, nonEmptyText, section } from '../support/schema.js';
+import { EPOCH_UNITS } from './time.js';
+import { formatProblem } from './time-format.js';
+import { zoneNamed } from './zone.js';
 
 const word = asText(z.union([z.string(), z.number(), z.boolean()])).transform(String);
 
@@ -48,6 +51,24 @@ export const levelsOption = z
 
 export const redactOption = listOf(redactPath).describe('Field paths whose values become [Redacted]');
 
+const timeOption = section({
+  field: fieldName.optional().describe("The field that holds a record's time"),
+  format: nonEmptyText
+    .superRefine((format, context) => {
+      const problem = EPOCH_UNITS.has(format) ? undefined : formatProblem(format);
+      if (problem) context.addIssue(problem);
+    })
+    .optional()
+    .describe('A strftime format, or s, ms, us or ns since the epoch'),
+  zone: nonEmptyText
+    .refine(
+      zoneNamed,
+      'expected an IANA time zone such as Europe/Paris or UTC, or an offset such as "+02:00"',
+    )
+    .optional()
+    .describe("The zone of times that show none; by default the machine's"),
+});
+
 /** What every source takes. */
 export const keyingOptions = z.strictObject({
   defaults: z.record(z.string(), word).prefault({}).describe('Words for records whose fields give none'),
@@ -55,6 +76,7 @@ export const keyingOptions = z.strictObject({
   trustKey: flag.prefault(false).describe("Takes a record's top-level logKey field as its key"),
   levels: levelsOption.prefault({}),
   key: keyOption.prefault({}),
+  time: timeOption.optional().describe('Where and how records show their time'),
 });
 
 export type KeyingOptions = z.output<typeof keyingOptions>;

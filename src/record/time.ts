@@ -1,6 +1,25 @@
 // The times that loggers write, read from their bytes without losing digits.
-import { COLON, COMMA, DOT, MINUS, PLUS, QUOTE, SPACE, ZERO } from '../json/ascii.js';
-import { byteSet, isDigit, type Span } from '../json/tokens.js';
+import { BACKSLASH, DOT, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
+import { ByteCache } from '../json/byte-cache.js';
+import { INVALID, isDigit, type Span, textOf, viewOf } from '../json/tokens.js';
+import {
+  DAY_OF_MONTH,
+  HOUR,
+  MINUTE,
+  MONTH,
+  NAME_END,
+  NAME_START,
+  NANOS,
+  NO_OFFSET,
+  nanosIn,
+  numberAt,
+  OFFSET,
+  SECOND,
+  TimeFormat,
+  YEAR,
+} from './time-format.js';
+import { AMBIGUOUS_FORMS, CLEAR_FORMS, TYPED_FORMS } from './time-forms.js';
+import { DAY, offsetsNamed, Zone, zoneNamed } from './zone.js';
 
 /** Whole seconds since the epoch, and nanoseconds past them. */
 export interface Instant {
@@ -8,102 +27,288 @@ export interface Instant {
   nanos: number;
 }
 
+/** A source's `time` option. */
+export interface TimeOption {
+  field?: string;
+  format?: string;
+  zone?: string;
+}
+
+/** For each format of epoch numbers, how many of the last digits are less than a second. */
+export const EPOCH_UNITS: ReadonlyMap<string, number> = new Map(
+  Object.entries({ s: 0, '%s': 0, '%s.%f': 0, '%s.%L': 0, ms: 3, us: 6, ns: 9 }),
+);
+
 /** A smaller number is a duration or a counter: as epoch seconds it would be before 1973. */
 const MIN_EPOCH_DIGITS = 9;
 const MAX_EPOCH_DIGITS = 19;
 /** Collectors keep nanoseconds in 63 bits, which last until 2262. */
 const MAX_SECONDS = 2 ** 63 / 1e9 - 1;
-const DATE_AND_CLOCK = '2026-03-04T05:06:07'.length;
+/** How far a writer's clock may be ahead before a date with no year is taken for last year's. */
+const MAX_DAYS_AHEAD = 7;
+/** How far lines may be out of order, or a clock off, without that meaning another hour or day. */
+const SLACK = 300;
+const MAX_OPENING_DIGITS = 9;
+const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+const NO_NAME: readonly number[] = [];
 
-const DATE_SEPARATORS = byteSet(/[-/]/);
-const CLOCK_SEPARATORS = byteSet(/[Tt ]/);
-const UTC_MARKS = byteSet(/[Zz]/);
+export const millisecondsOf = ({ seconds, nanos }: Instant): number =>
+  seconds * 1000 + Math.floor(nanos / 1e6);
 
-/**
- * Reads a JSON number or string: epoch seconds, milliseconds, microseconds or nanoseconds, or a date and a time
- * of day, which is local when it has no zone.
- */
-export function readTime(bytes: Buffer, span: Span): Instant | undefined {
-  const quote = bytes[span.start] === QUOTE ? 1 : 0;
-  const start = span.start + quote;
-  const end = span.end - quote;
-  const time =
-    isDigit(bytes[start + 4]) || bytes[start + 1] === DOT
-      ? readEpoch(bytes, start, end)
-      : readDate(bytes, start, end);
-  return time !== undefined && time.seconds >= 0 && time.seconds < MAX_SECONDS ? time : undefined;
+/** Negative if `a` is the earlier. */
+export const compareTimes = (a: Instant, b: Instant): number => a.seconds - b.seconds || a.nanos - b.nanos;
+
+interface Forms {
+  clear: readonly TimeFormat[];
+  ambiguous: readonly TimeFormat[];
 }
 
-function readEpoch(bytes: Buffer, start: number, end: number): Instant | undefined {
+let allForms: Forms | undefined;
+/** By the number of digits that a time opens with, and the byte after them. */
+const formsByOpening = new Map<number, Forms>();
+
+function formsAt(bytes: Buffer, start: number, end: number): Forms {
+  const digits = afterDigits(bytes, start, Math.min(end, start + MAX_OPENING_DIGITS)) - start;
+  const byte = bytes[start + digits] | 0;
+  return formsByOpening.get(digits * 256 + byte) ?? formsOpeningWith(digits, byte);
+}
+
+function formsOpeningWith(digits: number, byte: number): Forms {
+  allForms ??= {
+    clear: CLEAR_FORMS.map((form) => new TimeFormat(form)),
+    ambiguous: AMBIGUOUS_FORMS.map((form) => new TimeFormat(form)),
+  };
+  const fits = (form: TimeFormat): boolean => form.mayOpenWith(digits, byte);
+  const forms = { clear: allForms.clear.filter(fits), ambiguous: allForms.ambiguous.filter(fits) };
+  formsByOpening.set(digits * 256 + byte, forms);
+  return forms;
+}
+
+/** Reads times in the option's format, or else in any of the usual forms. Give it one stream's times, in order. */
+export class TimeReader {
+  /** The offset after the time that `readAt` last found. */
+  end = 0;
+  /** The last time that was read rests on the option: it has the option's format, or shows no zone. */
+  usedOption = false;
+
+  readonly #format: TimeFormat | undefined;
+  readonly #unit: number | undefined;
+  readonly #zone: Zone;
+  /** What each word after a time stands for. */
+  readonly #names = new ByteCache<Zone | readonly number[]>();
+  #bytes: Buffer | undefined;
+  #view!: DataView;
+  /** The last time that showed no zone. */
+  #previous = Number.NEGATIVE_INFINITY;
+
+  /** `advise` is told of each time that could mean two things. */
+  constructor(
+    { format, zone }: TimeOption = {},
+    private readonly advise?: (topic: string, message: string) => void,
+  ) {
+    this.#unit = EPOCH_UNITS.get(format ?? '');
+    this.#format = format === undefined || this.#unit !== undefined ? undefined : new TimeFormat(format);
+    this.#zone = new Zone(zone);
+  }
+
+  /** Reads a JSON number or string. */
+  readValue(bytes: Buffer, span: Span): Instant | undefined {
+    if (bytes[span.start] !== QUOTE) return this.read(bytes, span.start, span.end);
+    const time = this.read(bytes, span.start + 1, span.end - 1);
+    if (time !== undefined || !bytes.subarray(span.start, span.end).includes(BACKSLASH)) return time;
+    // PHP escapes slashes, and .NET the plus of an offset.
+    const text = Buffer.from(textOf(bytes, span));
+    return this.read(text, 0, text.length);
+  }
+
+  /** Reads text that is a time and nothing else: a date, or epoch seconds, milliseconds, microseconds or nanoseconds. */
+  read(bytes: Buffer, start: number, end: number): Instant | undefined {
+    const given = this.#format && this.#readAs(this.#format, bytes, start, end);
+    if (given !== undefined && this.end === end) {
+      this.usedOption = true;
+      return given;
+    }
+    const isNumber = isDigit(bytes[start + 4]) || bytes[start + 1] === DOT || this.#unit !== undefined;
+    const epoch = isNumber ? readEpoch(bytes, start, end, this.#unit) : undefined;
+    if (epoch !== undefined) {
+      this.usedOption = this.#unit !== undefined;
+      return epoch;
+    }
+    const time = this.#readUsual(bytes, start, end);
+    if (this.end === end) return time;
+    // Go, JavaScript and Java name the zone again after its offset.
+    const next = bytes[this.end];
+    return !this.usedOption && (next === SPACE || next === OPEN_BRACKET) ? time : undefined;
+  }
+
+  /** Reads the date that starts at `start`, whatever follows it. */
+  readAt(bytes: Buffer, start: number, limit: number): Instant | undefined {
+    const given = this.#format && this.#readAs(this.#format, bytes, start, limit);
+    return given ?? this.#readUsual(bytes, start, limit);
+  }
+
+  /** Reads what a person typed, who may leave out the seconds or the whole time of day. */
+  readTyped(text: string): Instant | undefined {
+    const bytes = Buffer.from(text);
+    let time = this.read(bytes, 0, bytes.length);
+    for (const form of TYPED_FORMS) {
+      if (time !== undefined) break;
+      time = this.#readAs(new TimeFormat(form), bytes, 0, bytes.length);
+      if (this.end !== bytes.length) time = undefined;
+    }
+    return time;
+  }
+
+  #readUsual(bytes: Buffer, start: number, limit: number): Instant | undefined {
+    const { clear, ambiguous } = formsAt(bytes, start, limit);
+    for (let index = 0; index < clear.length; index++) {
+      const time = this.#readAs(clear[index], bytes, start, limit);
+      if (time !== undefined) return time;
+    }
+    return ambiguous.length === 0 ? undefined : this.#readAmbiguous(ambiguous, bytes, start, limit);
+  }
+
+  #readAmbiguous(
+    forms: readonly TimeFormat[],
+    bytes: Buffer,
+    start: number,
+    limit: number,
+  ): Instant | undefined {
+    let found: Instant | undefined;
+    let end = 0;
+    for (const form of forms) {
+      const time = this.#readAs(form, bytes, start, limit);
+      // A form that stops short has missed an AM or a PM.
+      if (time === undefined || this.end < end) continue;
+      if (found !== undefined && this.end === end && found.seconds !== time.seconds) {
+        const advice = 'set the source\'s "time.format", such as "%d/%m/%Y %H:%M:%S"';
+        return this.#doubt(bytes, start, `does not show which number is the day; ${advice}`);
+      }
+      found = time;
+      end = this.end;
+    }
+    this.end = end;
+    return found;
+  }
+
+  #readAs(format: TimeFormat, bytes: Buffer, start: number, limit: number): Instant | undefined {
+    const end = format.match(bytes, start, limit);
+    if (end === INVALID) return undefined;
+    this.end = end;
+    const { parts } = format;
+    const clock = parts[HOUR] * 3600 + parts[MINUTE] * 60 + parts[SECOND];
+    const day = format.hasYear ? dayOf(format, parts[YEAR]) : latestDay(format);
+    if (Number.isNaN(day)) return undefined;
+    const reading = day * DAY + clock;
+    this.usedOption = parts[OFFSET] === NO_OFFSET;
+    let seconds = this.usedOption ? this.#place(reading, parts, bytes) : reading - parts[OFFSET];
+    if (Number.isNaN(seconds))
+      return this.#doubt(
+        bytes,
+        start,
+        'names a zone that several countries use; set the source\'s "time.zone"',
+      );
+    if (!format.hasDay) seconds -= DAY * Math.ceil((seconds - SLACK - Date.now() / 1000) / DAY);
+    return seconds >= 0 && seconds < MAX_SECONDS ? { seconds, nanos: parts[NANOS] } : undefined;
+  }
+
+  /** The moment of a reading that has no offset. NaN if its zone's name could mean several. */
+  #place(reading: number, parts: Int32Array, bytes: Buffer): number {
+    const start = parts[NAME_START];
+    const named = start === parts[NAME_END] ? NO_NAME : this.#named(bytes, start, parts[NAME_END]);
+    if (named instanceof Zone) return this.#inZone(reading, named);
+    if (named.length === 1) return reading - named[0];
+    const time = this.#inZone(reading, this.#zone);
+    if (named.length > 1) return named.includes(reading - time) ? time : Number.NaN;
+    // The word after it was no zone.
+    if (this.end === parts[NAME_END]) this.end = bytes[start - 1] === SPACE ? start - 1 : start;
+    return time;
+  }
+
+  /** In the hour that repeats, the second pass is meant once the first would go backwards, or if it is now. */
+  #inZone(reading: number, zone: Zone): number {
+    const first = zone.first(reading);
+    const last = zone.last(reading);
+    const previous = this.#previous;
+    const isRepeat =
+      last > first &&
+      ((first < previous - SLACK && last > previous - SLACK) || Math.abs(last - Date.now() / 1000) < SLACK);
+    this.#previous = isRepeat ? last : first;
+    return this.#previous;
+  }
+
+  #named(bytes: Buffer, start: number, end: number): Zone | readonly number[] {
+    if (bytes !== this.#bytes) [this.#bytes, this.#view] = [bytes, viewOf(bytes)];
+    let named = this.#names.get(0, this.#view, start, end);
+    if (named === undefined) {
+      const name = bytes.toString('latin1', start, end);
+      const isPlace = /^(Africa|America|Antarctica|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)\//;
+      named = (isPlace.test(name) && zoneNamed(name)) || offsetsNamed(name);
+      if (this.#names.full) this.#names.clear();
+      this.#names.add(0, this.#view, start, end, named);
+    }
+    return named;
+  }
+
+  #doubt(bytes: Buffer, start: number, problem: string): undefined {
+    this.advise?.(
+      'time',
+      `the time "${bytes.toString('utf8', start, this.end)}" is not used, as it ${problem}`,
+    );
+    return undefined;
+  }
+}
+
+let plainReader: TimeReader | undefined;
+
+/** Reads a JSON number or string that holds a time in one of the usual forms. With no zone, it is local. */
+export function readTime(bytes: Buffer, span: Span): Instant | undefined {
+  plainReader ??= new TimeReader();
+  return plainReader.readValue(bytes, span);
+}
+
+/** Days since the epoch of the date last matched, in this year. NaN if the year has no such date. */
+function dayOf({ parts, hasMonth }: TimeFormat, year: number): number {
+  const month = parts[MONTH];
+  const leapDay = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
+  const dayOfYear = DAYS_BEFORE_MONTH[month - 1] + (month > 2 ? leapDay : 0) + parts[DAY_OF_MONTH];
+  const lastMonth = hasMonth ? month : 12;
+  if (dayOfYear > DAYS_BEFORE_MONTH[lastMonth] + (lastMonth >= 2 ? leapDay : 0)) return Number.NaN;
+  const past = year - 1;
+  return past * 365 + (past >> 2) - ((past / 100) | 0) + ((past / 400) | 0) + dayOfYear - 719_163;
+}
+
+/** The latest day that a date with no year can be. With no date at all, today. */
+function latestDay(format: TimeFormat): number {
+  const today = Math.floor(Date.now() / 1000 / DAY);
+  if (!format.hasDay) return today;
+  const nextYear = 1971 + Math.floor(today / 365.25);
+  // A leap day can be four years back.
+  for (let year = nextYear; year >= nextYear - 5; year--) {
+    const day = dayOf(format, year);
+    if (day <= today + MAX_DAYS_AHEAD) return day;
+  }
+  return Number.NaN;
+}
+
+/** `unit` is one of EPOCH_UNITS. */
+function readEpoch(bytes: Buffer, start: number, end: number, unit?: number): Instant | undefined {
   const wholeEnd = afterDigits(bytes, start, end);
   if ((bytes[wholeEnd] === DOT ? afterDigits(bytes, wholeEnd + 1, end) : wholeEnd) !== end) {
+    if (wholeEnd === start || bytes[wholeEnd] !== DOT) return undefined;
     const plain = String(Number(bytes.toString('latin1', start, end)));
-    return /^[\d.]+$/.test(plain) ? readEpoch(Buffer.from(plain), 0, plain.length) : undefined;
+    return /^[\d.]+$/.test(plain) ? readEpoch(Buffer.from(plain), 0, plain.length, unit) : undefined;
   }
   const digits = wholeEnd - start;
-  if (digits < MIN_EPOCH_DIGITS || digits > MAX_EPOCH_DIGITS) return undefined;
-  // The unit is the one that leaves 9 to 11 digits of seconds.
-  const secondDigits = MIN_EPOCH_DIGITS + (digits % 3);
-  return { seconds: numberAt(bytes, start, secondDigits), nanos: nanosIn(bytes, start + secondDigits, end) };
-}
-
-function readDate(bytes: Buffer, start: number, end: number): Instant | undefined {
-  const year = numberAt(bytes, start, 4);
-  const month = numberAt(bytes, start + 5, 2);
-  const day = numberAt(bytes, start + 8, 2);
-  const hour = numberAt(bytes, start + 11, 2);
-  const minute = numberAt(bytes, start + 14, 2);
-  const second = numberAt(bytes, start + 17, 2);
-  const isDate = year >= 1969 && month >= 1 && month <= 12 && day >= 1 && day <= 31;
-  const isClock = hour <= 23 && minute <= 59 && second <= 60;
-  const isSeparated = DATE_SEPARATORS[bytes[start + 4]] === 1 && CLOCK_SEPARATORS[bytes[start + 10]] === 1;
-  if (end - start < DATE_AND_CLOCK || !isDate || !isClock || !isSeparated) return undefined;
-
-  const clockEnd = start + DATE_AND_CLOCK;
-  const hasFraction = clockEnd < end && (bytes[clockEnd] === DOT || bytes[clockEnd] === COMMA);
-  const zone = hasFraction ? afterDigits(bytes, clockEnd + 1, end) : clockEnd;
-  const ms =
-    zone === end
-      ? new Date(year, month - 1, day, hour, minute, second).getTime()
-      : Date.UTC(year, month - 1, day, hour, minute - zoneMinutes(bytes, zone, end), second);
-  return { seconds: ms / 1000, nanos: nanosIn(bytes, clockEnd + 1, zone) };
-}
-
-/** `Z`, `UTC`, `+01`, `+0100` or `+01:00`, perhaps after a space. Anything else gives NaN. */
-function zoneMinutes(bytes: Buffer, from: number, end: number): number {
-  const at = bytes[from] === SPACE ? from + 1 : from;
-  if (bytes[at] !== PLUS && bytes[at] !== MINUS) {
-    const isUtc = end - at === 1 ? UTC_MARKS[bytes[at]] === 1 : bytes.toString('latin1', at, end) === 'UTC';
-    return isUtc ? 0 : Number.NaN;
-  }
-  const minutesAt = bytes[at + 3] === COLON ? at + 4 : at + 3;
-  if (end !== at + 3 && end !== minutesAt + 2) return Number.NaN;
-  const minutes = numberAt(bytes, at + 1, 2) * 60 + numberAt(bytes, minutesAt, end - minutesAt);
-  return bytes[at] === PLUS ? minutes : -minutes;
+  if (digits > MAX_EPOCH_DIGITS || digits < (unit === undefined ? MIN_EPOCH_DIGITS : unit + 1))
+    return undefined;
+  // By default the unit is the one that leaves 9 to 11 digits of seconds.
+  const secondDigits = unit === undefined ? MIN_EPOCH_DIGITS + (digits % 3) : digits - unit;
+  const seconds = numberAt(bytes, start, secondDigits);
+  return seconds < MAX_SECONDS ? { seconds, nanos: nanosIn(bytes, start + secondDigits, end) } : undefined;
 }
 
 function afterDigits(bytes: Buffer, at: number, end: number): number {
   while (at < end && isDigit(bytes[at])) at++;
   return at;
-}
-
-/** NaN unless all are digits. */
-function numberAt(bytes: Buffer, start: number, digits: number): number {
-  let value = 0;
-  for (let at = start; at < start + digits; at++) {
-    if (!isDigit(bytes[at])) return Number.NaN;
-    value = value * 10 + (bytes[at] - ZERO);
-  }
-  return value;
-}
-
-/** The digits after the seconds, among which a decimal point may stand. */
-function nanosIn(bytes: Buffer, start: number, end: number): number {
-  let nanos = 0;
-  for (let at = start, unit = 1e8; at < end && unit >= 1; at++) {
-    if (bytes[at] === DOT) continue;
-    nanos += (bytes[at] - ZERO) * unit;
-    unit = (unit / 10) | 0;
-  }
-  return nanos;
 }

@@ -1,8 +1,8 @@
 // The bulk API of Elasticsearch and OpenSearch. Each record is created under its own id, so a repeat stores nothing.
 import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
+import { Clock } from '../../../src/record/clock.js';
 import type { Batch, Outcome, RecordOutcome, SinkContext } from '../../../src/sink.js';
 import { KiB, MiB } from '../../../src/support/units.js';
-import { Clock } from '../../common/clock.js';
 import { EntryReader, type Kind } from '../../common/entries.js';
 import { type Field, Fields, type JsonType, typeAt } from '../../common/fields.js';
 import type { Reply } from '../answers.js';

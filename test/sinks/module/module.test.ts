@@ -1,5 +1,8 @@
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { appFolder, withDestination } from '../../support/apps.js';
+import { ROOT } from '../../support/index.js';
 
 const SINK = '(options) => ({ deliver(batch) { console.log(options.prefix, batch.key(0)); } })';
 const FILES = {
@@ -7,6 +10,9 @@ const FILES = {
   'etc/compiled.cjs': `exports.__esModule = true; exports.default = ${SINK};`,
   'etc/awaiting.mjs': `export default await Promise.resolve(${SINK});`,
   'etc/writing.mjs': `export default { deliver() { process.stdout.write('out'); process.stderr.write('err'); } };`,
+  // No Node runs an enum by itself.
+  'etc/typed.ts': `import { Word } from './word.js'; export default { deliver(): void { console.log(Word.Got); } };`,
+  'etc/word.ts': `export enum Word { Got = 'got' }`,
   'etc/nothing.mjs': 'export default {};',
   'etc/node_modules/esm-only/package.json': '{ "type": "module", "exports": { "import": "./sink.js" } }',
   'etc/node_modules/esm-only/sink.js': `export default ${SINK};`,
@@ -43,9 +49,26 @@ test("the library finds a package that exports only for import, and a worker's s
   expect(await logThrough('./writing.mjs')).toMatchObject({ stdout: 'out', stderr: 'err' });
 });
 
+test.each(['module', 'commonjs'])(
+  'a TypeScript sink in a package of type %s loads with tsx',
+  async (type) => {
+    const app = appWith('./typed.ts');
+    symlinkSync(join(ROOT, 'node_modules/tsx'), join(app.cwd, 'node_modules/tsx'));
+    writeFileSync(join(app.cwd, 'package.json'), JSON.stringify({ type }));
+    const ends = [
+      await app.run(`${withDestination({ config: 'etc/c.yaml' })} log.warn('a');`, {
+        args: ['--import', 'tsx'],
+      }),
+      await app.cli('send', '-c', 'etc/c.yaml', 'a.b', 'text'),
+    ];
+    for (const end of ends) expect(end).toMatchObject({ code: 0, stdout: 'got\n' });
+  },
+);
+
 test.each([
   ['no-such-package', "cannot load no-such-package: Cannot find package 'no-such-package'"],
   ['./missing.mjs', 'cannot load ./missing.mjs'],
+  ['./typed.ts', 'for TypeScript, install tsx beside the config'],
   ['./nothing.mjs', 'neither a sink'],
 ])('%s is reported, and its records wait', async (module, cause) => {
   const { code, stderr } = await logThrough(module);

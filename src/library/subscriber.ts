@@ -1,5 +1,6 @@
 // A subscription that survives a change of owner. It is fed by this process's pipeline while there is one, and else
 // through the control socket of whichever process owns the spool.
+import { announce, withdraw } from '../host/owner/announcements.js';
 import { askOwner, OwnerGoneError } from '../host/owner/control-client.js';
 import { OwnerUnresponsiveError } from '../host/owner/unresponsive.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
@@ -27,6 +28,8 @@ export class Subscriber<Fields> implements Subscription<Fields> {
   /** Aborting it ends the present feed. */
   #feed = new AbortController();
   #state: 'unbound' | 'local' | 'remote' | 'closed' = 'unbound';
+  /** The name under which another process may have bound it before its request came. */
+  #announcement: string | undefined;
   #failure: unknown;
   #waiting: Sighting[] = [];
   /** Taken from `#waiting`, last first. */
@@ -38,6 +41,7 @@ export class Subscriber<Fields> implements Subscription<Fields> {
     pipeline: Pipeline | undefined,
   ) {
     if (pipeline) this.bindTo(pipeline);
+    else this.#announcement = announce(parts.dir, parts.patterns, parts.maxBytes);
     this.#followOtherOwners().catch((error) => {
       this.#failure = error;
       this.close();
@@ -90,6 +94,8 @@ export class Subscriber<Fields> implements Subscription<Fields> {
   }
 
   #newFeed(state: 'unbound' | 'local' | 'closed'): AbortController {
+    if (this.#announcement) withdraw(this.parts.dir, this.#announcement);
+    this.#announcement = undefined;
     this.#feed.abort();
     this.#feed = new AbortController();
     this.#state = state;
@@ -114,7 +120,10 @@ export class Subscriber<Fields> implements Subscription<Fields> {
       this.#changed.notify();
     };
     try {
-      const answers = await askOwner(dir, 'tail', [patterns, maxBytes], { signal, onUnresponsive });
+      const answers = await askOwner(dir, 'tail', [patterns, maxBytes, this.#announcement], {
+        signal,
+        onUnresponsive,
+      });
       for await (const sightings of answers ?? []) {
         if (signal.aborted) break;
         this.#state = 'remote';

@@ -15,6 +15,7 @@ import { CONSUME, type ConsumeArgs, consumerProblem } from '../consumers/protoco
 import { makeRoom, WORKING_ROOM } from '../inbox/room.js';
 import { InboxSource } from '../inbox/source.js';
 import { acquireLease, tryAcquireLease, withSpoolPath } from './acquire.js';
+import { Announcements } from './announcements.js';
 import { serveControl } from './control.js';
 import type { Lease } from './lease.js';
 import { type AdminInfo, type OwnerInfo, type Role, writeOwnerInfo } from './owner-info.js';
@@ -41,6 +42,7 @@ export interface OwnerOptions extends Pick<PipelineOptions, 'printsOwnRecords'> 
 export class Owner {
   /** Set by the admin listener while it runs, for `status`. */
   admin: AdminInfo | undefined;
+  readonly announcements: Announcements;
   readonly #companions: Companion[] = [];
   readonly #reloads = new Mutex();
   readonly #displaced = deferred();
@@ -87,7 +89,9 @@ export class Owner {
     readonly pipeline: Pipeline,
     private readonly options: OwnerOptions,
     private readonly lease: Lease,
-  ) {}
+  ) {
+    this.announcements = new Announcements(lease.spool.dir, pipeline);
+  }
 
   get info(): OwnerInfo {
     return ownerInfo(this.pipeline.config, this.options);
@@ -160,7 +164,7 @@ export class Owner {
     if (config.file !== undefined && !once)
       this.accompany(watchConfig(config.file, () => void this.reload()));
     await this.pipeline.sources.attach(INBOX, PLAIN_KEYING, async (context) => {
-      this.#inbox = new InboxSource(config.spool.dir, context);
+      this.#inbox = new InboxSource(config.spool.dir, this.announcements.watching(context));
       return this.#inbox;
     });
     await this.#reloads.run(() => this.pipeline.sources.follow(sources?.(config) ?? {}));

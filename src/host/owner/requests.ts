@@ -3,6 +3,7 @@ import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Status } from '../../pipeline/status.js';
 import type { Sightings } from '../../pipeline/subscription.js';
 import { sleep } from '../../support/wait.js';
+import type { Announcements } from './announcements.js';
 import type { AdminInfo, OwnerInfo } from './owner-info.js';
 
 /** What the requests need of the owner. */
@@ -10,6 +11,7 @@ interface Owner {
   readonly pipeline: Pipeline;
   readonly info: OwnerInfo;
   readonly admin: AdminInfo | undefined;
+  readonly announcements: Announcements;
   stepDown(): boolean;
 }
 
@@ -32,8 +34,9 @@ const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
   /** Asks an app that owns the spool to release it. */
   stepDown: (): boolean => owner.stepDown(),
   /** The first answer is empty, and says that the temporary queue is bound. */
-  async *tail(patterns: string[], maxBytes: number): AsyncGenerator<Sightings> {
-    const subscription = owner.pipeline.subscribe(patterns, maxBytes);
+  async *tail(patterns: string[], maxBytes: number, announcement?: string | null): AsyncGenerator<Sightings> {
+    const bound = announcement ? owner.announcements.claim(announcement) : undefined;
+    const subscription = bound ?? owner.pipeline.subscribe(patterns, maxBytes);
     signal?.addEventListener('abort', () => subscription.close());
     yield { records: [], skipped: 0 };
     for await (const sightings of subscription) {

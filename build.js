@@ -189,7 +189,12 @@ const buildCommonJs = (options) =>
   });
 
 function buildLibrary() {
-  const options = { entryPoints: { index: ENTRIES.index }, external, define: { PACKED_LOCK_ADDONS } };
+  const options = {
+    entryPoints: { index: ENTRIES.index },
+    external,
+    define: { PACKED_LOCK_ADDONS },
+    inject: ['src/library/real-timers.ts'],
+  };
   return Promise.all([
     buildCommonJs(options),
     bundle({

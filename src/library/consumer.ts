@@ -1,7 +1,6 @@
 // Runs a handler on a consumer sink's records. It reaches the spool's owner through the control socket, even when
 // that is this process, and finds the next owner when one goes.
 // Invariant: at most `prefetch` calls of the handler are under way, also across a change of owner.
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tidyReason } from '../delivery/outlet.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
@@ -88,7 +87,7 @@ export class QueueConsumer<Fields> implements Consumer {
         if (isOver()) break;
         void this.#handle(connection, batch, index);
         if (performance.now() < turnAt) continue;
-        await nextTurn();
+        await new Promise(setImmediate);
         turnAt = performance.now() + TURN_MS;
       }
     }

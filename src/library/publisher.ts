@@ -1,5 +1,5 @@
 // Stores published records in the order of the calls: straight in the spool while this process owns it, and
-// else in an inbox. The callers of one tick share a batch, and so a sync.
+// else in an inbox. Concurrent callers share a batch, and so a sync.
 
 import { type InboxWriter, RETRY_MS } from '../host/inbox/writer.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
@@ -83,7 +83,6 @@ export class Publisher {
 
   /** Returns before the batch is synced, so that the next one can be prepared meanwhile. */
   async #store(batch: Batch): Promise<void> {
-    await new Promise((resolve) => process.nextTick(resolve));
     await this.parts.subscribed();
     const context = await this.#readyContext();
     if (this.#gathering === batch) this.#gathering = undefined;

@@ -8,7 +8,16 @@ import { type Instant, TimeReader } from './time.js';
 
 export type { Span } from '../json/tokens.js';
 
-const TIME_FIELDS = ['time', '@timestamp', 'timestamp', 'ts', '@t', 'asctime', 'datetime', 'Timestamp'];
+export const TIME_FIELDS = [
+  'time',
+  '@timestamp',
+  'timestamp',
+  'ts',
+  '@t',
+  'asctime',
+  'datetime',
+  'Timestamp',
+];
 const MESSAGE_FIELDS = ['msg', 'message', '@m', '@mt', 'event', 'Message'];
 /** Google Cloud's `timestamp: { seconds, nanos }`. */
 const SPLIT_TIME_FIELDS = ['timestamp.seconds', 'timestamp.nanos'];

@@ -1,5 +1,5 @@
 // What winston hands to a transport for each log call.
-import { types } from 'node:util';
+import { isError } from '../support/errors.js';
 
 /** The level as it was logged, whatever a format has made of the `level` field. */
 export const LEVEL = Symbol.for('level');
@@ -20,10 +20,6 @@ export type Info = Fields & {
 };
 
 export const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
-
-/** Under Jest, the errors of Node's own modules are no instances of the app's `Error`. */
-export const isError = (value: unknown): value is Error =>
-  isObject(value) && (value instanceof Error || types.isNativeError(value));
 
 /** A transport's own format gets a copy of the info, which the message and stack of an error would not survive. */
 export function keepingError(info: Info): Info {

@@ -1,10 +1,10 @@
 // From winston's `info` to one line of JSON. The JSON that the logger's format wrote is the record, since a format may
 // hide or rename fields. It only gains what winston leaves out: a time, and the message and stack of an error.
 import { stripVTControlCharacters } from 'node:util';
-import { err as serializeError } from 'pino-std-serializers';
 import { stringify } from 'safe-stable-stringify';
+import { isError, serializeError } from '../support/errors.js';
 import { describeError } from '../support/text.js';
-import { type Fields, FORMATTED, type Info, isError, isObject, LEVEL, LOGGED_ERROR } from './info.js';
+import { type Fields, FORMATTED, type Info, isObject, LEVEL, LOGGED_ERROR } from './info.js';
 
 /** Errors are looked for in so many levels of objects. */
 const ERROR_DEPTH = 4;
@@ -84,9 +84,7 @@ function restoreErrors(written: Fields, logged: Fields, depth: number): boolean 
   return changed;
 }
 
-/** As pino writes them, with the error's causes. Its serializer marks the error, and so throws on a frozen one. */
 function hiddenFieldsOf(error: Error): Fields & { stack: string | undefined } {
-  if (!Object.isExtensible(error)) return { type: error.name, message: error.message, stack: error.stack };
   const { type, message, stack, aggregateErrors } = serializeError(error);
   return { type, message, stack, aggregateErrors };
 }

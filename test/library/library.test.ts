@@ -1,3 +1,6 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import pino from 'pino';
 import { describe, expect, test } from 'vitest';
 import { ConfigError, open } from '../../src/index.js';
 import { appFolder, TO_FILE, upTo, withDestination } from '../support/apps.js';
@@ -20,7 +23,9 @@ describe.each(['this process', 'a daemon'])('when %s owns the spool', (owner) =>
     const { app, pipeline } = await setUp();
     await Promise.all(upTo(5000).map((n) => pipeline.publish(`k.${n % 7}`, { n })));
     await until(() => app.records().length === 5000);
-    expect(app.records()).toEqual(upTo(5000).map((n) => ({ n, logKey: `k.${n % 7}` })));
+    expect(app.records()).toEqual(
+      upTo(5000).map((n) => ({ time: expect.any(Number), n, logKey: `k.${n % 7}` })),
+    );
     expect((await app.status()).spool.syncs.count).toBeLessThan(50);
   });
 
@@ -28,7 +33,7 @@ describe.each(['this process', 'a daemon'])('when %s owns the spool', (owner) =>
     const { pipeline } = await setUp();
     const subscription = pipeline.subscribe(['*.error.*', 'core.#']);
     await Promise.all([pipeline.publish('a.info.b', { n: 1 }), pipeline.publish('a.error.b', { n: 2 })]);
-    expect((await subscription.next()).value).toEqual({ key: 'a.error.b', record: { n: 2 } });
+    expect((await subscription.next()).value).toMatchObject({ key: 'a.error.b', record: { n: 2 } });
     const next = subscription.next();
     await pipeline.close();
     expect((await next).done).toBe(true);
@@ -68,12 +73,69 @@ test('publishing and subscribing go on, in order, as a daemon comes and goes', a
   expect(app.records().map(({ n }) => n)).toEqual(upTo(published));
 });
 
+test.each(['a daemon', "the app's own logger"])(
+  'a subscription sees a record logged at once, when %s owns the spool',
+  async (owner) => {
+    const app = appFolder();
+    if (owner === 'a daemon') await startDaemon({ cwd: app.cwd });
+    const { stdout } = await app.run(`${withDestination()}
+    import { readFileSync } from 'node:fs';
+    const pipeline = await (await import('topiclog')).open({ deliver: false });
+    const delivered = (text) => { try { return readFileSync('out.log', 'utf8').includes(text); } catch {} };
+    log.info('before');
+    while (!delivered('before')) await new Promise((resolve) => setTimeout(resolve, 20));
+    const errors = pipeline.subscribe('*.error.*');
+    log.error('at once');
+    // The event loop does not turn, and so no request is sent, until the record has passed.
+    while (!delivered('at once')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    log.error('later');
+    setInterval(() => log.error('later'), 100).unref();
+    for await (const { record } of errors) { console.log(record.msg); break; }`);
+    expect(stdout).toBe('at once\n');
+    expect(readdirSync(join(app.cwd, 'spool/subscribers'))).toEqual([]);
+  },
+);
+
+test('publish writes errors, bigints and circles as pino does, and adds a time', async () => {
+  const app = appFolder();
+  const pipeline = await openIn(app);
+  const error = Object.assign(new RangeError('no stock', { cause: new Error('timeout') }), { code: 'E1' });
+  const circle: Record<string, unknown> = { name: 'a' };
+  circle.inner = { list: [circle.name], self: null };
+  Object.assign(circle.inner as object, { self: circle.inner });
+  const alike = [error, { err: error, n: 1 }, { err: error, msg: 'own' }, { big: 5n }, circle, {}];
+  const logged: Record<string, unknown>[] = [];
+  const options = { base: null, formatters: { level: () => ({ logKey: 'a' }) } };
+  const log = pino(options, {
+    write: (line) => logged.push({ ...JSON.parse(line), time: expect.any(Number) }),
+  });
+  for (const record of alike) log.info(record);
+  const long = { big: 1n, list: upTo(200) };
+  const others = [
+    { failure: Object.freeze(error) },
+    { ts: 5 },
+    { toJSON: () => ({ time: 7 }) },
+    long,
+    '{"n":1}',
+  ];
+  await Promise.all([...alike, ...others].map((record) => pipeline.publish('a', record)));
+  await pipeline.close();
+  expect(app.records()).toEqual([
+    ...logged,
+    { time: expect.any(Number), failure: logged[0].err, logKey: 'a' },
+    { ts: 5, logKey: 'a' },
+    { time: 7, logKey: 'a' },
+    { time: expect.any(Number), big: 1, list: upTo(200), logKey: 'a' },
+    { n: 1, logKey: 'a' },
+  ]);
+});
+
 test('a resolved publish survives a kill', async () => {
   const app = appFolder();
   await app.run(`import { open } from 'topiclog';
     await (await open()).publish('a', { n: 1 }); process.kill(process.pid, 'SIGKILL');`);
   await app.cli('run', '--once');
-  expect(app.records()).toEqual([{ n: 1, logKey: 'a' }]);
+  expect(app.records()).toMatchObject([{ n: 1, logKey: 'a' }]);
 });
 
 test("the config's sources run unless sources is false", async () => {

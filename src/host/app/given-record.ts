@@ -7,6 +7,7 @@ import type { Levels } from '../../record/levels.js';
 import { MAX_RECORD } from '../../spool/inbox/files.js';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB } from '../../support/units.js';
+import { objectJson } from './object-json.js';
 
 /** Text such as "{user} has left" is a message, and not a record that is broken. */
 const MEANT_AS_JSON = /^\s*\{(\s*["']|.*\}\s*$)/s;
@@ -19,7 +20,7 @@ export function recordJson(key: string, record: object | string, levels: Levels)
     typeof key === 'string' ? keyProblem(key) : 'a key is a string, such as "core.error.important"';
   if (problem) throw new TypeError(problem);
   const json: string | undefined =
-    typeof record === 'string' ? fromText(key, record, levels) : JSON.stringify(record);
+    typeof record === 'string' ? fromText(key, record, levels) : objectJson(record);
   if (json?.[0] !== '{') throw new TypeError('a record is an object or a string');
   if (json.length * 3 > MAX_BYTES && Buffer.byteLength(json) > MAX_BYTES)
     throw new TypeError(`a record is less than ${formatSize(MAX_RECORD)}`);

@@ -76,6 +76,9 @@ export class PoisonDetector {
   /** The newest record in the spool when the sink last accepted anything. */
   #newestAtSuccess = -1;
   #acceptedRecord: RecordBatch | undefined;
+  /** The newest record that the sink has accepted, and how many suspects are newer still. */
+  #newestAccepted = -1;
+  #newerSuspects = 0;
 
   constructor(
     private readonly outlet: Outlet,
@@ -118,6 +121,10 @@ export class PoisonDetector {
     this.#streak = 0;
     this.#newestAtSuccess = this.queue.newest;
     const last = batch.count - 1;
+    if (batch.sequence(last) > this.#newestAccepted) {
+      this.#newestAccepted = batch.sequence(last);
+      this.#newerSuspects = 0;
+    }
     if (batch.bytes.length - batch.offset(last) <= MAX_DUPLICATE_BYTES)
       this.#acceptedRecord = batch.copy([last]);
     this.#resume();
@@ -198,7 +205,9 @@ export class PoisonDetector {
     const long = beyondUsual > SHORT_RUN;
     const waited = draining || this.#pauses >= RETRIES_BEFORE_DUPLICATE;
     const worthDuplicate = this.#overLimit || (passedOver && long) || ((passedOver || long) && waited);
-    if (this.#acceptedRecord && worthDuplicate && !this.outlet.needsOrder)
+    // A handler that remembers what it has done accepts a duplicate even in an outage. That must not convict a backlog.
+    const mayMislead = this.#namesRecords && this.#newerSuspects > SHORT_RUN;
+    if (this.#acceptedRecord && worthDuplicate && !mayMislead && !this.outlet.needsOrder)
       return { kind: 'duplicate', batch: this.#acceptedRecord };
     if (drained && !this.#overLimit) this.#triedUpTo = this.queue.newest;
     this.#pause(long || this.#overLimit);
@@ -225,6 +234,7 @@ export class PoisonDetector {
     this.#suspects.set(batch, { refusedAt: this.#serial, reason: this.#reason });
     this.#usualGap = ((this.#usualGap ?? 0) + this.#gap) / 2;
     this.#gap = 0;
+    if (batch.sequence(0) > this.#newestAccepted) this.#newerSuspects++;
     if (this.#streak++ === 0)
       this.#probeAt = Math.min(PROBE_AT.max, Math.max(PROBE_AT.min, 4 * this.#longestStreak));
   }

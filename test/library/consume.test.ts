@@ -159,6 +159,37 @@ test.each([
   },
 );
 
+test('a handler that skips what it has seen makes no dead letter of a backlog in an outage', async () => {
+  const app = folder();
+  const pipeline = await openIn(app);
+  await publish(pipeline, upTo(1000));
+  const seen = new Set<number>();
+  let refused = 0;
+  const fails = failsIf(() => seen.size === 300 && ++refused < 250);
+  consume(pipeline, (n) => seen.has(n) || (fails(n) ?? seen.add(n)));
+  await reaches(app, { backlog: 0 });
+  expect(await statusIn(app)).toMatchObject({ delivered: 1000, dead: 0 });
+});
+
+test('bad records at any share become dead letters with no later record to try', async () => {
+  const app = folder();
+  const pipeline = await openIn(app);
+  for (const _ of upTo(3))
+    consume(
+      pipeline,
+      failsIf((n) => n % 2 === 1),
+    );
+  await reaches(app, { consumers: 3 });
+  await publish(pipeline, upTo(300));
+  await reaches(app, { delivered: 150, dead: 150, backlog: 0 });
+});
+
+test('limits drop records that wait for a consumer', async () => {
+  const app = folder(config('ttl: 50ms,'));
+  await publish(await openIn(app), upTo(5));
+  await reaches(app, { state: 'waiting', dropped: 5, backlog: 0 });
+});
+
 test('a consumer that refuses everything makes no dead letter of what another takes', async () => {
   const app = folder();
   const pipeline = await openIn(app);

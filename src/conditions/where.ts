@@ -99,7 +99,7 @@ export function parseWhere(where: unknown, complain: Complain): Condition {
   return conditions('all', where, []);
 }
 
-function expressionProblem(source: string): string | undefined {
+export function expressionProblem(source: string): string | undefined {
   if (/^\/\^.*\/[a-z]*$/.test(source)) return 'write the expression without the slashes around it';
   try {
     expressionOf(source);

@@ -9,6 +9,7 @@ import { DAY_MS, fillPlaceholders } from '../record/placeholders.js';
 import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
 import type { Reporter } from '../support/reporter.js';
+import { Concealer } from './concealer.js';
 import { newSourceCounts, type SourceCounts } from './counts.js';
 import type { FormatOption } from './decode/format.js';
 import { Decoder, notEncodedIn } from './decode/index.js';
@@ -56,13 +57,14 @@ export class Ingest {
   readonly #keys: KeyReader;
   readonly #routesByFields: boolean;
   readonly #advise: Advise;
+  #concealer: Concealer | undefined;
   /** What the placeholders were last filled from. */
   #file: string | undefined;
   #day = 0;
   /** The last input was not all JSON lines, so the next is unlikely to be. */
   #expectsText = false;
 
-  constructor(settings: IngestSettings) {
+  constructor(private readonly settings: IngestSettings) {
     const { key, levels: configLevels, redact, source, origin, fields, report, baseDir = '.' } = settings;
     const levels = new Levels({ ...configLevels, ...source.levels });
     const advise: Advise = (topic, message) => {
@@ -106,8 +108,9 @@ export class Ingest {
 
   /** The dead letter for an oversized message, with its newline. */
   deadLetterOf({ head, encoding = 'utf-8' }: Oversized): Buffer {
-    const record = Buffer.from(`${JSON.stringify({ head: decode(head, encoding) })}\n`);
-    return Buffer.from(this.#redactor.redact(record));
+    const { redact, source, steps = [] } = this.settings;
+    this.#concealer ??= new Concealer(redact, [...(source.steps ?? []), ...steps]);
+    return this.#concealer.head(decode(head, encoding));
   }
 
   /** All that follows decoding. Undefined, with nothing counted, if some line is no record. */

@@ -1,7 +1,15 @@
 // What an operator can do to stored records: list, replay and purge dead letters; move and purge backlogs.
-import { deadLettersOf, isSourceOwner, parseDestination, waitingRoomOf } from '../delivery/destinations.js';
+import type { Config } from '../config/schema.js';
+import {
+  deadLettersOf,
+  isSourceOwner,
+  parseDestination,
+  sourceOwner,
+  waitingRoomOf,
+} from '../delivery/destinations.js';
 import { keepingNote, keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
-import { Redactor } from '../ingest/redact/redactor.js';
+import { Concealer } from '../ingest/concealer.js';
+import type { StepOptions } from '../ingest/steps/options.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
 
@@ -22,8 +30,7 @@ export interface DeadLetter {
 export interface BacklogParts {
   spool: Spool;
   plans(): readonly Plan[];
-  /** The config's top-level paths. */
-  redact(): readonly string[];
+  config(): Config;
   /** Runs `task` alone, with the deliveries to these destinations stopped meanwhile. */
   exclusively<T>(destinations: readonly string[], task: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
@@ -31,23 +38,19 @@ export interface BacklogParts {
 export class Backlogs {
   constructor(private readonly parts: BacklogParts) {}
 
-  /** Sink by sink, oldest first. What `redact` names now is hidden, also in those that were stored before it did. */
+  /** Sink by sink, oldest first. What the config hides now is hidden, also in those that were stored before it did. */
   async *deadLetters(sink?: string): AsyncGenerator<DeadLetter[]> {
     for (const owner of this.#deadOwners(sink)) {
-      // A source's dead letter was never routed, so it might have been any queue's.
-      const plans = this.parts
-        .plans()
-        .filter(({ queue }) => isSourceOwner(owner) || queue === owner.split('/')[0]);
-      const paths = new Set([...this.parts.redact(), ...plans.flatMap(({ redact }) => redact)]);
-      const redactor = new Redactor([...paths]);
+      const concealer = this.#concealerFor(owner);
       for await (const batch of readBacklog(this.parts.spool, deadLettersOf(owner))) {
+        const lines = concealer.records(batch.bytes).toString().split('\n');
         yield Array.from({ length: batch.count }, (_, index) => ({
           sink: owner,
           key: batch.key(index),
           // A collector's answer may quote the record.
-          reason: redactor.redact(Buffer.from(batch.note(index)?.reason ?? '')).toString(),
+          reason: concealer.message(batch.note(index)?.reason ?? ''),
           time: new Date(batch.storedAt(index)).toISOString(),
-          line: redactor.redact(batch.record(index)).toString(),
+          line: lines[index],
         }));
       }
     }
@@ -104,6 +107,27 @@ export class Backlogs {
       [destination],
       async () =>
         (await purgeBacklog(spool, waitingRoomOf(destination))) + (await purgeBacklog(spool, destination)),
+    );
+  }
+
+  #concealerFor(owner: string): Concealer {
+    const config = this.parts.config();
+    const isUnrouted = isSourceOwner(owner);
+    // A source's dead letter was never routed, so it might have been any queue's.
+    const queues = Object.entries(config.queues).filter(
+      ([name]) => isUnrouted || name === owner.split('/')[0],
+    );
+    const sources = Object.entries(config.sources).filter(([name]) => sourceOwner(name) === owner);
+    const places: { redact?: string[]; steps?: StepOptions[] }[] = [
+      ...sources.map(([, source]) => source),
+      config,
+      ...queues.map(([, queue]) => queue),
+    ];
+    // A step with a `when` has had its say on a record that was routed.
+    const steps = places.flatMap(({ steps = [] }) => steps).filter(({ when }) => isUnrouted || !when);
+    return new Concealer(
+      places.flatMap(({ redact = [] }) => redact),
+      steps,
     );
   }
 

@@ -120,7 +120,7 @@ export class Pipeline {
     this.backlogs = new Backlogs({
       spool,
       plans: () => this.#plans,
-      redact: () => this.config.redact,
+      config: () => this.config,
       exclusively: (destinations, task) => this.#exclusively(destinations, task),
     });
     this.statusAtOpen = this.status();

@@ -95,6 +95,10 @@ export const asList = <Schema extends z.ZodArray<z.ZodType>>(schema: Schema): Co
 export const listOf = <Item extends z.ZodType>(item: Item): Coerced<z.ZodArray<Item>> =>
   asList(z.array(item));
 
+/** As `listOf`, for items that may be mappings. */
+export const oneOrListOf = <Item extends z.ZodType>(item: Item): Coerced<z.ZodArray<Item>> =>
+  coerced(z.array(item), (value) => (isMapping(value) || spellingOf(value) !== undefined ? [value] : value));
+
 /** Sections under names of the user's choosing. A name alone stands for an empty section. */
 export const asNamed = <Schema extends z.ZodType>(schema: Schema): Coerced<Schema> =>
   coerced(schema, (value) =>

@@ -7,6 +7,7 @@ const ITEM_MS = 200;
 const BATCH_MS = 2000;
 /** After a batch that ran out of time, all items are skipped for this long, so that other input gets its turn. */
 const SUSPEND_MS = 10_000;
+const QUICK_STEPS = 2e7;
 
 let runner: { script: Script; context: Context } | undefined;
 
@@ -26,6 +27,18 @@ export const isTimeout = (error: unknown): boolean => errorCode(error) === 'ERR_
 export function cpuMs(): number {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
+}
+
+/**
+ * The longest text on which an expression is certain to be quick, so that a small batch can do without the limit.
+ * Each repetition can multiply the steps by the text's length, and each choice by two. A repeated group has no bound.
+ */
+export function quickLength({ source }: RegExp): number {
+  const syntax = source.replace(/\\[^1-9k]|\[(?:\\.|[^\]\\])*\]|(?<=\()\?/g, '.');
+  if (/\)[*+{]/.test(syntax)) return 0;
+  const repetitions = syntax.match(/[*+\\]|\{\d+,/g)?.length ?? 0;
+  const choices = syntax.match(/[|?]/g)?.length ?? 0;
+  return (QUICK_STEPS / 2 ** choices) ** (1 / (repetitions + 1));
 }
 
 export class TimeLimit {

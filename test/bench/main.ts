@@ -10,6 +10,7 @@ const SUITES = [
   'routing',
   'network',
   'formats',
+  'mask',
   'queues',
   'shapes',
   'startup',

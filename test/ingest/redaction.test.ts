@@ -26,7 +26,9 @@ const SINKS = {
   'rejects.mjs': "export default { deliver: () => ({ kind: 'rejected', reason: 'no' }) }",
   'down.mjs': "export default { deliver: () => ({ kind: 'retry', reason: 'down' }) }",
 };
-type Place = 'top' | 'queue' | 'nowhere';
+/** `mask` is a step at the top. The others say where `redact` stands. */
+type Place = 'top' | 'queue' | 'mask' | 'nowhere';
+const MASK = { mask: [{ pattern: 'hun\\w+' }] };
 
 function configWith(place: Place, sources: object) {
   const redact = (here: Place) => (place === here ? ['password'] : []);
@@ -38,7 +40,7 @@ function configWith(place: Place, sources: object) {
     down: { type: 'module', module: './down.mjs' },
   };
   const queues = { all: { bindings: '#', redact: redact('queue'), sinks } };
-  return JSON.stringify({ redact: redact('top'), sources, queues });
+  return JSON.stringify({ redact: redact('top'), steps: place === 'mask' ? [MASK] : [], sources, queues });
 }
 
 const revealingFiles = (dir: string) =>
@@ -107,14 +109,17 @@ async function runAllSources(place: Place) {
   return { cwd, sources, stdout, stderr, tail: tail.output.stdout, deadLetters };
 }
 
-test('a top-level redact leaves the secret nowhere', async () => {
-  const { cwd, stdout, stderr, tail, deadLetters } = await runAllSources('top');
-  const dead = await deadLetters();
-  expect(dead).toContain('over maxRecord');
-  expect([stdout, stderr, tail, dead].flatMap(revealingLines)).toEqual([]);
-  expect(readdirSync(join(cwd, '.topiclog/topiclog.yaml/segments'))).not.toEqual([]);
-  expect(revealingFiles(cwd)).toEqual([]);
-});
+test.each(['top', 'mask'] as const)(
+  'redact or mask at the top leaves the secret nowhere: %s',
+  async (place) => {
+    const { cwd, stdout, stderr, tail, deadLetters } = await runAllSources(place);
+    const dead = await deadLetters();
+    expect(dead).toContain('over maxRecord');
+    expect([stdout, stderr, tail, dead].flatMap(revealingLines)).toEqual([]);
+    expect(readdirSync(join(cwd, '.topiclog/topiclog.yaml/segments'))).not.toEqual([]);
+    expect(revealingFiles(cwd)).toEqual([]);
+  },
+);
 
 test("a queue's redact keeps it from the queue's sinks and dead letters", async () => {
   const { cwd, stdout, stderr } = await runAllSources('queue');
@@ -127,8 +132,10 @@ test('without redact it is seen, until redact is added for the dead letters that
   const { cwd, sources, stdout, tail, deadLetters } = await runAllSources('nowhere');
   expect([stdout, tail, await deadLetters()].map(reveals)).toEqual([true, true, true]);
   expect(revealingFiles(cwd)).toEqual(expect.arrayContaining(['out.log', expect.stringContaining('.seg')]));
-  writeFileSync(join(cwd, 'topiclog.yaml'), configWith('top', sources));
-  expect(revealingLines(await deadLetters())).toEqual([]);
+  for (const place of ['top', 'mask'] as const) {
+    writeFileSync(join(cwd, 'topiclog.yaml'), configWith(place, sources));
+    expect(revealingLines(await deadLetters())).toEqual([]);
+  }
   writeFileSync(join(cwd, 'topiclog.yaml'), configWith('queue', sources));
   const dead = (await runCli(['dead', 'list', '--json'], { cwd })).stdout;
   expect([dead.includes('[Redacted]'), revealingLines(dead)]).toEqual([true, []]);

@@ -8,6 +8,7 @@ import { wordRules } from '../../record/key.js';
 import { KEY_FIELD } from '../../record/key-builder.js';
 import { fillPlaceholders } from '../../record/placeholders.js';
 import type { Records } from '../../record/records.js';
+import { Concealer } from '../concealer.js';
 import type { Envelope } from '../input.js';
 import { KeyReader, type KeySettings } from '../key-reader.js';
 import { Redactor } from '../redact/redactor.js';
@@ -61,6 +62,7 @@ interface Link {
 }
 
 export class Steps {
+  readonly #concealer: Concealer;
   readonly #stages: Stage[] = [];
   readonly #links: Link[];
   readonly #readers: KeyReader[] = [];
@@ -73,6 +75,10 @@ export class Steps {
     const rules = wordRules(key, source);
     this.#keyWords = rules.map(({ name }) => name);
     this.#keyFields = [KEY_FIELD, ...rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields])];
+    this.#concealer = new Concealer(
+      redact,
+      steps.map(({ options }) => options),
+    );
     for (const step of steps) this.#add(step);
     this.#links = this.#stages.map((stage) => {
       stage.prepare((fields, watcher) => {
@@ -103,7 +109,18 @@ export class Steps {
       const [{ label }] = link.stage.parts;
       if (label !== this.#links[index + 1]?.stage.parts[0].label) this.settings.trace?.(label, stepped);
     }
+    if (stepped.deadLetters.length > 0) this.#conceal(stepped.deadLetters);
     return stepped;
+  }
+
+  /** All at once, so that they share one time limit. */
+  #conceal(deadLetters: readonly DeadLetter[]): void {
+    const lines = this.#concealer.records(Buffer.concat(deadLetters.map(({ record }) => record)));
+    let start = 0;
+    for (const letter of deadLetters) {
+      letter.record = lines.subarray(start, endOfLine(lines, start) + 1);
+      start += letter.record.length;
+    }
   }
 
   #add({ place, options }: PlacedStep): void {
@@ -170,8 +187,12 @@ export class Steps {
       const { label, hides } = parts[step];
       const reason = `${label} failed: ${cause}`;
       const fate = hides ? 'become dead letters' : 'go on as they were';
+      // A module's error may quote the record.
       if (!reported.has(step))
-        this.settings.advise(label, `${reason}; such records ${fate}, and are counted`);
+        this.settings.advise(
+          label,
+          `${label} failed: ${this.#concealer.message(cause)}; such records ${fate}, and are counted`,
+        );
       reported.add(step);
       if (!hides || dead.has(index) || pass.acting[index] === DROPPED) continue;
       dead.add(index);

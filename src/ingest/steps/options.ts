@@ -5,6 +5,7 @@ import { fieldName, redactOption } from '../../record/options.js';
 import { asIs, filePath, listOf, section } from '../../support/schema.js';
 import { layersOf } from '../decode/format.js';
 import { fieldFormatOption } from '../decode/options.js';
+import { maskOption } from '../mask/options.js';
 
 /** A path as other tools write it would be taken for a name. */
 const oneField = fieldName.superRefine((name, context) => {
@@ -35,6 +36,7 @@ const changes = () => ({
   set: asIs(byField(z.json())).optional().describe('Fields and the values that they get'),
   rename: byField(oneField).optional().describe('Fields and their new names'),
   remove: redactOption.optional().describe('The paths of fields to take out'),
+  mask: maskOption.optional().describe('The kinds of secret, and the patterns, to hide inside any string'),
   module: filePath.optional().describe('A path or package whose default export changes a record'),
 });
 

@@ -1,4 +1,5 @@
 // The types of steps. Apps and their delivery thread load this file, and so nothing that it imports may import zod.
+import { maskStep } from './mask.js';
 import { moduleStep } from './module.js';
 import type { StepOptions } from './options.js';
 import { parseStep } from './parse.js';
@@ -14,6 +15,7 @@ export const STEP_TYPES: { [Name in StepName]: StepType<NonNullable<StepOptions[
   set: setStep,
   rename: renameStep,
   remove: removeStep,
+  mask: maskStep,
   // Its condition chooses the records, as `when` does, and nothing more is done to them.
   drop: {},
   module: moduleStep,

@@ -115,7 +115,7 @@ test('a record on which remove fails becomes a dead letter, and the others keep 
   expect(result).toEqual({ lines: ['{"n":1,"ok":1}', '{"n":3,"ok":1}'], keys: ['b', 'd'] });
   expect(ingest.deadLetters).toEqual([
     {
-      record: Buffer.from(`${deep}\n`),
+      record: Buffer.from(`${deep.replace('"pw":1', '"pw":"[Redacted]"')}\n`),
       reason: 'steps[1] (remove) failed: a record is nested over 200 deep',
     },
   ]);

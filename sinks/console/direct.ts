@@ -30,7 +30,7 @@ export interface Output {
   readonly terminal: boolean;
   /** Its reader is gone for good. */
   readonly closed: boolean;
-  write(lines: Buffer): void;
+  write(lines: string | Buffer): void;
   /** Waits for lines that are held, as an exit would. Rejects if some were not written. */
   settle?(): Promise<void>;
 }
@@ -85,20 +85,12 @@ export class DirectOutput implements Output {
     process.on('exit', () => this.#exit());
   }
 
-  write(lines: Buffer): void {
-    if (this.#held.length >= MAX_HELD_BYTES) this.#writeHeld(PATIENCE_MS);
-    if (this.closed) return;
-    if (this.#held.length >= MAX_HELD_BYTES) {
-      this.#dropped += countNewlines(lines);
-      this.#droppedSinceSettle = true;
-      return;
-    }
-    const isFirst = this.#held.length === 0;
-    const written = isFirst && lines.length <= ATOMIC_BYTES ? this.#tryToWrite(lines) : 0;
-    if (written === lines.length) return;
-    if (isFirst) this.#progressAt = performance.now();
-    this.#held.copy(lines, written);
-    this.#writeHeld(this.#isExiting ? this.drainMs : PATIENCE_MS);
+  write(given: string | Buffer): void {
+    const isFirst = this.#held.length === 0 && !this.closed;
+    const size = Buffer.byteLength(given);
+    const written = isFirst && size <= ATOMIC_BYTES ? this.#tryToWrite(given) : 0;
+    if (written < size)
+      this.#writeRest((typeof given === 'string' ? Buffer.from(given) : given).subarray(written));
   }
 
   async settle(): Promise<void> {
@@ -112,10 +104,25 @@ export class DirectOutput implements Output {
     if (!isWhole) throw new Error(`${this.#name} has not taken all records`);
   }
 
+  #writeRest(lines: Buffer): void {
+    if (this.#held.length >= MAX_HELD_BYTES) this.#writeHeld(PATIENCE_MS);
+    if (this.closed) return;
+    if (this.#held.length >= MAX_HELD_BYTES) {
+      this.#dropped += countNewlines(lines);
+      this.#droppedSinceSettle = true;
+      return;
+    }
+    if (this.#held.length === 0) this.#progressAt = performance.now();
+    this.#held.copy(lines);
+    this.#writeHeld(this.#isExiting ? this.drainMs : PATIENCE_MS);
+  }
+
   /** An error is left for the next try to meet. */
-  #tryToWrite(lines: Buffer): number {
+  #tryToWrite(lines: string | Buffer): number {
     try {
-      return writeSync(this.#fd, lines, 0, lines.length);
+      return typeof lines === 'string'
+        ? writeSync(this.#fd, lines)
+        : writeSync(this.#fd, lines, 0, lines.length);
     } catch {
       return 0;
     }

@@ -19,13 +19,18 @@ export interface PrinterSettings extends Vocabulary {
 /** Gives whole lines, which last until the next call. */
 type Printer = (records: Entries) => Buffer;
 
+/** Whether the records' bytes are printed as they are. */
+export const printsAsIs = (format: PrinterSettings['format'], terminal: boolean): boolean =>
+  format !== 'pretty' && !terminal;
+
 export function createPrinter(settings: PrinterSettings): Printer {
   const { format, terminal } = settings;
-  if (format === 'pretty' || (format === 'auto' && terminal)) {
+  if (printsAsIs(format, terminal)) return ({ bytes }) => bytes;
+  if (format !== 'json') {
     const formatter = new PrettyFormatter(settings, wantsColour(terminal));
     return (records) => defuse(formatter.format(records));
   }
-  return terminal ? ({ bytes }) => defuse(bytes) : ({ bytes }) => bytes;
+  return ({ bytes }) => defuse(bytes);
 }
 
 function wantsColour(terminal: boolean): boolean {

@@ -5,7 +5,7 @@ import { DEFAULT_DRAIN_MS } from '../host/app/options.js';
 import { Supervisor } from '../host/app/supervisor.js';
 import { InboxWriter } from '../host/inbox/writer.js';
 import { Levels } from '../record/levels.js';
-import { prepareFolder } from '../spool/folder.js';
+import { prepareSpool } from '../spool/folder.js';
 import { keyedLine } from '../spool/inbox/files.js';
 import { describeError } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
@@ -24,7 +24,7 @@ export async function send(
   } catch (error) {
     throw new UsageError(describeError(error));
   }
-  prepareFolder(config.spool);
+  prepareSpool(config.spool);
   const inbox = new InboxWriter(config, { keyed: true, fsync: true });
   const refusal = inbox.write(line);
   inbox.seal();

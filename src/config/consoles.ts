@@ -19,3 +19,21 @@ export function onlyPrints({ queues }: Pick<Config, 'queues'>): boolean {
     appConsolesOf(queue).length === Math.max(1, Object.keys(queue.sinks).length);
   return all.length > 0 && all.every(printsAll);
 }
+
+/** Whether a queue takes every record, and nothing changes one on its way there. Any option not named here might. */
+export function takesAllAsIs({ redact, steps }: Config, queue: QueueConfig): boolean {
+  const {
+    bindings,
+    sinks: _sinks,
+    delivery,
+    ttl: _ttl,
+    maxSize: _maxSize,
+    overflow: _overflow,
+    ...others
+  } = queue;
+  const isUnset = (value: unknown): boolean =>
+    value === undefined || (Array.isArray(value) && value.length === 0);
+  return (
+    bindings.includes('#') && delivery === 'each' && [redact, steps, ...Object.values(others)].every(isUnset)
+  );
+}

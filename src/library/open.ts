@@ -3,7 +3,7 @@ import { latestConfig } from '../config/load.js';
 import { sourceType } from '../config/plugins.js';
 import type { Config, SourceConfig } from '../config/schema.js';
 import { reportFailedReload } from '../config/watch.js';
-import { followConfig, OwnerWatch, prepareSpool, warnOfOtherConfig } from '../host/app/config.js';
+import { followConfig, OwnerWatch, warnOfOtherConfig } from '../host/app/config.js';
 import { AppConsoles } from '../host/app/consoles.js';
 import { recordJson } from '../host/app/given-record.js';
 import { CLOSE_GRACE_MS, readAppOptions } from '../host/app/options.js';
@@ -13,6 +13,7 @@ import { consumerProblem } from '../host/consumers/protocol.js';
 import { InboxWriter } from '../host/inbox/writer.js';
 import { keyProblem } from '../record/key.js';
 import { Levels } from '../record/levels.js';
+import { prepareSpool } from '../spool/folder.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
@@ -199,7 +200,7 @@ class AppPipeline implements Pipeline {
   #openSpool(config: Config): void {
     const { report } = this;
     const { deliver = true, sources = true } = this.options;
-    prepareSpool(config);
+    prepareSpool(config.spool);
     this.#usesSpool = true;
     if (!deliver) return void warnOfOtherConfig(config, report);
     this.#supervisor = new Supervisor(config, {

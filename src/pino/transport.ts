@@ -5,12 +5,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { CustomLevels, type LevelValues } from '../host/app/custom-levels.js';
 import { LogWriter } from '../host/app/log-writer.js';
+import { systemOfFirstRival } from '../host/app/logger-system.js';
 import { MiB } from '../support/units.js';
 import type { TransportOptions } from './types.js';
 
 /** Above pino's shared buffer, so that no chunk has to wait for a drain event. */
 const HIGH_WATER_MARK = 16 * MiB;
 const REPEAT_MS = 50;
+const MAY_OUTRANK_NAME = /"(?:service|app")/;
 
 /** What pino adds to the options of a lone target. */
 interface PinoOptions {
@@ -25,6 +27,7 @@ export class Transport extends Writable {
   readonly #levels = new CustomLevels();
   /** Among several targets it gets a line at a time, and alone it gets chunks that end anywhere. */
   readonly #alone: boolean;
+  readonly #hasSystem: boolean;
   /** An earlier stage of a pino pipeline may send bytes that end inside a character. */
   readonly #decoder = new StringDecoder();
   #unfinished = '';
@@ -33,6 +36,7 @@ export class Transport extends Writable {
 
   constructor({ $context, pinoWillSendConfig, levels, dedupe, ...options }: TransportOptions & PinoOptions) {
     super({ decodeStrings: false, highWaterMark: HIGH_WATER_MARK });
+    this.#hasSystem = options.system !== undefined;
     this.#alone = pinoWillSendConfig === true;
     this.#writer = new LogWriter({ ...options, sync: false });
     this.#learnLevels(levels ?? workerData?.workerData?.levels ?? {});
@@ -65,10 +69,15 @@ export class Transport extends Writable {
     if (!this.#started) clearInterval(this.#repeating);
     this.#started = true;
     const end = chunk.lastIndexOf('\n') + 1;
-    if (end > 0) this.#writer.write(this.#unfinished + chunk.slice(0, end));
+    if (end > 0) this.#writeLines(this.#unfinished + chunk.slice(0, end));
     this.#unfinished = end > 0 ? chunk.slice(end) : this.#unfinished + chunk;
     if (this.#alone) this.#writer.flushSync();
     done();
+  }
+
+  #writeLines(lines: string): void {
+    if (this.#hasSystem || !MAY_OUTRANK_NAME.test(lines)) this.#writer.write(lines);
+    else for (const line of lines.split(/(?<=\n)/)) this.#writer.write(line, systemOfFirstRival(line));
   }
 
   #learnLevels(values: LevelValues): void {

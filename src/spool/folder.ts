@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { errorCode, ignoring } from '../support/text.js';
+import { describeError, errorCode, ignoring } from '../support/text.js';
 import { PRIVATE_FOLDER } from './segment-files.js';
 
 /** The group may pass through the spool's folder, but not list it. */
@@ -104,6 +104,22 @@ export function prepareFolder({ dir, group }: { dir: string; group?: string | nu
     chownSync(path, -1, gid);
     chmodSync(path, mode);
   }
+}
+
+/** As `prepareFolder`, at a start. Errors with the `tolerated` codes are left for later writes to meet. */
+export function prepareSpool(spool: Parameters<typeof prepareFolder>[0], ...tolerated: string[]): void {
+  try {
+    prepareFolder(spool);
+  } catch (error) {
+    if (!tolerated.includes(errorCode(error) ?? '')) throw withSpoolPath(error, spool.dir);
+  }
+}
+
+/** Adds the spool's path, and the option that sets it, to a system error. Some, such as a full disk's, name no path. */
+export function withSpoolPath(error: unknown, dir: string): unknown {
+  if (errorCode(error) === undefined) return error;
+  const message = `cannot use the spool in ${dir}: ${describeError(error)}; spool.dir must be a folder that this user can write to`;
+  return new Error(message, { cause: error });
 }
 
 /** Undefined if nothing is at the path. No other file gets the number of one that is still open. */

@@ -1,6 +1,8 @@
 // The routing job from inside an app, by pino and by the library. Each is timed from its start to its exit.
+import { closeSync, createWriteStream, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCollector } from './collector.js';
 import {
@@ -17,7 +19,16 @@ import {
   wanted,
   writeConfig,
 } from './harness.js';
-import { ALL, againstRoutingJob, type Input, repeated, routingQueues, unsplit, writeInput } from './job.js';
+import {
+  ALL,
+  againstRoutingJob,
+  diskQueue,
+  type Input,
+  repeated,
+  routingQueues,
+  unsplit,
+  writeInput,
+} from './job.js';
 import { byNumbers, numbersIn, verifyNumbers } from './verify.js';
 
 /** An app goes round and round a few records, which are all that the input's file holds. */
@@ -26,11 +37,18 @@ function appInput(records: number, split = true) {
   return repeated(split ? few : unsplit(few), Math.round(records / few.records), { write: false });
 }
 
-export function startApp(script: string, dir: string, { path, records }: Input, options: object = {}) {
-  const args = [join(ROOT, 'test/bench/apps', script), JSON.stringify({ path, count: records, ...options })];
-  const app = launch(process.execPath, args, dir, ['pipe', 'pipe']);
+const appArgs = (script: string, { path, records }: Input, options: object) => [
+  join(ROOT, 'test/bench/apps', script),
+  JSON.stringify({ path, count: records, ...options }),
+];
+
+export function startApp(script: string, dir: string, input: Input, options: object = {}) {
+  const app = launch(process.execPath, appArgs(script, input, options), dir, ['pipe', 'pipe']);
   return { ...app, printed: app.child.stdout && text(app.child.stdout) };
 }
+
+const microsPerCall = (dir: string, { records }: Input) =>
+  (Number(readFileSync(join(dir, 'calls.ms'), 'utf8')) * 1000) / records;
 
 /** `setUp` is one of those in apps/logging.js. `callTimes` gains each run's microseconds for a log call. */
 export function logging(setUp: string, records: number) {
@@ -43,7 +61,7 @@ export function logging(setUp: string, records: number) {
       writeConfig(dir, { queues: routingQueues() });
       const app = startApp('logging.js', dir, input, { setUp });
       const measured = await app.finish();
-      callTimes.push((Number(await app.printed) * 1000) / input.records);
+      callTimes.push(microsPerCall(dir, input));
       if (setUp !== 'no output') byNumbers()(dir, input);
       return measured;
     },
@@ -93,6 +111,59 @@ async function setUps(title: string) {
   }
 }
 
+/** An app whose stdout ends up in the job's one output: directly, or through a pipe that the bench reads. */
+function printing(name: string, input: Input, piped: boolean, config?: object) {
+  const callTimes: number[] = [];
+  return {
+    name,
+    callTimes,
+    async run(dir: string) {
+      if (config) writeConfig(dir, config);
+      const path = join(dir, ALL);
+      const file = openSync(path, 'w');
+      const args = appArgs('logging.js', input, { setUp: config ? 'topiclog' : name });
+      const app = launch(process.execPath, args, dir, ['ignore', piped ? 'pipe' : file]);
+      closeSync(file);
+      const copied = app.child.stdout && pipeline(app.child.stdout, createWriteStream(path));
+      const measured = await app.finish();
+      await copied;
+      callTimes.push(microsPerCall(dir, input));
+      byNumbers()(dir, input);
+      return measured;
+    },
+  };
+}
+
+async function toStdout(title: string, piped: boolean) {
+  const input = appInput(settings.records ?? scaled(200) * 1000, false);
+  const sinks = { screen: { type: 'console' } };
+  const queues = { loud: { bindings: ['*.error.*', '*.warn.*'], sinks }, rest: { sinks } };
+  const routed = { queues, unrouted: 'rest' };
+  const plain = printing('plain pino', input, piped);
+  const syncPino = printing('pino, sync: true', input, piped);
+  const ours = printing('topiclog, routed by key', input, piped, routed);
+  const all = printing("topiclog, one binding of '#'", input, piped, {
+    queues: { all: { bindings: ['#'], sinks } },
+  });
+  const others = [
+    printing('with redact', input, piped, { ...routed, redact: ['password', '*.token'] }),
+    printing('with a disk sink too', input, piped, {
+      ...routed,
+      queues: { ...queues, kept: diskQueue('kept.log', ['*.error.*']) },
+    }),
+  ];
+  const contenders = [plain, syncPino, all, ours, ...others];
+  await compare(title, { records: input.records, rounds: 3 }, contenders);
+  for (const { name, callTimes } of contenders) figure(`${title}, µs a log call, ${name}`, median(callTimes));
+  // By default pino only buffers a line in its call, and a kill loses it. With sync: true it writes, as topiclog does.
+  for (const base of [plain, syncPino]) {
+    for (const { name, callTimes } of [all, ours])
+      figure(`${title}, ${name}, times ${base.name}`, median(callTimes) / median(base.callTimes), {
+        atMost: 1.3,
+      });
+  }
+}
+
 async function outage(title: string) {
   const [dir, rate, input] = [newFolder(), 10_000, appInput(scaled(600) * 1000, false)];
   using collector = await startCollector({ keep: true });
@@ -121,6 +192,8 @@ async function outage(title: string) {
 
 export default async function pino() {
   if (wanted('pino set-ups')) await setUps('pino set-ups');
+  if (wanted('stdout as a file')) await toStdout('stdout as a file', false);
+  if (wanted('stdout as a pipe')) await toStdout('stdout as a pipe', true);
   const callers = {
     '1,000 callers': (name: string) => publishing(name, settings.records ?? scaled(500) * 1000),
   };

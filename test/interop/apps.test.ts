@@ -101,7 +101,7 @@ test.each([
     stderr: '',
   });
   expect((await runReadOnly(PRINTS_AND_KEEPS, setUp)).stderr).toMatch(
-    /^cannot make the spool in .*EROFS.*set spool\.dir to a folder that this user can write to\n$/,
+    /^cannot use the spool in .*EROFS.*spool\.dir must be a folder that this user can write to\n$/,
   );
 });
 

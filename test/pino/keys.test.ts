@@ -107,3 +107,10 @@ test.each([
   expect(app.records().map(({ logKey }) => logKey.split('.')[0])).toEqual(['shop', 'shop', 'core']);
   expect(app.records()[0]).not.toHaveProperty('system');
 });
+
+test("a transport takes the logger's name before a call's service", async () => {
+  const app = appFolder();
+  await app.run(`${withTransport({}, '{ name: "shop" }')}
+    log.info('a'); log.error({ service: 'stripe' }); log.info({ app: 'ios', system: 'core' });`);
+  expect(app.records().map(({ logKey }) => logKey.split('.')[0])).toEqual(['shop', 'shop', 'core']);
+});

@@ -2,9 +2,8 @@
 import { latestConfig, loadConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
 import { watchConfig } from '../../config/watch.js';
-import { isAnothers, prepareFolder } from '../../spool/folder.js';
+import { isAnothers } from '../../spool/folder.js';
 import type { Reporter } from '../../support/reporter.js';
-import { describeError, errorCode } from '../../support/text.js';
 import { currentOwner, type OwnerInfo } from '../owner/owner-info.js';
 
 /**
@@ -29,19 +28,6 @@ export function followConfig(
       onFailure?.(error);
     }
   });
-}
-
-/** Makes the spool's folder if need be. Errors with the `tolerated` codes are left for later writes to meet. */
-export function prepareSpool({ spool }: Config, tolerated: readonly string[] = []): void {
-  try {
-    prepareFolder(spool);
-  } catch (error) {
-    const code = errorCode(error);
-    if (code === undefined) throw error;
-    if (tolerated.includes(code)) return;
-    const message = `cannot make the spool in ${spool.dir}: ${describeError(error)}; set spool.dir to a folder that this user can write to`;
-    throw Object.assign(new Error(message, { cause: error }), { code });
-  }
 }
 
 export function warnOfOtherConfig(config: Config, report: Reporter): void {

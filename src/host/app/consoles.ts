@@ -1,7 +1,7 @@
 // An app's own console sinks: it prints its records itself, before the log call returns.
 import type { Output } from '../../../sinks/console/direct.js';
-import { createPrinter } from '../../../sinks/console/printer.js';
-import { appConsolesOf, type ConsoleConfig, onlyPrints } from '../../config/consoles.js';
+import { createPrinter, printsAsIs } from '../../../sinks/console/printer.js';
+import { appConsolesOf, type ConsoleConfig, onlyPrints, takesAllAsIs } from '../../config/consoles.js';
 import type { RecordBatch } from '../../delivery/batch.js';
 import { presenter } from '../../delivery/edits.js';
 import { ByteWriter } from '../../json/byte-writer.js';
@@ -13,6 +13,7 @@ import type { AppRouter, Origin, Routed } from './router.js';
 
 interface Console {
   output: Output;
+  printsAsIs: boolean;
   print(batch: RecordBatch): void;
 }
 
@@ -29,6 +30,8 @@ export class AppConsoles {
   /** Whether the records go nowhere else, so that no spool is needed. */
   readonly areAllSinks: boolean;
   readonly #queues: Queue[] = [];
+  /** Set where routing could neither change a line nor keep it from this output, and so is left out. */
+  readonly #takesAll: Output | undefined;
   readonly #discarded: DiscardedKeys | undefined;
 
   /** Undefined for a config that has none. */
@@ -58,10 +61,15 @@ export class AppConsoles {
       this.#queues.push({ name, consoles, next: queue.delivery === 'each' ? () => consoles : one });
       this.bindings.push(...(name === config.unrouted ? ['#'] : queue.bindings));
     }
+    const [only, another] = this.#queues.flatMap(({ consoles }) => consoles);
+    if (only?.printsAsIs && !another && takesAllAsIs(config, config.queues[this.#queues[0].name]))
+      this.#takesAll = only.output;
   }
 
+  /** Takes whole lines of JSON. */
   write(lines: string | Buffer, origin: Origin): void {
-    this.print(this.router.route(lines, origin));
+    if (this.#takesAll) this.#takesAll.write(lines);
+    else this.print(this.router.route(lines, origin));
   }
 
   /** Takes what the router last routed. */
@@ -91,6 +99,10 @@ export class AppConsoles {
     });
     const present = presenter((batch) => batch, options);
     const presented = new ByteWriter(0);
-    return { output, print: (batch) => output.write(format(present(batch, presented))) };
+    return {
+      output,
+      printsAsIs: printsAsIs(options.format, output.terminal) && !options.includeKey && !options.includeId,
+      print: (batch) => output.write(format(present(batch, presented))),
+    };
   }
 }

@@ -31,7 +31,10 @@ function throughStream(stream: NodeJS.WriteStream): Output | undefined {
   const output = {
     terminal: stream.isTTY === true,
     closed: false,
-    write: (lines: Buffer): void => void (output.closed || write.call(stream, lines.toString())),
+    write(lines: string | Buffer): void {
+      // PM2 can put a time before each write.
+      for (const line of lines.toString().split(/(?<=\n)/)) if (!output.closed) write.call(stream, line);
+    },
   };
   stream.on('error', () => Object.assign(output, { closed: true }));
   return output;

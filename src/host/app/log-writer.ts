@@ -4,10 +4,11 @@ import type { Config } from '../../config/schema.js';
 import { reportFailedReload } from '../../config/watch.js';
 import { Decoder } from '../../ingest/decode/index.js';
 import { Levels } from '../../record/levels.js';
+import { prepareSpool } from '../../spool/folder.js';
 import { keyedLine } from '../../spool/inbox/files.js';
 import { KiB } from '../../support/units.js';
 import { AppInbox } from './app-inbox.js';
-import { followConfig, prepareSpool, warnOfOtherConfig } from './config.js';
+import { followConfig, warnOfOtherConfig } from './config.js';
 import { AppConsoles } from './consoles.js';
 import type { LevelValues } from './custom-levels.js';
 import { checkSendable } from './delivery-thread.js';
@@ -147,7 +148,7 @@ export class LogWriter implements LogTarget, OpenDestination {
   #openInbox(config: Config): AppInbox {
     const { deliver, fsync } = this.#options;
     if (deliver) checkSendable(config);
-    prepareSpool(config, ['ENOSPC', 'EDQUOT']); // A full disk must not keep an app from starting.
+    prepareSpool(config.spool, 'ENOSPC', 'EDQUOT'); // A full disk must not keep an app from starting.
     if (!deliver) warnOfOtherConfig(config, report);
     lifetime.register(this, config, deliver ? process.env : undefined);
     return new AppInbox(config, fsync);
@@ -161,13 +162,12 @@ export class LogWriter implements LogTarget, OpenDestination {
   /** The spool's owner cannot tell the logger's fields from the call's, so it is given the key. */
   #writeAs(system: string, line: string): void {
     if (this.#consoles) this.flushSync();
+    if (!this.#inbox) return void this.#consoles?.write(line, { system });
     const routed = this.#router.route(line, { system });
-    if (this.#inbox) {
-      const { count, keys, keyOf } = routed.records;
-      const keyed = count === 1 ? keyedLine(keys[keyOf[0]], line.slice(0, -1)) : line;
-      if (this.buffered && !this.#consoles && !lifetime.isExiting) this.#buffer(keyed);
-      else this.#inbox.write(keyed);
-    }
+    const { count, keys, keyOf } = routed.records;
+    const keyed = count === 1 ? keyedLine(keys[keyOf[0]], line.slice(0, -1)) : line;
+    if (this.buffered && !this.#consoles && !lifetime.isExiting) this.#buffer(keyed);
+    else this.#inbox.write(keyed);
     this.#consoles?.print(routed);
   }
 

@@ -1,8 +1,7 @@
 // Who gets a spool: whoever comes first, except that a daemon takes it over from an app.
 import type { Config } from '../../config/schema.js';
-import { isAnothers, prepareFolder } from '../../spool/folder.js';
+import { isAnothers, prepareSpool } from '../../spool/folder.js';
 import { acquireLock, type Lock } from '../../spool/lock.js';
-import { describeError, errorCode } from '../../support/text.js';
 import { sleep } from '../../support/wait.js';
 import { askOwner } from './control-client.js';
 import { Lease } from './lease.js';
@@ -57,21 +56,11 @@ export async function acquireLease(spool: Config['spool'], role: Role): Promise<
   return new Lease(spool, lock, role === 'daemon' ? daemonLock : undefined);
 }
 
-/** Adds the spool's path to a system error. Some, such as a full disk's, name none. */
-export function withSpoolPath(error: unknown, dir: string): unknown {
-  if (errorCode(error) === undefined) return error;
-  return new Error(`cannot use the spool in ${dir}: ${describeError(error)}`, { cause: error });
-}
-
 function prepareToOwn(spool: Config['spool']): void {
   // Root could work on it, but would leave files that its user cannot open.
   if (isAnothers(spool.dir))
     throw new Error(`the spool in ${spool.dir} belongs to another user; run this command as that user`);
-  try {
-    prepareFolder(spool);
-  } catch (error) {
-    throw withSpoolPath(error, spool.dir);
-  }
+  prepareSpool(spool);
 }
 
 async function waitForLock(

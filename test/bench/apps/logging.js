@@ -1,4 +1,5 @@
-// An app that logs through one of several pino set-ups, and prints how long its log calls took, in milliseconds.
+// An app that logs through one of several pino set-ups, and notes in calls.ms how long its log calls took.
+import { writeFileSync } from 'node:fs';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import pino from 'pino';
@@ -24,6 +25,8 @@ const files = Object.keys(WANTS);
 const topiclog = async (options) => (await import('topiclog/pino')).destination({ ...TOPICLOG, ...options });
 const STREAMS = {
   'no output': () => ({ write() {} }),
+  'plain pino': () => undefined,
+  'pino, sync: true': () => pino.destination({ dest: 1, sync: true }),
   'one sync file': () => pino.destination({ dest: 'all.log', sync: true }),
   'multistream to sync files': () =>
     pino.multistream(files.map((file) => ({ level: 'debug', stream: filtered(file) }))),
@@ -61,6 +64,6 @@ for (let [n, began] = [0, performance.now()]; n < count; ) {
   callsMs += performance.now() - turnBegan;
   await (rate ? sleep(Math.max(0, began + (n * 1000) / rate - performance.now())) : nextTurn());
 }
-console.log(callsMs);
+writeFileSync('calls.ms', String(callsMs));
 // An app that logs at a steady rate is a server: it lives until its stdin closes.
 if (rate) process.stdin.resume();

@@ -27,7 +27,7 @@ export class TopiclogTransport extends Transport {
   readonly name = 'topiclog';
   /** Undefined for a stream that the caller gave. */
   readonly #options: DestinationOptions | undefined;
-  readonly #loggers = new Set<{ defaultMeta?: Fields | null }>();
+  readonly #loggers = new Set<{ defaultMeta?: Fields | null; levels?: object }>();
   #stream: Stream;
   #isClosed = false;
   #info: Info = {};
@@ -97,11 +97,19 @@ export class TopiclogTransport extends Transport {
     if (this.#isClosed) this.#stream = destination(this.#options) as Stream;
     this.#isClosed = false;
     this.#loggers.add(logger);
+    this.#followFirstLogger();
   }
 
   #leave(logger: object): void {
     this.#loggers.delete(logger);
+    this.#followFirstLogger();
     if (this.#options && this.#loggers.size === 0) void this.#close();
+  }
+
+  /** winston's base class learns of one logger only, and once that has left it lets every level pass. */
+  #followFirstLogger(): void {
+    const [parent] = this.#loggers;
+    if (parent) Object.assign(this, { parent, levels: parent.levels });
   }
 
   async #close(): Promise<void> {

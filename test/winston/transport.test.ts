@@ -77,8 +77,10 @@ test.each([
   ['shared it with a logger that closed', 'winston.createLogger({ transports: [transport] }).close();'],
 ])('delivery goes on for a logger that %s', async (_, change) => {
   const app = appFolder();
-  app.start(`${withLogger()} log.info('a'); ${change} log.info('b'); process.stdin.resume();`);
-  await until(() => app.records().length === 2);
+  app.start(
+    `${withLogger()} log.info('a'); ${change} log.debug('hidden').info('b'); process.stdin.resume();`,
+  );
+  await until(() => expect(app.records().map(({ message }) => message)).toEqual(['a', 'b']));
 });
 
 test('closing the logger releases the spool', async () => {

@@ -191,9 +191,7 @@ recipe('A unit test', async () => {
     'logger.test.mjs': `import { log, stream } from './logger.mjs';\n${FILES['logger.test.js'].replace(/.*?^(?=test)/ms, '')}`,
   }).cwd;
   const vitest = [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'];
-  const env = { COLLECTOR_URL: 'http://127.0.0.1' };
-  const { code, stdout, stderr } = await startProcess(process.execPath, vitest, { cwd: inVitest, env })
-    .exited;
+  const { code, stdout, stderr } = await startProcess(process.execPath, vitest, { cwd: inVitest }).exited;
   expect([code, stdout], stderr).toEqual([0, expect.stringContaining('1 passed')]);
   for (const cwd of [inJest, inVitest]) expect(existsSync(join(cwd, '.topiclog'))).toBe(false);
 });

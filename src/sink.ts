@@ -64,6 +64,23 @@ export interface BatchLimits {
   concurrency: number;
 }
 
+/** The oldest records of a backlog, which may be more than fits in memory. They stay in the spool while they are read. */
+export interface Bulk {
+  /** The sequence number of its first record. */
+  readonly first: number;
+  /** Reads from the start: up to the record numbered `last`, or else as many as fit. Each batch is valid until the next. */
+  read(last?: number): AsyncIterable<Batch>;
+  /** Says that the sink is getting on, so that a long delivery is not taken for one that hangs. */
+  progressed(): void;
+}
+
+export interface BulkDelivery {
+  /** The size of a full bulk. One that is not full waits for `limits.waitMs`. */
+  readonly bytes: number;
+  /** Resolving delivers all that the latest `read` gave. After a throw the same `bulk` comes again, unless records were dropped. */
+  deliver(bulk: Bulk, signal: AbortSignal): Promise<void>;
+}
+
 export interface Sink {
   /** By default a batch is whatever is ready, up to a few MiB, without waiting, one at a time. */
   readonly limits?: Partial<BatchLimits>;
@@ -72,6 +89,8 @@ export interface Sink {
   /** Returning nothing means delivered, and throwing means retry. `signal` aborts when the pipeline stops. */
   // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit
   deliver(batch: Batch, signal: AbortSignal): Outcome | void | Promise<Outcome | void>;
+  /** Takes the place of `deliver` when the sink is exclusive. */
+  readonly bulk?: BulkDelivery;
   close?(): void | Promise<void>;
 }
 
@@ -80,6 +99,8 @@ export interface SinkContext {
   readonly id: string;
   /** Where the config's relative paths start. */
   readonly baseDir: string;
+  /** The spool's folder, which is also the place for a temporary file. */
+  readonly spoolDir: string;
   /** The names of the key's words, in order: `system`, `level`, `type`, then any that `key:` appends. */
   readonly keyWords: readonly string[];
   /** The config's own level names and their numbers. */

@@ -8,17 +8,22 @@
 // 4. The sink's `Settlement` acts on the outcome. A batch to retry goes back in the queue, and a refused one
 //    goes to the `PoisonDetector`. Any other is settled: delivered, postponed or made dead letters.
 // 5. `Progress` moves the cursor past what is settled, and the spool may then delete it.
+// A sink that takes a `Bulk` reads it from the spool itself, and the queue only shows the oldest record.
 // `Shedder` settles records that are past a limit, and `WaitingRoom` brings postponed ones back.
 //
 // Each of these writes only its own fields. Times are by `performance.now`, unless they are a record's.
 import { setMaxListeners } from 'node:events';
-import type { Outcome, Sink, SinkContext } from '../sink.js';
+import { ByteWriter } from '../json/byte-writer.js';
+import type { BulkDelivery, Outcome, Sink, SinkContext } from '../sink.js';
 import type { Amount } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
-import { formatCount } from '../support/units.js';
+import { describeError } from '../support/text.js';
+import { formatCount, KiB } from '../support/units.js';
 import { Alarm, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
+import { BacklogBulk } from './bulk.js';
+import { COUNTED } from './destinations.js';
 import { type Edit, presenter, redactor } from './edits.js';
 import { Feed } from './feed.js';
 import { MAX_BATCH_BYTES } from './limits.js';
@@ -38,6 +43,10 @@ const FEW_DESTINATIONS = 8;
 const MAX_SPACING_MS = 500;
 /** A sink with no records to try stops showing as failing this long after its backoff has ended. */
 const STALE_MS = 3000;
+/** A longer wait for a batch to fill keeps no process alive, and is broken this often to see if the spool is full. */
+const LONG_WAIT_MS = 2000;
+/** How far the queue reads ahead for a sink that takes bulks. */
+const HEAD_BYTES = 256 * KiB;
 
 export interface DeliveryPlan<Options extends SinkOptions = SinkOptions> extends BacklogOptions {
   destination: string;
@@ -55,7 +64,7 @@ export interface DeliveryParts<Options extends SinkOptions> {
   takesConsumers(options: Options): boolean;
   openSink(
     options: Options,
-    context: Pick<SinkContext, 'id' | 'exclusive' | 'checkpoint' | 'saveCheckpoint'>,
+    context: Pick<SinkContext, 'id' | 'spoolDir' | 'exclusive' | 'checkpoint' | 'saveCheckpoint'>,
   ): Promise<Sink>;
 }
 
@@ -72,13 +81,16 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly #aborting = new AbortController();
   readonly #answered = new Notifier();
   readonly #alarm = new Alarm(() => this.dispatch());
-  readonly #staleAlarm = new Alarm(() => this.dispatch());
+  readonly #idleAlarm = new Alarm(() => this.dispatch());
   /** Each batch that awaits its outcome, and when it was sent. */
   readonly #inFlight = new Map<RecordBatch, number>();
   #state: 'running' | 'draining' | 'stopping' | 'stopped' = 'running';
   /** In a shared queue, the sink whose turn is next. */
   #turn = 0;
   #lastSentAt = -Infinity;
+  /** The one that is in flight, or else the one that last failed. */
+  #bulk: BacklogBulk | undefined;
+  #bulkProgressAt = -Infinity;
 
   constructor(
     readonly plan: DeliveryPlan<Options>,
@@ -88,7 +100,9 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const { destination } = plan;
     const dispatch = (): void => this.dispatch();
     const progress = new Progress(spool, destination, dispatch);
-    const queue = new BatchQueue(spool, new Feed(spool, destination, parts.bufferBytes, dispatch), progress);
+    const bufferBytes = (): number =>
+      Math.min(parts.bufferBytes(), this.outlets[0]?.bulk ? HEAD_BYTES : Infinity);
+    const queue = new BatchQueue(spool, new Feed(spool, destination, bufferBytes, dispatch), progress);
     this.progress = progress;
     this.#queue = queue;
     this.#redact = redactor(plan.redact);
@@ -114,6 +128,11 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       (batch) => batch?.acceptedAt(0) ?? [],
     );
     return times.length > 0 ? Math.min(...times) : undefined;
+  }
+
+  /** When a sink that has not failed last got on with a bulk, which settles nothing until its end. */
+  get bulkProgressAt(): number {
+    return this.#bulkProgressAt;
   }
 
   get #isStopping(): boolean {
@@ -155,12 +174,16 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     this.#shed(now); // First, since it may drop the record that was to decide about a suspect.
     this.#reviewSuspects();
     this.#removeDetached();
-    const delayMs = Math.min(this.#sendReady(now), this.#shed(now), this.#shortestBackoff(now));
+    const fillMs = this.#sendReady(now);
+    const waitsLong = fillMs > LONG_WAIT_MS && fillMs < Infinity;
+    const shedMs = this.#shed(now);
+    const delayMs = Math.min(waitsLong ? Infinity : Math.min(fillMs, shedMs), this.#shortestBackoff(now));
     // Nothing tells the shedder when the spool fills up with other destinations' records, so it polls.
     const pollMs = this.#shedder.hasLimits && this.#inFlight.size > 0 ? BURST_MS : Infinity;
     if (this.#queue.exhausted) this.#dropUnreadable();
     this.#waitingRoom.check();
-    this.#staleAlarm.set(this.#clearStaleFailures(now), { keepAlive: false });
+    const waitMs = waitsLong ? Math.min(LONG_WAIT_MS, shedMs) : Infinity;
+    this.#idleAlarm.set(Math.min(this.#clearStaleFailures(now), waitMs), { keepAlive: false });
     this.#alarm.set(Math.min(delayMs, pollMs), { keepAlive: true });
   }
 
@@ -168,7 +191,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   async stop(graceMs: number): Promise<void> {
     this.#state = 'stopping';
     this.#alarm.cancel();
-    this.#staleAlarm.cancel();
+    this.#idleAlarm.cancel();
     this.#queue.feed.close();
     const answered = this.#answered.until(() => this.outlets.every((outlet) => outlet.busy === 0));
     await within(graceMs, answered);
@@ -192,7 +215,14 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const exclusive = plan.mode === 'each' && !consumer;
     const stored = (): unknown => progress.cursor.checkpoints[id];
     const open = async (): Promise<Sink> =>
-      consumer ?? parts.openSink(options, { id, exclusive, checkpoint: stored(), saveCheckpoint });
+      consumer ??
+      parts.openSink(options, {
+        id,
+        spoolDir: parts.spool.dir,
+        exclusive,
+        checkpoint: stored(),
+        saveCheckpoint,
+      });
     const present = presenter(redact, options);
     const outlet: Outlet = new Outlet(id, {
       consumer,
@@ -253,6 +283,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         this.#open(outlet);
         continue;
       }
+      if (outlet.bulk) return this.#sendBulkIfDue(next, outlet, outlet.bulk, now);
       const records = Math.min(outlet.maxRecords, detector.maxRecords);
       const count = next.fitting({ records, bytes: Math.min(outlet.limits.bytes, outlet.batchSize.bytes) });
       const full = !queue.canGrow(next) || count < next.count || count === records;
@@ -265,6 +296,48 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       void this.#whileBusy(outlet, this.#send(batch, settlement));
     }
     return Infinity;
+  }
+
+  /** Returns how soon it is due, if not yet. A bulk leaves most of the spool free for the input that comes meanwhile. */
+  #sendBulkIfDue(oldest: RecordBatch, outlet: Outlet, sink: BulkDelivery, now: number): number {
+    if (outlet.busy > 0) return Infinity;
+    const { spool } = this.parts;
+    const full = this.backlog.bytes >= Math.min(sink.bytes, spool.space.limits.maxSize / 3);
+    const dueInMs = full ? 0 : this.#timeToFill(oldest, outlet, now);
+    if (dueInMs > 0) return dueInMs;
+    if (this.#bulk?.first !== oldest.sequence(0)) {
+      const output = new ByteWriter(0);
+      this.#bulk = new BacklogBulk(oldest.sequence(0), {
+        spool,
+        destination: this.plan.destination,
+        maxBytes: sink.bytes,
+        signal: this.#aborting.signal,
+        present: (batch) => outlet.present(batch, output),
+        progressed: () => {
+          outlet.progressed();
+          if (outlet.failures === 0) this.#bulkProgressAt = performance.now();
+        },
+      });
+    }
+    void this.#whileBusy(outlet, this.#sendBulk(this.#bulk, outlet, sink));
+    return Infinity;
+  }
+
+  async #sendBulk(bulk: BacklogBulk, outlet: Outlet, sink: BulkDelivery): Promise<void> {
+    const { signal } = this.#aborting;
+    try {
+      await sink.deliver(bulk, signal);
+      if (bulk.span.records === 0) throw new Error('the sink read none of its records');
+    } catch (error) {
+      outlet.retried += bulk.span.records;
+      if (!signal.aborted) outlet.failed(describeError(error));
+      return;
+    }
+    if (this.#state === 'stopped') return;
+    this.#bulk = undefined;
+    outlet.succeeded();
+    this.#queue.pass(bulk.span, COUNTED.delivered(outlet.id));
+    if (this.#isStopping) this.#queue.feed.close();
   }
 
   /** Decides what becomes of the records that the sinks have refused, which may take a probe. */
@@ -393,6 +466,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** Drops what is past `ttl` or `maxSize`, and returns how soon there may be more to drop. */
   #shed(now: number): number {
     if (!this.#shedder.hasLimits) return Infinity;
+    // A bulk in flight is still at the head of the queue.
+    if (this.outlets.some(({ bulk, busy }) => bulk && busy > 0)) return Infinity;
     const { space, ledger } = this.parts.spool;
     let inFlightBytes = 0;
     for (const [batch, sentAt] of this.#inFlight) {

@@ -164,18 +164,17 @@ export class Feed implements Reader {
   /** The feed to use from now on. If the buffers are too small for this shape, a new feed reads their records again. */
   reshaped(shape: BatchShape): Feed {
     const first = this.#buffers.at(0);
-    let feed: Feed = this;
-    if (first?.full && shape.reserveBytes > Math.max(this.bufferBytes(), this.#shape.reserveBytes)) {
-      this.close();
-      feed = new Feed(
-        this.spool,
-        this.destination,
-        this.bufferBytes,
-        this.onRead,
-        first.sequences[first.taken],
-      );
-    }
-    feed.#shape = shape;
+    const isTooSmall =
+      first?.full && shape.reserveBytes > Math.max(this.bufferBytes(), this.#shape.reserveBytes);
+    this.#shape = shape;
+    return isTooSmall ? this.restartedAt(first.sequences[first.taken]) : this;
+  }
+
+  /** Closes this feed, and gives one like it that reads from `start`. */
+  restartedAt(start: number): Feed {
+    this.close();
+    const feed = new Feed(this.spool, this.destination, this.bufferBytes, this.onRead, start);
+    feed.#shape = this.#shape;
     return feed;
   }
 

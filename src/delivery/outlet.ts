@@ -1,6 +1,6 @@
 // Wraps one sink: opens it, calls it, checks its answers, and keeps its health and backoff.
 import { ByteWriter } from '../json/byte-writer.js';
-import type { Outcome, Sink } from '../sink.js';
+import type { BulkDelivery, Outcome, Sink } from '../sink.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError, maskUrls } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
@@ -68,6 +68,8 @@ export class Outlet {
   #hasCheckpoint = false;
   #closed = false;
   #lastHeardAt = 0;
+  /** That of the latest call. */
+  #watchdog: NodeJS.Timeout | undefined;
 
   constructor(
     readonly id: string,
@@ -95,6 +97,11 @@ export class Outlet {
 
   get isOpen(): boolean {
     return this.#sink !== undefined;
+  }
+
+  /** How it takes its records, if not in batches. */
+  get bulk(): BulkDelivery | undefined {
+    return this.parts.exclusive ? this.#sink?.bulk : undefined;
   }
 
   /** Whether it needs its batches as large as its limits allow. */
@@ -128,10 +135,22 @@ export class Outlet {
       this.failed(`it has given no answer for ${formatDuration(SILENCE_MS)}`);
       timedOut();
     }, SILENCE_MS).unref();
+    this.#watchdog = watchdog;
     await work;
     clearTimeout(watchdog);
     this.#lastHeardAt = performance.now();
     this.busy--;
+  }
+
+  /** The call that is under way has shown that it does not hang. */
+  progressed(): void {
+    this.#lastHeardAt = performance.now();
+    if (this.busy > 0) this.#watchdog?.refresh();
+  }
+
+  /** The records as the sink is to see them. They may lie in `output`. */
+  present(records: RecordBatch, output: ByteWriter): RecordBatch {
+    return this.parts.present(records, output).addressedTo(this.id);
   }
 
   async open(): Promise<void> {
@@ -151,7 +170,7 @@ export class Outlet {
   async deliver(records: RecordBatch, signal: AbortSignal): Promise<Outcome> {
     const output = this.#spareOutputs.pop() ?? new ByteWriter(0);
     try {
-      const batch = this.parts.present(records, output).addressedTo(this.id);
+      const batch = this.present(records, output);
       const outcome = (await this.#sink?.deliver(batch, signal)) ?? { kind: 'delivered' };
       const understood =
         outcome.kind === 'each'

@@ -18,6 +18,11 @@ export interface Forward {
   note?: NoteMaker;
 }
 
+/** Consecutive records, which end before the sequence number `next`. */
+export interface Span extends Amount {
+  next: number;
+}
+
 /** Consecutive records that the cursor passes in one step, once all of them are settled. */
 interface Range {
   /** What passing it adds to the cursor. */
@@ -90,6 +95,15 @@ export class Progress {
     range.release?.();
     range.release = undefined;
     this.flush().catch(() => {}); // The spool has closed: the cursor stays, and the records come again.
+  }
+
+  /** Settles records that were never tracked, and that follow all those that were. */
+  settleSpan(span: Span, countedAs: string): void {
+    const step = { ...span, counts: { [countedAs]: span.records }, checkpoints: {} };
+    this.#ranges.push({ step, unsettled: 0, forwards: [] });
+    this.#ahead.records += span.records;
+    this.#ahead.bytes += span.bytes;
+    this.flush().catch(() => {}); // The spool has closed.
   }
 
   /** Settles a batch that is still in flight. The sink may yet read its buffer, so that is never used again. */

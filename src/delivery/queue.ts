@@ -2,7 +2,7 @@
 import type { Spool } from '../spool/spool.js';
 import type { RecordBatch } from './batch.js';
 import type { BatchShape, Feed } from './feed.js';
-import type { Progress } from './progress.js';
+import type { Progress, Span } from './progress.js';
 import { readBacklog } from './transfer.js';
 
 export class BatchQueue {
@@ -77,6 +77,12 @@ export class BatchQueue {
 
   putBackHalves(batch: RecordBatch): void {
     for (const half of this.progress.split(batch, batch.count >> 1)) this.putBack(half);
+  }
+
+  /** Settles the records at the head of the queue without taking them. None may have been put back. */
+  pass(span: Span, countedAs: string): void {
+    this.feed = this.feed.restartedAt(span.next);
+    this.progress.settleSpan(span, countedAs);
   }
 
   reshape(shape: BatchShape): void {

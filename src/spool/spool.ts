@@ -69,6 +69,10 @@ export class Spool {
     this.#janitor = new Janitor({ files, ledger, store, writer: this.#writer, space, segmentLock, changed });
   }
 
+  get dir(): string {
+    return this.files.dir;
+  }
+
   /** Whether a source should read on: there is room, and the disk is keeping up. */
   get wantsInput(): boolean {
     return this.#writer.gatheredBytes < this.space.frameBytes && !this.space.full;

@@ -14,4 +14,14 @@ export type {
   SubscribeOptions,
   Subscription,
 } from './library/types.js';
-export type { Batch, BatchLimits, Outcome, RecordOutcome, Sink, SinkContext, SinkFactory } from './sink.js';
+export type {
+  Batch,
+  BatchLimits,
+  Bulk,
+  BulkDelivery,
+  Outcome,
+  RecordOutcome,
+  Sink,
+  SinkContext,
+  SinkFactory,
+} from './sink.js';

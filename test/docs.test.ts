@@ -72,6 +72,7 @@ const PLACES: Record<string, string[]> = {
   'disk-sink.md#options': sinks('disk'),
   'console-sink.md#options': sinks('console'),
   'http-sink.md#options': sinks('http'),
+  's3-sink.md#options': sinks('s3'),
   'library.md#your-own-sink': sinks('module'),
   // These are the options of functions, not of a config.
   'library.md#open': [],

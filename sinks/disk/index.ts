@@ -5,12 +5,13 @@ import { DAY_MS, dateAt, OTHER } from '../../src/record/placeholders.js';
 import type { Batch, Outcome, Sink, SinkContext, SinkFactory } from '../../src/sink.js';
 import { describeError } from '../../src/support/text.js';
 import { Mutex } from '../../src/support/wait.js';
+import { placeholderProblem } from '../common/names.js';
 import { subsetOf } from '../common/subset.js';
 import type { AgesState } from './ages.js';
 import { Archive } from './archive.js';
 import type { DiskSinkOptions } from './options.js';
 import { type FileState, type OutputContext, OutputFile } from './output-file.js';
-import { MAX_OPEN_FILES, PathTemplate, pathProblem } from './paths.js';
+import { MAX_OPEN_FILES, PathTemplate } from './paths.js';
 import { firstIndex, type Share } from './share.js';
 import { type ClockState, SteadyClock } from './steady-clock.js';
 
@@ -235,7 +236,7 @@ class DiskSink implements Sink {
 }
 
 const createDiskSink: SinkFactory<DiskSinkOptions> = (options, context) => {
-  const problem = pathProblem(options.path, context.keyWords);
+  const problem = placeholderProblem('path', options.path, context.keyWords);
   if (problem) throw new Error(problem);
   return new DiskSink(options, context);
 };

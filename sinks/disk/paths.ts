@@ -1,35 +1,16 @@
 // The names of a disk sink's files: filling in a path template, naming rotated files, and recognising both.
 import { extname, resolve, sep } from 'node:path';
-import { crc32 } from 'node:zlib';
-import {
-  builtInValue,
-  type Lookup,
-  listPlaceholders,
-  OTHER,
-  SINK_NAMES,
-  Template,
-} from '../../src/record/placeholders.js';
+import { builtInValue, type Lookup, OTHER, Template } from '../../src/record/placeholders.js';
+import { encodeHost, encodeWord } from '../common/names.js';
 
 /** The disk sinks with a template keep at most this many files open between them. */
 export const MAX_OPEN_FILES = 32;
 
 /** No path holds a NUL, so it marks placeholders apart from any braces in the base folder's name. */
 const MARK = '\0';
-const MAX_WORD_BYTES = 64;
 const WORD = '[\\p{L}\\p{M}\\p{N}_%~-]+';
 const DATE = '\\d{4}-\\d\\d-\\d\\d';
 const ROTATED = /\.(\d{4}-\d\d-\d\d)T(\d\d)-(\d\d)-(\d\d)-(\d{3})Z(\.[^./\\]*)??(?:\.gz(?:\.tmp)?)?$/;
-
-/** Makes any word part of one short file name. Different words stay different. */
-function encodeWord(word: string): string {
-  const encoded = word.replace(/^-|[^\p{L}\p{M}\p{N}_-]/gu, (character) =>
-    Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
-  );
-  if (Buffer.byteLength(encoded) <= MAX_WORD_BYTES) return encoded;
-  const hash = `~${crc32(word).toString(16).padStart(8, '0')}`;
-  const { read } = new TextEncoder().encodeInto(encoded, new Uint8Array(MAX_WORD_BYTES - hash.length));
-  return encoded.slice(0, read) + hash;
-}
 
 /** `marked` has literal text and placeholder names by turns. The pattern captures the first date. */
 function toPattern(marked: string): RegExp {
@@ -50,7 +31,7 @@ export class PathTemplate {
   constructor(path: string, baseDir: string, keyWords?: readonly string[]) {
     const marked = new Template(path).fill((name) =>
       name === 'hostname' && keyWords?.includes(name) === false
-        ? `${builtInValue(name)}`.split('.').map(encodeWord).join('.')
+        ? encodeHost(`${builtInValue(name)}`)
         : MARK + name + MARK,
     );
     this.#marked = resolve(baseDir, marked);
@@ -101,13 +82,4 @@ export function parseRotated(path: string): { origin: string; rotatedAt: number 
 export function writesTo(options: { path: string }, baseDir: string): (absolutePath: string) => boolean {
   const template = new PathTemplate(options.path, baseDir);
   return (path) => template.matches(path) || template.matches(parseRotated(path)?.origin ?? '');
-}
-
-/** Says what is wrong with a path's placeholders, given the names of the key's words. */
-export function pathProblem(path: string, keyWords: readonly string[]): string | undefined {
-  const known = [...new Set([...keyWords, ...SINK_NAMES])].filter(
-    (name) => new Template(`{${name}}`).names.length > 0,
-  );
-  const unknown = path.match(/\{[^{}/]*\}/g)?.find((found) => !known.includes(found.slice(1, -1)));
-  return unknown && `unknown placeholder ${unknown}; a path may hold ${listPlaceholders(known)}`;
 }

@@ -6,6 +6,7 @@ import { consumerSinkOptions } from '../../sinks/consumer/options.js';
 import { diskSinkOptions } from '../../sinks/disk/options.js';
 import { httpSinkOptions } from '../../sinks/http/options.js';
 import { moduleSinkOptions } from '../../sinks/module/options.js';
+import { s3SinkOptions } from '../../sinks/s3/options.js';
 import { amqpSourceOptions } from '../sources/amqp/options.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { httpSourceOptions } from '../sources/http/options.js';
@@ -28,6 +29,7 @@ const SINKS = {
   console: consoleSinkOptions,
   http: httpSinkOptions,
   amqp: amqpSinkOptions,
+  s3: s3SinkOptions,
   module: moduleSinkOptions,
   consumer: consumerSinkOptions,
 };

@@ -7,6 +7,7 @@ import { consumerSink } from '../../sinks/consumer/type.js';
 import { diskSink } from '../../sinks/disk/type.js';
 import { httpSink } from '../../sinks/http/type.js';
 import { moduleSink } from '../../sinks/module/type.js';
+import { s3Sink } from '../../sinks/s3/type.js';
 import { amqpSource } from '../sources/amqp/type.js';
 import { fileSource } from '../sources/file/type.js';
 import { httpSource } from '../sources/http/type.js';
@@ -29,6 +30,7 @@ const SINK_TYPES = {
   console: consoleSink,
   http: httpSink,
   amqp: amqpSink,
+  s3: s3Sink,
   module: moduleSink,
   consumer: consumerSink,
 };

@@ -15,7 +15,7 @@ const ADVICE: Record<string, string> = {
   NoSuchBucket: 'create the bucket, or correct its name',
   InvalidAccessKeyId: 'check the access key',
   SignatureDoesNotMatch: 'check the secret key',
-  AccessDenied: 'the credentials need s3:PutObject there',
+  AccessDenied: 'check that the bucket exists, and that the credentials have s3:PutObject there',
   RequestTimeTooSkewed: "set this machine's clock",
   CredentialsProviderError: 'set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give it a profile or a role',
   EntityTooLarge: 'lower object.size',

@@ -17,7 +17,7 @@ function lengthProblem(prefix: string): string | undefined {
 
 export const s3Sink: SinkType<S3SinkOptions> = {
   load: () => import('./index.js'),
-  place: ({ bucket, prefix }) => `s3://${bucket}/${prefix}`,
+  place: ({ bucket, prefix }) => `${bucket}/${prefix}`,
   descriptors: () => ({ own: CONCURRENCY + 2 }),
   error: ({ prefix }, keyWords) => ({
     option: 'prefix',

@@ -12,7 +12,12 @@ async function numbersIn(bulk: Bulk, last?: number) {
 }
 
 /** Keeps what `take` gives for each bulk. */
-async function start({ bytes = 1e9, waitMs = 600_000, options = {}, take = (bulk: Bulk) => numbersIn(bulk) }) {
+async function start({
+  bytes = 1e9,
+  waitMs = 600_000,
+  options = {},
+  take = (bulk: Bulk) => numbersIn(bulk),
+}) {
   const bulks: number[][] = [];
   const deliver = async (bulk: Bulk) => void bulks.push(await take(bulk));
   const sink = Object.assign(testSink(undefined, { waitMs }), { bulk: { bytes, deliver } });

@@ -32,7 +32,7 @@ const SYSTEMS = ['core', 'biz', 'auth'];
 const lines = (from: number, to: number) =>
   ndjson(range(from, to).map((n) => ({ n, system: SYSTEMS[n % 3], msg: `é ${(n * 2_654_435_761) % 1e9}` })));
 
-type Fault = 'loses answers' | 'hangs' | 'is slow' | number | undefined;
+type Fault = 'loses answers' | 'hangs' | number | undefined;
 
 /** A number is a status that it answers with, in the server's place. */
 async function startRelay() {
@@ -43,12 +43,12 @@ async function startRelay() {
     const fault = relay.fault(url);
     if (fault === 'hangs') return;
     if (typeof fault === 'number') {
-      const body = fault === 403 ? '<Error><Code>AccessDenied</Code><Message>No</Message></Error>' : '<html>';
+      const code = { 403: 'AccessDenied', 404: 'NoSuchBucket' }[fault];
+      const body = code ? `<Error><Code>${code}</Code><Message>No</Message></Error>` : '<html>';
       return void incoming.resume().on('end', () => answer.writeHead(fault).end(body));
     }
-    const outgoing = request(s3.endpoint + url, { method, headers }, async (response) => {
+    const outgoing = request(s3.endpoint + url, { method, headers }, (response) => {
       relay.answers++;
-      if (fault === 'is slow') await sleep(400);
       if (fault === 'loses answers') response.resume().on('end', () => answer.destroy());
       else response.pipe(answer.writeHead(response.statusCode ?? 500, response.headers));
     });
@@ -218,7 +218,8 @@ test.each<[string, { sink?: object; env?: object; fault?: Fault; down?: true }, 
   ['a limit on size', { fault: 413 }, /413.*lower object.size/],
   ['a wrong secret', { env: { AWS_SECRET_ACCESS_KEY: 'hunter2' } }, /403 Signature.*check the secret key/],
   ['a wrong key', { env: { AWS_ACCESS_KEY_ID: 'nobody' } }, /403 InvalidAccessKeyId.*check the access key/],
-  ['a missing bucket', { sink: { bucket: 'no-such' } }, /s3:\/\/no-such\/: 40[34] .*bucket/i],
+  ["AWS's answer for a missing bucket", { fault: 404 }, /404 NoSuchBucket.*create the bucket/],
+  ['a missing bucket', { sink: { bucket: 'no-such' } }, /s3:\/\/no-such\/: 403 .*the bucket exists/],
 ])('%s holds the backlog, and says why', async (_, { sink, env, fault, down }, reason) => {
   const { relay, configure, runOnce, finish, status, text } = await setUp({}, lines(0, 100));
   configure({ ...sink, ...(down && { endpoint: `http://127.0.0.1:${await freePort()}` }) });
@@ -299,7 +300,11 @@ test.each([
      stream.write('{"n":2}\\n');`,
     ['{"n":0}\n', '{"n":1}\n{"n":2}\n'],
   ],
-  ['index.js', "await (await topiclog.open()).publish('a.info.b', '{\"n\":0}');", ['{"n":0}\n']],
+  [
+    'index.js',
+    "await (await topiclog.open({ sources: false })).publish('a.info.b', '{\"n\":0}');",
+    ['{"n":0}\n'],
+  ],
 ])('an app on %s waits for no window when it drains or ends', async (entry, code, expected) => {
   const { place, objects } = await setUp();
   const script = `import * as topiclog from '${join(ROOT, 'dist', entry)}'; ${code}`;

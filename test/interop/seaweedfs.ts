@@ -97,9 +97,13 @@ export async function startSeaweedFs() {
     await closed;
     rmSync(dir, { recursive: true, force: true });
   };
-  const answers = () => client.listBuckets().then(Boolean, () => false);
+  // It answers some seconds before it can store anything.
+  const stores = () =>
+    client
+      .putObject({ Bucket: 'first', Key: 'object', Body: Buffer.alloc(100_000) })
+      .then(Boolean, () => false);
   const deadline = Date.now() + 120_000;
-  while (!(await answers())) {
+  while (!(await stores())) {
     if (server.exitCode === null && Date.now() < deadline) await sleep(200);
     else {
       await stop();

@@ -27,7 +27,10 @@ test('objects that grow by turns unzip to what was added, and have their stated 
       const body = await buffer(object.chunks());
       const plain = Buffer.concat(added.flatMap(([to, bytes]) => (to === prefix ? [bytes] : [])));
       expect(gunzipSync(body).equals(plain)).toBe(true);
-      expect([object.length, object.md5]).toEqual([body.length, createHash('md5').update(body).digest('base64')]);
+      expect([object.length, object.md5]).toEqual([
+        body.length,
+        createHash('md5').update(body).digest('base64'),
+      ]);
     }
     await staging.file.close();
   });
@@ -59,7 +62,10 @@ test('a prefix follows the day, and a missing word is _other', () => {
 });
 
 test('prefixes are bounded', () => {
-  const groups = grouped('{system}/', [...range(0, MAX_PREFIXES + 2), 0].map((n) => [`s${n}`, 0]));
+  const groups = grouped(
+    '{system}/',
+    [...range(0, MAX_PREFIXES + 2), 0].map((n) => [`s${n}`, 0]),
+  );
   expect([groups.length, groups[0], groups.at(-1)]).toEqual([
     MAX_PREFIXES + 1,
     ['s0/', [0, MAX_PREFIXES + 2]],
@@ -68,8 +74,9 @@ test('prefixes are bounded', () => {
 });
 
 const optionsOf = (options: object) =>
-  configIn('/etc', { queues: { q: { bindings: ['#'], sinks: { s: { type: 's3', bucket: 'b', ...options } } } } })
-    .queues.q.sinks.s;
+  configIn('/etc', {
+    queues: { q: { bindings: ['#'], sinks: { s: { type: 's3', bucket: 'b', ...options } } } },
+  }).queues.q.sinks.s;
 
 test.each([
   ['', ''],

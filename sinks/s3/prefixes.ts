@@ -2,9 +2,8 @@
 import { DAY_MS, dateAt, OTHER, Template } from '../../src/record/placeholders.js';
 import type { Batch } from '../../src/sink.js';
 import { encodeHost, encodeWord } from '../common/names.js';
+import { MAX_PREFIXES } from './limits.js';
 
-/** Each prefix costs an object, so in one upload any further ones have OTHER for the key's words. */
-export const MAX_PREFIXES = 1000;
 const MAX_KNOWN_KEYS = 16_384;
 
 /** All that decides which records share an object, and where it goes. */

@@ -1,13 +1,9 @@
 import { Template } from '../../src/record/placeholders.js';
 import { MAX_WORD_BYTES, placeholderProblem } from '../common/names.js';
 import type { SinkType } from '../common/type.js';
+import { CONCURRENCY, MAX_PREFIX_BYTES } from './limits.js';
 import type { S3SinkOptions } from './options.js';
 import { findSdk, SDK_IS_MISSING } from './sdk.js';
-
-/** How many objects are sent at once. */
-export const CONCURRENCY = 4;
-/** An object's key is at most 1,024 bytes, its name included. */
-const MAX_PREFIX_BYTES = 950;
 
 function lengthProblem(prefix: string): string | undefined {
   const longest = Buffer.byteLength(new Template(prefix).fill(() => '-'.repeat(MAX_WORD_BYTES)));

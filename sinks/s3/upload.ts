@@ -6,9 +6,9 @@ import { formatCount } from '../../src/support/units.js';
 import { encodeWord } from '../common/names.js';
 import { subsetOf } from '../common/subset.js';
 import { type Bucket, UploadError } from './bucket.js';
-import { type Layout, MAX_PREFIXES, Prefixes } from './prefixes.js';
+import { CONCURRENCY, MAX_PREFIXES } from './limits.js';
+import { type Layout, Prefixes } from './prefixes.js';
 import { Staging } from './staging.js';
-import { CONCURRENCY } from './type.js';
 
 /** Enough to make the same objects again. */
 export interface Intent {

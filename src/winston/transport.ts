@@ -1,13 +1,13 @@
 // A winston transport over the stream that pino gets. It calls back at once, so winston holds nothing back for it.
 import type { Writable } from 'node:stream';
-import * as winston from 'winston';
+import winston, { type transport as TransportStream } from 'winston';
 import type { LogStream, PinoLogger } from '../host/app/log-stream.js';
 import { type Destination, type DestinationOptions, destination } from '../pino/index.js';
 import { type Fields, type Info, isObject, keepingError, SPLAT } from './info.js';
 import { recordOf } from './record.js';
 
 type WinstonOptions = Pick<
-  winston.transport.TransportStreamOptions,
+  TransportStream.TransportStreamOptions,
   'level' | 'format' | 'silent' | 'handleExceptions' | 'handleRejections'
 >;
 
@@ -16,7 +16,7 @@ export interface TopiclogTransportOptions extends DestinationOptions, WinstonOpt
   stream?: Writable;
 }
 
-type TransportClass = new (options: WinstonOptions) => winston.transport;
+type TransportClass = new (options: WinstonOptions) => TransportStream;
 
 /** winston exports this class, but its types do not say so. */
 const Transport: TransportClass = (winston as unknown as { Transport: TransportClass }).Transport;

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { appFolder, upTo } from '../support/apps.js';
 import { linesOf, ROOT, startProcess, textOf, until } from '../support/index.js';
+import { pm2In } from './pm2.js';
 
 const PRINTS = 'queues: { all: { bindings: ["#"], sinks: { screen: { type: console } } } }';
 const PRINTS_AND_KEEPS = PRINTS.replace('screen:', 'file: { type: disk, path: out.log }, screen:');
@@ -26,28 +27,20 @@ test.each([
   "through a PM2 cluster's reload, with a config that %s, each worker's log is plain pino's",
   async (_, config) => {
     const app = appFolder({ 'topiclog.yaml': config, 'worker.cjs': WORKER });
-    // Without these, PM2 asks its makers' server for its latest version.
-    const offline = { PM2_DISCRETE_MODE: '1', PM2_DISABLE_VERSION_CHECK: '1', PM2_NO_INTERACTION: 'true' };
-    const env = { ...offline, PM2_HOME: join(app.cwd, 'pm2') };
-    const pm2 = (...args: string[]) =>
-      execFileSync(process.execPath, [join(ROOT, 'node_modules/pm2/bin/pm2'), ...args], {
-        cwd: app.cwd,
-        env: { ...process.env, ...env },
-      });
-    onTestFinished(() => void pm2('kill'));
+    const { pm2, home } = pm2In(app.cwd);
     const logs = () =>
-      readdirSync(join(app.cwd, 'pm2/logs'))
+      readdirSync(join(home, 'logs'))
         .filter((name) => name.includes('-out'))
-        .map((name) => linesOf(app.cwd, 'pm2/logs', name));
+        .map((name) => linesOf(home, 'logs', name));
     const pidsIn = (lines: string[]) => [...new Set(lines.map((line) => JSON.parse(line).pid))];
     const haveLogged = (generations: number) =>
       until(() => logs().filter((lines) => pidsIn(lines).length === generations).length === 3);
 
-    pm2('start', 'worker.cjs', '--instances', '3');
+    await pm2('start', 'worker.cjs', '--instances', '3');
     await haveLogged(1);
-    pm2('reload', 'worker');
+    await pm2('reload', 'worker');
     await haveLogged(2);
-    pm2('stop', 'worker');
+    await pm2('stop', 'worker');
 
     const printed: string[] = [];
     for (const lines of logs()) {
@@ -61,7 +54,7 @@ test.each([
       }
     }
     expect(pidsIn(printed)).toHaveLength(6);
-    expect(textOf(app.cwd, 'pm2/pm2.log')).not.toContain('"shop"');
+    expect(textOf(home, 'pm2.log')).not.toContain('"shop"');
     if (config === PRINTS) return;
     expect((await app.cli('run', '--once')).stdout).toBe('');
     const kept = linesOf(app.cwd, 'out.log');

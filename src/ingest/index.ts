@@ -22,7 +22,12 @@ import type { StepOptions } from './steps/options.js';
 import { TimeSetter } from './time-setter.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */
-export type IngestOptions = KeyingOptions & { format?: FormatOption; steps?: readonly StepOptions[] };
+export type IngestOptions = KeyingOptions & {
+  format?: FormatOption;
+  steps?: readonly StepOptions[];
+  /** For an inbox: see `Header.steps`. */
+  stepsDone?: readonly string[];
+};
 
 export interface IngestSettings {
   /** The config's. */
@@ -30,6 +35,8 @@ export interface IngestSettings {
   levels: Readonly<Record<string, number>>;
   redact: readonly string[];
   steps?: readonly StepOptions[];
+  /** So many of those have acted on the input already. */
+  skipSteps?: number;
   baseDir?: string;
   source: IngestOptions;
   /** What advice calls the input when it comes from no file. */
@@ -72,7 +79,10 @@ export class Ingest {
       report.advise(topic, subject, `${subject}: ${message}`);
     };
     const holdsSecret = (bytes: Buffer): boolean => this.#redactor.redact(bytes) !== bytes;
-    const steps = [...placeSteps('its ', source.steps), ...placeSteps('', settings.steps)];
+    const steps = [
+      ...placeSteps('its ', source.steps),
+      ...placeSteps('', settings.steps).slice(settings.skipSteps),
+    ];
     this.counts = settings.counts ?? newSourceCounts();
     this.#advise = advise;
     this.#redactor = new Redactor(redact);

@@ -116,7 +116,7 @@ export class Publisher {
   async #writeToInbox(lines: string): Promise<void> {
     const { inbox, report } = this.parts;
     const { signal } = this.#givenUp;
-    for (let refusal = inbox.write(lines); refusal; refusal = inbox.write(refusal.lines.toString())) {
+    for (let refusal = inbox.write(lines); refusal; refusal = inbox.writeAgain(refusal.lines)) {
       if (signal.aborted) throw new Error(`the record was not stored: ${refusal.reason}`);
       report.sparingly('publish waits', `publish waits for room: ${refusal.reason}`);
       await sleep(RETRY_MS, signal);

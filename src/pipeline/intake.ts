@@ -2,12 +2,14 @@
 import type { Config } from '../config/schema.js';
 import { deadLettersOf, sourceOwner } from '../delivery/destinations.js';
 import { type Choice, Router } from '../exchange/router.js';
+import type { SourceCounts } from '../ingest/counts.js';
 import { Ingest, type IngestOptions } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
 import type { DeadLetter } from '../ingest/steps/index.js';
 import type { Records } from '../record/records.js';
 import type { Receipt } from '../sources/source.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
+import { countDone, type StepNote } from '../spool/inbox/step-notes.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { Admission, type Routed } from './admission.js';
@@ -67,6 +69,7 @@ export class Intake {
       deadLetters.push({ record: ingest.deadLetterOf(oversized), reason: oversized.reason });
       this.report.sparingly(`oversized ${source}`, `${oversized.reason}; its start is kept as a dead letter`);
     }
+    if (receipt.note) this.#takeNote(receipt.note, ingest.counts, deadLetters);
     const records = input.bytes.length > 0 ? ingest.read(input, receipt) : undefined;
     const routed = records?.count ? this.#route(records) : undefined;
     if (records) for (const each of ingest.deadLetters) deadLetters.push(each);
@@ -90,6 +93,14 @@ export class Intake {
     for (const subscription of this.#subscriptions) subscription.close();
   }
 
+  #takeNote(note: StepNote, counts: SourceCounts, deadLetters: DeadLetter[]): void {
+    counts.received += note.dropped + note.deadLetters.length;
+    counts.dropped += note.dropped;
+    counts.failed += note.failed;
+    for (const letter of note.deadLetters) deadLetters.push(letter);
+    for (const message of note.messages) this.report.once(message, message);
+  }
+
   #compile(config: Config, plans: readonly Plan[]): Routing {
     const admission = new Admission(plans, this.spool, this.report);
     return { config, router: new Router(config), admission, ingests: new Map() };
@@ -104,6 +115,7 @@ export class Intake {
       new Ingest({
         ...config,
         source: options,
+        skipSteps: countDone(config.steps, options.stepsDone),
         origin: `source ${source}`,
         fields: router.fields,
         report: this.report,

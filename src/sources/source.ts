@@ -1,7 +1,8 @@
 // The source contract. A source turns its input into lines; keys, routing and the spool are done for it.
 
+import type { IngestOptions } from '../ingest/index.js';
 import type { Envelope, Input } from '../ingest/input.js';
-import type { KeyingOptions } from '../record/options.js';
+import type { StepNote } from '../spool/inbox/step-notes.js';
 import type { Reporter } from '../support/reporter.js';
 import type { DescriptorBudget } from './budgets/descriptors.js';
 import type { MemoryBudget } from './budgets/memory.js';
@@ -13,9 +14,11 @@ export interface Receipt extends Envelope {
    */
   checkpoints?: Readonly<Record<string, unknown>>;
   /** Used in place of the source's own. Pass the same object each time: what is compiled from it is kept. */
-  keying?: KeyingOptions;
+  keying?: IngestOptions;
   /** Their app has printed them itself, on consoles with these bindings. Pass the same list each time. */
   printed?: readonly string[];
+  /** What the steps that their app ran did, besides editing. */
+  note?: StepNote;
 }
 
 export interface SourceContext {

@@ -8,7 +8,7 @@ import { MessageReader } from '../../src/sources/amqp/message-reader.js';
 import { sourceOptions } from '../../src/sources/options.js';
 import { readerWith } from '../record/support.js';
 import { send } from '../sources/listening.js';
-import { appFolder } from '../support/apps.js';
+import { appFolder, TO_FILE } from '../support/apps.js';
 import {
   linesOf,
   recordingReporter,
@@ -171,7 +171,7 @@ test('a line that JSON makes six times as long is redacted in a heap of 16 times
   );
 });
 
-test("an app's inbox", async () => {
+test.each(['top', 'mask'] as const)("an app's inbox: %s", async (place) => {
   const script = `import { destination } from 'topiclog/pino';
     import { open } from 'topiclog';
     const stream = destination({ deliver: false });
@@ -181,7 +181,7 @@ test("an app's inbox", async () => {
       await pipeline.publish('a.b.c', 'got ' + line);
     }
     await pipeline.close();`;
-  const { cwd } = appFolder({ ...SINKS, 'topiclog.yaml': configWith('top', {}), 'app.mjs': script });
+  const { cwd } = appFolder({ ...SINKS, 'topiclog.yaml': configWith(place, {}), 'app.mjs': script });
   const env = { LINES: JSON.stringify(APP_LINES) };
   const { code, stderr } = await startProcess(process.execPath, ['app.mjs'], { cwd, env }).exited;
   await runCli(['send', '--no-deliver', 'a.b.c', `password=${SECRET}`], { cwd });
@@ -189,6 +189,72 @@ test("an app's inbox", async () => {
   const records = readdirSync(inbox).flatMap((name) => linesOf(inbox, name).slice(1));
   expect([code, records.length]).toEqual([0, 2 * APP_LINES.length + 1]);
   expect([...revealingLines(stderr), ...records.filter(reveals)]).toEqual([]);
+});
+
+test('in an app, mask and remove come before the inbox and stdout, and each step acts once and in its turn', async () => {
+  const steps = [
+    { drop: { password: 'drop' } },
+    { rename: { pw: 'password' } },
+    { set: { trail: '{trail}a' } },
+    { set: { type: 'vip' }, when: { password: SECRET } },
+    { remove: 'password' },
+    { mask: ['email', { pattern: '(x+)+y' }] },
+    { set: { trail: '{trail}b', password: 'public' } },
+  ];
+  const sinks = {
+    file: { type: 'disk', path: 'out.log', includeKey: true },
+    screen: { type: 'console', format: 'json', includeKey: true },
+  };
+  const app = appFolder({
+    'topiclog.yaml': JSON.stringify({
+      spool: { dir: 'spool' },
+      steps,
+      queues: { all: { bindings: '#', sinks } },
+    }),
+  });
+  const records = [
+    { trail: '', pw: SECRET, msg: `to ${SECRET}@example.com` },
+    { trail: '', password: 'drop', msg: SECRET },
+    { trail: '', password: SECRET, msg: `${'x'.repeat(50)} ${SECRET}` },
+  ];
+  const script = (deliver: boolean) => `import { destination } from 'topiclog/pino';
+    import { open } from 'topiclog';
+    const records = ${JSON.stringify(records)};
+    destination({ deliver: ${deliver} }).write(records.map((record) => JSON.stringify(record) + '\\n').join(''));
+    const pipeline = await open({ deliver: false });
+    await Promise.all(records.toReversed().map((record, n) => pipeline.publish('given.' + n, record)));
+    await pipeline.close();`;
+  const stepped = { trail: 'ab', msg: 'to [Redacted]', type: 'vip', password: 'public' };
+  const keyed = ['app.info.vip', 'given.2'].map((logKey) => ({ ...stepped, logKey }));
+  const spool = join(app.cwd, 'spool');
+
+  const waiting = await app.run(script(false));
+  expect([waiting.code, app.inboxes().length > 0, revealingFiles(spool)]).toEqual([0, true, []]);
+  const daemon = await startDaemon({ cwd: app.cwd });
+  await until(() => expect(app.records()).toMatchObject(keyed));
+  expect(JSON.stringify((await app.status()).sources)).toMatch(/"received":6,.*"dropped":2,"failed":2/);
+  const printing = await app.run(script(true));
+  expect(JSON.parse(printing.stdout)).toEqual(keyed[0]);
+  await until(() => expect(app.records()).toMatchObject([...keyed, ...keyed]));
+
+  const { stdout, stderr } = await daemon.stop();
+  const dead = (await app.cli('dead', 'list', '--json')).stdout;
+  expect([dead.match(/took too long/g)?.length, stderr]).toEqual([
+    4,
+    expect.stringContaining('steps[5] (mask) failed'),
+  ]);
+  expect([dead, stdout, stderr, printing.stderr, waiting.stderr].flatMap(revealingLines)).toEqual([]);
+  expect(revealingFiles(spool)).toEqual([]);
+});
+
+test("an inbox that was written under other steps gets the owner's from the first difference on", async () => {
+  const config = (...steps: object[]) =>
+    `${TO_FILE}steps: ${JSON.stringify([{ set: { trail: '{trail}a' } }, ...steps])}`;
+  const app = appFolder({ 'topiclog.yaml': config({ remove: 'a' }) });
+  await app.cli('send', '--no-deliver', 'a.b.c', '{"trail":"","a":1,"b":2}');
+  writeFileSync(join(app.cwd, 'topiclog.yaml'), config({ remove: 'b' }));
+  await app.cli('run', '--once');
+  expect(linesOf(app.cwd, 'out.log')).toEqual(['{"trail":"a","logKey":"a.b.c"}']);
 });
 
 // Its broker is in the interop tests. All that a body goes through is here.

@@ -2,6 +2,7 @@
 import type { Config } from '../../config/schema.js';
 import { countNewlines } from '../../json/tokens.js';
 import { splitKeys } from '../../spool/inbox/files.js';
+import { splitNotes } from '../../spool/inbox/step-notes.js';
 import { formatCount } from '../../support/units.js';
 import { InboxWriter, type Refusal } from '../inbox/writer.js';
 import { report, writeNow } from './descriptors.js';
@@ -41,11 +42,17 @@ export class AppInbox {
   }
 
   #overflow({ lines, reason }: Refusal): void {
-    const records = countNewlines(lines);
+    const { bytes, note } = splitNotes(lines);
+    const refused = Buffer.concat([
+      splitKeys(bytes).bytes,
+      ...(note?.deadLetters ?? []).map(({ record }) => record),
+    ]);
+    const records = countNewlines(refused);
+    if (records === 0) return;
     this.overflowed += records;
     this.#overflowSinceSync = reason;
     this.writer.countOverflow(records);
     report.sparingly('overflow', `records go to stderr while the inbox cannot take them: ${reason}`);
-    writeNow(2, splitKeys(lines).bytes);
+    writeNow(2, refused);
   }
 }

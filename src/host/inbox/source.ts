@@ -4,10 +4,10 @@
 import { closeSync, existsSync, fstatSync, lstatSync, read, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import type { IngestOptions } from '../../ingest/index.js';
 import { type Input, NO_INPUT } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
-import type { KeyingOptions } from '../../record/options.js';
 import { Pace } from '../../sources/pace.js';
 import type { Receipt, Source, SourceContext } from '../../sources/source.js';
 import { inboxFolder, syncFolder } from '../../spool/folder.js';
@@ -24,6 +24,7 @@ import {
   TEMP_SUFFIX,
 } from '../../spool/inbox/files.js';
 import { fileOfPiece, readPacked, unpackedSize } from '../../spool/inbox/packing.js';
+import { splitNotes } from '../../spool/inbox/step-notes.js';
 import { realDisk } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError } from '../../support/text.js';
@@ -50,7 +51,7 @@ interface FileCursor {
   name: string;
   path: string;
   keyed: boolean;
-  keying: KeyingOptions;
+  keying: IngestOptions;
   printed: Header['printed'];
   offset: number;
   /** It is read to its end, and waits to be removed. */
@@ -171,9 +172,9 @@ export class InboxSource implements Source {
 
   #begin(name: string): FileCursor {
     const path = join(this.#folder, name);
-    const { keyed, levels, system, printed, overflowed, length } = readHeader(path);
+    const { keyed, levels, system, printed, steps, overflowed, length } = readHeader(path);
     const stored = this.context.checkpoints.get(name) as number | undefined;
-    const keying = this.#keyingFor(levels, system);
+    const keying = this.#keyingFor(levels, system, steps);
     const cursor = { name, path, keyed, keying, printed, offset: stored ?? length, finished: false };
     this.#cursors.set(name, cursor);
     if (stored === undefined && overflowed > 0) {
@@ -187,10 +188,10 @@ export class InboxSource implements Source {
     return cursor;
   }
 
-  /** Files with the same levels and system share their options, and so the reader that is made from them. */
-  #keyingFor(levels: Header['levels'], system: Header['system']): KeyingOptions {
-    if (Object.keys(levels).length === 0 && system === undefined) return PLAIN_KEYING;
-    const keying = { ...PLAIN_KEYING, levels, system };
+  /** Files with the same levels, system and steps share their options, and so the reader that is made from them. */
+  #keyingFor(levels: Header['levels'], system: Header['system'], stepsDone: Header['steps']): IngestOptions {
+    if (Object.keys(levels).length === 0 && system === undefined && !stepsDone) return PLAIN_KEYING;
+    const keying = { ...PLAIN_KEYING, levels, system, stepsDone };
     // The order of the levels counts too.
     if (JSON.stringify(keying) !== JSON.stringify(this.#lastKeying)) this.#lastKeying = keying;
     return this.#lastKeying;
@@ -220,9 +221,10 @@ export class InboxSource implements Source {
   }
 
   #takeLines(cursor: FileCursor, lines: Buffer): void {
-    const { bytes, keys } = cursor.keyed ? splitKeys(lines) : { bytes: lines, keys: undefined };
+    const { bytes: records, note } = cursor.keying.stepsDone ? splitNotes(lines) : { bytes: lines };
+    const { bytes, keys } = cursor.keyed ? splitKeys(records) : { bytes: records };
     const checkpoints = { [cursor.name]: cursor.offset + lines.length };
-    this.#accept({ bytes }, { key: keys, keying: cursor.keying, printed: cursor.printed, checkpoints });
+    this.#accept({ bytes }, { key: keys, keying: cursor.keying, printed: cursor.printed, note, checkpoints });
     cursor.offset += lines.length;
     this.#bytesRead += lines.length;
     this.#pace.count(lines.length);

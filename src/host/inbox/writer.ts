@@ -16,12 +16,14 @@ import {
   newWriterName,
   TEMP_SUFFIX,
 } from '../../spool/inbox/files.js';
+import { digestOf } from '../../spool/inbox/step-notes.js';
 import { PRIVATE_FILE } from '../../spool/segment-files.js';
 import { realDisk, withFile, writeAllSync } from '../../support/disk.js';
 import { tryLock } from '../../support/file-lock.js';
 import { describeError, ignoring } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
 import { Mutex } from '../../support/wait.js';
+import { EarlySteps, earlySteps } from './early-steps.js';
 import { freeBytes, keepReserve } from './room.js';
 import { wakeOwner } from './wakeup.js';
 
@@ -41,7 +43,7 @@ const LOOK_MS = 100;
 /** How long lines are refused, after a failure, without another try. */
 export const RETRY_MS = 100;
 
-/** Whole lines, redacted, that the inbox did not take. */
+/** Whole lines, with their secrets hidden, that the inbox did not take. */
 export interface Refusal {
   lines: Buffer;
   reason: string;
@@ -76,7 +78,10 @@ export class InboxWriter {
   readonly #syncs = new Mutex();
   readonly #unsynced = new Set<string>();
   #limits!: Config['spool'];
+  #config!: Config;
   #redactor: Redactor | undefined;
+  /** They redact too. */
+  #steps: EarlySteps | undefined;
   #nextSync: Promise<void> | undefined;
   #file: OpenFile | undefined;
   #look: NodeJS.Timeout | undefined;
@@ -94,15 +99,20 @@ export class InboxWriter {
     this.follow(config);
   }
 
-  follow({ spool, redact }: Config): void {
+  follow(config: Config): void {
+    const { spool, redact } = config;
+    const steps = earlySteps(config).map(digestOf);
+    this.#config = config;
     this.#limits = spool;
     this.#redactor = redact.length > 0 ? new Redactor(redact) : undefined;
+    if (steps.length > 0 || this.#steps) this.describe({ steps: steps.length > 0 ? steps : undefined });
   }
 
   /** Tells the spool's owner what holds for later lines. */
-  describe(facts: Partial<Pick<Header, 'levels' | 'system' | 'printed'>>): void {
+  describe(facts: Partial<Pick<Header, 'levels' | 'system' | 'printed' | 'steps'>>): void {
     this.#rescueLate();
     Object.assign(this.#header, facts);
+    this.#steps = this.#header.steps && new EarlySteps(this.#config, this.#header);
     this.#closeFile();
   }
 
@@ -113,7 +123,13 @@ export class InboxWriter {
 
   /** Takes whole lines. It never throws. */
   write(text: string | Buffer): Refusal | undefined {
-    const lines = this.#redactor?.redact(bytesOf(text)) ?? text;
+    return this.writeAgain(
+      this.#steps?.apply(bytesOf(text)) ?? this.#redactor?.redact(bytesOf(text)) ?? text,
+    );
+  }
+
+  /** As `write`, for the lines of a refusal, which have been through the steps. */
+  writeAgain(lines: string | Buffer): Refusal | undefined {
     const size = Buffer.byteLength(lines);
     if (size > MAX_RECORD)
       return { lines: Buffer.from(lines), reason: `a record is larger than ${formatSize(MAX_RECORD)}` };

@@ -27,6 +27,8 @@ export interface Header {
   system?: string;
   /** See `Receipt.printed`. */
   printed?: readonly string[];
+  /** The digests of the steps that its records have been through: see step-notes.ts. */
+  steps?: readonly string[];
   /** How many records the writer had to send to stderr since its last file. */
   overflowed: number;
 }
@@ -104,7 +106,7 @@ export function splitKeys(lines: Buffer): { bytes: Buffer; keys?: (string | unde
   return { bytes: Buffer.from(records), keys };
 }
 
-function parseJson(json: string): unknown {
+export function parseJson(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {

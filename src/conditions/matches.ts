@@ -1,6 +1,6 @@
 // The `matches` test. A user's expression may backtrack for hours, so it runs under a time limit,
 // and since arming that is costly, the first record that is asked about has its whole batch answered.
-import { TimeLimit } from '../support/time-limit.js';
+import { quickLength, TimeLimit } from '../support/time-limit.js';
 import type { FieldValues } from './field-values.js';
 
 const [UNDECIDED, NO, YES] = [0, 1, 2];
@@ -26,10 +26,13 @@ export function matchesTest(
   if (!REPETITION.test(expression.source)) return matches;
 
   const limit = new TimeLimit();
+  const quick = quickLength(expression);
   let answers = new Uint8Array(0);
   let answered: unknown;
   return (values) => {
     const { index, records } = values;
+    // An app routes each record alone.
+    if (records.count === 1 && (textOf(values)?.length ?? 0) <= quick) return matches(values);
     if (answered !== records) {
       answered = records;
       answers = new Uint8Array(records.count);

@@ -109,9 +109,9 @@ class AppPipeline implements Pipeline {
       this.#resume(this.#takesRecords);
       const json = recordJson(key, record, this.#levels);
       this.#consoles?.write(`${json}\n`, { key });
-      return this.#consoles && !this.#usesSpool
-        ? this.#consoles.settle()
-        : this.#publisher.publish(key, json);
+      // What stdout does not take is reported. A rejection would end most apps.
+      if (this.#consoles && !this.#usesSpool) return this.#consoles.settle().catch(() => {});
+      return this.#publisher.publish(key, json);
     } catch (error) {
       return Promise.reject(error);
     }

@@ -79,7 +79,7 @@ test('what 0.1.0 left in an inbox was not printed, so the command prints it', as
 test('an app prints the same bytes as the command, through keys, steps and every queue option', async () => {
   const app = appWith({
     redact: ['password'],
-    steps: [{ drop: { n: 3 } }],
+    steps: [{ drop: { n: 3 } }, { set: { type: 'slow' }, when: { n: { gte: 8 } } }, { mask: ['email'] }],
     queues: {
       slow: { bindings: ['*.*.slow'], redact: ['n'], sinks: { screen: { ...screen, includeKey: true } } },
       errors: {
@@ -94,7 +94,7 @@ test('an app prints the same bytes as the command, through keys, steps and every
   });
   const { stdout, stderr } = await app.run(`${withDestination({ sync: false })}
     const both = pino({}, pino.multistream([stream, pino.destination({ dest: 'in.log', sync: true })]));
-    for (let n = 0; n < 10; n++) for (const level of ['info', 'warn', 'error']) both[level]({ n, type: n < 8 ? 'common' : 'slow', password: 'hunter2' });`);
+    for (let n = 0; n < 10; n++) for (const level of ['info', 'warn', 'error']) both[level]({ n, password: 'hunter2' }, 'to ann@example.com');`);
   const command = await app.cli('run', '--once', 'in.log');
   const sorted = (text: string) =>
     text
@@ -105,7 +105,7 @@ test('an app prints the same bytes as the command, through keys, steps and every
   expect(sorted(stderr)).toEqual(sorted(command.stderr));
   expect(stdout).toMatch(/ERROR app\.error\.common.*"n":"\[Redacted\]".*"logKey":"app\.info\.slow"/s);
   expect(sorted(stderr)).toHaveLength(12);
-  expect(stdout + stderr).not.toMatch(/hunter2|"n":3/);
+  expect(stdout + stderr).not.toMatch(/hunter2|ann@|"n":3/);
 });
 
 test("a queue of consoles takes turns in the app, and a console that stands in for another sink is the owner's", async () => {
@@ -123,6 +123,19 @@ test("a queue of consoles takes turns in the app, and a console that stands in f
   expect(app.records()).toHaveLength(4);
 });
 
+test('a module step may log', async () => {
+  const app = appWith({ ...ONLY, steps: [{ module: './step.cjs' }] });
+  writeFileSync(
+    join(app.cwd, 'step.cjs'),
+    "module.exports = (record) => { if (record.msg === 'a') log.info('from the step'); return { ...record, seen: true }; };",
+  );
+  const { stdout } = await app.run(`${withDestination()} globalThis.log = log; log.info('a');`);
+  expect(parsed(stdout)).toMatchObject([
+    { msg: 'a', seen: true },
+    { msg: 'from the step', seen: true },
+  ]);
+});
+
 describe('a config that only prints', () => {
   test.each([
     ['a destination', withDestination()],
@@ -134,6 +147,21 @@ describe('a config that only prints', () => {
       await log.info('a'); await new Promise((done) => setTimeout(done, 50));`);
     expect([messages(stdout), stderr]).toEqual([['a'], '']);
     expect(readdirSync(app.cwd).sort()).toEqual(['app-0.mjs', 'node_modules', 'topiclog.yaml']);
+  });
+
+  test('with stdout closed, fails a flush but no publish', async () => {
+    const closed = appWith(ONLY).start(`${withDestination()}
+      const pipeline = await (await import('topiclog')).open();
+      await process.stdin.toArray();
+      log.info('a');
+      await pipeline.publish('app.info.common', 'b');
+      log.flush((error) => console.error(error.message));`);
+    closed.child.stdout?.destroy();
+    closed.child.stdin?.end();
+    expect(await closed.exited).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/the console was closed\n$/),
+    });
   });
 
   test('still serves subscribe, and names a key that no queue takes', async () => {

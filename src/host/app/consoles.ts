@@ -82,10 +82,12 @@ export class AppConsoles {
     for (const { key, unmatched } of routed.choices) if (unmatched) this.#discarded.add(key);
   }
 
-  /** Waits for readers that had stopped. Rejects if one has not taken all. */
+  /** Waits for readers that had stopped. Rejects if one has not taken all, or is gone and nothing else keeps records. */
   async settle(): Promise<void> {
     const outputs = new Set(this.#queues.flatMap(({ consoles }) => consoles.map(({ output }) => output)));
     await Promise.all(Array.from(outputs, (output) => output.settle?.()));
+    if (this.areAllSinks && [...outputs].some(({ closed }) => closed))
+      throw new Error('the console was closed');
   }
 
   #open(options: ConsoleConfig): Console {

@@ -37,6 +37,8 @@ export class LogWriter implements LogTarget, OpenDestination {
   #levels: LevelValues = {};
   #pending = '';
   #writeIsDue = false;
+  /** A `module` step may log. Its line then waits for the next tick, as the router's buffers are in use. */
+  #isWriting = false;
   #closed: Promise<void> | undefined;
 
   /** Throws if the config or an option is bad, or if it needs a spool whose folder cannot be made. */
@@ -66,9 +68,9 @@ export class LogWriter implements LogTarget, OpenDestination {
 
   /** `system` is the logger's, for one line that has other fields which would be taken for it. */
   write(lines: string, system?: string): void {
-    if (system !== undefined && this.#options.system === undefined) this.#writeAs(system, lines);
-    else if (this.buffered && !lifetime.isExiting) this.#buffer(lines);
-    else this.#writeNow(lines);
+    const own = this.#options.system === undefined ? system : undefined;
+    if (own === undefined && this.buffered && !lifetime.isExiting) this.#buffer(lines);
+    else this.#writeNow(lines, own);
     lifetime.wrote();
   }
 
@@ -106,6 +108,7 @@ export class LogWriter implements LogTarget, OpenDestination {
 
   /** Writes what `buffered` still holds. */
   flushSync(): void {
+    if (this.#isWriting) return;
     const lines = this.#pending;
     this.#pending = '';
     if (lines !== '') this.#writeNow(lines);
@@ -154,20 +157,28 @@ export class LogWriter implements LogTarget, OpenDestination {
     return new AppInbox(config, fsync);
   }
 
-  #writeNow(lines: string | Buffer): void {
-    this.#inbox?.write(lines);
-    this.#consoles?.write(lines, this.#options);
+  #writeNow(lines: string | Buffer, system?: string): void {
+    if (this.#isWriting) return void this.#buffer(lines.toString());
+    if (system !== undefined && (this.#consoles || this.#pending.length > BATCH_LENGTH)) this.flushSync();
+    this.#isWriting = true;
+    try {
+      if (system !== undefined && this.#inbox) this.#writeWithKey(this.#inbox, lines.toString(), system);
+      else {
+        this.#inbox?.write(lines);
+        this.#consoles?.write(lines, { system: system ?? this.#options.system });
+      }
+    } finally {
+      this.#isWriting = false;
+    }
   }
 
   /** The spool's owner cannot tell the logger's fields from the call's, so it is given the key. */
-  #writeAs(system: string, line: string): void {
-    if (this.#consoles) this.flushSync();
-    if (!this.#inbox) return void this.#consoles?.write(line, { system });
+  #writeWithKey(inbox: AppInbox, line: string, system: string): void {
     const routed = this.#router.route(line, { system });
     const { count, keys, keyOf } = routed.records;
     const keyed = count === 1 ? keyedLine(keys[keyOf[0]], line.slice(0, -1)) : line;
     if (this.buffered && !this.#consoles && !lifetime.isExiting) this.#buffer(keyed);
-    else this.#inbox.write(keyed);
+    else inbox.write(keyed);
     this.#consoles?.print(routed);
   }
 

@@ -47,7 +47,8 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
       ? `this is read as a field's literal name; write a path as a.b${fix}`
       : undefined;
   }
-  if (option === 'multiline.start') return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
+  if (/^multiline\.start$|\bformat(\[\d+\])?\.pattern$/.test(option))
+    return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
   if (/^(defaults|addFields)\.|^key\..*\.default$/.test(option)) {
     const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, SOURCE_NAMES);
     if (unknown) return `${unknown} stays as it is; the placeholders are ${listPlaceholders(SOURCE_NAMES)}`;

@@ -1,8 +1,9 @@
 // Applies a source's `time` option. What reads a record later knows nothing of its source, so a time that
 // rests on the option is written into the record's `time` field, in a form that needs none.
+import { DOT, NEWLINE } from '../json/ascii.js';
 import { Literal } from '../json/byte-writer.js';
 import { Editor } from '../json/editor.js';
-import { endOfLine, INVALID, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
+import { endOfLine, INVALID, isDigit, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
 import { IsoWriter } from '../record/clock.js';
 import { RecordFacts } from '../record/facts.js';
 import { type Instant, type TimeOption, TimeReader } from '../record/time.js';
@@ -54,7 +55,7 @@ export class TimeSetter {
     const facts = this.#facts;
     const old = facts.span(TIME);
     const given = this.option.field === undefined ? undefined : facts.span(GIVEN);
-    if ((given ?? old) === old && old && isTimeOfText(lines, old)) return;
+    if ((given ?? old) === old && old && (isTimeOfText(lines, old) || isTimeOfPattern(lines, old))) return;
     const time = given ? this.#reader.readValue(lines, given) : facts.instant();
     if (time === undefined) this.#adviseOn(lines, given ?? facts.unreadTimeSpan());
     else if (this.#reader.usedOption || (given && given !== old))
@@ -88,6 +89,13 @@ export class TimeSetter {
     if (shown) this.advise('time', `a time shaped like ${shown.replace(/\d/g, '9')} ${problem}`);
     else this.advise('time field', `some records lack "${field}", which "time.field" names`);
   }
+}
+
+/** A pattern's record starts with its time in milliseconds, which the redactor must still find there. */
+function isTimeOfPattern(lines: Buffer, { start, end }: Span): boolean {
+  const opening = start - TIME_NAME.length - 1;
+  const isFirst = opening === 0 || lines[opening - 1] === NEWLINE;
+  return isFirst && (end === start + 13 || lines[start + 13] === DOT) && isDigit(lines[start]);
 }
 
 /** The record of a text line has its time already, in milliseconds, whatever unit the option names. */

@@ -2,7 +2,7 @@
 
 import { KiB, MiB } from '../support/units.js';
 import { BACKSLASH, QUOTE, SPACE, ZERO } from './ascii.js';
-import { skipPlain, viewOf } from './tokens.js';
+import { copyPlain, skipPlain, viewOf } from './tokens.js';
 
 const FIRST_BYTES = 16 * KiB;
 /** The room that one huge record needed is given back. */
@@ -91,6 +91,17 @@ export class ByteWriter {
     while (next < end) this.bytes[at++] = source[next++];
   }
 
+  /** Copies the few bytes that another writer holds. */
+  append(other: ByteWriter): void {
+    other.reserve(3);
+    this.reserve(other.length + 3);
+    const from = other.#view;
+    const view = this.#view;
+    for (let at = 0; at < other.length; at += 4)
+      view.setInt32(this.length + at, from.getInt32(at, true), true);
+    this.length += other.length;
+  }
+
   /** UTF-8 text as the inside of a JSON string. */
   escaped(source: Buffer, start: number, end: number): void {
     const view = this.#viewOf(source);
@@ -103,6 +114,22 @@ export class ByteWriter {
       copied = at + 1;
     }
     this.copy(source, copied, end);
+  }
+
+  /** Writes `head`, and then the text in quotes, if that needs no escape. It may also refuse the last bytes of `source`. */
+  plainField({ words, length }: Literal, source: Buffer, start: number, end: number): boolean {
+    if (end + 7 > source.length) return false;
+    this.reserve(length + end - start + 16);
+    const view = this.#view;
+    for (let index = 0, at = this.length; index < words.length; index++, at += 8)
+      view.setFloat64(at, words[index], true);
+    const opening = this.length + length;
+    const closing = opening + 1 + end - start;
+    if (!copyPlain(this.#viewOf(source), start, end, view, opening + 1)) return false;
+    view.setUint8(opening, QUOTE);
+    view.setUint8(closing, QUOTE);
+    this.length = closing + 1;
+    return true;
   }
 
   /** Exactly `width` decimal digits of a whole number below 2³¹. */

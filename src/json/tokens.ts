@@ -104,6 +104,24 @@ export function skipPlain(view: DataView, at: number, size: number): number {
   return at;
 }
 
+/**
+ * Copies text that is plain in a string, from `at` to `end` of `source`, and tells whether it all was.
+ * It reads and writes up to 7 bytes more.
+ */
+export function copyPlain(source: DataView, at: number, end: number, target: DataView, to: number): boolean {
+  for (; at < end; at = (at + 8) | 0, to = (to + 8) | 0) {
+    const low = source.getInt32(at, true);
+    const high = source.getInt32((at + 4) | 0, true);
+    target.setInt32(to, low, true);
+    target.setInt32((to + 4) | 0, high, true);
+    const stops = stopsIn(low);
+    if (stops !== 0) return at + firstByteOf(stops) >= end;
+    const laterStops = stopsIn(high);
+    if (laterStops !== 0) return at + 4 + firstByteOf(laterStops) >= end;
+  }
+  return true;
+}
+
 /** The usual string is one short plain run. This is kept small so that the compiler puts it in its callers' loops. */
 export function skipString(bytes: Buffer, view: DataView, at: number): number {
   const stop = skipPlain(view, at + 1, Math.min(bytes.length, at + LONG_RUN_BYTES));

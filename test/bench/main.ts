@@ -11,6 +11,7 @@ const SUITES = [
   'network',
   'formats',
   'mask',
+  'parsing',
   'queues',
   'shapes',
   'startup',

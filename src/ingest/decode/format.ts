@@ -1,6 +1,7 @@
 // What a format is, and how the option names one.
 import type { ByteWriter } from '../../json/byte-writer.js';
 import type { Levels } from '../../record/levels.js';
+import type { Instant, TimeOption } from '../../record/time.js';
 import type { Advise } from '../input.js';
 
 const CONTAINERS = ['docker', 'cri'] as const;
@@ -23,8 +24,11 @@ export type FormatOption = Layer | readonly Layer[];
 export interface Format {
   /** Message `index` stands from `bounds[2 * index]` to `bounds[2 * index + 1]`. An empty one never fits. */
   begin(bytes: Buffer, bounds: readonly number[]): void;
-  /** If the message fits, it writes the record, with no newline, and gives true. Otherwise it writes nothing. */
-  write(output: ByteWriter, index: number): boolean;
+  /**
+   * If the message fits, it writes the record, with no newline, and gives true. Otherwise it writes nothing.
+   * A pattern gives the record `fallbackTime` if it finds no time.
+   */
+  write(output: ByteWriter, index: number, fallbackTime?: Instant): boolean;
 }
 
 /** Whether `redact` would change this record or text. */
@@ -32,6 +36,7 @@ export type HoldsSecret = (bytes: Buffer) => boolean;
 
 export interface FormatContext {
   levels: Levels;
+  time?: TimeOption;
   holdsSecret: HoldsSecret;
   advise: Advise;
   /** The record keeps the text anyway, so a line that a pattern matches only in part needs no `msg`. */

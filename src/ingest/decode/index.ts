@@ -7,10 +7,9 @@ import { Editor } from '../../json/editor.js';
 import { Scanner } from '../../json/scanner.js';
 import { endOfLine, INVALID, skipBlanks, skipBom } from '../../json/tokens.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
-import type { SourceCounts } from '../counts.js';
 import type { Input, Message, Metadata } from '../input.js';
-import { describeFormat, type Format, type FormatContext, type FormatOption, layersOf } from './format.js';
-import { createFormat } from './formats.js';
+import { describeFormat } from './format.js';
+import { Parser, type ParserSettings } from './parser.js';
 import { SyslogDecoder } from './syslog/index.js';
 import { TextWriter } from './text.js';
 
@@ -19,25 +18,18 @@ const NEARLY_JSON =
 export const notEncodedIn = (encoding: string): string =>
   `some bytes are not ${encoding} and were kept as they are (a text line's in rawBase64); set the source's "encoding", such as latin1 or utf-16le`;
 
-interface DecoderSettings extends FormatContext {
-  format: FormatOption | undefined;
-  counts?: SourceCounts;
-}
-
 export class Decoder {
   readonly #scanner = new Scanner([]);
   readonly #output = new ByteWriter(0);
   readonly #editor = new Editor(this.#output);
-  readonly #format: Format | undefined;
+  readonly #parser: Parser;
   readonly #text: TextWriter;
   readonly #syslog: SyslogDecoder;
   /** Of the input being decoded. */
   #allUtf8 = true;
-  #hasAdvised = false;
-  #payloads: { format: Format | undefined; output: ByteWriter } | undefined;
 
-  constructor(private readonly settings: DecoderSettings) {
-    this.#format = this.#create(settings.format);
+  constructor(private readonly settings: ParserSettings) {
+    this.#parser = new Parser(settings);
     this.#text = new TextWriter(settings.levels, this.#output);
     this.#syslog = new SyslogDecoder(describeFormat(settings.format) === 'logfmt');
   }
@@ -47,22 +39,12 @@ export class Decoder {
     const editor = this.#editor.begin(bytes);
     this.#allUtf8 = isUtf8(bytes);
     if (!this.#allUtf8 && !messages.some(({ encoding }) => encoding)) this.#adviseEncoding('utf-8');
-    this.#hasAdvised = false;
     this.#text.begin(defaultLevel);
-    const bounds = this.#format ? this.#textBounds(bytes, messages) : [];
-    this.#format?.begin(bytes, bounds);
+    this.#parser.begin(bytes, messages);
     for (let start = 0, index = 0, listed = 0; start < bytes.length; index++) {
       const message = messages[listed]?.start === start ? messages[listed++] : undefined;
-      if (2 * index < bounds.length && bounds[2 * index] < bounds[2 * index + 1]) {
-        const textEnd = bounds[2 * index + 1];
-        const next = bytes[textEnd] === RETURN ? textEnd + 2 : textEnd + 1;
-        const output = editor.replace(start, next);
-        if (!this.#format?.write(output, index)) {
-          this.#countMisfit();
-          this.#writeText(bytes, bounds[2 * index], textEnd, message);
-        }
-        output.byte(NEWLINE);
-        start = next;
+      if (this.#parser.reads(index)) {
+        start = this.#writeParsed(bytes, start, index, message);
         continue;
       }
       const mayBeJson = !message || (message.container && !message.encoding);
@@ -77,58 +59,19 @@ export class Decoder {
       }
       start = end + 1;
     }
-    const lines = editor.finish();
-    const isSyslog = this.#format && messages[0]?.sender !== undefined;
-    return isSyslog && describeFormat(this.settings.format) !== 'logfmt' ? this.#readPayloads(lines) : lines;
+    return messages[0]?.sender === undefined ? editor.finish() : this.#parser.readPayloads(editor.finish());
   }
 
-  /** The text of each message, for the format. It is empty for JSON, and for all else that no format reads. */
-  #textBounds(bytes: Buffer, messages: readonly Message[]): number[] {
-    const bounds: number[] = [];
-    for (let at = 0, listed = 0; at < bytes.length; ) {
-      const message = messages[listed]?.start === at ? messages[listed++] : undefined;
-      const [start, end] = [skipBom(bytes, at), message?.end ?? endOfLine(bytes, at)];
-      const first = skipBlanks(bytes, start);
-      const isJson = bytes[first] === OPEN_BRACE && this.#scanner.scan(bytes, start) === end;
-      const isOther =
-        message?.isText || message?.sender !== undefined || (message?.encoding ?? 'utf-8') !== 'utf-8';
-      if (first >= end || isJson || isOther) bounds.push(start, start);
-      else bounds.push(start, bytes[end - 1] === RETURN ? end - 1 : end);
-      at = end + 1;
-    }
-    return bounds;
-  }
-
-  /** Reads the `msg` of syslog's records by the source's format. */
-  #readPayloads(records: Buffer): Buffer {
-    const layers = layersOf(this.settings.format);
-    this.#payloads ??= { format: this.#create(['json', ...layers]), output: new ByteWriter(0) };
-    const { format, output } = this.#payloads;
-    const bounds: number[] = [];
-    for (let at = 0; at < records.length; at = bounds[bounds.length - 1] + 1)
-      bounds.push(at, endOfLine(records, at));
-    format?.begin(records, bounds);
-    output.clear();
-    for (let index = 0; 2 * index < bounds.length; index++) {
-      format?.write(output, index);
-      output.byte(NEWLINE);
-    }
-    return output.written();
-  }
-
-  #create(option: FormatOption | undefined): Format | undefined {
-    return createFormat(option, { ...this.settings, onMisfit: () => this.#countMisfit() });
-  }
-
-  #countMisfit(): void {
-    const { counts, format, advise } = this.settings;
-    if (counts) counts.unparsed++;
-    if (!this.#hasAdvised)
-      advise(
-        'format',
-        `some lines do not fit "format: ${describeFormat(format)}"; they are kept as text, and counted`,
-      );
-    this.#hasAdvised = true;
+  /** Gives the start of the next message. */
+  #writeParsed(bytes: Buffer, start: number, index: number, message: Message | undefined): number {
+    const { bounds } = this.#parser;
+    const end = bounds[2 * index + 1];
+    const next = bytes[end] === RETURN ? end + 2 : end + 1;
+    const output = this.#editor.replace(start, next);
+    if (!this.#parser.write(output, index, message?.container))
+      this.#writeText(bytes, bounds[2 * index], end, message);
+    output.byte(NEWLINE);
+    return next;
   }
 
   #writeLine(bytes: Buffer, start: number, end: number): void {

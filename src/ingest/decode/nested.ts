@@ -1,17 +1,20 @@
 // Two formats of a list: the inner one reads the `msg` that the outer one found.
-import { CLOSE_BRACE, COMMA, NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
+import { CLOSE_BRACE, NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { FieldFinder } from '../../json/field-finder.js';
 import { bytesOf } from '../../json/tokens.js';
 import { forEachField } from '../../json/top-fields.js';
+import { type Instant, readTime } from '../../record/time.js';
 import type { Format } from './format.js';
+import { writeMilliseconds } from './pattern/values.js';
 
 /** The inner fields take the place of `msg`, and of outer ones with their names. A `msg` that does not fit stays. */
 export class NestedFormat implements Format {
-  readonly #finder = new FieldFinder(['msg']);
+  readonly #finder = new FieldFinder(['msg', 'time']);
   /** The outer format's records, and where each ends. */
   readonly #records = new ByteWriter(0);
   #ends: number[] = [];
+  #times: (Instant | undefined)[] = [];
   readonly #messages = new ByteWriter(0);
   #bounds: number[] = [];
   readonly #fields = new ByteWriter(0);
@@ -23,9 +26,11 @@ export class NestedFormat implements Format {
   ) {}
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
-    const [records, messages, msg] = [this.#records, this.#messages, this.#finder.field('msg')];
+    const [records, messages] = [this.#records, this.#messages];
+    const [msg, time] = [this.#finder.field('msg'), this.#finder.field('time')];
     this.#bounds = [];
     this.#ends = [];
+    this.#times = [];
     records.clear();
     messages.clear();
     this.outer.begin(bytes, bounds);
@@ -35,6 +40,7 @@ export class NestedFormat implements Format {
       if (this.outer.write(records, index)) {
         records.byte(NEWLINE);
         this.#finder.scan(records.bytes, start);
+        if (this.#finder.has(time)) this.#times[index] = readTime(records.bytes, time);
         if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE)
           messages.copy(bytesOf(records.bytes, msg));
       }
@@ -45,28 +51,34 @@ export class NestedFormat implements Format {
     this.inner.begin(messages.written(), this.#bounds);
   }
 
-  write(output: ByteWriter, index: number): boolean {
+  write(output: ByteWriter, index: number, fallbackTime?: Instant): boolean {
     const [start, end] = [this.#ends[index - 1] ?? 0, this.#ends[index]];
     if (start === end) return false;
-    const [records, fields] = [this.#records.bytes, this.#fields];
-    fields.clear();
-    if (!this.inner.write(fields, index)) {
-      if (this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.onMisfit?.();
-      output.copy(records, start, end - 1);
-      return true;
+    const [outer, inner] = [this.#records.bytes, this.#fields];
+    const time = this.#times[index] ?? fallbackTime;
+    inner.clear();
+    const fits = this.inner.write(inner, index, time);
+    if (!fits && this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.onMisfit?.();
+
+    // The time stays first, as in any pattern's record.
+    const fields = new Map<string, { bytes: Buffer; start: number; end: number } | undefined>([
+      ['time', undefined],
+    ]);
+    forEachField(outer, start, (name, start, end) => fields.set(name, { bytes: outer, start, end }));
+    if (fits) {
+      const bytes = inner.written();
+      fields.delete('msg');
+      forEachField(bytes, 0, (name, start, end) => fields.set(name, { bytes, start, end }));
     }
-    const taken = new Set(['msg']);
-    const first = output.length;
-    const copyFrom = (bytes: Buffer) => (name: string, from: number, to: number) => {
-      if (bytes === records && taken.has(name)) return;
-      taken.add(name);
-      output.byte(output.length === first ? OPEN_BRACE : COMMA);
-      output.text(`${JSON.stringify(name)}:`);
-      output.copy(bytes, from, to);
-    };
-    forEachField(fields.written(), 0, copyFrom(fields.written()));
-    forEachField(records, start, copyFrom(records));
-    if (output.length === first) output.byte(OPEN_BRACE);
+    const opening = output.length;
+    for (const [name, value] of fields) {
+      if (!value && !time) continue;
+      output.text(`,${JSON.stringify(name)}:`);
+      if (value) output.copy(value.bytes, value.start, value.end);
+      else if (time) writeMilliseconds(output, time);
+    }
+    if (output.length === opening) output.byte(OPEN_BRACE);
+    output.bytes[opening] = OPEN_BRACE;
     output.byte(CLOSE_BRACE);
     return true;
   }

@@ -68,12 +68,18 @@ const list = z
     });
   });
 
-export const formatOption = z
+const anyFormat = z
   .union([name, patternOption, list])
   .describe('How a line gets its fields: a name, a pattern, or a list of them, outermost first');
 
+/** A source's. */
+export const formatOption = anyFormat.refine((format) => {
+  const [outer, inner] = layersOf(format).filter((layer) => !isContainer(layer));
+  return outer !== 'json' || inner === undefined;
+}, 'a JSON line is a record as it is; to read one of its fields, add a step such as { parse: { field: msg, format: nginx } }');
+
 /** For text that no container runtime wrote. */
-export const fieldFormatOption = formatOption.refine(
+export const fieldFormatOption = anyFormat.refine(
   (format) => !layersOf(format).some(isContainer),
   "docker and cri are for a container's log file, as the first format of the source that reads it",
 );

@@ -1,13 +1,13 @@
 // Replaces the values at some paths, and leaves every other byte as it is. It works on finished records, so the
 // same code serves the top-level option, a queue's, an app's inbox and the showing of dead letters.
-import { COMMA, NEWLINE, QUOTE, TAB } from '../../json/ascii.js';
+import { COMMA, NEWLINE, OPEN_BRACKET, QUOTE, TAB } from '../../json/ascii.js';
 import { Editor } from '../../json/editor.js';
-import { type Path, PathState, parsePath } from '../../json/paths.js';
+import { ANY, type Path, PathState, parsePath } from '../../json/paths.js';
 import { Scanner } from '../../json/scanner.js';
 import { byteSet, bytesOf, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
-const [SECRET, MESSAGE, STACK, HEAD, RAW] = [0, 1, 2, 3, 4];
+const [SECRET, MESSAGE, STACK, HEAD, RAW, PARSED] = [0, 1, 2, 3, 4, 5];
 /** The fields in which ingest keeps what it could not parse. */
 const TEXT_FIELDS: Path[] = ['msg', 'stack', 'head', 'rawBase64'].map((name, index) => ({
   steps: [name],
@@ -16,6 +16,12 @@ const TEXT_FIELDS: Path[] = ['msg', 'stack', 'head', 'rawBase64'].map((name, ind
 /** How the records start that ingest makes of text, a container's text and syslog. Only their `msg` is searched. */
 const TEXT_RECORD =
   /^\{(?:"level":"[^,]*",)?"time":(?:\d+,"msg":|"\[Redacted\]",|"[^"]*","(?:stream":"|severity":"[^"]*","facility":))/;
+/** A pattern's record starts with this and a number. All its strings are parts of a line of text, and are searched. */
+const PARSED_RECORD = Buffer.from('{"time":');
+const PARSED_FIELDS: Path[] = [
+  { steps: ['rawBase64'], slot: RAW },
+  { steps: [ANY], slot: PARSED },
+];
 const TEXT_RECORD_BYTES = 200;
 const LETTER_L = 0x6c;
 /** In a JSON string, every secret has one of these before it. */
@@ -25,8 +31,16 @@ const SECRET_LINE = /^[ \t]+"[^"]+" ?: ?"\[Redacted\]"$/;
 
 const indentOf = (text: string): number => text.search(/[^ \t]|$/);
 
+function isParsed(lines: Buffer, start: number): boolean {
+  for (let at = 0; at < PARSED_RECORD.length; at++) if (lines[start + at] !== PARSED_RECORD[at]) return false;
+  const value = start + PARSED_RECORD.length;
+  return isDigit(lines[value]) || lines[value + 1] === OPEN_BRACKET;
+}
+
 export class Redactor {
-  readonly #scanner: Scanner;
+  readonly #scanners: { plain: Scanner; parsed: Scanner };
+  /** That of the record being scanned. */
+  #scanner: Scanner;
   readonly #text: TextRedactor;
   readonly #hidesMessage: boolean;
   readonly #editor = new Editor();
@@ -45,7 +59,10 @@ export class Redactor {
     });
     this.#hidesMessage = PathState.of(secrets).enter('msg').slot === SECRET;
     this.#text = new TextRedactor(secrets);
-    this.#scanner = new Scanner([...secrets, ...TEXT_FIELDS], { takeHits: () => this.#takeHits() });
+    const scannerOf = (fields: Path[]): Scanner =>
+      new Scanner([...secrets, ...fields], { takeHits: () => this.#takeHits() });
+    this.#scanners = { plain: scannerOf(TEXT_FIELDS), parsed: scannerOf(PARSED_FIELDS) };
+    this.#scanner = this.#scanners.plain;
   }
 
   /**
@@ -59,6 +76,7 @@ export class Redactor {
       this.#start = start;
       this.#censored = false;
       this.#message = undefined;
+      this.#scanner = isParsed(lines, start) ? this.#scanners.parsed : this.#scanners.plain;
       const end = this.#scanner.scan(lines, start);
       if (end !== INVALID) this.#takeHits();
       start =
@@ -97,7 +115,7 @@ export class Redactor {
 
   #holdsText(bytes: Buffer, { slot, start, end }: Hit): boolean {
     if (slot === HEAD) return start === this.#start + '{"head":'.length && bytes[end] !== COMMA;
-    if (slot === STACK) return true;
+    if (slot === STACK || slot === PARSED) return true;
     // pino's records, with their numbered levels, are told apart by one byte.
     if (isDigit(bytes[this.#start + '{"level":'.length]) && bytes[this.#start + 2] === LETTER_L) return false;
     const headEnd = Math.min(start, this.#start + TEXT_RECORD_BYTES);

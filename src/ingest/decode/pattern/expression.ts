@@ -67,9 +67,8 @@ function isIrregular(term: Term): boolean {
 export class Expression {
   /** In the order of their first groups. */
   readonly names: readonly string[];
-  /** Where the last match started and ended. */
-  start = 0;
-  end = 0;
+  /** The last match took all of its text. */
+  isWhole = false;
   readonly #regexp: RegExp;
   readonly #captures: Capture[] = [];
 
@@ -89,15 +88,9 @@ export class Expression {
     if (match === null) return false;
     const { names } = this;
     let at = base + match.index;
-    this.start = at;
-    this.end = at + match[0].length;
+    this.isWhole = match[0].length === text.length;
     for (let slot = 0; slot < names.length; slot++) spans[to + 2 * slot] = UNMATCHED;
-    if (this.#captures.length === 0) {
-      names.forEach((name, slot) => {
-        const span = match.indices?.groups?.[name];
-        if (span) spans.set([base + span[0], base + span[1]], to + 2 * slot);
-      });
-    }
+    if (this.#captures.length === 0) this.#readIndices(match, base, spans, to);
     const captures = this.#captures;
     for (let index = 0; index < captures.length; index++) {
       const captured: string | undefined = match[index + 1];
@@ -111,6 +104,13 @@ export class Expression {
       if (!isParent) at += captured.length;
     }
     return true;
+  }
+
+  #readIndices({ indices }: RegExpExecArray, base: number, spans: Int32Array, to: number): void {
+    for (const [slot, name] of this.names.entries()) {
+      const span = indices?.groups?.[name];
+      if (span) spans.set([base + span[0], base + span[1]], to + 2 * slot);
+    }
   }
 
   /** Nothing needs the length of what follows the last group of the `outermost` branches. */

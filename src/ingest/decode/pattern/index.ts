@@ -1,16 +1,23 @@
 // Makes a record of each message that a pattern matches. A group's text is only ever written as a value.
+// A record starts with its time as a number, by which the redactor knows that its strings were text: see PARSED_RECORD.
 import { CLOSE_BRACE, MINUS, OPEN_BRACE } from '../../../json/ascii.js';
-import { type ByteWriter, Literal } from '../../../json/byte-writer.js';
+import { ByteWriter, Literal } from '../../../json/byte-writer.js';
+import { viewOf } from '../../../json/tokens.js';
+import { TextLevels } from '../../../record/text-level.js';
+import { type Instant, TimeReader } from '../../../record/time.js';
 import type { Format, FormatContext } from '../format.js';
 import { UNMATCHED } from './expression.js';
 import { EXPRESSION, IS_WHOLE, Matcher, SPANS, TEXT_END } from './matcher.js';
-import type { Rules } from './rules.js';
-import { type ValueWriter, valueWriter, writeString } from './values.js';
+import type { Rule, Rules } from './rules.js';
+import { textWriter, typedWriter, type ValueWriter, writeMilliseconds, writeString } from './values.js';
 
 const TOO_SLOW =
   'the pattern takes too long on some lines, which are kept as text; begin it with ^, and avoid .* and nested repeats';
-const MSG = new Literal(',"msg":');
-const STACK = new Literal(',"stack":');
+const NO_TIME =
+  'the pattern found a time that cannot be read, which is kept in timeText; set the source\'s "time.format"';
+
+const headOf = (name: string): Literal => new Literal(`,${JSON.stringify(name)}:`);
+const [TIME, TIME_TEXT, MSG, STACK] = ['time', 'timeText', 'msg', 'stack'].map(headOf);
 
 interface Field {
   /** Where its start stands in a matcher's row. */
@@ -18,63 +25,93 @@ interface Field {
   /** Its name, with a comma before and a colon after. */
   head: Literal;
   write: ValueWriter;
+  /** It is a string that is written as it stands, unless something in it needs an escape. */
+  isText: boolean;
   dashIsEmpty: boolean;
 }
 
-/** How the records of one expression are written. */
+/** How the records of one expression are written. A column is 0 where it has no such group. */
 interface Layout {
+  /** All but the time, with `level` first. */
   fields: Field[];
-  hasMessage: boolean;
+  time: number;
+  /** The group that gives the time has another name, and is a field too. */
+  keepsTimeText: boolean;
+  level: number;
+  msg: number;
+}
+
+function layoutOf(names: readonly string[], rule: Rule, { time: option, textIsKept }: FormatContext): Layout {
+  const columnOf = (name: string): number => (names.includes(name) ? SPANS + 2 * names.indexOf(name) : 0);
+  const given = [option?.field ?? 'time', 'time'].find(columnOf);
+  const timeName = given ?? (textIsKept ? undefined : ['timestamp', 'ts'].find(columnOf)) ?? 'time';
+  const fields = [...new Set(['level', ...names])]
+    .filter((name) => name !== given && names.includes(name))
+    .map((name) => ({
+      column: columnOf(name),
+      head: headOf(name === 'time' ? 'originalTime' : name),
+      write: typedWriter(name, rule) ?? textWriter(rule),
+      isText: !typedWriter(name, rule),
+      dashIsEmpty: name !== 'msg' && (rule.dashIsEmpty === true || rule.types?.[name] === 'number'),
+    }));
+  const [time, level, msg] = [timeName, 'level', 'msg'].map(columnOf);
+  return { fields, time, keepsTimeText: given === undefined, level, msg };
 }
 
 export class PatternFormat implements Format {
   readonly #matcher: Matcher;
   readonly #layouts: Layout[];
+  readonly #times: TimeReader;
+  readonly #levels: TextLevels;
   #bytes: Buffer = Buffer.alloc(0);
+  #view = viewOf(this.#bytes);
   #bounds: readonly number[] = [];
+  /** The last time read in this batch, which a busy server's next line repeats. */
+  readonly #last = { start: 0, end: 0, field: new ByteWriter(64) };
 
   constructor(
     { rules, isPreset }: Rules,
     private readonly context: FormatContext,
   ) {
     this.#matcher = new Matcher({ rules, isPreset });
-    this.#layouts = this.#matcher.expressions.map(({ names }, index) => ({
-      hasMessage: names.includes('msg'),
-      fields: names.map((name, slot) => ({
-        column: SPANS + 2 * slot,
-        head: new Literal(`,${JSON.stringify(name)}:`),
-        write: valueWriter(name, rules[index]),
-        dashIsEmpty:
-          name !== 'msg' && (rules[index].dashIsEmpty === true || rules[index].types?.[name] === 'number'),
-      })),
-    }));
+    this.#layouts = this.#matcher.expressions.map(({ names }, at) => layoutOf(names, rules[at], context));
+    this.#times = new TimeReader(context.time, context.advise);
+    this.#levels = new TextLevels(context.levels);
   }
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
     this.#bytes = bytes;
+    this.#view = viewOf(bytes);
     this.#bounds = bounds;
+    this.#last.end = this.#last.start;
     if (this.#matcher.match(bytes, bounds) > 0) this.context.advise('slow pattern', TOO_SLOW);
   }
 
-  write(output: ByteWriter, index: number): boolean {
+  write(output: ByteWriter, index: number, fallbackTime?: Instant): boolean {
     const { rows, width } = this.#matcher;
     const row = index * width;
     if (rows[row + EXPRESSION] === UNMATCHED) return false;
-    const { fields, hasMessage } = this.#layouts[rows[row + EXPRESSION]];
+    const layout = this.#layouts[rows[row + EXPRESSION]];
+    const { fields } = layout;
     const bytes = this.#bytes;
     const opening = output.length;
+    this.#writeTime(output, row, layout, fallbackTime);
+    if (this.#has(row, layout.msg) && !this.#has(row, layout.level))
+      this.#writeShownLevel(output, row + layout.msg);
     for (let at = 0; at < fields.length; at++) {
       const field = fields[at];
       const start = rows[row + field.column];
       const end = rows[row + field.column + 1];
       if (start === UNMATCHED || start === end) continue;
       if (end === start + 1 && bytes[start] === MINUS && field.dashIsEmpty) continue;
+      if (field.isText && output.plainField(field.head, bytes, start, end)) continue;
       output.literal(field.head);
       field.write(output, bytes, start, end);
     }
     // What the pattern passed over is not lost.
-    const [textEnd, end] = [rows[row + TEXT_END], this.#bounds[2 * index + 1]];
-    if (rows[row + IS_WHOLE] === 0 && !hasMessage && !this.context.textIsKept) {
+    const textEnd = rows[row + TEXT_END];
+    const end = this.#bounds[2 * index + 1];
+    if (rows[row + IS_WHOLE] === 0 && layout.msg === 0 && !this.context.textIsKept) {
       output.literal(MSG);
       writeString(output, bytes, this.#bounds[2 * index], textEnd);
     }
@@ -86,5 +123,53 @@ export class PatternFormat implements Format {
     output.bytes[opening] = OPEN_BRACE;
     output.byte(CLOSE_BRACE);
     return true;
+  }
+
+  #has(row: number, column: number): boolean {
+    const { rows } = this.#matcher;
+    return column !== 0 && rows[row + column] !== UNMATCHED && rows[row + column] < rows[row + column + 1];
+  }
+
+  #writeTime(output: ByteWriter, row: number, layout: Layout, fallback: Instant | undefined): void {
+    const { rows } = this.#matcher;
+    const isShown = this.#has(row, layout.time);
+    const start = rows[row + layout.time];
+    const end = rows[row + layout.time + 1];
+    if (isShown && this.#writeOwnTime(output, start, end)) return;
+    if (fallback !== undefined) {
+      output.literal(TIME);
+      writeMilliseconds(output, fallback);
+    }
+    if (!isShown || layout.keepsTimeText) return;
+    this.context.advise('time', NO_TIME);
+    output.literal(TIME_TEXT);
+    writeString(output, this.#bytes, start, end);
+  }
+
+  /** False if the text is no time. */
+  #writeOwnTime(output: ByteWriter, start: number, end: number): boolean {
+    const last = this.#last;
+    const view = this.#view;
+    let isSame = end - start === last.end - last.start && end - start >= 4;
+    for (let at = end - start - 4; isSame && at > -4; at -= 4)
+      isSame =
+        view.getInt32(start + Math.max(0, at), true) === view.getInt32(last.start + Math.max(0, at), true);
+    if (!isSame) {
+      const time = this.#times.read(this.#bytes, start, end);
+      if (time === undefined) return false;
+      last.start = start;
+      last.end = end;
+      last.field.clear();
+      last.field.literal(TIME);
+      writeMilliseconds(last.field, time);
+    }
+    output.append(last.field);
+    return true;
+  }
+
+  #writeShownLevel(output: ByteWriter, column: number): void {
+    const { rows } = this.#matcher;
+    const level = this.#levels.shownIn(this.#bytes, this.#view, rows[column], rows[column + 1]);
+    if (level !== undefined) output.text(`,"level":${JSON.stringify(level)}`);
   }
 }

@@ -62,26 +62,23 @@ export class Matcher {
         start,
       };
     const text = this.#piece.text.slice(start - this.#piece.start, end - this.#piece.start);
-    const firstLine = text.indexOf('\n');
+    let found = this.#find(text, start, row);
     // Of several lines, the expression takes either all or only the first.
-    let found = this.#find(text, start, row, firstLine !== -1);
-    if (found === UNMATCHED && firstLine !== -1)
-      found = this.#find(text.slice(0, firstLine), start, row, false);
+    const firstLineEnd = found === UNMATCHED || this.rows[row + IS_WHOLE] === 0 ? text.indexOf('\n') : -1;
+    if (firstLineEnd !== -1) found = this.#find(text.slice(0, firstLineEnd), start, row);
     this.rows[row + EXPRESSION] = found;
   }
 
-  #find(latin1: string, start: number, row: number, mustReachEnd: boolean): number {
+  #find(latin1: string, start: number, row: number): number {
     const { expressions, rows } = this;
     const isDecoded = !this.#isAscii && !this.#isPreset && BEYOND_ASCII.test(latin1);
     const text = isDecoded ? this.#bytes.toString('utf8', start, start + latin1.length) : latin1;
     for (let index = 0; index < expressions.length; index++) {
       const expression = expressions[index];
       if (!expression.match(text, start, rows, row + SPANS)) continue;
-      const reachesEnd = expression.end === start + text.length;
-      if (mustReachEnd && !reachesEnd) continue;
       if (isDecoded) this.#countBytes(text, start, row + SPANS, 2 * expression.names.length);
       rows[row + TEXT_END] = start + latin1.length;
-      rows[row + IS_WHOLE] = Number(reachesEnd && expression.start === start);
+      rows[row + IS_WHOLE] = expression.isWhole ? 1 : 0;
       return index;
     }
     return UNMATCHED;

@@ -47,7 +47,7 @@ const NGINX_ERROR = raw`^(?<time>\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) \[(?<level>[a-z
 const ONE_CLIENT = '(?!.*?, client: .*, client: )';
 const NGINX_CONTEXT = raw`, client: (?<client>[^ ,]+), server: (?<server>[^ ,]*)(?:, request: "(?<method>[A-Z_-]+) (?<path>[^ ]+) (?<protocol>HTTP/[\d.]+)"(?:, subrequest: "(?<subrequest>[^"]*)")?(?:, upstream: "(?<upstream>[^ ]*)")?(?:, host: "(?<host>[^ ]*)")?(?:, referrer: "(?<referer>.*)")?)?$`;
 
-const APACHE_ERROR = raw`^\[(?<time>\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}|\d{4}-\d\d-\d\d [\d:.]+)\] \[(?:(?<module>[^ :\]]*):)?(?<level>\w+)\] (?:\[pid (?<pid>\d+)(?::tid (?<tid>\d+))?\] )?(?:(?<caller>[\w.]+\(\d+\)): )?(?:(?<cause>\((?:OS )?-?\d+\)[^:]*): )?(?:\[(?:client|remote) (?<client>[^ \]]+?)(?::\d+(?<=\..*|\d{4}))?\] )?(?<msg>(?:(?<code>AH\d{5}): )?.*)$`;
+const APACHE_ERROR = raw`^\[(?<time>\w{3} \w{3} [ \d]\d [\d:.]+ \d{4}|\d{4}-\d\d-\d\d [\d:.]+)\] \[(?:(?<module>[^ :\]]*):)?(?<level>\w+)\] (?:\[pid (?<pid>\d+)(?::tid (?<tid>\d+))?\] )?(?:(?<caller>[\w.]+\(\d+\)): )?(?:(?<cause>\((?:OS )?-?\d+\)[^:]*): )?(?:\[(?:client|remote) (?<client>[^ \]]{1,60}?)(?::\d+(?<=\..*|\d{4}))?\] )?(?<msg>(?:(?<code>AH\d{5}): )?.*)$`;
 
 const POSTGRES_TIME = raw`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d+)? [\w+-]+`;
 /** `log_line_prefix` as upstream and Debian have it, as pgBadger asks for it, and on Amazon RDS. */

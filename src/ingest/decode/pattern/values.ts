@@ -1,9 +1,10 @@
 // Writes the text that a group matched as a JSON value. The text is valid UTF-8 and not empty.
 import { isUtf8 } from 'node:buffer';
-import { QUOTE, ZERO } from '../../../json/ascii.js';
+import { DOT, QUOTE, ZERO } from '../../../json/ascii.js';
 import { ByteCache } from '../../../json/byte-cache.js';
 import { type ByteWriter, Literal } from '../../../json/byte-writer.js';
 import { isDigit, viewOf } from '../../../json/tokens.js';
+import type { Instant } from '../../../record/time.js';
 import type { Rule } from './rules.js';
 
 export type ValueWriter = (output: ByteWriter, bytes: Buffer, start: number, end: number) => void;
@@ -61,22 +62,28 @@ const UNESCAPE = {
 };
 
 /** Escapes of bytes that are not text, such as a TLS greeting sent to a plain port, stay as they were written. */
-function unescapingWriter(undo: (text: string) => string): ValueWriter {
+export function textWriter({ escapes }: Rule): ValueWriter {
+  if (!escapes) return writeString;
   return (output, bytes, start, end) => {
-    const before = output.length;
-    writeString(output, bytes, start, end);
-    // Every escape holds a character that JSON makes longer.
-    if (output.length - before === end - start + 2) return;
-    const text = Buffer.from(undo(bytes.toString('latin1', start, end)), 'latin1');
-    if (!isUtf8(text)) return;
-    output.length = before;
-    writeString(output, text, 0, text.length);
+    const text = Buffer.from(UNESCAPE[escapes](bytes.toString('latin1', start, end)), 'latin1');
+    if (isUtf8(text)) writeString(output, text, 0, text.length);
+    else writeString(output, bytes, start, end);
   };
 }
 
-export function valueWriter(name: string, { types = {}, values = {}, escapes }: Rule): ValueWriter {
+/** With a fraction, if the time is finer. */
+export function writeMilliseconds(output: ByteWriter, { seconds, nanos }: Instant): void {
+  const rest = nanos % 1e6;
+  output.integer(seconds * 1000 + (nanos - rest) / 1e6);
+  if (rest === 0) return;
+  output.byte(DOT);
+  if (rest % 1000 === 0) output.digits(rest / 1000, 3);
+  else output.digits(rest, 6);
+}
+
+/** Undefined for a group that is text. */
+export function typedWriter(name: string, { types = {}, values = {} }: Rule): ValueWriter | undefined {
   if (Object.hasOwn(values, name)) return tableWriter(values[name]);
   if (types[name] === 'number') return writeNumber;
-  if (types[name] === 'boolean') return writeBoolean;
-  return escapes ? unescapingWriter(UNESCAPE[escapes]) : writeString;
+  return types[name] === 'boolean' ? writeBoolean : undefined;
 }

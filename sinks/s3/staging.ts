@@ -15,6 +15,9 @@ const WINDOW_BYTES = 32 * KiB;
 const HEADER = Buffer.of(0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255);
 const EMPTY_LAST_BLOCK = [3, 0];
 
+/** On logs, level 5 takes about half the time of zlib's default, for a twentieth more bytes. */
+const SETTINGS = { level: 5, chunkSize: 64 * KiB, finishFlush: constants.Z_SYNC_FLUSH };
+
 const deflate = promisify(deflateRaw);
 
 /** The bytes between the header and the trailer lie in the file, at `extents`. */
@@ -52,7 +55,7 @@ export class StagedObject {
     let dictionary = this.#window;
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
       const piece = bytes.subarray(at, at + PIECE_BYTES);
-      pieces.push(deflate(piece, { dictionary, finishFlush: constants.Z_SYNC_FLUSH }));
+      pieces.push(deflate(piece, { ...SETTINGS, dictionary }));
       dictionary = piece.subarray(-WINDOW_BYTES);
     }
     this.#window = dictionary && Buffer.from(dictionary);

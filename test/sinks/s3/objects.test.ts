@@ -1,6 +1,6 @@
 // What the s3 sink does before it sends anything. test/interop has the rest.
 import { createHash } from 'node:crypto';
-import { readdirSync } from 'node:fs';
+import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
@@ -11,7 +11,7 @@ import { Prefixes } from '../../../sinks/s3/prefixes.js';
 import { Staging } from '../../../sinks/s3/staging.js';
 import type { Batch } from '../../../src/sink.js';
 import { realDisk } from '../../../src/support/disk.js';
-import { scratch } from '../../support/index.js';
+import { ROOT, scratch, startProcess } from '../../support/index.js';
 import { configIn, range } from '../../support/pipeline.js';
 
 test('objects that grow by turns unzip to what was added, and have their stated length and checksum', async () => {
@@ -99,4 +99,28 @@ test.each([
   [{ object: { size: '5GiB' } }, 'from 1KiB to 4GiB'],
 ])('%j is refused', (options, message) => {
   expect(() => optionsOf(options)).toThrow(message);
+});
+
+test('without the SDK, check and run give the command that installs it, and the records are kept', async () => {
+  const sink = '{ type: s3, bucket: logs, endpoint: "http://127.0.0.1:1" }';
+  const cwd = scratch({
+    'topiclog.yaml': `{ spool: { dir: spool }, queues: { q: { bindings: ["#"], sinks: { s: ${sink} } } } }`,
+    'in.log': '{"n":1}\n',
+  });
+  const native = 'node_modules/fs-native-extensions';
+  for (const part of ['bin', 'dist/cli', 'dist/cli.cjs', 'package.json', native])
+    cpSync(join(ROOT, part), join(cwd, 'copy', part), { recursive: true });
+  const env = {
+    NODE_PATH: '',
+    AWS_ACCESS_KEY_ID: 'a',
+    AWS_SECRET_ACCESS_KEY: 'b',
+    AWS_EC2_METADATA_DISABLED: 'true',
+  };
+  const run = (...args: string[]) =>
+    startProcess(process.execPath, ['copy/bin/topiclog.js', ...args], { cwd, env }).exited;
+  const advice = 'run "npm install @aws-sdk/client-s3"';
+  expect((await run('check')).stderr).toContain(advice);
+  const { stderr } = await run('run', '--once', '--drain', '300ms', 'in.log');
+  expect(stderr).toContain(advice);
+  expect(stderr).toContain('1 left in the spool');
 });

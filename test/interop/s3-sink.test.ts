@@ -62,7 +62,7 @@ async function startRelay() {
 
 let buckets = 0;
 
-async function setUp(options: object = {}, input = '', { queue = {}, top = {} } = {}) {
+async function setUp(options: object = {}, input = '', { top = {} } = {}) {
   const bucket = `logs-${++buckets}`;
   await s3.client.createBucket({ Bucket: bucket });
   const relay = await startRelay();
@@ -74,7 +74,7 @@ async function setUp(options: object = {}, input = '', { queue = {}, top = {} } 
     const config = {
       spool: { dir: 'spool' },
       sources: { in: { type: 'file', paths: ['in.log'] } },
-      queues: { all: { bindings: ['#'], sinks: { s3: sink }, ...queue } },
+      queues: { all: { bindings: ['#'], sinks: { s3: sink } } },
       ...top,
     };
     writeFileSync(join(cwd, 'topiclog.yaml'), JSON.stringify(config));
@@ -314,4 +314,25 @@ test.each([
     stderr: '',
   });
   expect((await objects()).map(({ text }) => text)).toEqual(expected);
+});
+
+test('an archive is read back with its keys and ids', async () => {
+  const options = { prefix: '{system}', includeKey: true, includeId: true, object: { size: '4KiB' } };
+  const top = { key: { type: { fields: ['n'] } } };
+  const { bucket, finish, text } = await setUp(options, lines(0, 200), { top });
+  await finish();
+  const sink = { type: 'disk', path: 'out.log' };
+  const files: Record<string, string | Buffer> = {
+    'topiclog.yaml': JSON.stringify({
+      spool: { dir: 'spool' },
+      sources: { archive: { type: 'file', paths: ['archive/**/*.ndjson.gz'], trustKey: true } },
+      queues: { all: { bindings: ['#'], sinks: { out: { ...sink, includeKey: true } } } },
+    }),
+  };
+  for (const key of await s3.keysIn(bucket)) files[`archive/${key}`] = await s3.download(bucket, key);
+  const cwd = scratch(files);
+  expect((await runCli(['run', '--once'], { cwd })).code).toBe(0);
+  const restored = textOf(cwd, 'out.log');
+  expect(restored).toMatch(/"logKey":"biz\.info\.199","logId":"[\w-]+"/);
+  expect(restored.split('\n').sort()).toEqual((await text()).split('\n').sort());
 });

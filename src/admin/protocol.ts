@@ -1,5 +1,5 @@
 // What the daemon and the page say to each other.
-import type { Explanation } from '../exchange/explanation.js';
+import type { Route } from '../config/explain-steps.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
 import type { Status } from '../pipeline/status.js';
 
@@ -73,7 +73,7 @@ export interface Calls {
   logout: { given: object; answer: object };
   snapshot: { given: { since: number }; answer: Snapshot };
   tail: { given: { patterns: string[] }; answer: AsyncIterable<TailUpdate> };
-  route: { given: { text: string; source?: string; file?: string }; answer: Explanation[] };
+  route: { given: { text: string; source?: string; file?: string }; answer: Route[] };
   deadLetters: { given: { sink: string }; answer: (DeadLetter & ShownRecord)[] };
   replay: { given: { sink: string }; answer: { replayed: number } };
   pause: { given: { sink: string; paused: boolean }; answer: object };

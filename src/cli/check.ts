@@ -1,19 +1,23 @@
 import { sinksOf } from '../config/endpoints.js';
 import { readConfigText } from '../config/file.js';
 import { parseLocated } from '../config/load.js';
+import { ConfigError } from '../config/problems.js';
 import { failedTests } from '../config/route-tests.js';
 import { findWarnings } from '../config/warnings.js';
+import { brokenModules } from '../ingest/steps/preload.js';
 import { maskUrls, printable } from '../support/text.js';
 import { formatCount } from '../support/units.js';
 import { type ConfigOption, chosenFile, DEFAULT_FILE } from './config-file.js';
 import { EXIT, print, report } from './output.js';
-import { describeRoute } from './route.js';
+import { describeRoute, describeSteps } from './route.js';
 
 const complain = (line: string): void => void process.stderr.write(`${printable(maskUrls(line))}\n`);
 
 export async function check(options: ConfigOption & { strict?: boolean }): Promise<number> {
   const file = chosenFile(options) ?? DEFAULT_FILE;
   const { config, locate } = parseLocated(readConfigText(file), file);
+  const broken = Array.from(brokenModules(config), locate);
+  if (broken.length > 0) throw new ConfigError(broken);
 
   const warnings = new Set(
     findWarnings(config).map((each) => locate({ ...each, message: `warning: ${each.message}` })),
@@ -21,10 +25,12 @@ export async function check(options: ConfigOption & { strict?: boolean }): Promi
   for (const warning of warnings) complain(warning);
 
   let failed = 0;
-  for await (const { name, path, cause, explanation } of failedTests(config, report)) {
+  for await (const { name, path, cause, route } of failedTests(config, report)) {
     failed++;
     complain(locate({ path, message: `test ${name} failed: ${cause}` }));
-    for (const line of explanation ? describeRoute(explanation, config) : []) complain(line);
+    if (!route) continue;
+    for (const line of describeSteps(route)) complain(`  ${line}`);
+    if (route.key !== '' || !route.steps) for (const line of describeRoute(route, config)) complain(line);
   }
 
   const facts = [

@@ -108,6 +108,7 @@ program
   .option('--source <name>', 'read it as that source would')
   .option('--file <path>', 'the file that it comes from, where the source keys by that')
   .option('--key', 'take it as a key, whatever it looks like')
+  .option('--record', 'show the record that is made of it, also where there are no steps')
   .option('--json', 'print JSON')
   .addHelpText(
     'after',

@@ -66,14 +66,18 @@ function remarksOn(sink: SinkStatus, before: SinkStatus | undefined): string[] {
 /** `readFiles` says that the run read files to their end, so that a count of 0 may surprise. */
 export function summarize(before: Status, after: Status, config: Config, readFiles: boolean): string[] {
   const received = total(after.sources, 'received');
-  const oversized = total(after.sources, 'dead') - total(before.sources, 'dead');
+  const dead = total(after.sources, 'dead') - total(before.sources, 'dead');
   const headline = [
     `read ${formatCount(received, 'new record')} in ${formatDuration(Math.round(performance.now()))}`,
   ];
   if (config.unrouted === undefined && after.unrouted > 0) {
     headline.push(`${formatCount(after.unrouted)} matched no queue and went nowhere`);
   }
-  if (oversized > 0) headline.push(`${formatCount(oversized)} over maxRecord (see "topiclog dead list")`);
+  const [dropped, failed] = [total(after.sources, 'dropped'), total(after.sources, 'failed')];
+  if (dropped > 0) headline.push(`${formatCount(dropped)} dropped by steps`);
+  if (failed > 0) headline.push(`${formatCount(failed, 'failure')} of steps`);
+  const cause = failed > 0 ? 'kept as dead letters' : 'over maxRecord';
+  if (dead > 0) headline.push(`${formatCount(dead)} ${cause} (see "topiclog dead list")`);
   const gaps = total(after.sources, 'gaps') - total(before.sources, 'gaps');
   if (gaps > 0) headline.push(`${formatCount(gaps, 'possible gap')} in the files`);
   if (readFiles && received === 0 && total(before.sinks, 'delivered') > 0)

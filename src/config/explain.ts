@@ -2,15 +2,16 @@
 // The input is framed by its source's own code and read by the real ingest, so the answer is the real one.
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Explanation } from '../exchange/explanation.js';
 import { Router } from '../exchange/router.js';
 import { Ingest } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
+import { Trace } from '../ingest/steps/trace.js';
 import { compactJson } from '../json/compact.js';
 import { keyProblem } from '../record/key.js';
 import { isGlob } from '../sources/file/globs.js';
 import { sourceOptions } from '../sources/options.js';
 import type { Reporter } from '../support/reporter.js';
+import { type Route, routesOf } from './explain-steps.js';
 import { sourceType } from './plugins.js';
 import { unknownName } from './problems.js';
 import type { Config, SourceConfig } from './schema.js';
@@ -27,8 +28,8 @@ export interface Question {
 /** Text with a blank, JSON, a syslog priority, or Python's `LEVEL:logger:message`. */
 const LOOKS_LIKE_INPUT = /\S\s+\S|^\s*(?:[{[]|<\d+>|[A-Z]{3,}:)/;
 
-/** One explanation for each record. Throws if the question cannot be answered. */
-export async function explain(config: Config, question: Question, report: Reporter): Promise<Explanation[]> {
+/** One route for each record. Throws if the question cannot be answered. */
+export async function explain(config: Config, question: Question, report: Reporter): Promise<Route[]> {
   const { text, source: name, file } = question;
   const names = Object.keys(config.sources);
   if (name !== undefined && !names.includes(name)) throw new Error(unknownName('source', name, names));
@@ -48,18 +49,20 @@ export async function explain(config: Config, question: Question, report: Report
   const input = await frame(source, Buffer.from(text), report);
   if (input.oversized) throw new Error(`it would become a dead letter: ${input.oversized[0].reason}`);
   const options = source ?? sourceOptions.parse({});
+  const trace = new Trace();
   const ingest = new Ingest({
     ...config,
     source: options,
     origin: 'the input',
     fields: router.fields,
     report,
+    trace,
   });
-  const from = (path?: string): Explanation[] => {
+  const from = (path?: string): Route[] => {
     const records = ingest.read(input, { file: path });
-    if (ingest.counts.dropped > 0 && records.count === 0) throw new Error('a step drops it');
-    if (records.count === 0) throw new Error('the input is blank, and makes no record');
-    return Array.from({ length: records.count }, (_, index) => router.explain(records, index));
+    const routes = routesOf(records, trace.histories, { config, router, report });
+    if (routes.length === 0) throw new Error('the input is blank, and makes no record');
+    return routes;
   };
   const files = source && sourceType(source).files?.(source);
   if (!files) return from();
@@ -67,7 +70,9 @@ export async function explain(config: Config, question: Question, report: Report
   const [first, ...others] = files.paths;
   if (others.length === 0 && !isGlob(first)) return from(resolve(config.baseDir, first));
   const answer = from();
-  if (isDeepStrictEqual(answer, from('/any/other.log'))) return answer;
+  const routing = (routes: Route[]): unknown =>
+    routes.map(({ key, queues, rejected }) => [key, queues, rejected]);
+  if (isDeepStrictEqual(routing(answer), routing(from('/any/other.log')))) return answer;
   const where = '--file, "file" in a test, or "From the file" in the console';
   throw new Error(`with source "${name}" the route depends on the file's name; give one (${where})`);
 }

@@ -41,13 +41,13 @@ function optionAt(path: Path): string {
 }
 
 function causeOf(option: string, value: string, hasFiles: boolean): string | undefined {
-  if (/^redact\[|^key\..*\.fields\[|^sample\.by$/.test(option)) {
-    const fix = option.startsWith('redact') ? ', or ["name"] for a field that has such a name' : '';
+  if (/^redact\[|^steps\[\d+\]\.remove\[|^key\..*\.fields\[|^sample\.by$/.test(option)) {
+    const fix = /^(redact|steps)/.test(option) ? ', or ["name"] for a field that has such a name' : '';
     return FOREIGN_PATH.test(value)
       ? `this is read as a field's literal name; write a path as a.b${fix}`
       : undefined;
   }
-  if (/^multiline\.start$|\bformat(\[\d+\])?\.pattern$/.test(option))
+  if (/^multiline\.start$|\bformat(\[\d+\])?\.pattern$|\b(where|when|drop)\b.*\.matches\b/.test(option))
     return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
   if (/^(defaults|addFields)\.|^key\..*\.default$/.test(option)) {
     const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, SOURCE_NAMES);
@@ -56,6 +56,8 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
       ? 'this source reads no files, so the placeholder is empty'
       : undefined;
   }
+  if (/^steps\[\d+\]\.set\./.test(option) && /%\{.*\}|\{\{.*\}\}/.test(value))
+    return "this looks like another tool's template; write a field as {name}";
   if (/^(where|options|steps)\b|(^|\.)(password|token|passphrase)$/.test(option)) return undefined;
   // The sinks fill the {names} in these.
   const isTemplate = /^(path$|index$|prefix$|labels\.)/.test(option);
@@ -63,8 +65,8 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
   return found ? 'this looks like a placeholder, but is used as typed' : undefined;
 }
 
-export function* findIneffective({ key, redact, sources, queues }: Config): Generator<Problem> {
-  for (const [path, value] of textsIn({ key, redact, sources, queues }, [])) {
+export function* findIneffective({ key, redact, steps, sources, queues }: Config): Generator<Problem> {
+  for (const [path, value] of textsIn({ key, redact, steps, sources, queues }, [])) {
     const hasFiles = path[0] !== 'sources' || sourceType(sources[path[1] as string]).files !== undefined;
     const cause = causeOf(optionAt(path), value, hasFiles);
     if (cause) yield { path, message: cause };

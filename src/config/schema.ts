@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { selectionOptions } from '../exchange/options.js';
-import { stepsOption } from '../ingest/steps/options.js';
-import { keyOption, levelsOption, redactOption } from '../record/options.js';
+import { queueStepsOption, stepsOption } from '../ingest/steps/options.js';
+import { fieldName, keyOption, levelsOption, redactOption } from '../record/options.js';
 import { listen, serverTls } from '../support/net-options.js';
 import {
   asIs,
@@ -34,6 +34,7 @@ const queueWith = (sink: PluginSchemas['sink']) =>
     ...backlogOptions.shape,
     delivery: deliveryMode.prefault('each'),
     redact: redactOption.prefault([]),
+    steps: queueStepsOption.prefault([]),
     sinks: asNamed(z.record(name, sink)).describe("Where the queue's records go, by name"),
   });
 
@@ -48,8 +49,17 @@ const routeTest = section({
   file: filePath
     .optional()
     .describe("The file that the record comes from, where the source's options name it"),
-  queues: listOf(text).describe('All the queues that must get it, in any order'),
-}).refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"');
+  queues: listOf(text).optional().describe('All the queues that must get it, in any order'),
+  fields: asIs(z.record(fieldName, z.json()))
+    .optional()
+    .describe('Fields that the record must have after the steps; null for one that it must lack'),
+})
+  .refine((test) => test.key !== undefined || test.record !== undefined, 'give it a "key" or a "record"')
+  .refine(
+    (test) => test.queues !== undefined || test.fields !== undefined,
+    'give it the "queues" or "fields" to expect',
+  )
+  .refine((test) => test.fields === undefined || test.record !== undefined, '"fields" needs a "record"');
 
 export const adminOptions = section({
   listen,

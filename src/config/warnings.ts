@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
 import { parseWhere, testsIn } from '../conditions/where.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
+import { stepsIn } from '../ingest/steps/preload.js';
 import { keyWordNames, wordRules } from '../record/key.js';
 import { Levels } from '../record/levels.js';
 import { type Path, valueAt } from '../support/data.js';
@@ -101,13 +102,19 @@ function bindingFault(binding: string, shapes: string[][], levels: Levels): stri
 /** No error, since a pino logger brings level names of its own. */
 function* unrankedLevels(config: Config): Generator<Problem> {
   const levels = levelsOf(config);
-  for (const [name, { where }] of Object.entries(config.queues)) {
+  const conditions = [
+    ...Object.entries(config.queues).map(([name, { where }]) => ({ path: ['queues', name, 'where'], where })),
+    ...stepsIn(config).flatMap(({ path, step }) =>
+      (['when', 'drop'] as const).map((option) => ({ path: [...path, option], where: step[option] })),
+    ),
+  ];
+  for (const { path, where } of conditions) {
     for (const { field, operator, operand } of where ? testsIn(parseWhere(where, () => {})) : []) {
       if (field !== 'level' || !/^(gt|lt)e?$/.test(operator) || typeof operand !== 'string') continue;
       const level = levels.name(operand);
       if (level === undefined || levels.rank(level) !== undefined) continue;
       const message = `no record passes "${operator}" on an ${unknownName('level', operand, levels.names)}`;
-      yield { path: ['queues', name, 'where'], message };
+      yield { path, message };
     }
   }
 }

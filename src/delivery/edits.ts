@@ -1,16 +1,81 @@
 // The changes that a user can ask for on the way to a sink. The spool's copy is never changed.
 
 import { Redactor } from '../ingest/redact/redactor.js';
+import { type Clock, placeSteps, type Stepped, Steps } from '../ingest/steps/index.js';
+import type { StepOptions } from '../ingest/steps/options.js';
+import type { Trace } from '../ingest/steps/trace.js';
 import { QUOTE } from '../json/ascii.js';
 import { type ByteWriter, Literal } from '../json/byte-writer.js';
 import { Editor, setFields } from '../json/editor.js';
+import { PLAIN_KEYING } from '../record/keying.js';
+import { Levels } from '../record/levels.js';
+import type { KeyOption } from '../record/options.js';
+import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
 import type { SinkOptions } from './options.js';
 
-export type Edit = (batch: RecordBatch) => RecordBatch;
+/** Is told of each record, by its index, that a step failed to hide something in. The result lacks those. */
+export type Withhold = (index: number, reason: string) => void;
+
+export type Edit = (batch: RecordBatch, withhold?: Withhold) => RecordBatch;
 
 /** The result may lie in `output`, which the caller keeps untouched for as long as it uses the result. */
-export type Presenter = (batch: RecordBatch, output: ByteWriter) => RecordBatch;
+export type Presenter = (batch: RecordBatch, output: ByteWriter, withhold?: Withhold) => RecordBatch;
+
+export interface QueueEdits {
+  queue: string;
+  redact: readonly string[];
+  steps: readonly StepOptions[];
+  /** The options at the top of the config that steps go by. */
+  top: {
+    key: KeyOption;
+    levels: Readonly<Record<string, number>>;
+    redact: readonly string[];
+    baseDir: string;
+  };
+}
+
+/** Undefined for a queue that has none. The queue's `redact` acts first, and both kinds act on what a step reveals. */
+export function queueSteps({ queue, redact, steps, top }: QueueEdits, report: Reporter, trace?: Trace) {
+  if (steps.length === 0) return undefined;
+  const redactor = new Redactor(redact);
+  const runner = new Steps({
+    ...top,
+    steps: placeSteps('', steps),
+    source: PLAIN_KEYING,
+    levels: new Levels(top.levels),
+    redact: [...top.redact, ...redact],
+    mayDrop: false,
+    advise: (topic, message) => report.advise(topic, `queue ${queue}`, `queue ${queue}: ${message}`),
+    trace,
+  });
+  return (lines: Buffer, keys: readonly string[], clock?: Clock): Stepped => {
+    const stepped = runner.apply(redactor.redact(lines), keys, clock);
+    if (!stepped) throw new Error('a line is no record');
+    return stepped;
+  };
+}
+
+/** All that a queue does to its records. `onFailures` is told how often a step failed on a batch. */
+export function queueEditor(edits: QueueEdits, report: Reporter, onFailures?: (count: number) => void): Edit {
+  const run = queueSteps(edits, report);
+  if (!run) return redactor(edits.redact);
+  return (batch, withhold) => {
+    const { indexes } = batch;
+    const keys = indexes.map((index) => batch.key(index));
+    const { lines, records, failed, deadLetters } = run(batch.bytes, keys, (index) =>
+      batch.acceptedAt(index),
+    );
+    onFailures?.(failed);
+    if (lines === batch.bytes) return batch;
+    // The steps reuse their buffers, and several batches may be in flight.
+    if (deadLetters.length === 0) return batch.edited(Buffer.from(lines), records && [0, ...records.ends]);
+    const dead = new Set(deadLetters.map(({ index }) => index));
+    for (const { index, reason } of deadLetters.toSorted((a, b) => a.index - b.index))
+      withhold?.(index, reason);
+    return batch.copy(indexes.filter((index) => !dead.has(index))).edited(Buffer.from(lines));
+  };
+}
 
 export function redactor(paths: readonly string[]): Edit {
   if (paths.length === 0) return (batch) => batch;
@@ -22,12 +87,12 @@ export function redactor(paths: readonly string[]): Edit {
   };
 }
 
-/** Redacts, then adds the fields that the sink's options ask for. */
-export function presenter(redact: Edit, options: SinkOptions): Presenter {
+/** Makes the queue's edits, then adds the fields that the sink's options ask for. */
+export function presenter(edit: Edit, options: SinkOptions): Presenter {
   const { includeKey, includeId } = options;
-  if (!includeKey && !includeId) return redact;
-  return (stored, output) => {
-    const batch = redact(stored);
+  if (!includeKey && !includeId) return (stored, _, withhold) => edit(stored, withhold);
+  return (stored, output, withhold) => {
+    const batch = edit(stored, withhold);
     const present =
       (includeKey && batch.bytes.includes('"logKey"')) || (includeId && batch.bytes.includes('"logId"'));
     return present ? replaceFields(batch, options) : appendFields(batch, options, output);

@@ -17,8 +17,9 @@ import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
 import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
-import { type DeadLetter, placeSteps, Steps, type Trace } from './steps/index.js';
+import { type DeadLetter, placeSteps, Steps } from './steps/index.js';
 import type { StepOptions } from './steps/options.js';
+import type { Trace } from './steps/trace.js';
 import { TimeSetter } from './time-setter.js';
 
 /** The options of a source that act here. A change to them needs no restart of the source. */

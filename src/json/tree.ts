@@ -1,6 +1,7 @@
 // A record as a tree of pieces of its own bytes, for edits that move fields about. A container is opened only
 // when an edit looks inside it, and what no edit touches comes out as it went in, blanks and escapes included.
 import { COMMA, OPEN_BRACKET } from './ascii.js';
+import { ByteCache } from './byte-cache.js';
 import { opensContainer, skipContainer, skipName } from './containers.js';
 import { type Span, skipBlanks, skipScalar, skipString, textOf, viewOf } from './tokens.js';
 
@@ -50,6 +51,18 @@ export function memberOf<Blank>(name: string | undefined, value: Value<Blank>): 
 export function containerOf<Blank>(members: Member<Blank>[], isArray = false): Value<Blank> {
   const [head, tail] = isArray ? '[]' : '{}';
   return { json: '', opened: { isArray, depth: 0, head, members, tail } };
+}
+
+const names = new ByteCache<string>();
+
+function nameAt(bytes: Buffer, view: DataView, span: Span): string {
+  let name = names.get(0, view, span.start, span.end);
+  if (name === undefined) {
+    name = textOf(bytes, span);
+    if (names.full) names.clear();
+    names.add(0, view, span.start, span.end, name);
+  }
+  return name;
 }
 
 export class RecordTree<Blank = never> {
@@ -124,7 +137,7 @@ export class RecordTree<Blank = never> {
         : skipScalar(bytes, view, start);
       members.push({
         comma,
-        name: isArray ? '' : textOf(bytes, quotedName),
+        name: isArray ? '' : nameAt(bytes, view, quotedName),
         quotedName: isArray ? '' : quotedName,
         colon: isArray ? '' : { start: quotedName.end, end: start },
         value: newValue({ start, end }),

@@ -67,7 +67,7 @@ export class Backlogs {
         else if (sink !== undefined) {
           throw new RequestError(
             isSourceOwner(owner)
-              ? `the dead letters of ${owner} are only the starts of records, and cannot be replayed`
+              ? `the dead letters of ${owner} were never routed, and cannot be replayed`
               : `${owner} is not in the config; "topiclog backlog move ${owner} TO" gives its dead letters to another sink`,
           );
         }

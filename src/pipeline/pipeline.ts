@@ -8,6 +8,7 @@ import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Consumer } from '../delivery/outlet.js';
 import { keepingTime, moveBacklog } from '../delivery/transfer.js';
+import { loadModules } from '../ingest/steps/preload.js';
 import { DescriptorBudget } from '../sources/budgets/descriptors.js';
 import { MemoryBudget } from '../sources/budgets/memory.js';
 import { Spool } from '../spool/spool.js';
@@ -79,6 +80,7 @@ export class Pipeline {
   /** Opens the spool and starts delivering. No source runs until `sources.follow` or `sources.attach`. */
   static async open(config: Config, options: PipelineOptions): Promise<Pipeline> {
     const { report, disk = realDisk, spoolDisk = disk } = options;
+    if (options.deliver !== false) loadModules({ ...config, sources: {} });
     const spool = await Spool.open(config.spool, spoolDisk, report);
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
@@ -164,6 +166,7 @@ export class Pipeline {
     return this.#mutex.run(async () => {
       if (this.#closing.signal.aborted) return;
       if (config.spool.dir !== this.config.spool.dir) throw new Error('a new spool.dir needs a restart');
+      loadModules({ ...config, sources: {} });
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
       await this.#startDeliveries();

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceConfig } from '../config/plugin-schemas.js';
 import { sourceType } from '../config/plugins.js';
+import { loadModules } from '../ingest/steps/preload.js';
 import { PLAIN_KEYING } from '../record/keying.js';
 import type { KeyingOptions } from '../record/options.js';
 import type { Source, SourceContext } from '../sources/source.js';
@@ -90,6 +91,7 @@ export class Sources {
    */
   async follow(configs: Readonly<Record<string, SourceConfig>>, commit?: () => void): Promise<void> {
     const before = this.#configured;
+    loadModules({ sources: configs, baseDir: this.parts.baseDir });
     try {
       await this.#change(configs);
       commit?.();

@@ -1,7 +1,8 @@
 // Where would this key or record go, and why? Nothing is sent.
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Explanation } from '../../exchange/explanation.js';
+import type { Route } from '../../config/explain-steps.js';
+import { describeStep, type StepResult } from '../../ingest/steps/results.js';
 import { sleep } from '../../support/wait.js';
 import type { Topology } from '../protocol.js';
 import { call } from './client.js';
@@ -10,11 +11,34 @@ import { idsOf } from './topology.js';
 
 const TYPING_MS = 150;
 
-function Route({ route, topology }: { route: Explanation; topology: Topology }): VNode {
+function Steps({ read, steps = [] }: { read?: string; steps?: StepResult[] }): VNode {
+  return (
+    <dl class="steps">
+      {read !== undefined && (
+        <div>
+          <dt>read</dt>
+          <dd class="changed">{read}</dd>
+        </div>
+      )}
+      {steps.map((result) => (
+        <div key={result.step}>
+          <dt>{result.step}</dt>
+          <dd class={result.outcome}>{describeStep(result)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Answer({ route, topology }: { route: Route; topology: Topology }): VNode {
   const sinksOf = (name: string): string =>
     topology.queues.flatMap((queue) => (queue.name === name ? idsOf(queue) : [])).join(', ');
+  const steps = <Steps read={route.read ?? route.record} steps={route.steps} />;
+  if (route.steps && route.record === undefined) return steps;
+  const queueSteps = new Map(Object.entries(route.queueSteps ?? {}));
   return (
     <>
+      {route.record !== undefined && steps}
       <p class="routed">
         <small>Key</small> <code>{route.key}</code>
       </p>
@@ -25,6 +49,7 @@ function Route({ route, topology }: { route: Explanation; topology: Topology }):
             <h3>{name}</h3>
             {route.unrouted ? <small>as the unrouted queue</small> : <Patterns patterns={bindings} />}
             <small>to {sinksOf(name)}</small>
+            {queueSteps.has(name) && <Steps steps={queueSteps.get(name)} />}
           </li>
         ))}
         {route.rejected.map(({ name, bindings, reason }) => (
@@ -45,7 +70,7 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
   const [text, setText] = useState(subject);
   const [source, setSource] = useState('');
   const [file, setFile] = useState('');
-  const [answer, setAnswer] = useState<{ routes?: Explanation[]; error?: string }>({});
+  const [answer, setAnswer] = useState<{ routes?: Route[]; error?: string }>({});
 
   useEffect(() => {
     const outdated = new AbortController();
@@ -97,7 +122,7 @@ export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
       <Notice error={answer.error} />
       <div aria-live="polite">
         {answer.routes?.map((route, index) => (
-          <Route key={index} route={route} topology={topology} />
+          <Answer key={index} route={route} topology={topology} />
         ))}
       </div>
     </Panel>

@@ -1,7 +1,7 @@
 // Routes an app's records inside the app, at once and with no spool, by the code that the spool's owner uses.
 import type { Config } from '../../config/schema.js';
 import { RecordBatch } from '../../delivery/batch.js';
-import { type Edit, redactor } from '../../delivery/edits.js';
+import { type Edit, queueEditor } from '../../delivery/edits.js';
 import { Router, type Routing } from '../../exchange/router.js';
 import { Ingest } from '../../ingest/index.js';
 import { ByteWriter } from '../../json/byte-writer.js';
@@ -44,7 +44,9 @@ export class AppRouter {
     private readonly report: Reporter,
   ) {
     this.#router = new Router(config);
-    this.#edits = mapValues(config.queues, ({ redact }) => redactor(redact));
+    this.#edits = mapValues(config.queues, (options, queue) =>
+      queueEditor({ ...options, queue, top: config }, report),
+    );
   }
 
   /** Later lines are keyed by these levels, besides the config's. */
@@ -80,7 +82,8 @@ export class AppRouter {
     if (takenCount === 0) return undefined;
     const columns = { spoolId: this.#name, bytes, offsets, sequences, keys, times, notes: NO_NOTES };
     const all = new RecordBatch(columns, 0, count);
-    return this.#edits[queue](takenCount === count ? all : all.copy(taken));
+    const batch = this.#edits[queue](takenCount === count ? all : all.copy(taken));
+    return batch.count > 0 ? batch : undefined;
   }
 
   #encode(lines: string): Buffer {

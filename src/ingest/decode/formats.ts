@@ -1,6 +1,6 @@
 // Builds the format that an option names. The containers' layers are not here: framing unwraps them.
 import { expressionOf } from '../../conditions/matches.js';
-import { NEWLINE, RETURN } from '../../json/ascii.js';
+import { CLOSE_BRACE, NEWLINE, RETURN } from '../../json/ascii.js';
 import type { ByteWriter } from '../../json/byte-writer.js';
 import { compactJson } from '../../json/compact.js';
 import { Scanner } from '../../json/scanner.js';
@@ -60,9 +60,13 @@ function oneAtATime(write: (output: ByteWriter, bytes: Buffer, start: number, en
   };
 }
 
+const lineScanner = new Scanner([]);
 const scanner = new Scanner([], { multiline: true });
 
 function writeJson(output: ByteWriter, bytes: Buffer, start: number, end: number): void {
+  // The usual text is one line, and needs no buffer of its own.
+  if (bytes[end - 1] === CLOSE_BRACE && lineScanner.scan(bytes, start) === end)
+    return void output.copy(bytes, start, end);
   const text = bytes.subarray(start, end);
   if (scanner.scan(text, 0) !== text.length) return;
   const compact = text.includes(NEWLINE) || text.includes(RETURN) ? compactJson(text)?.subarray(0, -1) : text;

@@ -19,43 +19,44 @@ export interface Home {
 export const nameIn = ({ isArray, members }: Parent, index: number): string =>
   isArray ? String(index) : members[index].name;
 
-/** The containers in `parent` whose names begin `name`, each with the rest of it. */
-function waysInto(tree: Tree, parent: Parent, name: string): Map<Member<Filler>, Home> {
-  const last = new Map<string, Member<Filler>>();
-  if (name.includes('.')) {
-    parent.members.forEach((member, index) => {
-      const start = nameIn(parent, index);
-      if (name[start.length] === '.' && name.startsWith(start)) last.set(start, member);
-    });
-  }
-  const ways = new Map<Member<Filler>, Home>();
-  for (const [start, member] of last) {
-    const inner = tree.open(member.value, parent);
-    if (inner) ways.set(member, { parent: inner, name: name.slice(start.length + 1) });
-  }
-  return ways;
+/** The container that `parent`'s member is, if its name begins `name` and no later member has the same. */
+function wayInto(tree: Tree, parent: Parent, index: number, name: string): Home | undefined {
+  const { members, isArray } = parent;
+  const start = nameIn(parent, index);
+  if (start.length >= name.length || name[start.length] !== '.' || !name.startsWith(start)) return undefined;
+  for (let later = index + 1; !isArray && later < members.length; later++)
+    if (members[later].name === start) return undefined;
+  const inner = tree.open(members[index].value, parent);
+  return inner && { parent: inner, name: name.slice(start.length + 1) };
 }
 
 /** Every field of this name, in the order in which they stand. */
-export function findAll(tree: Tree, name: string, parent = tree.root): Found[] {
-  const ways = waysInto(tree, parent, name);
-  return parent.members.flatMap((member, index) => {
-    if (nameIn(parent, index) === name) return { parent, member };
-    const way = ways.get(member);
-    return way ? findAll(tree, way.name, way.parent) : [];
-  });
+export function findAll(tree: Tree, name: string, parent = tree.root, found: Found[] = []): Found[] {
+  for (let index = 0; index < parent.members.length; index++) {
+    if (nameIn(parent, index) === name) found.push({ parent, member: parent.members[index] });
+    const way = wayInto(tree, parent, index, name);
+    if (way) findAll(tree, way.name, way.parent, found);
+  }
+  return found;
 }
 
 /** The deepest object on the way to a field that the record lacks. */
 export function homeOf(tree: Tree, name: string): Home {
-  const search = (home: Home): Home | undefined =>
-    [...waysInto(tree, home.parent, home.name).values()].map(search).findLast(Boolean) ??
-    (home.parent.isArray ? undefined : home);
-  return search({ parent: tree.root, name }) as Home;
+  function search(home: Home): Home | undefined {
+    for (let index = home.parent.members.length - 1; index >= 0; index--) {
+      const way = wayInto(tree, home.parent, index, home.name);
+      const deeper = way && search(way);
+      if (deeper) return deeper;
+    }
+    return home.parent.isArray ? undefined : home;
+  }
+  const top = { parent: tree.root, name };
+  return name.includes('.') ? (search(top) as Home) : top;
 }
 
 /** Makes the objects that a dotted name leads through. If another kind of value is in the way, the name stays flat. */
 export function newField({ parent, name }: Home, value: Value<Filler>): Member<Filler> {
+  if (!name.includes('.')) return memberOf(name, value);
   const [first, ...inner] = name.split('.');
   if (parent.members.some((member) => member.name === first)) return memberOf(name, value);
   return memberOf(
@@ -65,6 +66,11 @@ export function newField({ parent, name }: Home, value: Value<Filler>): Member<F
 }
 
 export function detach(fields: readonly Found[]): void {
+  if (fields.length === 1) {
+    const [{ parent, member }] = fields;
+    parent.members = parent.members.filter((each) => each !== member);
+    return;
+  }
   const members = new Set(fields.map(({ member }) => member));
   for (const parent of new Set(fields.map((field) => field.parent)))
     parent.members = parent.members.filter((member) => !members.has(member));

@@ -2,7 +2,14 @@
 import type { FieldValues } from '../../conditions/field-values.js';
 import { QUOTE } from '../../json/ascii.js';
 import { Literal } from '../../json/byte-writer.js';
-import { builtInValue, DAY_MS, fieldOf, SOURCE_NAMES, type Template } from '../../record/placeholders.js';
+import {
+  builtInValue,
+  DAY_MS,
+  dateAt,
+  fieldOf,
+  SOURCE_NAMES,
+  type Template,
+} from '../../record/placeholders.js';
 import type { Filler, StepContext } from './step.js';
 
 const MAX_CAUSES = 1000;
@@ -44,10 +51,11 @@ function placeholder(name: string, context: StepContext): Filler {
     );
   }
   const fieldName = fieldOf(name, SOURCE_NAMES);
-  if (fieldName === undefined) {
-    const cause = name === 'date' ? () => Math.floor(Date.now() / DAY_MS) : context.file;
-    return byCause<unknown>(cause, () => builtInValue(name, { file: context.file() }) ?? '');
+  if (name === 'date') {
+    const dayOf = ({ index }: FieldValues): number => Math.floor(context.acceptedAt(index) / DAY_MS);
+    return byCause(dayOf, (day) => dateAt(day * DAY_MS));
   }
+  if (fieldName === undefined) return byCause(context.file, (file) => builtInValue(name, { file }) ?? '');
   const field = context.want(fieldName);
   return (output, values) => {
     if (!values.select(field)) return;

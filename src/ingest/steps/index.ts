@@ -16,6 +16,7 @@ import type { StepOptions } from './options.js';
 import { DROPPED, type Pass } from './pass.js';
 import { type Part, Stage } from './stage.js';
 import type { StepContext, StepType } from './step.js';
+import type { Trace } from './trace.js';
 import { nameOf, STEP_TYPES } from './types.js';
 
 /** A step, and where it stands in the config. */
@@ -27,13 +28,11 @@ export interface PlacedStep {
 export const placeSteps = (owner: string, steps: readonly StepOptions[] = []): PlacedStep[] =>
   steps.map((options, index) => ({ place: `${owner}steps[${index}]`, options }));
 
-/** Is shown the lines after each step. The steps then share no work. */
-export type Trace = (step: string, stepped: Stepped) => void;
-
 export interface StepsSettings
   extends Pick<KeySettings, 'key' | 'source'>,
     Pick<StepContext, 'baseDir' | 'levels' | 'redact' | 'mayDrop' | 'advise'> {
   steps: readonly PlacedStep[];
+  /** With one, the steps share no work. */
   trace?: Trace;
 }
 
@@ -43,6 +42,9 @@ export interface DeadLetter {
   reason: string;
 }
 
+/** When the record with this index in a batch was accepted. */
+export type Clock = (index: number) => number;
+
 export interface Stepped {
   lines: Buffer;
   /** The keys that were given, without those of the records that are gone. */
@@ -51,7 +53,8 @@ export interface Stepped {
   records: Records | undefined;
   dropped: number;
   failed: number;
-  deadLetters: DeadLetter[];
+  /** Each has its index in the batch, if keys were given one by one. */
+  deadLetters: (DeadLetter & { index: number })[];
 }
 
 /** A stage, and what is done with its output. */
@@ -61,6 +64,8 @@ interface Link {
   keepsKeys: boolean;
 }
 
+const NONE: ReadonlySet<number> = new Set();
+
 export class Steps {
   readonly #concealer: Concealer;
   readonly #stages: Stage[] = [];
@@ -69,6 +74,9 @@ export class Steps {
   readonly #keyWords: string[];
   readonly #keyFields: string[];
   #file: string | undefined;
+  #clock: Clock = Date.now;
+  /** Where each record that is left stood in the batch, once some are gone of those that came with their keys. */
+  #origins: number[] | undefined;
 
   constructor(private readonly settings: StepsSettings) {
     const { key, source, redact, steps } = settings;
@@ -100,14 +108,24 @@ export class Steps {
   }
 
   /** Undefined, with nothing done, if some line is no record. The result lasts until the next call. */
-  apply(lines: Buffer, key: Envelope['key']): Stepped | undefined {
+  apply(lines: Buffer, key: Envelope['key'], clock: Clock = Date.now): Stepped | undefined {
+    const { trace } = this.settings;
+    this.#clock = clock;
+    this.#origins = undefined;
+    trace?.begin(lines);
+    let first: Pass | undefined;
     const stepped: Stepped = { lines, key, records: undefined, dropped: 0, failed: 0, deadLetters: [] };
-    for (const [index, link] of this.#links.entries()) {
+    for (let index = 0; index < this.#links.length; index++) {
+      const link = this.#links[index];
       const pass = link.stage.run(stepped.lines, stepped.key);
       if (!pass) return undefined;
-      this.#finish(link, pass, stepped);
+      const dead = this.#finish(link, pass, stepped);
+      if (!trace) continue;
+      first ??= pass;
       const [{ label }] = link.stage.parts;
-      if (label !== this.#links[index + 1]?.stage.parts[0].label) this.settings.trace?.(label, stepped);
+      if (label === this.#links[index + 1]?.stage.parts[0].label) continue;
+      trace.note(label, first, dead, stepped.lines);
+      first = undefined;
     }
     if (stepped.deadLetters.length > 0) this.#conceal(stepped.deadLetters);
     return stepped;
@@ -161,24 +179,30 @@ export class Steps {
       keyWords: this.#keyWords,
       advise: (topic, message) => advise(`${label} ${topic}`, `${label}: ${message}`),
       file: () => this.#file,
+      acceptedAt: (index) => this.#clock(this.#origins?.[index] ?? index),
       want: (field) => placeIn(stage.fields, field),
       wantKey: () => void reads.push(...this.#keyFields),
     };
   }
 
-  #finish({ stage, redactor, keepsKeys }: Link, pass: Pass, stepped: Stepped): void {
+  /** Gives the records that have become dead letters. */
+  #finish({ stage, redactor, keepsKeys }: Link, pass: Pass, stepped: Stepped): ReadonlySet<number> {
     const edited = stage.editor.finish();
-    const dead = this.#settleFailures(stage, pass, stepped);
+    const dead = pass.failures.length > 0 ? this.#settleFailures(stage, pass, stepped) : NONE;
     const living = dead.size > 0 ? withoutDead(edited, pass, dead) : edited;
     stepped.lines = redactor && living !== pass.bytes ? redactor.redact(living) : living;
     stepped.dropped += pass.dropped.length;
-    if (typeof stepped.key === 'object' && pass.dropped.length + dead.size > 0)
-      stepped.key = stepped.key.filter((_, index) => pass.acting[index] !== DROPPED && !dead.has(index));
+    if (typeof stepped.key === 'object' && pass.dropped.length + dead.size > 0) {
+      const isLeft = (_: unknown, index: number): boolean =>
+        pass.acting[index] !== DROPPED && !dead.has(index);
+      this.#origins = (this.#origins ?? [...stepped.key.keys()]).filter(isLeft);
+      stepped.key = stepped.key.filter(isLeft);
+    }
     if (stepped.lines === pass.bytes) stepped.records = pass.records;
     else stepped.records = keepsKeys && stepped.lines === edited ? pass.recordsIn(edited) : undefined;
+    return dead;
   }
 
-  /** Counts and reports them. Gives the records that have become dead letters. */
   #settleFailures({ parts }: Stage, pass: Pass, stepped: Stepped): Set<number> {
     const dead = new Set<number>();
     const reported = new Set<number>();
@@ -197,7 +221,7 @@ export class Steps {
       if (!hides || dead.has(index) || pass.acting[index] === DROPPED) continue;
       dead.add(index);
       const record = Buffer.from(pass.bytes.subarray(pass.start(index), pass.end(index) + 1));
-      stepped.deadLetters.push({ record, reason });
+      stepped.deadLetters.push({ record, reason, index: this.#origins?.[index] ?? index });
     }
     return dead;
   }

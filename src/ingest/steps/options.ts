@@ -22,7 +22,7 @@ const byField = <Value extends z.ZodType>(value: Value) =>
     }
   });
 
-const changes = () => ({
+const actions = () => ({
   parse: section({
     field: oneField.prefault('msg').describe('The field that holds the text'),
     format: fieldFormatOption.refine(
@@ -37,6 +37,7 @@ const changes = () => ({
   rename: byField(oneField).optional().describe('Fields and their new names'),
   remove: redactOption.optional().describe('The paths of fields to take out'),
   mask: maskOption.optional().describe('The kinds of secret, and the patterns, to hide inside any string'),
+  drop: conditionOption.optional().describe('Discards the records that meet this condition'),
   module: filePath.optional().describe('A path or package whose default export changes a record'),
 });
 
@@ -51,17 +52,16 @@ function stepOf<Actions extends z.ZodRawShape>(shape: Actions) {
   });
 }
 
-const step = z.lazy(() =>
-  stepOf({
-    ...changes(),
-    drop: conditionOption.optional().describe('Discards the records that meet this condition'),
-  }),
-);
+const step = z.lazy(() => stepOf(actions()));
 
 export const stepsOption = listOf(step).describe('Changes to each record, in order');
 
-export const queueStepsOption = listOf(z.lazy(() => stepOf(changes()))).describe(
-  "Changes to each record on its way to this queue's sinks, in order",
-);
+export const queueStepsOption = stepsOption
+  .superRefine((steps, context) => {
+    const message = 'a queue cannot drop records; leave them out with where: { not: … }';
+    for (const [index, { drop }] of steps.entries())
+      if (drop) context.addIssue({ code: 'custom', path: [index, 'drop'], message });
+  })
+  .describe("Changes to each record on its way to this queue's sinks, in order");
 
 export type StepOptions = z.output<typeof step>;

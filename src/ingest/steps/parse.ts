@@ -4,8 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { COMMA, NEWLINE, RETURN } from '../../json/ascii.js';
 import { ByteWriter, Literal } from '../../json/byte-writer.js';
 import { ANY_DEPTH } from '../../json/paths.js';
-import { bytesOf } from '../../json/tokens.js';
 import { type Container, MAX_MEMBERS, type Member } from '../../json/tree.js';
+import { writeUnescaped } from '../../json/unescape.js';
 import { describeFormat, type Format, type FormatOption, type HoldsSecret } from '../decode/format.js';
 import { createFormat } from '../decode/formats.js';
 import { Redactor } from '../redact/redactor.js';
@@ -47,17 +47,18 @@ class Parser {
   readonly #field: number;
   readonly #format: Format;
   readonly #misfit: string;
-  readonly #holdsSecret: HoldsSecret;
+  readonly #holdsSecret: HoldsSecret | undefined;
   readonly #name = new Literal(`"${nameOfParsed()}":`);
   readonly #texts = new ByteWriter(0);
   readonly #parsed = new ByteWriter(0);
 
   constructor({ field, format, into }: ParseOptions, context: StepContext) {
     this.#field = context.want(field);
-    this.#holdsSecret = secretTest(context.redact, into);
+    this.#holdsSecret = context.redact.length > 0 ? secretTest(context.redact, into) : undefined;
+    const holdsSecret = this.#holdsSecret ?? (() => false);
     this.#format = createFormat(format, {
       ...context,
-      holdsSecret: this.#holdsSecret,
+      holdsSecret,
       textIsKept: true,
     }) as Format;
     this.#misfit = `the text of ${field} does not fit the format ${describeFormat(format)}`;
@@ -78,7 +79,7 @@ class Parser {
         values.index = index;
         values.select(this.#field);
         // There is no telling where in the text the secret stands.
-        if (this.#holdsSecret(parsed.written())) editor.replace(values.start, values.end).literal(CENSOR);
+        if (this.#holdsSecret?.(parsed.written())) editor.replace(values.start, values.end).literal(CENSOR);
         const output = editor.appendField(pass.end(index));
         output.literal(this.#name);
         output.copy(parsed.bytes, 0, parsed.length);
@@ -94,10 +95,7 @@ class Parser {
     for (const index of chosen) {
       const start = texts.length;
       values.index = index;
-      if (values.select(this.#field) && values.isString) {
-        if (values.hasEscapes) texts.copy(bytesOf(bytes, values));
-        else texts.copy(bytes, values.start + 1, values.end - 1);
-      }
+      if (values.select(this.#field) && values.isString) writeUnescaped(texts, bytes, values);
       while (texts.length > start && isLineBreak(texts.bytes[texts.length - 1])) texts.length--;
       bounds.push(start, texts.length);
       texts.byte(NEWLINE);
@@ -108,7 +106,6 @@ class Parser {
 
 /** Whether `redact` would change a parsed object, once it is in its place. */
 function secretTest(paths: readonly string[], into: string | undefined): HoldsSecret {
-  if (paths.length === 0) return () => false;
   const redactor = new Redactor(paths);
   const around = into === undefined ? ['', '\n'] : [`{${JSON.stringify(into)}:`, '}\n'];
   const [before, after] = around.map((text) => Buffer.from(text));

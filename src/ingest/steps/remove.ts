@@ -4,21 +4,24 @@ import type { Container } from '../../json/tree.js';
 import { nameIn } from './fields.js';
 import type { Filler, StepType, Tree } from './step.js';
 
-const MAX_NAMES = 10_000;
+const MAX_NAMES = 2000;
+const MAX_NAME_LENGTH = 200;
 
 export const removeStep: StepType<readonly string[]> = {
   hides: true,
   reshape(paths) {
     const writes = paths.map((path) => parsePath(path) as Path['steps']);
     const top = PathState.of(writes.map((steps) => ({ steps, slot: 0, whole: true })));
-    const states = new Map<string, PathState>();
+    const entered = new Map<string, Map<string, PathState>>();
+    let nameCount = 0;
 
     /** Records whose layouts never repeat still have most of their names in common. */
     function enter(state: PathState, name: string): PathState {
-      const key = `${state.inside} ${name}`;
-      const inner = states.get(key) ?? state.enter(name);
-      if (states.size === MAX_NAMES) states.clear();
-      if (key.length < 200) states.set(key, inner);
+      const known = entered.get(state.inside)?.get(name);
+      if (known || name.length > MAX_NAME_LENGTH) return known ?? state.enter(name);
+      if (++nameCount % MAX_NAMES === 0) entered.clear();
+      const inner = state.enter(name);
+      entered.set(state.inside, (entered.get(state.inside) ?? new Map()).set(name, inner));
       return inner;
     }
 

@@ -41,6 +41,8 @@ export interface StepContext {
   advise: Advise;
   /** The file that the batch comes from. */
   file(): string | undefined;
+  /** When the record with this index in the pass was accepted. */
+  acceptedAt(index: number): number;
   /** Has the pass note where a field stands, and gives what `FieldValues.select` calls it. */
   want(field: string): number;
   /** Has the pass key each record as it would be keyed if this were the last step. */

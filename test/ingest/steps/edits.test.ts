@@ -113,7 +113,7 @@ test('a record on which remove fails becomes a dead letter, and the others keep 
   const deep = `{"a":${'['.repeat(5000)}{"pw":1}${']'.repeat(5000)}}`;
   const result = read(linesOf({ n: 0 }, { n: 1, pw: 1 }, deep, { n: 3 }), { key: ['a', 'b', 'c', 'd'] });
   expect(result).toEqual({ lines: ['{"n":1,"ok":1}', '{"n":3,"ok":1}'], keys: ['b', 'd'] });
-  expect(ingest.deadLetters).toEqual([
+  expect(ingest.deadLetters).toMatchObject([
     {
       record: Buffer.from(`${deep.replace('"pw":1', '"pw":"[Redacted]"')}\n`),
       reason: 'steps[1] (remove) failed: a record is nested over 200 deep',

@@ -1,6 +1,7 @@
 // Each editing step against the same edit on the parsed object. The records have repeated, escaped and dotted names.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Trace } from '../../../src/ingest/steps/trace.js';
 import { isObject, objectTexts, SEEDED } from '../../record/support.js';
 import { scratch } from '../../support/index.js';
 import { linesOf, through } from './support.js';
@@ -220,7 +221,8 @@ test('steps that share a pass give the bytes and keys that they give one at a ti
         const input = linesOf(...texts, ...texts, ...texts.map(varied));
         const shared = through(steps).read(input);
         // A trace keeps the steps apart, and a router's field has the result keyed anew.
-        const singly = (text: string) => through(steps, { trace() {}, fields: ['a'] }).read(linesOf(text));
+        const singly = (text: string) =>
+          through(steps, { trace: new Trace(), fields: ['a'] }).read(linesOf(text));
         const first = texts.map(singly);
         const expected = [...first, ...first, ...texts.map(varied).map(singly)];
         expect(shared).toEqual({

@@ -14,6 +14,7 @@ const SUITES = [
   'parsing',
   'queues',
   'shapes',
+  'steps',
   'startup',
   'scale',
   'backlog',

@@ -30,6 +30,8 @@ export interface Mark {
 /** The same object for all the records of one layout. */
 export interface Layout {
   readonly prefixCount: number;
+  /** No array or object stands between two prefixes, so every name and blank is a part of one. */
+  readonly holdsOnlyScalars: boolean;
   readonly marks: readonly Mark[];
 }
 
@@ -76,7 +78,7 @@ class LayoutNode {
 export class Layouts {
   /** After a match: where each prefix stood, and which layout it was. */
   readonly prefixStarts = new Int32Array(MAX_PREFIXES);
-  matched: Layout = { prefixCount: 0, marks: [] };
+  matched: Layout = { prefixCount: 0, holdsOnlyScalars: true, marks: [] };
   #first: LayoutNode | undefined = undefined;
   #nodes = 0;
   #backoff = 0;
@@ -137,7 +139,11 @@ export class Layouts {
   learn(bytes: Buffer, view: DataView, prefixes: readonly Prefix[] | undefined, hits: readonly Hit[]): void {
     const last = prefixes && this.#nodes < MAX_NODES ? this.#insert(bytes, view, prefixes) : undefined;
     if (prefixes && last) {
-      last.layout = { prefixCount: prefixes.length, marks: hits.map((hit) => markOf(hit, prefixes)) };
+      last.layout = {
+        prefixCount: prefixes.length,
+        holdsOnlyScalars: prefixes.every(({ opener }) => opener === 0),
+        marks: hits.map((hit) => markOf(hit, prefixes)),
+      };
       return;
     }
     this.#backoff = BACKOFF_RECORDS;

@@ -14,7 +14,7 @@ export function writeUnescaped(output: ByteWriter, bytes: Buffer, string: Span):
   let to = output.length;
   for (let at = string.start + 1, end = string.end - 1; at < end; at++) {
     const byte = bytes[at] === BACKSLASH ? SHORT_ESCAPES[bytes[++at]] : bytes[at];
-    if (byte === 0) return output.copy(bytesOf(bytes, string));
+    if (byte === 0) return void output.copy(bytesOf(bytes, string));
     target[to++] = byte;
   }
   output.length = to;

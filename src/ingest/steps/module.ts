@@ -2,10 +2,12 @@
 import { isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import type { Layout } from '../../json/layouts.js';
 import { moduleFile } from '../../support/module-file.js';
 import { describeError, errorCode } from '../../support/text.js';
 import { CallLimit } from './call-limit.js';
 import { writeChanges } from './changes.js';
+import { Exactness } from './exactness.js';
 import type { Pass } from './pass.js';
 import type { StepType } from './step.js';
 
@@ -37,6 +39,12 @@ export function loadModule(module: string, baseDir: string): RecordFunction {
   return exported as RecordFunction;
 }
 
+interface Callee {
+  change: RecordFunction;
+  mayDrop: boolean;
+  exactness: Exactness;
+}
+
 /** What came of one call. */
 type Result = { json: string; isExact: boolean } | 'same' | 'drop' | { cause: string };
 
@@ -54,10 +62,10 @@ function problemWith(returned: unknown): string | undefined {
   return `it returned ${kind}; return the record, or null to drop it`;
 }
 
-function call(change: RecordFunction, line: string, mayDrop: boolean): Result {
+function call({ change, mayDrop, exactness }: Callee, line: string, layout: Layout | undefined): Result {
   const record = JSON.parse(line);
   try {
-    const before = JSON.stringify(record);
+    const before = exactness.stringify(record, line, layout);
     const returned = change(record);
     if (returned === null)
       return mayDrop ? 'drop' : { cause: "it returned null, but a queue's step cannot drop" };
@@ -84,9 +92,9 @@ function store(pass: Pass, index: number, result: Result, isText: boolean): void
 export const moduleStep: StepType<string> = {
   reveals: true,
   create(module, { baseDir, mayDrop, advise }) {
-    let change: RecordFunction;
+    let callee: Callee;
     try {
-      change = loadModule(module, baseDir);
+      callee = { change: loadModule(module, baseDir), mayDrop, exactness: new Exactness() };
     } catch (error) {
       return (pass) => {
         for (const index of pass.chosen) pass.fail(index, describeError(error));
@@ -94,10 +102,11 @@ export const moduleStep: StepType<string> = {
     }
     const limit = new CallLimit((message) => advise('slow', message));
     return (pass) => {
-      const { bytes, chosen } = pass;
+      const { bytes, chosen, table } = pass;
       const isText = isUtf8(bytes);
       limit.forEach<Result>(chosen, {
-        call: (index) => call(change, bytes.toString('utf8', pass.start(index), pass.end(index)), mayDrop),
+        call: (index) =>
+          call(callee, bytes.toString('utf8', pass.start(index), pass.end(index)), table.layouts[index]),
         done: (index, result) => store(pass, index, result, isText),
         failed: (index, cause) => pass.fail(index, cause),
       });

@@ -2,6 +2,7 @@
 import type { FieldValues } from '../../conditions/field-values.js';
 import type { Editor } from '../../json/editor.js';
 import type { Records } from '../../record/records.js';
+import type { LayoutTable } from './layout-table.js';
 
 export interface Failure {
   index: number;
@@ -28,6 +29,7 @@ export class Pass {
   constructor(
     /** Loaded with the batch. */
     readonly values: FieldValues,
+    readonly table: LayoutTable,
     /** Begun on `bytes`. Each record must stay a JSON object on one line. */
     readonly editor: Editor,
   ) {

@@ -3,7 +3,6 @@
 import type { Layout } from '../../json/layouts.js';
 import { viewOf } from '../../json/tokens.js';
 import { RecordTree } from '../../json/tree.js';
-import type { LayoutTable } from './layout-table.js';
 import { DROPPED, type Pass } from './pass.js';
 import { follow, type Plan, planOf, writePieces } from './plan.js';
 import type { Reshape, Tree } from './step.js';
@@ -16,15 +15,12 @@ export class Reshaper {
   #planCount = 0;
 
   /** `reshapes` has an entry for each step of the pass. One that only drops has none. */
-  constructor(
-    private readonly reshapes: readonly (Reshape | undefined)[],
-    private readonly table: LayoutTable,
-  ) {}
+  constructor(private readonly reshapes: readonly (Reshape | undefined)[]) {}
 
   apply(pass: Pass): void {
     const { editor, acting, values } = pass;
     const { count, ends } = pass.records;
-    const { layouts, anchors } = this.table;
+    const { layouts, anchors } = pass.table;
     const view = viewOf(pass.bytes);
     const newEnds = new Uint32Array(count);
     const last: { layout?: Layout; steps: number; plan?: Plan } = { steps: 0 };

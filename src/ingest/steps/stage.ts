@@ -43,6 +43,7 @@ export class Stage {
   readonly fields: string[] = [];
   readonly editor = new Editor();
   readonly #conditions: (Predicate | undefined)[] = [];
+  readonly #table = new LayoutTable();
   #runner!: { reader: KeyReader; values: FieldValues; step: Step };
 
   /** Whether it may write any of these fields. */
@@ -61,18 +62,15 @@ export class Stage {
 
   /** Call it once all the steps are added. */
   prepare(readerOf: ReaderOf): void {
-    const values = new FieldValues(this.fields.length);
-    const [{ step }] = this.parts;
-    if (step) {
-      this.#runner = { reader: readerOf(this.fields), values, step };
-      return;
-    }
-    const table = new LayoutTable();
+    const table = this.#table;
     const reshapes = this.parts.map(({ reshape }) => reshape);
-    const reshaper = new Reshaper(reshapes, table);
+    const reshaper = new Reshaper(reshapes);
     const paths = reshapes.flatMap((reshape) => reshape?.enters ?? reshape?.writes ?? []);
-    const reader = readerOf(this.fields, { paths, note: (index, scanner) => table.note(index, scanner) });
-    this.#runner = { reader, values, step: (pass) => reshaper.apply(pass) };
+    this.#runner = {
+      reader: readerOf(this.fields, { paths, note: (index, scanner) => table.note(index, scanner) }),
+      values: new FieldValues(this.fields.length),
+      step: this.parts[0].step ?? ((pass) => reshaper.apply(pass)),
+    };
   }
 
   /** Undefined, with nothing done, if some line is no record. */
@@ -81,7 +79,7 @@ export class Stage {
     const records = reader.read(lines, key);
     if (!records) return undefined;
     values.load(records);
-    const pass = new Pass(values, this.editor.begin(lines));
+    const pass = new Pass(values, this.#table, this.editor.begin(lines));
     for (const place of this.parts.keys()) this.#choose(pass, place);
     step(pass);
     return pass;

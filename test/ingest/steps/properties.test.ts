@@ -188,6 +188,32 @@ test('a module changes what it changed in the object, and nothing else', () => {
   );
 });
 
+test('a module respells no value, also in a layout that JSON.stringify wrote', () => {
+  const baseDir = scratch({ 'add.cjs': 'module.exports = (record) => ({ ...record, z: 1 })' });
+  const { lines } = through([{ module: './add.cjs' }], { baseDir });
+  const values = fc.oneof(
+    fc.stringMatching(/^-?(0|[1-9]\d{0,22})(\.0{0,8}\d{1,18})?([eE][+-]?\d{1,2})?$/, { size: 'medium' }),
+    fc.double({ noNaN: true, noDefaultInfinity: true }).map(String),
+    fc.constantFrom(
+      '"\\/"',
+      '"\\u0041"',
+      '"\\u001F"',
+      '"\\n\u007f"',
+      '-0',
+      '1.50',
+      '0.0000001',
+      '9007199254740993',
+    ),
+  );
+  fc.assert(
+    fc.property(values, fc.constantFrom('', '', ' '), (value, blank) => {
+      const [, , line] = lines('{"a":{"b":1}}', '{"a":{"b":1}}', `{"a":{"b":${value}}}${blank}`);
+      expect(line).toBe(`{"a":{"b":${value}},"z":1}${blank}`);
+    }),
+    RUNS,
+  );
+});
+
 test('steps that share a pass give the bytes and keys that they give one at a time', () => {
   const condition = fc
     .tuple(

@@ -59,7 +59,7 @@ const PLACES: Record<string, string[]> = {
   'routing.md#options-of-a-source': everyTypeOf('sources'),
   'formats.md#options': everyTypeOf('sources'),
   'times.md#options': everyTypeOf('sources'),
-  'steps.md#options': [...TOP, ...everyTypeOf('sources')],
+  'steps.md#options': [...TOP, 'queues', ...everyTypeOf('sources')],
   'queues.md#options': ['queues'],
   'monitoring.md#options': TOP,
   'file-source.md#options': sources('file'),

@@ -36,11 +36,20 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
     ...Object.entries(SOURCE_COUNTS).map(
       ([count, { metric, help }]): Family => [metric, help, bySource(count as keyof SourceCounts)],
     ),
-    ['oversized_records', 'Dead letters for records that were over maxRecord.', bySource('dead')],
+    [
+      'oversized_records',
+      "A source's dead letters: records over maxRecord, or on which a step failed.",
+      bySource('dead'),
+    ],
     ['source_gaps_total', 'Times that a file source may have missed lines.', bySource('gaps')],
     ['unrouted_total', 'Records that matched no binding.', one(unrouted)],
     ['delivered_total', 'Records that a sink has acknowledged.', bySink((sink) => sink.delivered)],
     ['retried_total', 'Records sent to a sink again.', bySink((sink) => sink.retried)],
+    [
+      'sink_failed_steps_total',
+      "Times that a queue's step failed on a record.",
+      bySink((sink) => sink.failedSteps),
+    ],
     ['dead_total', 'Records that became dead letters.', bySink((sink) => sink.rejected)],
     ['dead_letters', 'Dead letters that are kept now.', bySink((sink) => sink.dead)],
     ['dropped_total', 'Records that a sink will never get.', drops],

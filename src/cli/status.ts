@@ -42,12 +42,13 @@ function overview({ running, owner, admin, spool, inbox, unrouted, keys }: Statu
   return table(rows.filter((row) => row !== false));
 }
 
-function notesOn(id: string, { state, lastError, dropped, droppedBy }: SinkStatus): string[] {
+function notesOn(id: string, { failedSteps, state, lastError, dropped, droppedBy }: SinkStatus): string[] {
   const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
   return [
     lastError !== null && `${id}: ${state === 'failing' ? '' : 'last error: '}${lastError}`,
     state === 'waiting' && `${id}: no consumer is connected, so its records wait`,
     state === 'removed' && `${id}: no longer in the config; see "topiclog backlog --help"`,
+    failedSteps > 0 && `${id}: ${formatCount(failedSteps, 'failure')} of steps`,
     dropped > 0 && `${id}: dropped ${reasons.join(', ')}`,
   ].filter((note) => note !== false);
 }

@@ -3,6 +3,7 @@
 import type { Bulk } from '../sink.js';
 import type { Spool } from '../spool/spool.js';
 import type { RecordBatch } from './batch.js';
+import type { Withhold } from './edits.js';
 import type { Span } from './progress.js';
 import { readBacklog } from './transfer.js';
 
@@ -11,13 +12,18 @@ export interface BulkParts {
   destination: string;
   maxBytes: number;
   signal: AbortSignal;
-  present(batch: RecordBatch): RecordBatch;
+  present(batch: RecordBatch, withhold: Withhold): RecordBatch;
   progressed(): void;
 }
+
+/** Ends a sink's call that would have nothing to deliver. */
+export class AllWithheld extends Error {}
 
 export class BacklogBulk implements Bulk {
   /** What the latest `read` has given. */
   span: Span;
+  /** Those of `span` that the sink did not get: see `Withheld`. */
+  withheld: { batch: RecordBatch; reasons: string[] }[] = [];
 
   constructor(
     readonly first: number,
@@ -26,10 +32,16 @@ export class BacklogBulk implements Bulk {
     this.span = { next: first, records: 0, bytes: 0 };
   }
 
+  /** How many records of `span` the sink has got. */
+  get given(): number {
+    return this.withheld.reduce((rest, { batch }) => rest - batch.count, this.span.records);
+  }
+
   async *read(last?: number): AsyncGenerator<RecordBatch> {
     const { spool, destination, maxBytes, signal, present } = this.parts;
     const span = { next: this.first, records: 0, bytes: 0 };
     this.span = span;
+    this.withheld = [];
     for await (const stored of readBacklog(spool, destination, signal, this.first)) {
       const count = stored.countLeading((index) =>
         last === undefined
@@ -40,11 +52,15 @@ export class BacklogBulk implements Bulk {
       span.next = stored.sequence(count - 1) + 1;
       span.records += count;
       span.bytes += stored.offset(count);
-      yield present(stored.slice(0, count));
+      const batch = present(stored.slice(0, count), ({ indexes, reasons }) =>
+        this.withheld.push({ batch: stored.copy(indexes), reasons }),
+      );
+      if (batch.count > 0) yield batch;
       this.progressed();
       if (count < stored.count) break;
     }
     signal.throwIfAborted(); // A read that was cut short must not pass for a whole one.
+    if (this.withheld.length > 0 && this.given === 0) throw new AllWithheld();
   }
 
   progressed(): void {

@@ -22,9 +22,9 @@ import { describeError } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
 import { Alarm, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
-import { BacklogBulk } from './bulk.js';
+import { AllWithheld, BacklogBulk } from './bulk.js';
 import { COUNTED } from './destinations.js';
-import { type Edit, presenter, redactor } from './edits.js';
+import { type Edit, presenter, type QueueEdits, queueEditor, redactor, type Withheld } from './edits.js';
 import { Feed } from './feed.js';
 import { MAX_BATCH_BYTES } from './limits.js';
 import type { BacklogOptions, DeliveryMode, SinkOptions } from './options.js';
@@ -51,7 +51,7 @@ const HEAD_BYTES = 256 * KiB;
 export interface DeliveryPlan<Options extends SinkOptions = SinkOptions> extends BacklogOptions {
   destination: string;
   mode: DeliveryMode;
-  redact: readonly string[];
+  edits: QueueEdits;
   sinks: readonly { id: string; options: Options }[];
 }
 
@@ -72,10 +72,13 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** In the order of the plan's sinks. */
   readonly outlets: Outlet[] = [];
   readonly progress: Progress;
+  /** How often one of the queue's steps has failed on a record. */
+  failedSteps = 0;
   readonly #queue: BatchQueue;
   /** One for each outlet, in the same order. */
   readonly #settlements: Settlement[] = [];
   readonly #redact: Edit;
+  readonly #edit: Edit;
   readonly #shedder: Shedder;
   readonly #waitingRoom: WaitingRoom;
   readonly #aborting = new AbortController();
@@ -105,7 +108,10 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const queue = new BatchQueue(spool, new Feed(spool, destination, bufferBytes, dispatch), progress);
     this.progress = progress;
     this.#queue = queue;
-    this.#redact = redactor(plan.redact);
+    this.#redact = redactor(plan.edits.redact);
+    this.#edit = queueEditor(plan.edits, report, (count) => {
+      this.failedSteps += count;
+    });
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
     this.#shedder = new Shedder(plan, queue, progress, report);
     setMaxListeners(0, this.#aborting.signal); // Each batch in flight may listen.
@@ -223,7 +229,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         checkpoint: stored(),
         saveCheckpoint,
       });
-    const present = presenter(redact, options);
+    const present = presenter(this.#edit, options);
     const outlet: Outlet = new Outlet(id, {
       consumer,
       retry: options.retry,
@@ -312,7 +318,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
         destination: this.plan.destination,
         maxBytes: sink.bytes,
         signal: this.#aborting.signal,
-        present: (batch) => outlet.present(batch, output),
+        present: (batch, withhold) => outlet.present(batch, output, withhold),
         progressed: () => {
           outlet.progressed();
           if (outlet.failures === 0) this.#bulkProgressAt = performance.now();
@@ -326,7 +332,9 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   async #sendBulk(bulk: BacklogBulk, outlet: Outlet, sink: BulkDelivery): Promise<void> {
     const { signal } = this.#aborting;
     try {
-      await sink.deliver(bulk, signal);
+      await sink.deliver(bulk, signal).catch((error) => {
+        if (!(error instanceof AllWithheld)) throw error;
+      });
       if (bulk.span.records === 0) throw new Error('the sink read none of its records');
     } catch (error) {
       outlet.retried += bulk.span.records;
@@ -336,7 +344,17 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     if (this.#state === 'stopped') return;
     this.#bulk = undefined;
     outlet.succeeded();
-    this.#queue.pass(bulk.span, COUNTED.delivered(outlet.id));
+    const { span, given, withheld } = bulk;
+    const settlement = this.#settlements[this.outlets.indexOf(outlet)];
+    const counts = {
+      [COUNTED.delivered(outlet.id)]: given,
+      [COUNTED.rejected(outlet.id)]: span.records - given,
+    };
+    this.#queue.pass(
+      span,
+      counts,
+      withheld.map(({ batch, reasons }) => settlement.asDeadLetters(batch, reasons)),
+    );
     if (this.#isStopping) this.#queue.feed.close();
   }
 
@@ -457,7 +475,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   }
 
   /** Gives no outcome if a stop has cut the request short. */
-  async #deliver(batch: RecordBatch, outlet: Outlet): Promise<Outcome | undefined> {
+  async #deliver(batch: RecordBatch, outlet: Outlet): Promise<Outcome | Withheld | undefined> {
     const outcome = await outlet.deliver(batch, this.#aborting.signal);
     const cutShort = this.#aborting.signal.aborted && outcome.kind === 'retry';
     return this.#state === 'stopped' || cutShort ? undefined : outcome;

@@ -14,8 +14,15 @@ import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
 import type { SinkOptions } from './options.js';
 
-/** Is told of each record, by its index, that a step failed to hide something in. The result lacks those. */
-export type Withhold = (index: number, reason: string) => void;
+/** The records of a batch on which a step failed that was to hide something. They are to become dead letters. */
+export interface Withheld {
+  kind: 'withheld';
+  indexes: number[];
+  reasons: string[];
+}
+
+/** The batch that an edit gives lacks those. */
+export type Withhold = (withheld: Withheld) => void;
 
 export type Edit = (batch: RecordBatch, withhold?: Withhold) => RecordBatch;
 
@@ -70,9 +77,9 @@ export function queueEditor(edits: QueueEdits, report: Reporter, onFailures?: (c
     if (lines === batch.bytes) return batch;
     // The steps reuse their buffers, and several batches may be in flight.
     if (deadLetters.length === 0) return batch.edited(Buffer.from(lines), records && [0, ...records.ends]);
+    deadLetters.sort((a, b) => a.index - b.index);
     const dead = new Set(deadLetters.map(({ index }) => index));
-    for (const { index, reason } of deadLetters.toSorted((a, b) => a.index - b.index))
-      withhold?.(index, reason);
+    withhold?.({ kind: 'withheld', indexes: [...dead], reasons: deadLetters.map(({ reason }) => reason) });
     return batch.copy(indexes.filter((index) => !dead.has(index))).edited(Buffer.from(lines));
   };
 }

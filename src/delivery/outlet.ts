@@ -7,7 +7,7 @@ import { formatDuration } from '../support/units.js';
 import { backoffMs } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { BatchSize } from './batch-size.js';
-import type { Presenter } from './edits.js';
+import type { Presenter, Withheld, Withhold } from './edits.js';
 import { checkLimits, DEFAULT_LIMITS } from './limits.js';
 import type { SinkOptions } from './options.js';
 
@@ -149,8 +149,8 @@ export class Outlet {
   }
 
   /** The records as the sink is to see them. They may lie in `output`. */
-  present(records: RecordBatch, output: ByteWriter): RecordBatch {
-    return this.parts.present(records, output).addressedTo(this.id);
+  present(records: RecordBatch, output: ByteWriter, withhold: Withhold): RecordBatch {
+    return this.parts.present(records, output, withhold).addressedTo(this.id);
   }
 
   async open(): Promise<void> {
@@ -166,11 +166,13 @@ export class Outlet {
     if (this.#closed) await this.close(); // The factory took so long that the stop did not wait for it.
   }
 
-  /** Never rejects: whatever goes wrong in the sink is a reason to retry. */
-  async deliver(records: RecordBatch, signal: AbortSignal): Promise<Outcome> {
+  /** Never rejects: whatever goes wrong in the sink is a reason to retry. If some records are withheld, none is sent. */
+  async deliver(records: RecordBatch, signal: AbortSignal): Promise<Outcome | Withheld> {
     const output = this.#spareOutputs.pop() ?? new ByteWriter(0);
     try {
-      const batch = this.present(records, output);
+      const withheld: Withheld[] = [];
+      const batch = this.present(records, output, (some) => withheld.push(some));
+      if (withheld.length > 0) return withheld[0];
       const outcome = (await this.#sink?.deliver(batch, signal)) ?? { kind: 'delivered' };
       const understood =
         outcome.kind === 'each'

@@ -98,9 +98,8 @@ export class Progress {
   }
 
   /** Settles records that were never tracked, and that follow all those that were. */
-  settleSpan(span: Span, countedAs: string): void {
-    const step = { ...span, counts: { [countedAs]: span.records }, checkpoints: {} };
-    this.#ranges.push({ step, unsettled: 0, forwards: [] });
+  settleSpan(span: Span, counts: Counts, forwards: Forward[]): void {
+    this.#ranges.push({ step: { ...span, counts, checkpoints: {} }, unsettled: 0, forwards });
     this.#ahead.records += span.records;
     this.#ahead.bytes += span.bytes;
     this.flush().catch(() => {}); // The spool has closed.

@@ -1,8 +1,9 @@
 // The records that are next for a destination: those that were put back, oldest first, and then the feed's.
+import type { Counts } from '../spool/frame.js';
 import type { Spool } from '../spool/spool.js';
 import type { RecordBatch } from './batch.js';
 import type { BatchShape, Feed } from './feed.js';
-import type { Progress, Span } from './progress.js';
+import type { Forward, Progress, Span } from './progress.js';
 import { readBacklog } from './transfer.js';
 
 export class BatchQueue {
@@ -80,9 +81,9 @@ export class BatchQueue {
   }
 
   /** Settles the records at the head of the queue without taking them. None may have been put back. */
-  pass(span: Span, countedAs: string): void {
+  pass(span: Span, counts: Counts, forwards: Forward[]): void {
     this.feed = this.feed.restartedAt(span.next);
-    this.progress.settleSpan(span, countedAs);
+    this.progress.settleSpan(span, counts, forwards);
   }
 
   reshape(shape: BatchShape): void {

@@ -4,10 +4,10 @@ import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED, deadLettersOf, waitingRoomOf } from './destinations.js';
-import type { Edit } from './edits.js';
+import type { Edit, Withheld } from './edits.js';
 import { type Outlet, tidyReason } from './outlet.js';
 import { type Attempt, PoisonDetector, type Probe } from './poison.js';
-import type { Progress } from './progress.js';
+import type { Forward, Progress } from './progress.js';
 import type { BatchQueue } from './queue.js';
 import { keepingTime } from './transfer.js';
 
@@ -37,7 +37,7 @@ export class Settlement {
     );
   }
 
-  settle(batch: RecordBatch, attempt: Attempt, outcome: Outcome): void {
+  settle(batch: RecordBatch, attempt: Attempt, outcome: Outcome | Withheld): void {
     const { queue, progress } = this.parts;
     switch (outcome.kind) {
       case 'each':
@@ -49,6 +49,9 @@ export class Settlement {
       case 'too-large':
         if (batch.count > 1) queue.putBackHalves(batch);
         else this.#deadLetter(batch, [outcome.reason]);
+        break;
+      case 'withheld':
+        this.#settleWithheld(batch, outcome);
         break;
       case 'ended':
         this.#interrupt(outcome);
@@ -62,9 +65,10 @@ export class Settlement {
   }
 
   /** A probe is a copy: unless it is delivered, its record is sent at its turn like any other. */
-  settleProbe(probe: Probe, batch: RecordBatch, attempt: Attempt, answer: Outcome): void {
+  settleProbe(probe: Probe, batch: RecordBatch, attempt: Attempt, answer: Outcome | Withheld): void {
     const outcome = answer.kind === 'each' ? answer.outcomes[0] : answer;
-    if (outcome.kind === 'retry' || outcome.kind === 'ended') this.#interrupt(outcome);
+    if (outcome.kind === 'withheld') this.detector.probeRefused(probe, outcome.reasons[0]);
+    else if (outcome.kind === 'retry' || outcome.kind === 'ended') this.#interrupt(outcome);
     else if (outcome.kind !== 'delivered') this.detector.probeRefused(probe, outcome.reason);
     else {
       if (probe.kind !== 'duplicate')
@@ -72,6 +76,29 @@ export class Settlement {
       this.outlet.succeeded();
       this.#accept(batch, attempt);
     }
+  }
+
+  /** Reports them, and gives what is to be stored. `given` has a reason for each record, or one for all. */
+  asDeadLetters(original: RecordBatch, given: readonly string[]): Forward {
+    const { report, redact } = this.parts;
+    const { id } = this.outlet;
+    // The queue's steps have not acted on it, since they will at a replay.
+    const batch = redact(original.copy());
+    const reasons = given.map(tidyReason);
+    const what = formatCount(batch.count, 'record');
+    report.sparingly(`dead ${id}`, `${id} rejected ${what}: ${reasons[0]}; see "topiclog dead list"`);
+    return {
+      batch,
+      route: [deadLettersOf(id)],
+      note: (_, index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
+    };
+  }
+
+  #settleWithheld(batch: RecordBatch, { indexes, reasons }: Withheld): void {
+    const dead = new Set(indexes);
+    const others = batch.indexes.filter((index) => !dead.has(index));
+    if (others.length > 0) this.parts.queue.putBack(batch.copy(others));
+    this.#deadLetter(batch.copy(indexes), reasons);
   }
 
   #settleEach(batch: RecordBatch, attempt: Attempt, outcomes: readonly RecordOutcome[]): void {
@@ -121,19 +148,8 @@ export class Settlement {
     else this.outlet.end(outcome.reason);
   }
 
-  /** `given` has a reason for each record, or one for all. */
-  #deadLetter(original: RecordBatch, given: readonly string[]): void {
-    const { report, progress, redact } = this.parts;
-    const { id } = this.outlet;
-    const batch = redact(original.copy());
-    const reasons = given.map(tidyReason);
-    const what = formatCount(batch.count, 'record');
-    report.sparingly(`dead ${id}`, `${id} rejected ${what}: ${reasons[0]}; see "topiclog dead list"`);
-    progress.settle(original, COUNTED.rejected(id), {
-      batch,
-      route: [deadLettersOf(id)],
-      note: (_, index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
-    });
+  #deadLetter(batch: RecordBatch, reasons: readonly string[]): void {
+    this.parts.progress.settle(batch, COUNTED.rejected(this.outlet.id), this.asDeadLetters(batch, reasons));
   }
 
   #postpone(batch: RecordBatch, reason: string): void {

@@ -8,11 +8,13 @@ import type { Ledger } from '../spool/ledger.js';
 export type Plan = DeliveryPlan<SinkConfig> & { queue: string };
 
 /** Under `each` every sink is a destination, with its own cursor and limits. Otherwise the queue is one. */
-export function planDeliveries({ queues }: Config): Plan[] {
+export function planDeliveries({ queues, key, levels, redact: topRedact, baseDir }: Config): Plan[] {
   return Object.entries(queues).flatMap(
-    ([queue, { delivery: mode, redact, sinks: configs, ttl, maxSize, overflow }]) => {
+    ([queue, { delivery: mode, redact, steps, sinks: configs, ttl, maxSize, overflow }]) => {
       const sinks = Object.entries(configs).map(([name, options]) => ({ id: `${queue}/${name}`, options }));
-      const common = { queue, mode, redact };
+      // A delivery restarts when its plan changes, which the top's `redact` is no cause for unless it has steps.
+      const top = { key, levels, baseDir, redact: steps.length > 0 ? topRedact : [] };
+      const common = { queue, mode, edits: { queue, redact, steps, top } };
       if (mode !== 'each') return [{ ...common, destination: queue, sinks, ttl, maxSize, overflow }];
       return sinks.map((sink) => ({
         ...common,

@@ -46,6 +46,8 @@ export interface SinkStatus {
   droppedBy: Partial<Record<DropReason, number>>;
   /** Records sent again, since the sink was started. */
   retried: number;
+  /** How often one of its queue's steps failed on a record, since the sink was started. */
+  failedSteps: number;
   lastError: string | null;
   /** For a `consumer` sink, how many consumers are attached. */
   consumers?: number;
@@ -200,6 +202,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
     rejected: counts[COUNTED.rejected(id)] ?? 0,
     dropped: drops.reduce((sum, [, count]) => sum + count, 0),
     droppedBy: Object.fromEntries(drops),
+    failedSteps: delivery?.plan.sinks[0].id === id ? delivery.failedSteps : 0,
     retried: outlet?.retried ?? 0,
     lastError: (delivery ? (outlet?.lastError ?? postponedFor) : storedError) ?? null,
   };

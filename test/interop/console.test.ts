@@ -154,6 +154,25 @@ test("the tester reads input as a source does: by a file's name, and each elemen
   expect(await page.getByText('No queue takes it').count()).toBe(1);
 });
 
+test('the tester shows the record after each step, as text', async () => {
+  const steps = 'steps: [{ rename: { a: b } }, { drop: { b: 0 } }]\n';
+  const { url } = await startAdmin(ADMIN + SOURCE + steps + KEEP);
+  const page = await openConsole(url);
+  const shown = () => page.locator('.steps dd').allTextContents();
+  await page.getByRole('link', { name: /tester/i }).click();
+  await page.getByLabel('A key, a JSON record').fill('{"a":"<b>x</b>"}');
+  await until(async () =>
+    expect(await shown()).toEqual([
+      '{"a":"<b>x</b>"}',
+      '{"b":"<b>x</b>"}',
+      'skipped: its condition is not met',
+    ]),
+  );
+  await page.getByLabel('A key, a JSON record').fill('{"a":0}');
+  await until(async () => expect(await shown()).toEqual(['{"a":0}', '{"b":0}', 'dropped']));
+  expect(await page.locator('.routed').count()).toBe(0);
+});
+
 test('of 200 queues on a phone, the failing one is shown, any is found, and nothing sticks out', async () => {
   const collector = await startCollector(() => ({ status: 503, body: 'x'.repeat(300) }));
   const queues = Array.from(

@@ -279,17 +279,20 @@ async function buildAppEntries() {
 }
 
 /** What `require` finds: it loads the entry's body, or under Jest, borrows it from outside the sandbox. */
-const buildLoader = (outfile, body) =>
-  buildCommonJs({
-    stdin: {
-      contents: `const { loadOutsideSandbox } = require('./src/host/app/sandbox.ts');
-        module.exports = loadOutsideSandbox('${body}') ?? require('${body}');`,
-      resolveDir: '.',
-    },
+function buildLoader(outfile, body) {
+  // Tools read a module's exports from its text, so each is spelled out.
+  const names = Object.keys(createRequire(outfile)(body));
+  const contents = `const { loadOutsideSandbox } = require('./src/host/app/sandbox.ts');
+    const entry = loadOutsideSandbox('${body}') ?? require('${body}');
+    Object.defineProperty(exports, '__esModule', { value: true });
+    ${names.map((name) => `exports.${name} = entry.${name};`).join('\n')}`;
+  return buildCommonJs({
+    stdin: { contents, resolveDir: '.' },
     external: [body],
     outdir: undefined,
     outfile,
   });
+}
 
 /** It loads topiclog/pino from beside itself, rather than hold a copy. */
 function buildWinston() {

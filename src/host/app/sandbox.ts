@@ -21,7 +21,7 @@ export function loadOutsideSandbox(file: string): object | undefined {
     name,
     name === 'ConfigError' ? value : forSandbox(value as MakeStream),
   ]);
-  return Object.defineProperty(Object.fromEntries(exports), '__esModule', { value: true });
+  return Object.fromEntries(exports);
 }
 
 type MakeStream = (options: unknown) => object;

@@ -31,6 +31,23 @@ async function watchEvents(path: string, onEvent: () => void): Promise<FSWatcher
 
 /** Calls `onChange` when the content has come to differ from what it is now. Keeps no process alive. */
 export function watchConfig(file: string, onChange: () => void): { close(): Promise<void> } {
+  const { look, close } = pollConfig(file, onChange, RESCAN_MS);
+  // If watching cannot start, the rescan remains.
+  const watching = watchEvents(resolve(file), look).catch(() => undefined);
+  return {
+    async close(): Promise<void> {
+      close();
+      await (await watching)?.close();
+    },
+  };
+}
+
+/** The same by reading the file alone, for a logging app, whose start would wait for the watcher's code to be parsed. */
+export function pollConfig(
+  file: string,
+  onChange: () => void,
+  everyMs = POLL_MS,
+): { look(): void; close(): void } {
   const path = resolve(file);
   let announced = contentOf(path);
   let seen = announced;
@@ -54,16 +71,14 @@ export function watchConfig(file: string, onChange: () => void): { close(): Prom
     }
   }
 
-  const rescan = setInterval(look, RESCAN_MS).unref();
-  // If watching cannot start, the rescan remains.
-  const watching = watchEvents(path, look).catch(() => undefined);
+  const rescan = setInterval(look, everyMs).unref();
 
   return {
-    async close(): Promise<void> {
+    look,
+    close(): void {
       closed = true;
       clearInterval(rescan);
       clearTimeout(settling);
-      await (await watching)?.close();
     },
   };
 }

@@ -1,7 +1,7 @@
 // An app's copy of the config. It follows the file, and may differ from the one that the spool's owner runs.
 import { latestConfig, loadConfig } from '../../config/load.js';
 import type { Config } from '../../config/schema.js';
-import { watchConfig } from '../../config/watch.js';
+import { pollConfig } from '../../config/watch.js';
 import { isAnothers } from '../../spool/folder.js';
 import type { Reporter } from '../../support/reporter.js';
 import { currentOwner, type OwnerInfo } from '../owner/owner-info.js';
@@ -18,7 +18,7 @@ export function followConfig(
   const { file } = config;
   if (file === undefined) return { close() {} };
   let current = config;
-  return watchConfig(file, () => {
+  return pollConfig(file, () => {
     try {
       const latest = loadConfig(file);
       if (latest.spool.dir !== current.spool.dir) throw new Error('a new spool.dir needs a restart');

@@ -95,7 +95,14 @@ export class Ingest {
         : undefined;
     this.#keys = new KeyReader({ key, source, levels, fields, advise });
     this.#routesByFields = fields.length > 0;
-    this.#decoder = new Decoder({ format: source.format, levels, holdsSecret, advise, counts: this.counts });
+    this.#decoder = new Decoder({
+      format: source.format,
+      time: source.time,
+      levels,
+      holdsSecret,
+      advise,
+      counts: this.counts,
+    });
     this.#setFile(undefined);
   }
 

@@ -1,12 +1,15 @@
 // Two formats of a list: the inner one reads the `msg` that the outer one found.
 import { CLOSE_BRACE, NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
-import { ByteWriter } from '../../json/byte-writer.js';
+import { ByteWriter, Literal } from '../../json/byte-writer.js';
 import { FieldFinder } from '../../json/field-finder.js';
-import { bytesOf } from '../../json/tokens.js';
+import { textOf } from '../../json/tokens.js';
 import { forEachField } from '../../json/top-fields.js';
 import { type Instant, readTime } from '../../record/time.js';
 import type { Format } from './format.js';
 import { writeMilliseconds } from './pattern/values.js';
+
+const MAX_HEADS = 1000;
+const MAX_HEAD_LENGTH = 100;
 
 /** The inner fields take the place of `msg`, and of outer ones with their names. A `msg` that does not fit stays. */
 export class NestedFormat implements Format {
@@ -18,6 +21,7 @@ export class NestedFormat implements Format {
   readonly #messages = new ByteWriter(0);
   #bounds: number[] = [];
   readonly #fields = new ByteWriter(0);
+  readonly #heads = new Map<string, Literal>();
 
   constructor(
     private readonly outer: Format,
@@ -42,7 +46,7 @@ export class NestedFormat implements Format {
         this.#finder.scan(records.bytes, start);
         if (this.#finder.has(time)) this.#times[index] = readTime(records.bytes, time);
         if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE)
-          messages.copy(bytesOf(records.bytes, msg));
+          messages.text(textOf(records.bytes, msg));
       }
       this.#bounds.push(messages.length);
       messages.byte(NEWLINE);
@@ -73,7 +77,7 @@ export class NestedFormat implements Format {
     const opening = output.length;
     for (const [name, value] of fields) {
       if (!value && !time) continue;
-      output.text(`,${JSON.stringify(name)}:`);
+      output.literal(this.#headOf(name));
       if (value) output.copy(value.bytes, value.start, value.end);
       else if (time) writeMilliseconds(output, time);
     }
@@ -81,5 +85,12 @@ export class NestedFormat implements Format {
     output.bytes[opening] = OPEN_BRACE;
     output.byte(CLOSE_BRACE);
     return true;
+  }
+
+  /** A name, with a comma before and a colon after. */
+  #headOf(name: string): Literal {
+    const head = this.#heads.get(name) ?? new Literal(`,${JSON.stringify(name)}:`);
+    if (this.#heads.size < MAX_HEADS && name.length < MAX_HEAD_LENGTH) this.#heads.set(name, head);
+    return head;
   }
 }

@@ -54,7 +54,13 @@ test.each([
   expect(parser.text(text).replace(/^\{"time":\d+,/, '')).toBe(`"n":${json}}\n`);
 });
 
-test('a time that cannot be read is kept as text', () => {
+test('the time is that of its group, in the format and zone of the source', () => {
+  const time = { field: 'at', format: '%d/%m/%Y %H:%M:%S', zone: 'Europe/Paris' };
+  expect(fieldsOf({ pattern: '^(?<at>.{19}) (?<msg>.*)' }, '04/03/2026 06:06:07 WARN x', { time })).toEqual({
+    time: TIME,
+    level: 'warn',
+    msg: 'WARN x',
+  });
   const parser = parserWith({ format: { pattern: '(?<time>.*)' } });
   const began = Date.now();
   const [record] = parser.records('soon');

@@ -34,7 +34,7 @@ function show({ key, line }: Sighting, facts: RecordFacts): ShownRecord {
     key,
     line: cut(line.trim()),
     rest: rest.slice(1, MAX_REST_LENGTH),
-    level: facts.level(),
+    level: facts.levelUnder(key),
     message: message && cut(textOf(bytes, message)),
   };
 }

@@ -2,7 +2,7 @@
 import { BACKSLASH, DOT, QUOTE, ZERO } from '../json/ascii.js';
 import { ByteCache } from '../json/byte-cache.js';
 import { isDigit, isScalar, numberIn, type Span, textOf, viewOf } from '../json/tokens.js';
-import type { Levels } from '../record/levels.js';
+import { type Levels, STANDARD_LEVELS } from '../record/levels.js';
 import type { Records } from '../record/records.js';
 
 const POWERS_OF_TEN = Array.from({ length: 15 }, (_, exponent) => Number(`1e${exponent}`));
@@ -88,7 +88,8 @@ export class FieldValues implements Span {
 
   /** The level's name: the record's own, or else the second word of its key. */
   level(): string {
-    if (this.end === 0) return this.key.split('.', 2)[1] ?? '';
+    if (this.end === 0)
+      return this.start > 0 ? STANDARD_LEVELS[this.start - 1] : (this.key.split('.', 2)[1] ?? '');
     let level = this.#levelNames.get(0, this.view, this.start, this.end);
     if (level === undefined) {
       level = this.levels.name(this.text()) ?? '';

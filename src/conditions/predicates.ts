@@ -1,8 +1,10 @@
 // Turns a condition's tree into functions over a record's bytes. A value is decoded only when it holds escapes.
 import { OPEN_BRACKET } from '../json/ascii.js';
 import { numberIn } from '../json/tokens.js';
+import type { Levels } from '../record/levels.js';
 import type { FieldValues } from './field-values.js';
 import { matchesTest } from './matches.js';
+import { timeOrder } from './time-order.js';
 import type { Condition, FieldTest, Operand } from './where.js';
 
 export type Predicate = (values: FieldValues) => boolean;
@@ -53,7 +55,14 @@ function compileTest(test: FieldTest, field: number, ifUndecided: boolean): Pred
   }
   if (test.field === 'level') return levelTest(test, field);
   const passes = valueTest(test);
-  return (values) => values.select(field) && passes(values);
+  const plainly: Predicate = (values) => values.select(field) && passes(values);
+  const inOrder = test.operator === 'eq' ? (sign: number) => sign === 0 : ORDERS[test.operator];
+  const signOf = test.operator === 'eq' || test.operator in ORDERS ? timeOrder(test, field) : undefined;
+  if (!signOf) return plainly;
+  return (values) => {
+    const sign = signOf(values);
+    return sign === undefined ? plainly(values) : inOrder(sign);
+  };
 }
 
 function valueTest({ operator, operand }: FieldTest): Predicate {
@@ -102,20 +111,23 @@ function valueTest({ operator, operand }: FieldTest): Predicate {
 function levelTest({ operator, operand }: FieldTest, field: number): Predicate {
   const text = String(operand);
   const number = numberIn(text);
+  // Nobody means a scale that counts down by `gte: 40`.
+  const rankOf = (levels: Levels): number => (levels.countsDown ? number : levels.rankOfNumber(number));
   const passes = (values: FieldValues, level: string): boolean => {
     if (operator === 'prefix') return level.startsWith(text);
     if (operator === 'contains') return level.includes(text);
     const { levels } = values;
     const wanted = levels.name(text) ?? text;
     if (operator === 'eq') return level === wanted;
-    const bound = number >= FIRST_RANK ? number : levels.rank(wanted);
+    const bound = number >= FIRST_RANK ? rankOf(levels) : levels.rank(wanted);
     return ORDERS[operator]((levels.rank(level) ?? Number.NaN) - (bound ?? Number.NaN));
   };
   const answers = new Map<string, boolean>();
   let answersFor: unknown;
   return (values) => {
     // A record's number between two names is compared as it is with a number, and by its name with a name.
-    if (values.select(field) && number >= FIRST_RANK && operator in ORDERS && values.number() >= FIRST_RANK) {
+    const comparesNumbers = values.select(field) && number >= FIRST_RANK && operator in ORDERS;
+    if (comparesNumbers && values.number() >= FIRST_RANK && !values.levels.countsDown) {
       return ORDERS[operator](values.number() - number);
     }
     const level = values.level();

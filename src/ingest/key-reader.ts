@@ -6,7 +6,7 @@ import type { Scanner } from '../json/scanner.js';
 import { INVALID } from '../json/tokens.js';
 import { MAX_KEY_BYTES, wordRules } from '../record/key.js';
 import { type BuiltKey, KEY_FIELD, KeyBuilder } from '../record/key-builder.js';
-import type { Levels } from '../record/levels.js';
+import { type Levels, STANDARD_LEVELS } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
 import type { Records } from '../record/records.js';
 import type { Advise, Envelope } from './input.js';
@@ -76,8 +76,12 @@ export class KeyReader {
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index].name === 'level' ? this.builder.levelField : fields[index];
       if (field !== undefined && this.#finder.has(field)) table.setSpan(index, field.start, field.end);
-      else table.setSpan(index, 0, 0);
+      else table.setSpan(index, field === undefined ? this.#dialectPlace() : 0, 0);
     }
+  }
+
+  #dialectPlace(): number {
+    return STANDARD_LEVELS.indexOf(this.builder.dialectLevel ?? '') + 1;
   }
 
   #trustedKey(): BuiltKey | undefined {

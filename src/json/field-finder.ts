@@ -11,12 +11,16 @@ export interface Field extends Span {
   readonly name: string;
   /** The number of the last scan that found it. */
   foundIn: number;
+  /** A bit for each group that it is in. */
+  groups: number;
 }
 
 export class FieldFinder {
   readonly scanner: Scanner;
   readonly #fields: Field[];
   #scans = 0;
+  #groupCount = 0;
+  #foundGroups = 0;
 
   /** The containers on the way to `entered` are made parts of the layouts, but nothing is noted there. */
   constructor(names: readonly string[], entered: readonly Path['steps'][] = []) {
@@ -24,7 +28,13 @@ export class FieldFinder {
     const withParents = names.flatMap((name) =>
       name.split('.').map((_, depth, words) => words.slice(0, depth + 1).join('.')),
     );
-    this.#fields = [...new Set(withParents)].map((name) => ({ name, foundIn: -1, start: 0, end: 0 }));
+    this.#fields = [...new Set(withParents)].map((name) => ({
+      name,
+      foundIn: -1,
+      groups: 0,
+      start: 0,
+      end: 0,
+    }));
     this.scanner = new Scanner(
       [
         ...this.#fields.map(({ name }, slot) => ({ steps: name.split('.'), slot })),
@@ -44,9 +54,21 @@ export class FieldFinder {
     return field.foundIn === this.#scans;
   }
 
+  /** Gives a handle for `mayHaveAny`, which spares a look at each of many rare fields. */
+  group(names: readonly string[]): number {
+    const bit = 1 << this.#groupCount++;
+    for (const name of names) this.field(name).groups |= bit;
+    return bit;
+  }
+
+  mayHaveAny(group: number): boolean {
+    return (this.#foundGroups & group) !== 0;
+  }
+
   /** As `Scanner.scan`. An invalid record has no fields. */
   scan(bytes: Buffer, at: number): number {
     this.#scans++;
+    this.#foundGroups = 0;
     const end = this.scanner.scan(bytes, at);
     if (end === INVALID) this.#scans++;
     else this.#takeHits();
@@ -63,6 +85,7 @@ export class FieldFinder {
         if (FIRST_WINS.has(field.name)) continue;
         this.#dropWithin(field);
       }
+      this.#foundGroups |= field.groups;
       field.foundIn = scan;
       field.start = hit.start;
       field.end = hit.end;

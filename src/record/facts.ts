@@ -2,25 +2,19 @@
 import { ByteCache } from '../json/byte-cache.js';
 import { type Field, FieldFinder } from '../json/field-finder.js';
 import { isScalar, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
-import { LEVEL_FIELDS } from './key.js';
+import { Dialects } from './dialects.js';
+import {
+  DIALECT_FIELDS,
+  LEVEL_FIELDS,
+  MESSAGE_FIELDS,
+  SPLIT_TIMES,
+  TIME_FIELDS,
+  TIMES_BESIDE,
+} from './fields.js';
 import { Levels } from './levels.js';
 import { type Instant, TimeReader } from './time.js';
 
 export type { Span } from '../json/tokens.js';
-
-export const TIME_FIELDS = [
-  'time',
-  '@timestamp',
-  'timestamp',
-  'ts',
-  '@t',
-  'asctime',
-  'datetime',
-  'Timestamp',
-];
-const MESSAGE_FIELDS = ['msg', 'message', '@m', '@mt', 'event', 'Message'];
-/** Google Cloud's `timestamp: { seconds, nanos }`. */
-const SPLIT_TIME_FIELDS = ['timestamp.seconds', 'timestamp.nanos'];
 
 export interface FactSettings {
   levels?: Readonly<Record<string, number>>;
@@ -39,7 +33,11 @@ export class RecordFacts {
   readonly #levels: Levels;
   readonly #levelNames = new ByteCache<string | null>();
   readonly #time: Field[];
-  readonly #splitTime: Field[];
+  /** The fields of the seconds and nanoseconds in each time that is an object. */
+  readonly #splitTimes = new Map<string, Field[]>();
+  /** For each of `#time`, the field that must stand beside it. */
+  readonly #besideTime: Field[];
+  readonly #dialects: Dialects;
   readonly #message: Field[];
   readonly #level: Field[];
   readonly #wanted: Field[];
@@ -48,12 +46,16 @@ export class RecordFacts {
 
   constructor({ levels, times = new TimeReader(), fields = [] }: FactSettings = {}) {
     this.#times = times;
-    const groups = [TIME_FIELDS, SPLIT_TIME_FIELDS, MESSAGE_FIELDS, LEVEL_FIELDS, fields];
-    this.#finder = new FieldFinder(groups.flat());
-    this.#levels = new Levels(levels);
-    [this.#time, this.#splitTime, this.#message, this.#level, this.#wanted] = groups.map((names) =>
-      names.map((name) => this.#finder.field(name)),
+    const groups = [TIME_FIELDS, MESSAGE_FIELDS, LEVEL_FIELDS, fields];
+    const fieldsNamed = (names: readonly string[]): Field[] => names.map((name) => this.#finder.field(name));
+    this.#finder = new FieldFinder(
+      [...groups, ...Object.values(SPLIT_TIMES), Object.values(TIMES_BESIDE), DIALECT_FIELDS].flat(),
     );
+    this.#levels = new Levels(levels);
+    this.#dialects = new Dialects(this.#finder);
+    [this.#time, this.#message, this.#level, this.#wanted] = groups.map(fieldsNamed);
+    this.#besideTime = fieldsNamed(TIME_FIELDS.map((name) => TIMES_BESIDE[name] ?? name));
+    for (const [name, parts] of Object.entries(SPLIT_TIMES)) this.#splitTimes.set(name, fieldsNamed(parts));
   }
 
   read(bytes: Buffer, start = 0): this {
@@ -64,8 +66,9 @@ export class RecordFacts {
 
   /** The record's own time. */
   instant(): Instant | undefined {
-    for (const field of this.#time) {
-      const time = this.#instantIn(field);
+    for (let index = 0; index < this.#time.length; index++) {
+      const field = this.#time[index];
+      const time = this.#finder.has(this.#besideTime[index]) ? this.#instantIn(field) : undefined;
       if (time === undefined) continue;
       this.#timeField = field;
       return time;
@@ -88,9 +91,15 @@ export class RecordFacts {
       const level = this.#levelIn(field);
       if (level !== null) return level;
     }
-    return undefined;
+    return this.#dialects.level();
   }
 
+  /** A key knows its source's `levels`, so it comes first. One that was given outright need not name a level. */
+  levelUnder(key: string): string | undefined {
+    return this.#levels.known(key.split('.', 2)[1] ?? '') ?? this.level();
+  }
+
+  /** Not that of a dialect, whose value says more than the level does. */
   levelSpan(): Span | undefined {
     return this.#level.find((field) => this.#levelIn(field) !== null);
   }
@@ -109,11 +118,8 @@ export class RecordFacts {
     if (!this.#finder.has(field)) return undefined;
     const { bytes } = this.#finder.scanner;
     if (isScalar(bytes, field)) return this.#times.readValue(bytes, field);
-    const [seconds, nanos] = this.#splitTime;
-    const time =
-      field.name === 'timestamp' && this.#hasScalar(seconds)
-        ? this.#times.readValue(bytes, seconds)
-        : undefined;
+    const [seconds, nanos] = this.#splitTimes.get(field.name) ?? [];
+    const time = seconds && this.#hasScalar(seconds) ? this.#times.readValue(bytes, seconds) : undefined;
     if (time !== undefined && this.#hasScalar(nanos)) time.nanos = (wholeNumberOf(bytes, nanos) ?? 0) % 1e9;
     return time;
   }

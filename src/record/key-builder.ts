@@ -4,6 +4,7 @@ import { QUOTE } from '../json/ascii.js';
 import { ByteCache } from '../json/byte-cache.js';
 import type { Field, FieldFinder } from '../json/field-finder.js';
 import { isScalar, textOf } from '../json/tokens.js';
+import { Dialects } from './dialects.js';
 import { joinWords, keyProblem, type WordRule } from './key.js';
 import type { Levels } from './levels.js';
 
@@ -17,6 +18,8 @@ interface KeyPrefix {
   readonly scope: number;
   /** What follows it when no field gives the next word. */
   byDefault: KeyPrefix | undefined;
+  /** What follows it for each level that a dialect gives. */
+  byLevel: Map<string, KeyPrefix> | undefined;
   key: BuiltKey | undefined;
 }
 
@@ -31,6 +34,8 @@ interface Word {
   readonly rule: WordRule;
   readonly isLevel: boolean;
   fields: readonly Field[];
+  /** The finder's group of all that may be among `fields`. */
+  readonly group: number;
   fallback: string;
 }
 
@@ -41,8 +46,11 @@ const FORGET_AFTER_PREFIXES = 100_000;
 export class KeyBuilder {
   /** The field that gave the last key its level, if one did. */
   levelField: Field | undefined = undefined;
+  /** Otherwise the level that a dialect gave it, if one did. */
+  dialectLevel: string | undefined = undefined;
 
   readonly #words: Word[];
+  readonly #dialects: Dialects | undefined;
   /** null stands for a value that gives no word. */
   readonly #prefixes = new ByteCache<KeyPrefix | null>();
   #scopes = 0;
@@ -53,7 +61,12 @@ export class KeyBuilder {
     private readonly finder: FieldFinder,
     private readonly levels: Levels,
   ) {
-    this.#words = rules.map((rule) => ({ rule, isLevel: rule.name === 'level', fields: [], fallback: '' }));
+    this.#words = rules.map((rule) => {
+      const isLevel = rule.name === 'level';
+      const group = finder.group(isLevel ? rule.fields : [...rule.fields, ...rule.fallbackFields]);
+      return { rule, isLevel, fields: [], group, fallback: '' };
+    });
+    this.#dialects = rules[1].fallbackFields.length > 0 ? new Dialects(finder) : undefined;
   }
 
   /** The level of a record that shows none. */
@@ -66,7 +79,7 @@ export class KeyBuilder {
     for (const word of this.#words) {
       const { fields, fallbackFields, preset, lastResort } = word.rule;
       const fallback = this.#wordOf(word, fill(preset ?? ''));
-      const names = fallback === undefined ? [...fields, ...fallbackFields] : fields;
+      const names = fallback === undefined && !word.isLevel ? [...fields, ...fallbackFields] : fields;
       word.fields = names.map((name) => this.finder.field(name));
       if (word.fallback !== (fallback ?? lastResort)) this.#forget();
       word.fallback = fallback ?? lastResort;
@@ -99,7 +112,8 @@ export class KeyBuilder {
   #extend(prefix: KeyPrefix, word: Word): KeyPrefix {
     const finder = this.finder;
     const { fields } = word;
-    for (let index = 0; index < fields.length; index++) {
+    const count = finder.mayHaveAny(word.group) ? fields.length : 0;
+    for (let index = 0; index < count; index++) {
       const field = fields[index];
       if (!finder.has(field)) continue;
       const known = this.#prefixes.get(prefix.scope, finder.scanner.view, field.start, field.end);
@@ -108,9 +122,19 @@ export class KeyBuilder {
       if (word.isLevel) this.levelField = field;
       return longer;
     }
-    if (word.isLevel) this.levelField = undefined;
+    if (word.isLevel) {
+      this.levelField = undefined;
+      this.dialectLevel = this.#dialects?.level();
+      if (this.dialectLevel !== undefined) return this.#withLevel(prefix, this.dialectLevel);
+    }
     prefix.byDefault ??= this.#prefix(prefix, word.fallback);
     return prefix.byDefault;
+  }
+
+  #withLevel(prefix: KeyPrefix, level: string): KeyPrefix {
+    prefix.byLevel ??= new Map();
+    if (!prefix.byLevel.has(level)) prefix.byLevel.set(level, this.#prefix(prefix, level));
+    return prefix.byLevel.get(level) as KeyPrefix;
   }
 
   #learn(prefix: KeyPrefix, word: Word, field: Field): KeyPrefix | null {
@@ -129,7 +153,7 @@ export class KeyBuilder {
   }
 
   #prefix(before: KeyPrefix | undefined, word: string): KeyPrefix {
-    return { before, word, scope: this.#scopes++, byDefault: undefined, key: undefined };
+    return { before, word, scope: this.#scopes++, byDefault: undefined, byLevel: undefined, key: undefined };
   }
 
   #forget(): void {

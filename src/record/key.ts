@@ -1,4 +1,5 @@
 // What a key is, and which fields its words come from.
+import { DIALECT_FIELDS, LEVEL_FIELDS } from './fields.js';
 import type { KeyOption } from './options.js';
 
 export const MAX_KEY_BYTES = 255;
@@ -6,33 +7,22 @@ export const MAX_KEY_BYTES = 255;
 export const SYSTEM_FIELDS = ['system', 'service', 'service.name', 'serviceContext.service', 'app', 'name'];
 /** A logger's name is often a class or a module, so it gives the system only when no default is set. */
 export const LOGGER_FIELDS = ['logger', 'logger_name', 'log.logger', 'SourceContext', 'label', 'logName'];
-export const LEVEL_FIELDS = [
-  'level',
-  'levelname',
-  'level_name',
-  'severity',
-  'log.level',
-  'lvl',
-  '@l',
-  'Level',
-  'LogLevel',
-  'severityText',
-  'severity_text',
-];
 
 export interface WordRule {
   name: string;
   fields: readonly string[];
-  /** Tried when neither `fields` nor the config's default gives a word. */
+  /** Tried when `fields` give no word: a system's only if the config has no default, and a level's as dialects. */
   fallbackFields: readonly string[];
   /** The config's default. It may hold placeholders. */
   preset: string | undefined;
   lastResort: string;
 }
 
-const STANDARD_WORDS: ReadonlyMap<string, { fields: string[]; lastResort: string }> = new Map([
-  ['system', { fields: SYSTEM_FIELDS, lastResort: 'app' }],
-  ['level', { fields: LEVEL_FIELDS, lastResort: 'info' }],
+type StandardRule = Pick<WordRule, 'fields' | 'lastResort'> & Partial<WordRule>;
+
+const STANDARD_WORDS: ReadonlyMap<string, StandardRule> = new Map([
+  ['system', { fields: SYSTEM_FIELDS, fallbackFields: LOGGER_FIELDS, lastResort: 'app' }],
+  ['level', { fields: LEVEL_FIELDS, fallbackFields: DIALECT_FIELDS, lastResort: 'info' }],
   ['type', { fields: ['type'], lastResort: 'common' }],
 ]);
 
@@ -72,7 +62,7 @@ export function wordRules(
     return {
       name,
       fields: fields ?? standard.fields,
-      fallbackFields: name === 'system' && fields === undefined ? LOGGER_FIELDS : [],
+      fallbackFields: (fields === undefined && standard.fallbackFields) || [],
       preset: known || (defaults.get(name) ?? preset),
       lastResort: standard.lastResort,
     };

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { ANY_DEPTH, MAX_PATH_STEPS, parsePath } from '../json/paths.js';
 import { asIs, asNamed, asNumber, asText, flag, listOf, nonEmptyText, section } from '../support/schema.js';
-import { EPOCH_UNITS } from './time.js';
+import { EPOCH_UNITS } from './epoch.js';
 import { formatProblem } from './time-format.js';
 import { zoneNamed } from './zone.js';
 

@@ -10,7 +10,10 @@ export interface Records {
   /** The keys in this batch, where one may stand twice. Record i has `keys[keyOf[i]]`. */
   keys: readonly string[];
   keyOf: Uint32Array;
-  /** For each record, the start and end in `bytes` of each of the router's fields; 0 and 0 for one that it lacks. */
+  /**
+   * For each record, the start and end in `bytes` of each of the router's fields; 0 and 0 for one that it lacks.
+   * A level in a dialect ends at 0 too, and starts at its place among STANDARD_LEVELS, counted from 1.
+   */
   spans: Uint32Array;
   /** The level names of their source. */
   levels: Levels;

@@ -1,5 +1,5 @@
 // A strftime format, compiled to steps that take a written time apart without making a string.
-import { COLON, COMMA, DOT, MINUS, PLUS, SPACE, ZERO } from '../json/ascii.js';
+import { COLON, COMMA, DOT, MINUS, PLUS, SPACE, TAB, ZERO } from '../json/ascii.js';
 import { byteSet, INVALID, isDigit } from '../json/tokens.js';
 
 /** The places in `TimeFormat.parts`. */
@@ -15,7 +15,11 @@ export const OFFSET = 7;
 /** Where a zone's name stands, if one follows the time. The two are equal if none does. */
 export const NAME_START = 8;
 export const NAME_END = 9;
-const UNUSED = 10;
+/** 0 for AM and 12 for PM, or -1. */
+export const HALF = 10;
+/** Where the seconds stand. */
+export const SECOND_AT = 11;
+const UNUSED = 12;
 export const NO_OFFSET = 1 << 20;
 
 const BYTE = 0;
@@ -90,6 +94,9 @@ const [LETTER_A, LETTER_M, LETTER_P, LETTER_Z, SLASH] = Buffer.from('ampz/');
 /** Java puts a narrow no-break space before AM and PM. */
 const NARROW_SPACE = 0xe280af;
 
+/** By the number of digits in a fraction. */
+const NANOS_PER_UNIT = Int32Array.from({ length: 10 }, (_, digits) => 10 ** (9 - digits));
+
 const tokensOf = (format: string): RegExpExecArray[] => [
   ...format.replace(/%(.)/g, (whole, letter) => SHORTHANDS[letter] ?? whole).matchAll(TOKEN),
 ];
@@ -151,6 +158,8 @@ export class TimeFormat {
   readonly hasYear: boolean;
   readonly hasDay: boolean;
   readonly hasMonth: boolean;
+  /** The step that reads the seconds, if no part of the date comes after it. Otherwise -1. */
+  readonly secondStep: number;
   /** It ends in a plain `Z`, which people write for UTC. */
   readonly #isUtc: boolean;
   readonly #steps: readonly Step[];
@@ -160,6 +169,8 @@ export class TimeFormat {
     const has = (wanted: number): boolean => this.#steps.some(({ part }) => part === wanted);
     [this.hasYear, this.hasMonth, this.hasDay] = [has(YEAR), has(MONTH), has(DAY_OF_MONTH)];
     this.#isUtc = /(?<!%)(Z|UTC|GMT)\W*$/.test(format);
+    const second = this.#steps.findIndex(({ part }) => part === SECOND);
+    this.secondStep = this.#steps.slice(second).some(({ part }) => part < SECOND) ? -1 : second;
     this.parts[MONTH] = 1;
   }
 
@@ -179,12 +190,13 @@ export class TimeFormat {
   }
 
   /** Reads the time that starts at `at` into `parts`. Gives the offset after it, or INVALID. */
-  match(bytes: Buffer, at: number, end: number): number {
+  match(bytes: Buffer, at: number, end: number, firstStep = 0): number {
     const { parts } = this;
     const steps = this.#steps;
     parts[OFFSET] = this.#isUtc ? 0 : NO_OFFSET;
     parts[NAME_START] = parts[NAME_END] = 0;
-    for (let index = 0; index < steps.length; index++) {
+    parts[HALF] = -1;
+    for (let index = firstStep; index < steps.length; index++) {
       const step = steps[index];
       if (step.kind === NUMBER) {
         const start = at;
@@ -193,6 +205,7 @@ export class TimeFormat {
         for (; at < limit && isDigit(bytes[at]); at++) value = (value * 10 + bytes[at] - ZERO) | 0;
         if (at - start < step.minDigits || value < step.min || value > step.max) return INVALID;
         parts[step.part] = value;
+        if (step.part === SECOND) parts[SECOND_AT] = start;
       } else {
         at = this.#take(step, bytes, at, end);
         if (at === INVALID) return INVALID;
@@ -206,10 +219,8 @@ export class TimeFormat {
     const { parts } = this;
     switch (step.kind) {
       case BLANKS: {
-        const start = at;
-        while (at < end && bytes[at] <= SPACE) at++;
-        if (bytes[at] > 0x7f && at + 3 <= end && bytes.readUIntBE(at, 3) === NARROW_SPACE) at += 3;
-        return at - start < step.minDigits ? INVALID : at;
+        const next = afterBlanks(bytes, at, end);
+        return next - at < step.minDigits ? INVALID : next;
       }
       case ANY_FRACTION:
         parts[NANOS] = 0;
@@ -219,18 +230,18 @@ export class TimeFormat {
       case FRACTION:
         return at < end && isDigit(bytes[at]) ? this.#takeFraction(bytes, at, end) : INVALID;
       case ANY_ZONE:
+        if (bytes[at] === SPACE || bytes[at] > 0x7f)
+          at = Math.max(
+            at,
+            this.#takeHalf(bytes, bytes[at] === SPACE ? at + 1 : afterBlanks(bytes, at, end), end),
+          );
         return Math.max(at, this.#takeZone(bytes, bytes[at] === SPACE ? at + 1 : at, end));
       case ZONE:
         return this.#takeZone(bytes, at, end);
       case NAME:
         return this.#takeName(step, bytes, at, end);
-      case HALF_DAY: {
-        const letter = bytes[at] | SPACE;
-        const isMark = (letter === LETTER_A || letter === LETTER_P) && (bytes[at + 1] | SPACE) === LETTER_M;
-        if (!isMark || at + 2 > end || (at + 2 < end && LETTERS[bytes[at + 2]] === 1)) return INVALID;
-        parts[HOUR] = (parts[HOUR] % 12) + (letter === LETTER_P ? 12 : 0);
-        return at + 2;
-      }
+      case HALF_DAY:
+        return this.#takeHalf(bytes, at, end);
       case CENTURY:
         parts[YEAR] += parts[YEAR] < 69 ? 2000 : 1900;
         return at;
@@ -239,10 +250,20 @@ export class TimeFormat {
     }
   }
 
+  #takeHalf(bytes: Buffer, at: number, end: number): number {
+    const letter = bytes[at] | SPACE;
+    const isMark = (letter === LETTER_A || letter === LETTER_P) && (bytes[at + 1] | SPACE) === LETTER_M;
+    if (!isMark || at + 2 > end || (at + 2 < end && ZONE_NAME_BYTES[bytes[at + 2]] === 1)) return INVALID;
+    this.parts[HALF] = letter === LETTER_P ? 12 : 0;
+    return at + 2;
+  }
+
   #takeFraction(bytes: Buffer, start: number, end: number): number {
     let at = start;
-    while (at < end && isDigit(bytes[at])) at++;
-    this.parts[NANOS] = nanosIn(bytes, start, at);
+    let digits = 0;
+    for (; at < end && isDigit(bytes[at]); at++)
+      if (at - start < 9) digits = (digits * 10 + bytes[at] - ZERO) | 0;
+    this.parts[NANOS] = digits * NANOS_PER_UNIT[Math.min(at - start, 9)];
     return at;
   }
 
@@ -313,13 +334,7 @@ export function numberAt(bytes: Buffer, start: number, digits: number): number {
   return value;
 }
 
-/** The digits after the seconds, among which a decimal point may stand. */
-export function nanosIn(bytes: Buffer, start: number, end: number): number {
-  let nanos = 0;
-  for (let at = start, unit = 1e8; at < end && unit >= 1; at++) {
-    if (bytes[at] === DOT) continue;
-    nanos += (bytes[at] - ZERO) * unit;
-    unit = (unit / 10) | 0;
-  }
-  return nanos;
+function afterBlanks(bytes: Buffer, at: number, end: number): number {
+  while (at < end && (bytes[at] === SPACE || bytes[at] === TAB)) at++;
+  return bytes[at] > 0x7f && at + 3 <= end && bytes.readUIntBE(at, 3) === NARROW_SPACE ? at + 3 : at;
 }

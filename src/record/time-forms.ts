@@ -1,9 +1,8 @@
-// The ways of writing a time that are read with no `time.format`, as strftime formats. Each may have a zone after it,
-// and `%S` takes any fraction. The first that fits wins.
+// The ways of writing a time that are read with no `time.format`, as strftime formats. Each may have AM or PM and a zone
+// after it, and `%S` takes any fraction. No two that are clear fit the same text.
 
 export const CLEAR_FORMS = [
   '%Y-%m-%dT%T',
-  '%Y-%m-%d %I:%M:%S %p',
   '%Y-%m-%d %T',
   '%Y-%m-%dt%T',
   '%Y-%m-%d_%T', // runit's svlogd
@@ -27,8 +26,7 @@ export const CLEAR_FORMS = [
   '%a %b %d %T %Z %Y', // date, Java's Date
   '%a %b %d %Y %T', // JavaScript's Date
   '%a %Y-%m-%d %T', // journalctl -o short-full
-  '%b %d, %Y %I:%M:%S %p', // java.util.logging
-  '%b %d, %Y %T',
+  '%b %d, %Y %T', // java.util.logging
   '%B %d, %Y - %T', // Django's start
   '%b %d %Y %T', // network gear
   '%b %d %T', // syslog, journalctl
@@ -37,7 +35,7 @@ export const CLEAR_FORMS = [
 ];
 
 const DATES_IN_ANY_ORDER = '%d/%m/%Y %m/%d/%Y %d-%m-%Y %m-%d-%Y %d/%m/%y %m/%d/%y %y/%m/%d'.split(' ');
-const CLOCKS = [' %I:%M:%S %p', ', %I:%M:%S %p', ' %T', ', %T'];
+const CLOCKS = [' %T', ', %T'];
 
 /** These differ by country. A time is taken only if all that fit it agree, as they do on `25/12/2026`. */
 export const AMBIGUOUS_FORMS = DATES_IN_ANY_ORDER.flatMap((date) => CLOCKS.map((clock) => date + clock));

@@ -1,9 +1,11 @@
 // The times that loggers write, read from their bytes without losing digits.
-import { BACKSLASH, DOT, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
+import { BACKSLASH, CLOSE_BRACKET, COLON, DOT, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
 import { ByteCache } from '../json/byte-cache.js';
 import { INVALID, isDigit, type Span, textOf, viewOf } from '../json/tokens.js';
+import { afterDigits, EPOCH_UNITS, type Instant, MAX_SECONDS, MIN_EPOCH_DIGITS, readEpoch } from './epoch.js';
 import {
   DAY_OF_MONTH,
+  HALF,
   HOUR,
   MINUTE,
   MONTH,
@@ -11,21 +13,16 @@ import {
   NAME_START,
   NANOS,
   NO_OFFSET,
-  nanosIn,
-  numberAt,
   OFFSET,
   SECOND,
+  SECOND_AT,
   TimeFormat,
   YEAR,
 } from './time-format.js';
 import { AMBIGUOUS_FORMS, CLEAR_FORMS, TYPED_FORMS } from './time-forms.js';
 import { DAY, offsetsNamed, Zone, zoneNamed } from './zone.js';
 
-/** Whole seconds since the epoch, and nanoseconds past them. */
-export interface Instant {
-  seconds: number;
-  nanos: number;
-}
+export type { Instant } from './epoch.js';
 
 /** A source's `time` option. */
 export interface TimeOption {
@@ -34,20 +31,15 @@ export interface TimeOption {
   zone?: string;
 }
 
-/** For each format of epoch numbers, how many of the last digits are less than a second. */
-export const EPOCH_UNITS: ReadonlyMap<string, number> = new Map(
-  Object.entries({ s: 0, '%s': 0, '%s.%f': 0, '%s.%L': 0, ms: 3, us: 6, ns: 9 }),
-);
-
-/** A smaller number is a duration or a counter: as epoch seconds it would be before 1973. */
-const MIN_EPOCH_DIGITS = 9;
-const MAX_EPOCH_DIGITS = 19;
-/** Collectors keep nanoseconds in 63 bits, which last until 2262. */
-const MAX_SECONDS = 2 ** 63 / 1e9 - 1;
 /** How far a writer's clock may be ahead before a date with no year is taken for last year's. */
 const MAX_DAYS_AHEAD = 7;
 /** How far lines may be out of order, or a clock off, without that meaning another hour or day. */
 const SLACK = 300;
+/** The start of 2010. */
+const MIN_TEXT_SECONDS = 1_262_304_000;
+/** A message is built for only one in so many times that are in doubt. */
+const DOUBTS_PER_ADVICE = 256;
+const MAX_MINUTE_BYTES = 40;
 const MAX_OPENING_DIGITS = 9;
 const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
 const NO_NAME: readonly number[] = [];
@@ -65,12 +57,12 @@ interface Forms {
 
 let allForms: Forms | undefined;
 /** By the number of digits that a time opens with, and the byte after them. */
-const formsByOpening = new Map<number, Forms>();
+const formsByOpening: (Forms | undefined)[] = new Array((MAX_OPENING_DIGITS + 1) * 256);
 
 function formsAt(bytes: Buffer, start: number, end: number): Forms {
   const digits = afterDigits(bytes, start, Math.min(end, start + MAX_OPENING_DIGITS)) - start;
   const byte = bytes[start + digits] | 0;
-  return formsByOpening.get(digits * 256 + byte) ?? formsOpeningWith(digits, byte);
+  return formsByOpening[digits * 256 + byte] ?? formsOpeningWith(digits, byte);
 }
 
 function formsOpeningWith(digits: number, byte: number): Forms {
@@ -80,7 +72,7 @@ function formsOpeningWith(digits: number, byte: number): Forms {
   };
   const fits = (form: TimeFormat): boolean => form.mayOpenWith(digits, byte);
   const forms = { clear: allForms.clear.filter(fits), ambiguous: allForms.ambiguous.filter(fits) };
-  formsByOpening.set(digits * 256 + byte, forms);
+  formsByOpening[digits * 256 + byte] = forms;
   return forms;
 }
 
@@ -90,6 +82,8 @@ export class TimeReader {
   end = 0;
   /** The last time that was read rests on the option: it has the option's format, or shows no zone. */
   usedOption = false;
+  /** How many times were left unread because they could mean two things. */
+  doubts = 0;
 
   readonly #format: TimeFormat | undefined;
   readonly #unit: number | undefined;
@@ -100,6 +94,15 @@ export class TimeReader {
   #view!: DataView;
   /** The last time that showed no zone. */
   #previous = Number.NEGATIVE_INFINITY;
+  /** Of the last time in a usual form: all before its seconds, which the next one nearly always repeats. */
+  readonly #minute = {
+    text: new Uint8Array(MAX_MINUTE_BYTES),
+    length: 0,
+    form: undefined as TimeFormat | undefined,
+    day: 0,
+    hour: 0,
+    minute: 0,
+  };
 
   /** `advise` is told of each time that could mean two things. */
   constructor(
@@ -109,6 +112,10 @@ export class TimeReader {
     this.#unit = EPOCH_UNITS.get(format ?? '');
     this.#format = format === undefined || this.#unit !== undefined ? undefined : new TimeFormat(format);
     this.#zone = new Zone(zone);
+  }
+
+  get hasFormat(): boolean {
+    return this.#format !== undefined;
   }
 
   /** Reads a JSON number or string. */
@@ -141,10 +148,26 @@ export class TimeReader {
     return !this.usedOption && (next === SPACE || next === OPEN_BRACKET) ? time : undefined;
   }
 
-  /** Reads the date that starts at `start`, whatever follows it. */
-  readAt(bytes: Buffer, start: number, limit: number): Instant | undefined {
+  /** Reads the time that starts at `start` in a line of text, whatever follows it. */
+  readAt(bytes: Buffer, start: number, limit: number, opensLine = false): Instant | undefined {
     const given = this.#format && this.#readAs(this.#format, bytes, start, limit);
-    return given ?? this.#readUsual(bytes, start, limit);
+    return (
+      given ?? this.#readUsual(bytes, start, limit) ?? this.#readNumberAt(bytes, start, limit, opensLine)
+    );
+  }
+
+  /** Most numbers are ids. Squid and auditd write seconds with a fraction, and Nagios and Mosquitto open with them. */
+  #readNumberAt(bytes: Buffer, start: number, limit: number, opensLine: boolean): Instant | undefined {
+    const wholeEnd = afterDigits(bytes, start, limit);
+    if (wholeEnd - start < MIN_EPOCH_DIGITS) return undefined;
+    const next = bytes[wholeEnd];
+    this.end = next === DOT ? afterDigits(bytes, wholeEnd + 1, limit) : wholeEnd;
+    const time = readEpoch(bytes, start, this.end, this.#unit);
+    if (time === undefined || (this.#unit !== undefined && opensLine)) return time;
+    const isMarked = this.end - wholeEnd > 3 || (opensLine && (next === COLON || next === CLOSE_BRACKET));
+    return isMarked && time.seconds > MIN_TEXT_SECONDS && time.seconds < Date.now() / 1000 + DAY
+      ? time
+      : undefined;
   }
 
   /** Reads what a person typed, who may leave out the seconds or the whole time of day. */
@@ -160,12 +183,41 @@ export class TimeReader {
   }
 
   #readUsual(bytes: Buffer, start: number, limit: number): Instant | undefined {
+    const inSameMinute = this.#readInSameMinute(bytes, start, limit);
+    if (inSameMinute !== undefined) return inSameMinute;
     const { clear, ambiguous } = formsAt(bytes, start, limit);
     for (let index = 0; index < clear.length; index++) {
       const time = this.#readAs(clear[index], bytes, start, limit);
-      if (time !== undefined) return time;
+      if (time === undefined) continue;
+      this.#rememberMinute(clear[index], bytes, start);
+      return time;
     }
     return ambiguous.length === 0 ? undefined : this.#readAmbiguous(ambiguous, bytes, start, limit);
+  }
+
+  #readInSameMinute(bytes: Buffer, start: number, limit: number): Instant | undefined {
+    const { text, length, form, day, hour, minute } = this.#minute;
+    if (form === undefined || start + length > limit) return undefined;
+    for (let at = 0; at < length; at++) if (bytes[start + at] !== text[at]) return undefined;
+    const end = form.match(bytes, start + length, limit, form.secondStep);
+    if (end === INVALID) return undefined;
+    form.parts[HOUR] = hour;
+    form.parts[MINUTE] = minute;
+    this.end = end;
+    return this.#instantOf(form, day, bytes, start);
+  }
+
+  #rememberMinute(form: TimeFormat, bytes: Buffer, start: number): void {
+    const { parts } = form;
+    const last = this.#minute;
+    const length = parts[SECOND_AT] - start;
+    if (form.secondStep === -1 || length > MAX_MINUTE_BYTES) return;
+    for (let at = 0; at < length; at++) last.text[at] = bytes[start + at];
+    last.length = length;
+    last.form = form;
+    last.day = dayOf(form);
+    last.hour = parts[HOUR];
+    last.minute = parts[MINUTE];
   }
 
   #readAmbiguous(
@@ -175,19 +227,15 @@ export class TimeReader {
     limit: number,
   ): Instant | undefined {
     let found: Instant | undefined;
-    let end = 0;
     for (const form of forms) {
       const time = this.#readAs(form, bytes, start, limit);
-      // A form that stops short has missed an AM or a PM.
-      if (time === undefined || this.end < end) continue;
-      if (found !== undefined && this.end === end && found.seconds !== time.seconds) {
+      if (time === undefined) continue;
+      if (found !== undefined && found.seconds !== time.seconds) {
         const advice = 'set the source\'s "time.format", such as "%d/%m/%Y %H:%M:%S"';
         return this.#doubt(bytes, start, `does not show which number is the day; ${advice}`);
       }
       found = time;
-      end = this.end;
     }
-    this.end = end;
     return found;
   }
 
@@ -195,11 +243,14 @@ export class TimeReader {
     const end = format.match(bytes, start, limit);
     if (end === INVALID) return undefined;
     this.end = end;
+    const day = dayOf(format);
+    return Number.isNaN(day) ? undefined : this.#instantOf(format, day, bytes, start);
+  }
+
+  #instantOf(format: TimeFormat, day: number, bytes: Buffer, start: number): Instant | undefined {
     const { parts } = format;
-    const clock = parts[HOUR] * 3600 + parts[MINUTE] * 60 + parts[SECOND];
-    const day = format.hasYear ? dayOf(format, parts[YEAR]) : latestDay(format);
-    if (Number.isNaN(day)) return undefined;
-    const reading = day * DAY + clock;
+    const hour = parts[HALF] === -1 || parts[HOUR] > 12 ? parts[HOUR] : (parts[HOUR] % 12) + parts[HALF];
+    const reading = day * DAY + hour * 3600 + parts[MINUTE] * 60 + parts[SECOND];
     this.usedOption = parts[OFFSET] === NO_OFFSET;
     let seconds = this.usedOption ? this.#place(reading, parts, bytes) : reading - parts[OFFSET];
     if (Number.isNaN(seconds))
@@ -251,6 +302,7 @@ export class TimeReader {
   }
 
   #doubt(bytes: Buffer, start: number, problem: string): undefined {
+    if (this.doubts++ % DOUBTS_PER_ADVICE !== 0) return undefined;
     this.advise?.(
       'time',
       `the time "${bytes.toString('utf8', start, this.end)}" is not used, as it ${problem}`,
@@ -267,8 +319,11 @@ export function readTime(bytes: Buffer, span: Span): Instant | undefined {
   return plainReader.readValue(bytes, span);
 }
 
-/** Days since the epoch of the date last matched, in this year. NaN if the year has no such date. */
-function dayOf({ parts, hasMonth }: TimeFormat, year: number): number {
+/** Days since the epoch of the date last matched. NaN if there is no such date. */
+const dayOf = (format: TimeFormat): number =>
+  format.hasYear ? dayIn(format, format.parts[YEAR]) : latestDay(format);
+
+function dayIn({ parts, hasMonth }: TimeFormat, year: number): number {
   const month = parts[MONTH];
   const leapDay = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
   const dayOfYear = DAYS_BEFORE_MONTH[month - 1] + (month > 2 ? leapDay : 0) + parts[DAY_OF_MONTH];
@@ -285,30 +340,8 @@ function latestDay(format: TimeFormat): number {
   const nextYear = 1971 + Math.floor(today / 365.25);
   // A leap day can be four years back.
   for (let year = nextYear; year >= nextYear - 5; year--) {
-    const day = dayOf(format, year);
+    const day = dayIn(format, year);
     if (day <= today + MAX_DAYS_AHEAD) return day;
   }
   return Number.NaN;
-}
-
-/** `unit` is one of EPOCH_UNITS. */
-function readEpoch(bytes: Buffer, start: number, end: number, unit?: number): Instant | undefined {
-  const wholeEnd = afterDigits(bytes, start, end);
-  if ((bytes[wholeEnd] === DOT ? afterDigits(bytes, wholeEnd + 1, end) : wholeEnd) !== end) {
-    if (wholeEnd === start || bytes[wholeEnd] !== DOT) return undefined;
-    const plain = String(Number(bytes.toString('latin1', start, end)));
-    return /^[\d.]+$/.test(plain) ? readEpoch(Buffer.from(plain), 0, plain.length, unit) : undefined;
-  }
-  const digits = wholeEnd - start;
-  if (digits > MAX_EPOCH_DIGITS || digits < (unit === undefined ? MIN_EPOCH_DIGITS : unit + 1))
-    return undefined;
-  // By default the unit is the one that leaves 9 to 11 digits of seconds.
-  const secondDigits = unit === undefined ? MIN_EPOCH_DIGITS + (digits % 3) : digits - unit;
-  const seconds = numberAt(bytes, start, secondDigits);
-  return seconds < MAX_SECONDS ? { seconds, nanos: nanosIn(bytes, start + secondDigits, end) } : undefined;
-}
-
-function afterDigits(bytes: Buffer, at: number, end: number): number {
-  while (at < end && isDigit(bytes[at])) at++;
-  return at;
 }

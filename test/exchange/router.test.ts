@@ -311,3 +311,56 @@ test.each<[object, string, string]>([
     [path, expect.stringContaining(message)],
   ]);
 });
+
+describe('levels mean the same', () => {
+  const taken = (test: object, values: unknown[], levels: object) =>
+    values.filter((level) => passes({ level: test }, { level }, { source: { levels } }));
+
+  test('on a scale that counts down', () => {
+    const levels = { fatal: 10, error: 20, audit: 25, warn: 30, info: 40, debug: 50 };
+    const numbers = Object.values(levels);
+    expect(taken({ gte: 'error' }, numbers, levels)).toEqual([10, 20]);
+    expect(taken({ gt: 'warn' }, numbers, levels)).toEqual([10, 20, 25]);
+    expect(taken({ gte: 50 }, numbers, levels)).toEqual([10, 20]);
+    expect(taken({ lt: 'info' }, [...numbers, 'trace'], levels)).toEqual([50, 'trace']);
+  });
+
+  test("under syslog's names", () => {
+    const levels = { emerg: 0, alert: 1, crit: 2, error: 3, warning: 4, notice: 5, info: 6, debug: 7 };
+    expect(taken({ gte: 'warn', lt: 'fatal' }, Object.values(levels), levels)).toEqual([3, 4]);
+  });
+
+  test("in a logger's own field, also under a key that was given", () => {
+    const passing = [17, 9].map((severityNumber) =>
+      passes({ level: { gte: 'error' } }, { severityNumber }, {}, { key: 'given' }),
+    );
+    expect(passing).toEqual([true, false]);
+  });
+});
+
+describe('times compare as times', () => {
+  const ms = Date.parse('2027-01-01T10:29:59.999Z');
+
+  test.each([
+    { time: ms },
+    { time: '2027-01-01T11:29:59.999+01:00' },
+    { time: 12, ts: ms / 1000 },
+    { t: { $date: new Date(ms) } },
+  ])('in %j', (record) => {
+    const tests = [
+      { lt: '2027-01-01T10:30Z' },
+      { gte: '2027-01-01T10:30:00Z' },
+      { gt: '2026-12-30' },
+      ms * 1000,
+    ];
+    const results = tests.map((time) => route(configOf({ q: { where: { time } } }), [{}, record]));
+    expect(results.map(([, { unmatched }]) => !unmatched)).toEqual([true, false, true, true]);
+    expect(results.every(([{ unmatched }]) => unmatched)).toBe(true);
+  });
+
+  test('in any field, while other values compare as before', () => {
+    expect(passes({ due: { lt: '2027-01-01T10:30:00Z' } }, { due: '2027-01-01T11:00:00+01:00' })).toBe(true);
+    expect(passes({ due: { gte: '2027-01-01' } }, { due: '2027-01-02' })).toBe(true);
+    expect(passes({ time: { gt: 10 } }, { time: 12 })).toBe(true);
+  });
+});

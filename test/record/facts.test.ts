@@ -46,6 +46,10 @@ test('a field that holds no time or level gives way to the next', () => {
   expect(raw).toEqual(['1772600767', '"ERR"']);
 });
 
+test.each(['date', 't', 'start_time'])('%s alone is not the time of its record', (name) =>
+  expect(factsOf(`{"${name}":"1990-03-04T05:06:07Z"}`).ms).toBeUndefined(),
+);
+
 test('wanted fields keep their digits, and nothing is left over from the record before', () => {
   const bytes = Buffer.from('{"msg":"a","req":{"id":9007199254740993}}\n{"level":35}\n');
   const facts = new RecordFacts({ fields: ['req.id'], levels: { audit: 35 } });

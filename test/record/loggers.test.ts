@@ -68,6 +68,74 @@ test.each([
     'shop.fatal',
     '000000005',
   ],
+  [
+    'MongoDB',
+    '{"t":{"$date":"2026-03-04T05:06:07.123+00:00"},"s":"F","c":"-","id":1,"msg":"slow"}',
+    'app.fatal',
+    '123',
+  ],
+  [
+    'journalctl',
+    '{"__REALTIME_TIMESTAMP":"1772600767123456","PRIORITY":"3","MESSAGE":"slow"}',
+    'app.error',
+    '123456',
+  ],
+  [
+    'PostgreSQL',
+    '{"timestamp":"2026-03-04 06:06:07.123 CET","error_severity":"LOG","message":"slow"}',
+    'app.info',
+    '123',
+  ],
+  [
+    'Vault',
+    '{"@level":"warn","@message":"slow","@timestamp":"2026-03-04T05:06:07.123456Z"}',
+    'app.warn',
+    '123456',
+  ],
+  ['nginx', '{"time_iso8601":"2026-03-04T05:06:07+00:00","status":"502","msg":"slow"}', 'app.error', ''],
+  [
+    'nginx, as PHP would copy it',
+    '{"time_local":"04\\/Mar\\/2026:05:06:07 +0000","status":404,"msg":"slow"}',
+    'app.warn',
+    '',
+  ],
+  [
+    'Envoy',
+    '{"start_time":"2026-03-04T05:06:07.123Z","response_code":503,"response_flags":"UF","msg":"slow"}',
+    'app.error',
+    '123',
+  ],
+  [
+    'GELF',
+    '{"version":"1.1","short_message":"slow","timestamp":1772600767.123,"level":4}',
+    'app.warn',
+    '123',
+  ],
+  [
+    'OpenTelemetry',
+    '{"timeUnixNano":"1772600767123456789","severityNumber":17,"body":{"stringValue":"slow"}}',
+    'app.error',
+    '123456789',
+  ],
+  [
+    'log4j 2',
+    '{"instant":{"epochSecond":1772600767,"nanoOfSecond":5},"level":"WARN","message":"slow"}',
+    'app.warn',
+    '000000005',
+  ],
+  [
+    'loguru',
+    '{"text":"x","record":{"level":{"name":"ERROR","no":40},"message":"slow","time":{"timestamp":1772600767.5}}}',
+    'app.error',
+    '5',
+  ],
+  [
+    'tracing',
+    '{"timestamp":"2026-03-04T05:06:07.123456Z","level":"WARN","fields":{"message":"slow"}}',
+    'app.warn',
+    '123456',
+  ],
+  ['zap, in development', '{"L":"DPANIC","T":"2026-03-04T05:06:07.123Z","M":"slow"}', 'app.fatal', '123'],
 ])('%s', (_, line, words, fraction) => {
   const facts = factsOf(line);
   expect(keyOf(line)).toBe(`${words}.common`);
@@ -75,6 +143,10 @@ test.each([
   expect(facts.nanos).toBe(BigInt(SECOND + fraction.padEnd(9, '0')));
   expect(facts.message).toBe('slow');
 });
+
+test.each([{ s: 'E' }, { status: 500 }, { PRIORITY: 'high' }, { L: 3 }])('%j shows no level', (record) =>
+  expect([keyOf(record), factsOf(JSON.stringify(record)).level]).toEqual(['app.info.common', undefined]),
+);
 
 describe('the real', () => {
   const six = { trace: 'trace', debug: 'debug', info: 'info', warn: 'warn', error: 'error', fatal: 'fatal' };

@@ -30,6 +30,7 @@ test.each([
   'Wed Mar 04 2026 06:06:07 GMT+0100 (Central European Standard Time)',
   'Mar 04, 2026 5:06:07\u202fAM',
   '4.3.2026 05:06:07',
+  '2026-03-04 05:06:07 am',
   '20260304T050607Z',
   '260304  5:06:07',
 ])('%s needs no format', (text) => expect(read(text)).toBe('2026-03-04T05:06:07Z'));

@@ -1,6 +1,6 @@
 // Writes an object that was published as pino would log it.
 import { configure } from 'safe-stable-stringify';
-import { TIME_FIELDS } from '../../record/facts.js';
+import { COMMON_TIME_FIELDS } from '../../record/fields.js';
 import { isError, serializeError } from '../../support/errors.js';
 
 type Fields = Record<string, unknown>;
@@ -13,7 +13,7 @@ export function objectJson(given: object | null | undefined): string | undefined
   if (typeof plain !== 'object' || plain === null || Array.isArray(plain)) return undefined;
   const fields = withErrorsSerialized(plain as Fields);
   const json = stringify(fields);
-  if (TIME_FIELDS.some((name) => fields[name] !== undefined)) return json;
+  if (COMMON_TIME_FIELDS.some((name) => fields[name] !== undefined)) return json;
   return `{"time":${Date.now()}${json === '{}' ? '' : ','}${json.slice(1)}`;
 }
 

@@ -3,7 +3,9 @@ import { BACKSLASH, CLOSE_BRACE, COLON, COMMA, NEWLINE, OPEN_BRACE, QUOTE, SPACE
 import { type ByteWriter, Literal } from '../../json/byte-writer.js';
 import { byteSet } from '../../json/tokens.js';
 
-const EQUALS = 0x3d;
+const [EQUALS, APOSTROPHE] = Buffer.from("='");
+/** Go leaves an apostrophe bare, so one that opens a value is a quote only if another ends it. */
+const SINGLE_QUOTED = /'(?:[^'"\\\n]|\\.|'(?=[^\0- ])|(?<!=)"){0,4096}'(?![^\0- ])/y;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/y;
 /** Only what reads the same as a number: not 007, 1.10, 12e4 or a long id. */
 const LITERAL = /(?:true|false|0|-?[1-9]\d{0,14}|-?(?:0|[1-9]\d{0,9})\.\d{0,8}[1-9])(?![^\0- ])/y;
@@ -56,6 +58,13 @@ export function writeLogfmt(
     const opening = ++at < end ? bytes[at] : SPACE;
     if (STARTS_LITERAL[opening] && matchesAt(LITERAL, text, at - start)) {
       for (const literalEnd = start + LITERAL.lastIndex; at < literalEnd; at++) json[to++] = bytes[at];
+      continue;
+    }
+
+    if (opening === APOSTROPHE && matchesAt(SINGLE_QUOTED, text, at - start)) {
+      const value = text.slice(at - start + 1, SINGLE_QUOTED.lastIndex - 1).replace(/\\(['\\])/g, '$1');
+      to += json.write(JSON.stringify(value), to, 'latin1');
+      at = start + SINGLE_QUOTED.lastIndex;
       continue;
     }
 

@@ -1,63 +1,94 @@
-// Text that fits no format becomes the `msg` of a record, with the level that it shows in a usual place.
+// Text that fits no format becomes the `msg` of a record, with the level and the time that it shows in a usual place.
 // The redactor knows these records by their first fields: see TEXT_RECORD there.
-import { CLOSE_BRACE, QUOTE } from '../../json/ascii.js';
+import { CLOSE_BRACE, NEWLINE, QUOTE } from '../../json/ascii.js';
 import { ByteWriter, Literal } from '../../json/byte-writer.js';
-import { viewOf } from '../../json/tokens.js';
+import { RecordFacts } from '../../record/facts.js';
 import type { Levels } from '../../record/levels.js';
-import { TextLevels } from '../../record/text-level.js';
+import { TextHead } from '../../record/text-head.js';
+import { millisecondsOf, TimeReader } from '../../record/time.js';
 import type { Metadata } from '../input.js';
 
 const levelField = (level: string | undefined): string =>
   level === undefined ? '' : `"level":${JSON.stringify(level)},`;
+const LOW_DIGITS = 7;
+const LOW_MS = 10 ** LOW_DIGITS;
+const MSG = new Literal(',"msg":"');
 
 /** Writes records with no string for each. */
 export class TextWriter {
-  readonly #levels: TextLevels;
-  /** For each level, all of a record that comes before its message. */
-  readonly #heads = new Map<string | undefined, Literal>();
-  #timeMs = 0;
+  readonly #head: TextHead;
+  /** For each level, a record up to the last digits of its time. The digits before those are `#high`. */
+  readonly #openings = new Map<string | undefined, Literal>();
+  #high = 0;
+  #facts: RecordFacts | undefined;
   #defaultLevel: string | undefined;
-  #bytes: Buffer = Buffer.alloc(0);
-  #view = viewOf(this.#bytes);
+  #readMs = 0;
+  /** The time of the last record that was written here, and where the record after it starts. */
+  #lastMs = 0;
+  #next = 0;
 
+  /** `output` holds one batch's records, each on a line, also those that others wrote. */
   constructor(
     levels: Levels,
     private readonly output: ByteWriter,
+    private readonly times = new TimeReader(),
   ) {
-    this.#levels = new TextLevels(levels);
+    this.#head = new TextHead(levels, times);
   }
 
   /** The records that follow were read now. `defaultLevel` is for lines that show none and have no metadata. */
   begin(defaultLevel: string | undefined): void {
-    const timeMs = Date.now();
-    if (timeMs !== this.#timeMs) this.#heads.clear();
-    this.#timeMs = timeMs;
+    this.#readMs = this.#lastMs = Date.now();
+    this.#next = 0;
     this.#defaultLevel = defaultLevel;
+    this.#head.forget();
   }
 
   /** Writes one record of UTF-8 text, with no newline. `raw` is its bytes, if they were not all text. */
   write(bytes: Buffer, start: number, end: number, metadata?: Metadata, raw?: Buffer): void {
     const { output } = this;
-    if (bytes !== this.#bytes) [this.#bytes, this.#view] = [bytes, viewOf(bytes)];
-    const shown = metadata?.level ?? this.#levels.shownIn(bytes, this.#view, start, end);
+    const { doubts } = this.times;
+    this.#head.read(bytes, start, end);
+    const shown = metadata?.level ?? this.#head.level;
     if (metadata?.container) {
       const { time, stream, attrs } = metadata.container;
       const fields = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;
-      output.text(`{${levelField(shown)}${fields},"msg":"`);
-    } else output.literal(this.#head(metadata ? shown : (shown ?? this.#defaultLevel)));
+      output.text(`{${levelField(shown)}${fields}`);
+    } else {
+      const { time } = this.#head;
+      if (time !== undefined) this.#lastMs = millisecondsOf(time);
+      else if (this.times.doubts > doubts) this.#lastMs = this.#readMs;
+      else if (output.length > this.#next) this.#lastMs = this.#timeOfRecordBefore();
+      this.#writeOpening(metadata ? shown : (shown ?? this.#defaultLevel), this.#lastMs);
+    }
+    output.literal(MSG);
     output.escaped(bytes, start, end);
     if (raw) output.text(`","rawBase64":"${raw.toString('base64')}`, 'latin1');
     output.byte(QUOTE);
     output.byte(CLOSE_BRACE);
+    if (!metadata?.container) this.#next = output.length + 1;
   }
 
-  #head(level: string | undefined): Literal {
-    let head = this.#heads.get(level);
-    if (head === undefined) {
-      head = new Literal(`{${levelField(level)}"time":${this.#timeMs},"msg":"`);
-      this.#heads.set(level, head);
+  /** A crash amid JSON lines, for one, belongs where the last of them does. */
+  #timeOfRecordBefore(): number {
+    const { bytes, length } = this.output;
+    this.#facts ??= new RecordFacts({ times: this.times });
+    const time = this.#facts.read(bytes, bytes.lastIndexOf(NEWLINE, length - 2) + 1).instant();
+    return time === undefined ? this.#readMs : millisecondsOf(time);
+  }
+
+  #writeOpening(level: string | undefined, ms: number): void {
+    const high = Math.floor(ms / LOW_MS);
+    if (high !== this.#high) this.#openings.clear();
+    this.#high = high;
+    let opening = this.#openings.get(level);
+    if (opening === undefined) {
+      opening = new Literal(`{${levelField(level)}"time":${high || ''}`);
+      this.#openings.set(level, opening);
     }
-    return head;
+    this.output.literal(opening);
+    if (high === 0) this.output.integer(ms);
+    else this.output.digits(ms - high * LOW_MS, LOW_DIGITS);
   }
 }
 

@@ -1,10 +1,10 @@
 // Tells which lines belong to the record that one line began. It knows only that record's lines, so reading that
 // starts again at the record comes to the same answers.
-import { viewOf } from '../../json/tokens.js';
 import { Levels } from '../../record/levels.js';
-import { TextLevels } from '../../record/text-level.js';
+import { TextHead } from '../../record/text-head.js';
+import { TimeReader } from '../../record/time.js';
+import * as syntax from '../../record/trace-syntax.js';
 import { type ByteText, toBytes } from './byte-text.js';
-import * as syntax from './trace-syntax.js';
 
 /** `maybe` leaves it to a later line: if that one `joins`, so does this. */
 export type Verdict = 'joins' | 'maybe' | 'starts';
@@ -22,12 +22,13 @@ type State =
   | 'pythonChain';
 
 const levels = new Levels();
-let textLevels: TextLevels | undefined;
+let head: TextHead | undefined;
 
 function levelShownIn(text: ByteText): string | undefined {
   const bytes = toBytes(text);
-  textLevels ??= new TextLevels(levels);
-  return textLevels.shownIn(bytes, viewOf(bytes), 0, bytes.length);
+  head ??= new TextHead(levels, new TimeReader());
+  head.read(bytes, 0, bytes.length);
+  return head.level;
 }
 
 export class Trace {

@@ -1,9 +1,8 @@
 // Reads the header of an RFC 5424 or RFC 3164 message. Senders leave parts out, and whatever is not
 // recognised as header stays in the text.
-import { BSD_TIME, parseBsdTime } from './bsd-time.js';
+import { BSD_TIME, type BsdTimes } from './bsd-time.js';
 import { parseStructuredData, type StructuredData } from './structured-data.js';
 
-/** No part of the header holds a character that JSON would escape. */
 export interface SyslogMessage {
   priority: number;
   time?: string;
@@ -17,9 +16,9 @@ export interface SyslogMessage {
 }
 
 const MAX_PRIORITY = 191;
-const WORD = String.raw`[^\0- "\\]{1,255}`;
+const WORD = String.raw`[^\0- ]{1,255}`;
 const ISO_TIME = String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)`;
-const NAME = String.raw`[^\0- "\\:[\]{]{1,128}`;
+const NAME = String.raw`[^\0- ":[\]{]{1,128}`;
 /** A number is no tag: Cisco's devices count their messages there, and each would get a key of its own. */
 const TAG = String.raw`(?!\d+:)(${NAME})(?:\[(${NAME})\](?::|(?= ))|:(?= |$)) ?`;
 /** A word that ends in a colon, or holds a bracket, is the tag of a message that names no host. */
@@ -32,11 +31,11 @@ const RFC_3164 = new RegExp(
 
 const unlessNil = (field: string): string | undefined => (field === '-' ? undefined : field);
 
-/** It remembers the last time and structured data, which a sender's next message nearly always repeats. */
+/** It remembers the last structured data, which a sender's next message nearly always repeats. */
 export class MessageParser {
-  #bsdStamp = '';
-  #bsdTime: string | undefined;
   #structured: StructuredData | undefined;
+
+  constructor(private readonly times: BsdTimes) {}
 
   /** Undefined if `line` does not start with a priority. */
   parse(line: string): SyslogMessage | undefined {
@@ -74,11 +73,7 @@ export class MessageParser {
     const header = RFC_3164.exec(line);
     if (!header) return undefined;
     const [whole, priority, bsdStamp, isoTime, hostname, app, pid] = header;
-    if (bsdStamp && bsdStamp !== this.#bsdStamp) {
-      this.#bsdStamp = bsdStamp;
-      this.#bsdTime = parseBsdTime(bsdStamp, new Date());
-    }
-    const time = bsdStamp ? this.#bsdTime : isoTime;
+    const time = bsdStamp ? this.times.isoOf(bsdStamp) : isoTime;
     // A date that does not exist is kept where it stood, with all after it.
     if (bsdStamp && !time) return { priority: Number(priority), text: line.slice(line.indexOf(bsdStamp)) };
     return { priority: Number(priority), time, hostname, app, pid, text: line.slice(whole.length) };

@@ -1,4 +1,5 @@
 // Writes a syslog message as a JSON record. `app` and `severity` are among the fields that give a key its words.
+import { BsdTimes } from './bsd-time.js';
 import { MessageParser } from './header.js';
 import { type HeaderName, payloadOf } from './payload.js';
 
@@ -20,11 +21,16 @@ const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 const quote = (text: string): string => (NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text));
 
 export class SyslogDecoder {
-  readonly #parser = new MessageParser();
+  readonly #parser: MessageParser;
   #nowMs = 0;
   #now = '';
 
-  constructor(private readonly isLogfmt: boolean) {}
+  constructor(
+    private readonly isLogfmt: boolean,
+    zone?: string,
+  ) {
+    this.#parser = new MessageParser(new BsdTimes(zone));
+  }
 
   /** The record, or nothing for an empty message. `raw` is its bytes, if they were not all text. */
   record(framed: string, sender: string, raw?: Buffer): string {
@@ -44,10 +50,10 @@ export class SyslogDecoder {
     add('time', `"time":"${time ?? this.#currentTime()}"`);
     add('severity', SEVERITY_FIELDS[priority % 8]);
     add('facility', FACILITY_FIELDS[priority >> 3]);
-    add('hostname', `"hostname":"${hostname ?? sender}"`);
-    if (app) add('app', `"app":"${app}"`);
-    if (pid) add('pid', /^[1-9]\d{0,9}$/.test(pid) ? `"pid":${pid}` : `"pid":"${pid}"`);
-    if (msgid) add('msgid', `"msgid":"${msgid}"`);
+    add('hostname', `"hostname":${quote(hostname ?? sender)}`);
+    if (app) add('app', `"app":${quote(app)}`);
+    if (pid) add('pid', /^[1-9]\d{0,9}$/.test(pid) ? `"pid":${pid}` : `"pid":${quote(pid)}`);
+    if (msgid) add('msgid', `"msgid":${quote(msgid)}`);
     if (structuredData) add('structuredData', `"structuredData":${structuredData}`);
     // It stands last, where the redactor looks for it.
     const rawField = raw ? `,"rawBase64":"${raw.toString('base64')}"` : '';

@@ -3,8 +3,9 @@
 import { DOT, NEWLINE } from '../json/ascii.js';
 import { Literal } from '../json/byte-writer.js';
 import { Editor } from '../json/editor.js';
-import { endOfLine, INVALID, isDigit, type Span, textOf, wholeNumberOf } from '../json/tokens.js';
+import { endOfLine, INVALID, isDigit, type Span, textOf } from '../json/tokens.js';
 import { IsoWriter } from '../record/clock.js';
+import { afterDigits } from '../record/epoch.js';
 import { RecordFacts } from '../record/facts.js';
 import { type Instant, type TimeOption, TimeReader } from '../record/time.js';
 import type { Advise } from './input.js';
@@ -15,6 +16,7 @@ const ORIGINAL_NAME = new Literal(',"originalTime":');
 /** With no option, only the first record of one batch in so many is looked at, to find a date that needs one. */
 const SAMPLE_EVERY = 64;
 const MAX_SHOWN = 60;
+const MILLISECOND_DIGITS = 13;
 const TEXT_TIME_END = ',"msg":"';
 
 export class TimeSetter {
@@ -98,9 +100,13 @@ function isTimeOfPattern(lines: Buffer, { start, end }: Span): boolean {
   return isFirst && (end === start + 13 || lines[start + 13] === DOT) && isDigit(lines[start]);
 }
 
-/** The record of a text line has its time already, in milliseconds, whatever unit the option names. */
+/** Decoding writes the times of text so, whatever unit the option names. */
+function isMilliseconds(lines: Buffer, { start, end }: Span): boolean {
+  return afterDigits(lines, start, end) === start + MILLISECOND_DIGITS;
+}
+
 function isTimeOfText(lines: Buffer, span: Span): boolean {
-  if (span.end - span.start !== 13 || wholeNumberOf(lines, span) === undefined) return false;
+  if (!isMilliseconds(lines, span)) return false;
   for (let at = 0; at < TEXT_TIME_END.length; at++)
     if (lines[span.end + at] !== TEXT_TIME_END.charCodeAt(at)) return false;
   return true;

@@ -27,10 +27,21 @@ test('an RFC 3164 time is in the zone that is set, or else never whole hours ahe
     return recordFor(`<14>${month} ${day} ${clock} h app: a`, { sender }).time;
   };
   expect([0, 1, 5.5, -1].map(timeOf)).toEqual([TIME, TIME, TIME, '2026-03-04T04:06:07.000Z']);
+  const time = { zone: 'America/New_York' };
+  expect(recordFor('<14>Mar  4 00:06:07 h app: a', { sender }, { time }).time).toBe(TIME);
 });
 
 test.each([`<14>1 ${TIME} h CORP\\svc 7 - - a`, `<14>${TIME} h CORP\\svc[7]: a`])('%s has a header', (text) =>
   expect(recordFor(text, { sender })).toMatchObject({ time: TIME, app: 'CORP\\svc', pid: 7, msg: 'a' }),
+);
+
+test.each([
+  ['{"msg":"a"}', `{"msg":"a","time":"${TIME}"}`],
+  ['{}', `{"time":"${TIME}"}`],
+  ['{"time":12}', `{"time":12,"@timestamp":"${TIME}"}`],
+  ['{"ts":1772600000}', '{"ts":1772600000}'],
+])("a container's %j becomes %s", (text, record) =>
+  expect(lineFor(text, { container: { stream: 'stdout', time: TIME } })).toBe(`${record}\n`),
 );
 
 test.each([

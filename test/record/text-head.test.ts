@@ -185,6 +185,25 @@ test('a line with no time takes that of the line before it in the same read, be 
   expect(JSON.parse(read('c\n').lines[0]).time).toBe(NOW);
 });
 
+test('a date that could be two gets one message, until its format is given', () => {
+  const lines = '[Nest] 7  - 03/04/2026, 5:06:07 AM     LOG [Shop] up\n'.repeat(2).trim();
+  expect(recordsOf(lines, {})).toMatchObject({
+    times: [NOW, NOW],
+    messages: [expect.stringContaining('"03/04/2026, 5:06:07 AM" is not used')],
+  });
+  const time = { format: '%m/%d/%Y, %I:%M:%S %p', zone: 'Europe/Paris' };
+  expect(recordsOf(lines, { time })).toMatchObject({ times: Array(2).fill(TIME - 3_600_000), messages: [] });
+});
+
+test.each([
+  ['us', '1772600767000000 INFO up'],
+  ['<%y.%j %T>', '<26.063 05:06:07> INFO up'],
+])('time.format %s reads %j', (format, msg) =>
+  expect(recordsOf(msg, { time: { format, zone: 'UTC' } }).records).toEqual([
+    { level: 'info', time: TIME, msg },
+  ]),
+);
+
 test('a line, however it is cut, has the same level whatever lines stand around it', () => {
   const line = fc
     .tuple(fc.constantFrom(...LINES.map((row) => row[2])), fc.nat(30), fc.nat(110))

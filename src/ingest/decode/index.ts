@@ -6,10 +6,12 @@ import { ByteWriter } from '../../json/byte-writer.js';
 import { Editor } from '../../json/editor.js';
 import { Scanner } from '../../json/scanner.js';
 import { endOfLine, INVALID, skipBlanks, skipBom } from '../../json/tokens.js';
+import { TimeReader } from '../../record/time.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
 import type { Input, Message, Metadata } from '../input.js';
 import { describeFormat } from './format.js';
 import { Parser, type ParserSettings } from './parser.js';
+import { RuntimeTime } from './runtime-time.js';
 import { SyslogDecoder } from './syslog/index.js';
 import { TextWriter } from './text.js';
 
@@ -25,13 +27,14 @@ export class Decoder {
   readonly #parser: Parser;
   readonly #text: TextWriter;
   readonly #syslog: SyslogDecoder;
+  #runtimeTime: RuntimeTime | undefined;
   /** Of the input being decoded. */
   #allUtf8 = true;
 
   constructor(private readonly settings: ParserSettings) {
     this.#parser = new Parser(settings);
-    this.#text = new TextWriter(settings.levels, this.#output);
-    this.#syslog = new SyslogDecoder(describeFormat(settings.format) === 'logfmt');
+    this.#text = new TextWriter(settings.levels, this.#output, new TimeReader(settings.time, settings.advise));
+    this.#syslog = new SyslogDecoder(describeFormat(settings.format) === 'logfmt', settings.time?.zone);
   }
 
   /** A blank message makes no record: its index is added to `blanks`. The lines last until the next call. */
@@ -47,8 +50,7 @@ export class Decoder {
         start = this.#writeParsed(bytes, start, index, message);
         continue;
       }
-      const mayBeJson = !message || (message.container && !message.encoding);
-      const objectEnd = mayBeJson ? this.#scanner.scan(bytes, start) : INVALID;
+      const objectEnd = message ? this.#scanMessage(bytes, message) : this.#scanner.scan(bytes, start);
       const end = message?.end ?? (bytes[objectEnd] === NEWLINE ? objectEnd : endOfLine(bytes, start));
       if (objectEnd !== end || bytes[end - 1] === RETURN) {
         const before = editor.replace(start, end + 1).length;
@@ -60,6 +62,13 @@ export class Decoder {
       start = end + 1;
     }
     return messages[0]?.sender === undefined ? editor.finish() : this.#parser.readPayloads(editor.finish());
+  }
+
+  /** Of the messages that have metadata, only a container's may be JSON as it stands. */
+  #scanMessage(bytes: Buffer, { start, end, container, encoding }: Message): number {
+    if (!container || encoding) return INVALID;
+    this.#runtimeTime ??= new RuntimeTime(this.#editor, this.settings.time);
+    return this.#runtimeTime.scan(bytes, start, end, container);
   }
 
   /** Gives the start of the next message. */

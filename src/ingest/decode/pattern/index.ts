@@ -3,7 +3,7 @@
 import { CLOSE_BRACE, MINUS, OPEN_BRACE } from '../../../json/ascii.js';
 import { ByteWriter, Literal } from '../../../json/byte-writer.js';
 import { viewOf } from '../../../json/tokens.js';
-import { TextLevels } from '../../../record/text-level.js';
+import { TextHead } from '../../../record/text-head.js';
 import { type Instant, TimeReader } from '../../../record/time.js';
 import type { Format, FormatContext } from '../format.js';
 import { UNMATCHED } from './expression.js';
@@ -62,7 +62,7 @@ export class PatternFormat implements Format {
   readonly #matcher: Matcher;
   readonly #layouts: Layout[];
   readonly #times: TimeReader;
-  readonly #levels: TextLevels;
+  readonly #head: TextHead;
   #bytes: Buffer = Buffer.alloc(0);
   #view = viewOf(this.#bytes);
   #bounds: readonly number[] = [];
@@ -76,12 +76,13 @@ export class PatternFormat implements Format {
     this.#matcher = new Matcher({ rules, isPreset });
     this.#layouts = this.#matcher.expressions.map(({ names }, at) => layoutOf(names, rules[at], context));
     this.#times = new TimeReader(context.time, context.advise);
-    this.#levels = new TextLevels(context.levels);
+    this.#head = new TextHead(context.levels, new TimeReader());
   }
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
     this.#bytes = bytes;
     this.#view = viewOf(bytes);
+    this.#head.forget();
     this.#bounds = bounds;
     this.#last.end = this.#last.start;
     if (this.#matcher.match(bytes, bounds) > 0) this.context.advise('slow pattern', TOO_SLOW);
@@ -169,7 +170,8 @@ export class PatternFormat implements Format {
 
   #writeShownLevel(output: ByteWriter, column: number): void {
     const { rows } = this.#matcher;
-    const level = this.#levels.shownIn(this.#bytes, this.#view, rows[column], rows[column + 1]);
+    this.#head.read(this.#bytes, rows[column], rows[column + 1]);
+    const { level } = this.#head;
     if (level !== undefined) output.text(`,"level":${JSON.stringify(level)}`);
   }
 }

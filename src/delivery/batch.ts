@@ -12,6 +12,8 @@ export interface Columns {
   readonly offsets: readonly number[];
   readonly sequences: readonly number[];
   readonly keys: readonly string[];
+  /** The ids that records brought with them, where a sink trusts those. */
+  readonly ids?: readonly (string | undefined)[];
   /** When each was written to the spool. */
   readonly times: readonly number[];
   /** By sequence number. */
@@ -65,7 +67,7 @@ export class RecordBatch implements Batch {
   }
 
   recordId(index: number): string {
-    return this.idPrefix + this.sequence(index);
+    return this.#columns.ids?.[this.#from + index] ?? this.idPrefix + this.sequence(index);
   }
 
   sequence(index: number): number {
@@ -92,6 +94,12 @@ export class RecordBatch implements Batch {
   /** Makes the sink a part of the id, so that a collector does not take two sinks' batches for repeats. */
   addressedTo(sinkId: string): RecordBatch {
     return new RecordBatch(this.#columns, this.#from, this.#from + this.count, sinkId);
+  }
+
+  /** The same records, under these ids where they are given. */
+  withIds(ids: readonly (string | undefined)[]): RecordBatch {
+    const columns = { ...this.#columns, ids: new Array(this.#from).concat(ids) };
+    return new RecordBatch(columns, this.#from, this.#from + this.count, this.#sinkId);
   }
 
   /** How many records from the start fit the limits: at least one. */
@@ -123,8 +131,12 @@ export class RecordBatch implements Batch {
   }
 
   #derive(bytes: Buffer, offsets: number[], select: <T>(column: readonly T[]) => T[]): RecordBatch {
-    const { spoolId, sequences, keys, times, notes } = this.#columns;
+    const { spoolId, sequences, keys, ids, times, notes } = this.#columns;
     const selected = { sequences: select(sequences), keys: select(keys), times: select(times) };
-    return new RecordBatch({ spoolId, bytes, offsets, notes, ...selected }, 0, offsets.length - 1);
+    return new RecordBatch(
+      { spoolId, bytes, offsets, notes, ids: ids && select(ids), ...selected },
+      0,
+      offsets.length - 1,
+    );
   }
 }

@@ -13,6 +13,7 @@ import type { KeyOption } from '../record/options.js';
 import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
 import type { SinkOptions } from './options.js';
+import { withOwnIds } from './own-ids.js';
 
 /** The records of a batch on which a step failed that was to hide something. They are to become dead letters. */
 export interface Withheld {
@@ -95,8 +96,9 @@ export function redactor(paths: readonly string[]): Edit {
 }
 
 /** Makes the queue's edits, then adds the fields that the sink's options ask for. */
-export function presenter(edit: Edit, options: SinkOptions): Presenter {
-  const { includeKey, includeId } = options;
+export function presenter(queueEdit: Edit, options: SinkOptions): Presenter {
+  const { includeKey, includeId, trustId } = options;
+  const edit: Edit = trustId ? (batch, withhold) => withOwnIds(queueEdit(batch, withhold)) : queueEdit;
   if (!includeKey && !includeId) return (stored, _, withhold) => edit(stored, withhold);
   return (stored, output, withhold) => {
     const batch = edit(stored, withhold);

@@ -21,6 +21,7 @@ export const sinkOptions = backlogOptions.extend({
   retry: asSection(retryOptions).prefault({}),
   includeKey: flag.prefault(false).describe('Adds logKey to each record'),
   includeId: flag.prefault(false).describe('Adds logId, a stable id, to each record'),
+  trustId: flag.prefault(false).describe("Takes a record's top-level logId field as its id"),
 });
 
 export const deliveryMode = choice(['each', 'shared', 'failover']).describe(

@@ -117,6 +117,17 @@ describe('one sink', () => {
     );
     expect(new Set(sink.records.map((record) => record.logId)).size).toBe(3);
   });
+
+  test("trustId keeps a record's logId, if that is fit to be an id", async () => {
+    const ids: string[] = [];
+    const sink = testSink((_, batch) => void ids.push(batch.recordId(0), batch.recordId(1)));
+    const config = oneQueue({}, { a: { ...SINK, includeId: true, trustId: true } });
+    const { source, pipeline } = await openPipeline(scratch(), config, { 'q/a': sink });
+    await source.accept({ bytes: Buffer.from('{"logId":"old-7"}\n{"logId":"a\\"b"}\n') });
+    await pipeline.drain({});
+    expect(ids).toEqual(['old-7', expect.stringMatching(/^[\da-f]{12}-\d+$/)]);
+    expect(sink.records.map((record) => record.logId)).toEqual(ids);
+  });
 });
 
 describe('records that a sink will not take', () => {

@@ -33,7 +33,11 @@ export class Decoder {
 
   constructor(private readonly settings: ParserSettings) {
     this.#parser = new Parser(settings);
-    this.#text = new TextWriter(settings.levels, this.#output, new TimeReader(settings.time, settings.advise));
+    this.#text = new TextWriter(
+      settings.levels,
+      this.#output,
+      new TimeReader(settings.time, settings.advise),
+    );
     this.#syslog = new SyslogDecoder(describeFormat(settings.format) === 'logfmt', settings.time?.zone);
   }
 

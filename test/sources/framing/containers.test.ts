@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { cri, docker, frame, framing, TIME } from './support.js';
 
+const timed = (json: string) => `${json.slice(0, -1)},"time":"${TIME}"}`;
 const later = (seconds: number) => new Date(Date.parse(TIME) + seconds * 1000).toISOString();
 
 describe.each([
@@ -16,7 +17,7 @@ describe.each([
   },
 ])('$format', ({ format, whole, piece }) => {
   test('a JSON payload comes out byte for byte', () => {
-    const payload = '{"id": 9007199254740993, "msg":"é \\u00e9 \\"q\\" \u2028 😀"}';
+    const payload = '{"id": 9007199254740993, "ts":1772600000, "msg":"é \\u00e9 \\"q\\" \u2028 😀"}';
     expect(frame(whole(payload), { format }).lines()).toEqual([payload]);
   });
 
@@ -30,14 +31,16 @@ describe.each([
     const start = piece('{"a":') + whole('{"err":1}', 'stderr');
     const stream = framing({ format }).push(start);
     expect(stream.restart(start)).toBe(0);
-    expect(stream.push(start + piece('"x') + whole('y"}')).lines()).toEqual(['{"err":1}', '{"a":"xy"}']);
+    expect(stream.push(start + piece('"x') + whole('y"}')).lines()).toEqual(
+      ['{"err":1}', '{"a":"xy"}'].map(timed),
+    );
     expect([stream.framer.held, stream.framer.state]).toEqual([0, undefined]);
   });
 
   test('a piece is carried over a rotation and a restart', () => {
     const stream = framing({ format }).push(piece('{"a":"é')).rotate().push(piece('è'));
     expect(stream.restart(piece('è'))).toBe(0);
-    expect(stream.push(piece('è') + whole('"}')).lines()).toEqual(['{"a":"éè"}']);
+    expect(stream.push(piece('è') + whole('"}')).lines()).toEqual([timed('{"a":"éè"}')]);
   });
 
   test('pieces that add up to more than maxRecord are refused to their end', () => {
@@ -45,8 +48,8 @@ describe.each([
     const stream = framing({ format, maxRecord: 20 }).push(start);
     expect(stream.restart(start)).toBe(start.length);
     expect(stream.push(piece('x') + whole('{"rest":1}') + whole('{"b":2}')).lines()).toEqual([
-      '{"a":1}',
-      '{"b":2}',
+      timed('{"a":1}'),
+      timed('{"b":2}'),
     ]);
     expect(stream.refused).toEqual([
       { head: 'x'.repeat(30), reason: expect.stringContaining(`at byte ${whole('{"a":1}').length} `) },
@@ -77,14 +80,14 @@ describe.each([
 
   test('a line of another form is kept, with one message', () => {
     const stream = frame(`banner\n{"log":7}\n${whole('{"a":1}')}`, { format });
-    expect(stream.lines()).toEqual(['banner', '{"log":7}', '{"a":1}']);
+    expect(stream.lines()).toEqual(['banner', '{"log":7}', timed('{"a":1}')]);
     expect(stream.messages).toEqual([expect.stringContaining(`"format: ${format}"`)]);
   });
 });
 
 test('cri joins a character that was split between pieces', () => {
   const input = Buffer.from(cri('{"a":"\xe2\x82', 'P') + cri('\xac"}'), 'latin1');
-  expect(frame(input, { format: 'cri' }).lines()).toEqual(['{"a":"€"}']);
+  expect(frame(input, { format: 'cri' }).lines()).toEqual([timed('{"a":"€"}')]);
 });
 
 test('cri takes time offsets, further tags and empty lines', () => {

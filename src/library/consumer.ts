@@ -1,10 +1,11 @@
 // Runs a handler on a consumer sink's records. It reaches the spool's owner through the control socket, even when
 // that is this process, and finds the next owner when one goes.
-// Invariant: at most `prefetch` calls of the handler are under way, also across a change of owner.
+// Invariant: at most `prefetch` calls of the handler are awaited, also across a change of owner.
 import { tidyReason } from '../delivery/outlet.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { Notifier, sleep, within } from '../support/wait.js';
+import { formatDuration } from '../support/units.js';
+import { Alarm, Notifier, sleep, within } from '../support/wait.js';
 import { ConsumerConnection, type ReceivedBatch } from './consumer-connection.js';
 import type { Consumer, Handler } from './types.js';
 
@@ -19,19 +20,32 @@ export interface ConsumerParts<Fields> {
   sink: string;
   handler: Handler<Fields>;
   prefetch: number;
+  timeoutMs: number;
   /** How long `close` waits for the handlers that are running. */
   drainMs: number;
   report: Reporter;
   onClose(): void;
 }
 
+/** A call of the handler, for one record of a batch. */
+interface Call {
+  connection: ConsumerConnection;
+  batch: ReceivedBatch;
+  index: number;
+  dueAt: number;
+  /** Where it is among the calls that are awaited. */
+  slot: number;
+}
+
 export class QueueConsumer<Fields> implements Consumer {
   readonly #closing = new AbortController();
   /** Notifies when a call of the handler has ended. */
   readonly #handled = new Notifier();
+  /** Those that are awaited, in no order. A Set would keep making its table anew. */
+  readonly #calls: Call[] = [];
+  readonly #timeouts = new Alarm(() => this.#timeOut());
   readonly #following: Promise<void>;
   #connection: ConsumerConnection | undefined;
-  #running = 0;
   #closed: Promise<void> | undefined;
 
   constructor(private readonly parts: ConsumerParts<Fields>) {
@@ -52,8 +66,9 @@ export class QueueConsumer<Fields> implements Consumer {
     const { drainMs, onClose } = this.parts;
     await within(
       drainMs,
-      this.#handled.until(() => this.#running === 0),
+      this.#handled.until(() => this.#calls.length === 0),
     );
+    this.#timeouts.cancel();
     await this.#connection?.close();
     this.#handled.notify();
     await this.#following;
@@ -78,35 +93,57 @@ export class QueueConsumer<Fields> implements Consumer {
 
   /** Ends with the connection. The records that it has not begun by then go to whoever consumes next. */
   async #consume(connection: ConsumerConnection): Promise<void> {
-    const { prefetch } = this.parts;
+    const { prefetch, timeoutMs } = this.parts;
     const isOver = (): boolean => this.#closed !== undefined || !connection.isOpen;
+    const hasRoom = (): boolean => this.#calls.length < prefetch;
     let turnAt = 0;
     for await (const batch of connection.batches()) {
-      for (let index = 0; index < batch.lines.length && !isOver(); index++) {
-        if (this.#running >= prefetch) await this.#handled.until(() => this.#running < prefetch || isOver());
+      for (let index = 0; index < batch.lines.length; index++) {
+        if (!hasRoom()) await this.#handled.until(() => hasRoom() || isOver());
         if (isOver()) break;
-        void this.#handle(connection, batch, index);
-        if (performance.now() < turnAt) continue;
+        if (this.#calls.length === 0) this.#timeouts.set(timeoutMs, { keepAlive: false });
+        const now = performance.now();
+        void this.#handle({ connection, batch, index, dueAt: now + timeoutMs, slot: this.#calls.length });
+        if (now < turnAt) continue;
         await new Promise(setImmediate);
         turnAt = performance.now() + TURN_MS;
       }
     }
   }
 
-  async #handle(connection: ConsumerConnection, batch: ReceivedBatch, index: number): Promise<void> {
-    const { sink, handler, report } = this.parts;
-    const line = batch.lines[index];
+  async #handle(call: Call): Promise<void> {
+    const { batch, index } = call;
     const { keys, idPrefix, sequences } = batch.head;
-    let refusal: string | undefined;
-    this.#running++;
+    const { handler } = this.parts;
+    const line = batch.lines[index];
+    this.#calls.push(call);
     try {
       await handler({ key: keys[index], record: JSON.parse(line), id: idPrefix + sequences[index], line });
+      this.#answer(call);
     } catch (error) {
-      refusal = tidyReason(describeError(error));
-      report.sparingly(`handler ${sink}`, `the handler for ${sink} threw: ${refusal}`);
+      this.#answer(call, tidyReason(describeError(error)));
     }
-    this.#running--;
-    connection.answer(batch, index, refusal);
+  }
+
+  /** Only the first answer to a call counts. */
+  #answer(call: Call, refusal?: string): void {
+    if (this.#calls[call.slot] !== call) return;
+    const last = this.#calls.pop() as Call;
+    if (last !== call) this.#calls[call.slot] = last;
+    last.slot = call.slot;
+    const { sink, report } = this.parts;
+    if (refusal !== undefined)
+      report.sparingly(`handler ${sink}`, `the handler for ${sink} failed: ${refusal}`);
+    call.connection.answer(call.batch, call.index, refusal);
     this.#handled.notify();
+  }
+
+  /** A call that never ends would keep the spool from passing its record. */
+  #timeOut(): void {
+    const now = performance.now();
+    const reason = `it did not finish within ${formatDuration(this.parts.timeoutMs)}`;
+    for (const call of this.#calls.filter(({ dueAt }) => dueAt <= now)) this.#answer(call, reason);
+    const nextAt = this.#calls.reduce((soonest, { dueAt }) => Math.min(soonest, dueAt), Infinity);
+    this.#timeouts.set(nextAt - now, { keepAlive: false });
   }
 }

@@ -16,7 +16,7 @@ import { Levels } from '../record/levels.js';
 import { prepareSpool } from '../spool/folder.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
-import { MiB } from '../support/units.js';
+import { MiB, parseDuration } from '../support/units.js';
 import { within } from '../support/wait.js';
 import { QueueConsumer } from './consumer.js';
 import { addExitHooks } from './lifetime.js';
@@ -146,7 +146,7 @@ class AppPipeline implements Pipeline {
   consume<Fields>(
     sink: string,
     handler: Handler<Fields>,
-    { prefetch = 100, signal }: ConsumeOptions = {},
+    { prefetch = 100, timeout = '30m', signal }: ConsumeOptions = {},
   ): Consumer {
     this.#resume();
     if (typeof sink !== 'string' || typeof handler !== 'function')
@@ -155,6 +155,8 @@ class AppPipeline implements Pipeline {
     if (problem) throw new TypeError(problem);
     if (!Number.isInteger(prefetch) || prefetch < 1 || prefetch > MAX_PREFETCH)
       throw new TypeError('prefetch is a whole number from 1 to 65,535');
+    const timeoutMs = parseDuration(timeout);
+    if (!timeoutMs) throw new TypeError('timeout is a duration with its unit, such as "30s"');
     const close = (): void => void consumer.close();
     const onClose = (): void => {
       this.#consumers.delete(consumer);
@@ -166,6 +168,7 @@ class AppPipeline implements Pipeline {
       sink,
       handler,
       prefetch,
+      timeoutMs,
       drainMs,
       report,
       onClose,

@@ -40,6 +40,8 @@ export type Handler<Fields = Record<string, unknown>> = (message: QueuedMessage<
 export interface ConsumeOptions {
   /** How many records the handler may be working on at once. Only 1 keeps order. The default is 100. */
   prefetch?: number;
+  /** A call of the handler that takes longer counts as one that threw. The default is `"30m"`. */
+  timeout?: string;
   /** Closes the consumer. */
   signal?: AbortSignal;
 }

@@ -184,6 +184,18 @@ test('bad records at any share become dead letters with no later record to try',
   await reaches(app, { delivered: 150, dead: 150, backlog: 0 });
 });
 
+test('a record on which the handler hangs becomes a dead letter after the timeout', async () => {
+  const app = folder();
+  const pipeline = await openIn(app);
+  await publish(pipeline, upTo(5));
+  pipeline.consume(SINK, ({ record }) => record.n === 1 && new Promise(() => {}), {
+    prefetch: 1,
+    timeout: '50ms',
+  });
+  await reaches(app, { delivered: 4, dead: 1 });
+  expect((await app.cli('dead', 'list')).stdout).toContain('did not finish within 50ms');
+});
+
 test('limits drop records that wait for a consumer', async () => {
   const app = folder(config('ttl: 50ms,'));
   await publish(await openIn(app), upTo(5));
@@ -256,6 +268,7 @@ test('a wrong call is refused with its cause', async () => {
   expect(() => pipeline.consume('audit/file', () => {})).toThrow('has type disk');
   expect(() => pipeline.consume(SINK, undefined as never)).toThrow('and a function');
   expect(() => pipeline.consume(SINK, () => {}, { prefetch: 0 })).toThrow('from 1 to 65,535');
+  expect(() => pipeline.consume(SINK, () => {}, { timeout: 5 as never })).toThrow('with its unit');
   await pipeline.close();
   expect(() => pipeline.consume(SINK, () => {})).toThrow('closed');
 });

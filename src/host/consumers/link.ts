@@ -15,6 +15,8 @@ import { type Answer, type BatchHead, batchRecords, type ConsumeArgs, HEARTBEAT_
 
 /** Whatever its prefetch, a consumer gets no more while it holds this much. */
 const MAX_HELD_BYTES = 16 * MiB;
+/** A consumer that no other could stand in for may be silent this many times as long. */
+const LONE_PATIENCE = 12;
 const DELIVERED = { kind: 'delivered' } as const;
 const GIVEN_BACK = { kind: 'retry', reason: 'its consumer has left' } as const;
 
@@ -113,10 +115,11 @@ export class ConsumerLink implements Consumer, Conversation {
       clearInterval(this.#watch);
       this.#watch = undefined;
       this.#silentMs = 0;
-    } else if (this.#silentMs > this.#maxSilenceMs && this.#attachment?.hasAlternative()) {
-      const silence = formatDuration(this.#maxSilenceMs);
+    } else if (this.#attachment) {
+      const limitMs = this.#maxSilenceMs * (this.#attachment.hasAlternative() ? 1 : LONE_PATIENCE);
+      if (this.#silentMs <= limitMs) return;
       this.report.say(
-        `a consumer of ${this.#sink} has been silent for ${silence}; its records go to another`,
+        `a consumer of ${this.#sink} has been silent for ${formatDuration(limitMs)}; its records are taken back`,
       );
       // A handler that blocks its event loop for longer must get to finish in the end.
       this.#maxSilenceMs *= 2;

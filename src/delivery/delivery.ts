@@ -29,6 +29,7 @@ import { Feed } from './feed.js';
 import { MAX_BATCH_BYTES } from './limits.js';
 import type { BacklogOptions, DeliveryMode, SinkOptions } from './options.js';
 import { type Consumer, Outlet } from './outlet.js';
+import { OutletGroup } from './outlet-group.js';
 import type { Probe } from './poison.js';
 import { Progress } from './progress.js';
 import { BatchQueue } from './queue.js';
@@ -69,14 +70,11 @@ export interface DeliveryParts<Options extends SinkOptions> {
 }
 
 export class Delivery<Options extends SinkOptions = SinkOptions> {
-  /** In the order of the plan's sinks. */
-  readonly outlets: Outlet[] = [];
+  readonly group: OutletGroup;
   readonly progress: Progress;
   /** How often one of the queue's steps has failed on a record. */
   failedSteps = 0;
   readonly #queue: BatchQueue;
-  /** One for each outlet, in the same order. */
-  readonly #settlements: Settlement[] = [];
   readonly #redact: Edit;
   readonly #edit: Edit;
   readonly #shedder: Shedder;
@@ -88,8 +86,6 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** Each batch that awaits its outcome, and when it was sent. */
   readonly #inFlight = new Map<RecordBatch, number>();
   #state: 'running' | 'draining' | 'stopping' | 'stopped' = 'running';
-  /** In a shared queue, the sink whose turn is next. */
-  #turn = 0;
   #lastSentAt = -Infinity;
   /** The one that is in flight, or else the one that last failed. */
   #bulk: BacklogBulk | undefined;
@@ -101,6 +97,10 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   ) {
     const { spool, report } = parts;
     const { destination } = plan;
+    this.group = new OutletGroup(
+      plan.mode,
+      plan.sinks.map(({ id }) => id),
+    );
     const dispatch = (): void => this.dispatch();
     const progress = new Progress(spool, destination, dispatch);
     const bufferBytes = (): number =>
@@ -117,6 +117,10 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     setMaxListeners(0, this.#aborting.signal); // Each batch in flight may listen.
     for (const sink of plan.sinks) if (!parts.takesConsumers(sink.options)) this.#addOutlet(sink);
     for (const outlet of this.outlets) this.#open(outlet);
+  }
+
+  get outlets(): readonly Outlet[] {
+    return this.group.outlets;
   }
 
   get backlog(): Amount {
@@ -143,16 +147,6 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   get #isStopping(): boolean {
     return this.#state === 'stopping' || this.#state === 'stopped';
-  }
-
-  get #takesTurns(): boolean {
-    return this.plan.mode === 'shared' || (this.plan.mode === 'each' && this.outlets.length > 1);
-  }
-
-  /** The outlet that tells how a sink is doing: among its consumers, a failing one if there is any. */
-  outletOf(sink: string): Outlet | undefined {
-    const outlets = this.outlets.filter(({ id, detached }) => id === sink && !detached);
-    return outlets.find(({ failures }) => failures > 0) ?? outlets.at(0);
   }
 
   /** Gives the consumer a share of the sink's records. Does nothing unless the plan has such a consumer sink. */
@@ -241,7 +235,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       present,
     });
     const onAccepted = (): void => {
-      for (const { detector } of this.#settlements) detector.release(); // This sink may take what others refused.
+      for (const { detector } of this.group.settlements) detector.release(); // This sink may take what others refused.
     };
     const common = {
       report,
@@ -251,32 +245,26 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       redact,
       onAccepted,
     };
-    const rank = (sink: string): number => plan.sinks.findIndex((each) => each.id === sink);
-    const at = this.outlets.findLastIndex((other) => rank(other.id) <= rank(id)) + 1;
-    this.outlets.splice(at, 0, outlet);
-    this.#settlements.splice(at, 0, new Settlement(outlet, common));
+    this.group.add(new Settlement(outlet, common));
     return outlet;
   }
 
   /** Must follow `#reviewSuspects`, which puts their suspects back in the queue. */
   #removeDetached(): void {
-    for (let index = this.outlets.length - 1; index >= 0; index--) {
-      const { detached, busy, id } = this.outlets[index];
-      if (!detached || busy > 0) continue;
-      this.outlets.splice(index, 1);
-      this.#settlements.splice(index, 1);
-      this.#storeLastError(id);
+    for (const outlet of this.outlets.filter(({ detached, busy }) => detached && busy === 0)) {
+      this.group.remove(outlet);
+      this.#storeLastError(outlet.id);
     }
   }
 
   #storeLastError(sink: string): void {
-    this.parts.spool.setLastError(sink, this.outletOf(sink)?.lastError);
+    this.parts.spool.setLastError(sink, this.group.outletOf(sink)?.lastError);
   }
 
   /** Returns how soon a batch that is still filling is due. */
   #sendReady(now: number): number {
     const queue = this.#queue;
-    for (let settlement = this.#nextSink(now); settlement; settlement = this.#nextSink(now)) {
+    for (let settlement = this.group.next(now); settlement; settlement = this.group.next(now)) {
       const { outlet, detector } = settlement;
       detector.skipSuspects();
       const next = queue.peek();
@@ -297,7 +285,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       const dueInMs = full ? 0 : this.#timeToFill(next, outlet, now);
       if (dueInMs > 0) return dueInMs;
       const batch = queue.take(full && outlet.wantsFullBatches ? count : Math.min(count, this.#fairShare()));
-      this.#turn = this.outlets.indexOf(outlet) + 1;
+      this.group.tookTurn(outlet);
       this.#lastSentAt = now;
       void this.#whileBusy(outlet, this.#send(batch, settlement));
     }
@@ -345,7 +333,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     this.#bulk = undefined;
     outlet.succeeded();
     const { span, given, withheld } = bulk;
-    const settlement = this.#settlements[this.outlets.indexOf(outlet)];
+    const settlement = this.group.settlements[this.outlets.indexOf(outlet)];
     const counts = {
       [COUNTED.delivered(outlet.id)]: given,
       [COUNTED.rejected(outlet.id)]: span.records - given,
@@ -360,21 +348,17 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   /** Decides what becomes of the records that the sinks have refused, which may take a probe. */
   #reviewSuspects(): void {
-    for (const settlement of this.#settlements) {
+    for (const settlement of this.group.settlements) {
       const { outlet, detector } = settlement;
       if (!outlet.inService) detector.interrupted();
       if (!outlet.inService || outlet.busy > 0) continue;
       const probe = detector.review({
         drained: this.#inFlight.size === 0 && this.#queue.exhausted,
         draining: this.#state === 'draining',
-        hasAlternative: this.#hasAlternative(outlet),
+        hasAlternative: this.group.hasAlternative(outlet),
       });
       if (probe) void this.#whileBusy(outlet, this.#sendProbe(probe, settlement));
     }
-  }
-
-  #hasAlternative(outlet: Outlet): boolean {
-    return this.outlets.some((other) => other !== outlet && other.healthy);
   }
 
   /** A failing sink that gets no records cannot show that it has recovered. Returns how soon to look again. */
@@ -383,7 +367,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     for (const outlet of this.outlets) {
       if (this.progress.idle && !this.hasPostponed) outlet.clearPostponed();
       const failing = outlet.failures > 0 && outlet.busy === 0 && !outlet.ended;
-      if (failing && (this.#queue.exhausted || this.#hasAlternative(outlet))) {
+      if (failing && (this.#queue.exhausted || this.group.hasAlternative(outlet))) {
         const staleInMs = outlet.retryAt + STALE_MS - now;
         if (staleInMs > 0) delayMs = Math.min(delayMs, staleInMs);
         else if (outlet.isOpen) outlet.clearFailure();
@@ -431,18 +415,9 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     return Math.min(...this.outlets.map(({ retryAt }) => (retryAt > now ? retryAt - now : Infinity)));
   }
 
-  #nextSink(now: number): Settlement | undefined {
-    const all = this.#settlements;
-    const ready = ({ outlet, detector }: Settlement): boolean => outlet.hasRoom(now) && !detector.blocks;
-    if (this.#takesTurns) return [...all.slice(this.#turn), ...all.slice(0, this.#turn)].find(ready);
-    // A failing sink is passed over during its backoff. A healthy one is waited for.
-    const first = all.find((each) => ready(each) || each.outlet.healthy);
-    return first && ready(first) ? first : undefined;
-  }
-
   /** The sinks of a shared queue get several turns each, even in one burst, so that a fast one can take more. */
   #fairShare(): number {
-    const burst = this.#takesTurns ? this.#queue.burst : 0;
+    const burst = this.group.takesTurns ? this.#queue.burst : 0;
     return burst > 0 ? Math.ceil(burst / (2 * this.outlets.length)) : Infinity;
   }
 

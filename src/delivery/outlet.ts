@@ -132,6 +132,7 @@ export class Outlet {
   async whileBusy(work: Promise<void>, timedOut: () => void): Promise<void> {
     if (this.busy++ === 0) this.#lastHeardAt = performance.now();
     const watchdog = setTimeout(() => {
+      if (this.consumer) return; // Its heartbeats and its own timeout watch over it.
       this.failed(`it has given no answer for ${formatDuration(SILENCE_MS)}`);
       timedOut();
     }, SILENCE_MS).unref();

@@ -174,7 +174,7 @@ interface SinkPlace {
 
 function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
   const { id, destination, delivery, queue, isFirst, inherited = [] } = place;
-  const outlet = delivery?.outletOf(id);
+  const outlet = delivery?.group.outletOf(id);
   const postponed = ledger.backlog(waitingRoomOf(destination));
   const inLine = delivery?.backlog ?? ledger.backlog(destination);
   const owed = [inLine, postponed, ...inherited.map((from) => ledger.backlog(from))];

@@ -48,7 +48,7 @@ export interface PipelineOptions {
 }
 
 export interface DrainLimits {
-  /** Gives up after this long in which no record was settled. */
+  /** Gives up after this long in which no record was settled, and no sink got on with a bulk. */
   idleMs?: number;
   /** Gives up after this long in all. */
   totalMs?: number;
@@ -193,6 +193,8 @@ export class Pipeline {
       const backlog = this.#deliveries.all.reduce((sum, delivery) => sum + this.#backlogOf(delivery), 0);
       // Until the spool is flushed the backlog grows, and any change is progress.
       if (flushed ? backlog < least : backlog !== before) progressAt = performance.now();
+      for (const { bulkProgressAt } of this.#deliveries.all)
+        progressAt = Math.max(progressAt, bulkProgressAt);
       if (flushed) least = Math.min(least, backlog);
       before = backlog;
       const left = Math.min(deadline, progressAt + idleMs) - performance.now();

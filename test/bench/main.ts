@@ -21,6 +21,7 @@ const SUITES = [
   'pino',
   'admin',
   'amqp',
+  's3',
   'consume',
 ];
 const ONLY_BY_NAME = ['soak'];

@@ -80,3 +80,21 @@ test('a ttl cuts the wait short, and drops nothing from a bulk in flight', async
   await until(() => sink('q/s').delivered === 1);
   expect([bulks, sink('q/s').dropped]).toEqual([[[1]], 0]);
 });
+
+test('a drain waits for a long bulk for as long as it gets on', async () => {
+  let getsOn = true;
+  async function take(bulk: Bulk) {
+    const numbers = await numbersIn(bulk);
+    for (let step = 0; step < 40; step++) {
+      await sleep(25);
+      if (getsOn) bulk.progressed();
+    }
+    return numbers;
+  }
+  const { send, pipeline } = await start({ take });
+  await send([1]);
+  expect(await pipeline.drain({ idleMs: 500 })).toBe(true);
+  getsOn = false;
+  await send([2]);
+  expect(await pipeline.drain({ idleMs: 100 })).toBe(false);
+});

@@ -94,7 +94,8 @@ export function merged(lists: readonly (readonly Span[])[]): Span[] {
   return lists.reduce<Span[]>(mergeTwo, []);
 }
 
-function mergeTwo(left: readonly Span[], right: readonly Span[]): Span[] {
+function mergeTwo(left: Span[], right: readonly Span[]): Span[] {
+  if (right.length === 0) return left;
   const spans: Span[] = [];
   let last: Span | undefined;
   for (let a = 0, b = 0; a < left.length || b < right.length; ) {

@@ -6,6 +6,8 @@ import { ZERO } from '../../json/ascii.js';
 import type { Span } from '../../json/tokens.js';
 
 interface Kind {
+  /** What each candidate starts with, if that is fixed. `candidates` is then sticky, since this is found far quicker. */
+  lead?: string;
   candidates: RegExp;
   /** The secret at a candidate, if it is one. It may set where the search goes on. */
   secretAt(match: RegExpExecArray, text: string, candidates: RegExp): Span | undefined;
@@ -37,23 +39,24 @@ const LETTER = String.raw`[\xc3-\xdf][\x80-\xbf]|\xe1[\x80-\xbf]{2}`;
 /** Scripts that put no blank between words, so they count only where no other letter does. */
 const WIDE_LETTER = String.raw`(?:[\xe0\xe4-\xed][\x80-\xbf]|\xe3[\x81-\x83])[\x80-\xbf]`;
 const LOCAL_PART = new RegExp(
-  String.raw`(?<=((?:\w|${LETTER})(?:[\w.%+-]|${LETTER}|(?<=\b[od])'){0,127}|(?:${WIDE_LETTER}){1,21}))`,
-  'iy',
+  String.raw`(?<=((?:\w|${LETTER})(?:[\w.%+-]|${LETTER}|(?<=\b[ODod])'){0,127}|(?:${WIDE_LETTER}){1,21}))`,
+  'y',
 );
-const DOMAIN = String.raw`(?:(?:[\w-]|${LETTER}|${WIDE_LETTER}){1,63}\.){1,10}(?:xn--[a-z\d-]{1,59}|(?:[a-z]|${LETTER}){2,63}|(?:${WIDE_LETTER}){2,3})`;
+const DOMAIN = String.raw`(?:[\w\x80-\xff-]{1,126}\.){1,10}(?:xn--[a-z\d-]{1,59}|(?:[A-Za-z]|${LETTER}){2,63}|(?:${WIDE_LETTER}){2,3})`;
 /** As in `getty@tty1.service` and `logo@2x.png`. */
 const NO_DOMAIN = /^@[^.]+\.(service|socket|timer|slice|scope|mount|png|jpe?g|gif|svg|webp|js|css)$/;
 
-const email: Kind = {
+const emailWith = (lead: string): Kind => ({
+  lead,
   // A package's version follows an @ too.
-  candidates: new RegExp(String.raw`(?:@|%40)(?!v?\d{1,9}\.\d{1,9}\.\d)${DOMAIN}`, 'g'),
+  candidates: new RegExp(String.raw`${lead}(?!v?\d{1,9}\.\d{1,9}\.\d)${DOMAIN}`, 'y'),
   secretAt({ 0: found, index }, text) {
     LOCAL_PART.lastIndex = index;
     const local = LOCAL_PART.exec(text)?.[1];
     if (!local || NO_DOMAIN.test(found)) return undefined;
     return { start: index - local.length, end: index + found.length };
   },
-};
+});
 
 /** The leading digits and the lengths that each issuer uses. */
 const ISSUERS: [name: string, prefix: RegExp, lengths: number[]][] = [
@@ -84,7 +87,8 @@ const NUMBER_GOES_ON = /[a-z\d]|\.(?!0\b)\d/iy;
 
 /** The Luhn check, and the issuer's. Separators are passed over. */
 function isCardNumber(text: string): boolean {
-  let [sum, count] = [0, 0];
+  let sum = 0;
+  let count = 0;
   for (let at = text.length - 1; at >= 0; at--) {
     const digit = text.charCodeAt(at) - ZERO;
     if (digit >= 0) sum += count++ % 2 === 0 ? digit : digit * 2 - (digit >= 5 ? 9 : 0);
@@ -119,7 +123,8 @@ const NO_TOKEN =
 const bearer: Kind = {
   candidates:
     /bearer(?:[ \t:=+]|%20){1,8}(?:bearer |token[ :=]{1,3}(?=[a-z_-]{0,40}\d))?([\w~+/|%$!*-][\w.~+/|%$!*:-]*=*)/gi,
-  secretAt({ 0: found, 1: rest, index }) {
+  secretAt({ 0: found, 1: rest, index }, text) {
+    if (found[0] === 'b' && holdsAt(IN_WORD, text, index)) return undefined;
     let { length } = rest;
     while (rest[length - 1] === '.' || rest[length - 1] === ':') length--;
     return NO_TOKEN.test(rest.slice(0, length))
@@ -176,7 +181,13 @@ const ipv6: Kind = {
   },
 };
 
-const KINDS = { email: [email], card: [card], bearer: [bearer], jwt: [jwt], ip: [ipv4, ipv6] };
+const KINDS = {
+  email: ['@', '%40'].map(emailWith),
+  card: [card],
+  bearer: [bearer],
+  jwt: [jwt],
+  ip: [ipv4, ipv6],
+};
 
 export type KindName = keyof typeof KINDS;
 
@@ -186,12 +197,22 @@ export function findKinds(names: readonly KindName[], bytes: Buffer): Span[][] {
   return names.flatMap((name) => KINDS[name]).map((kind) => findKind(kind, text));
 }
 
-function findKind({ candidates, secretAt }: Kind, text: string): Span[] {
+function findKind(kind: Kind, text: string): Span[] {
   const spans: Span[] = [];
-  candidates.lastIndex = 0;
-  for (let match = candidates.exec(text); match; match = candidates.exec(text)) {
-    const span = secretAt(match, text, candidates);
+  kind.candidates.lastIndex = 0;
+  for (let match = nextCandidate(kind, text); match; match = nextCandidate(kind, text)) {
+    const span = kind.secretAt(match, text, kind.candidates);
     if (span) spans.push(span);
   }
   return spans;
+}
+
+function nextCandidate({ lead, candidates }: Kind, text: string): RegExpExecArray | null {
+  if (lead === undefined) return candidates.exec(text);
+  for (let at = text.indexOf(lead, candidates.lastIndex); at !== -1; at = text.indexOf(lead, at + 1)) {
+    candidates.lastIndex = at;
+    const match = candidates.exec(text);
+    if (match) return match;
+  }
+  return null;
 }

@@ -27,13 +27,16 @@ export interface MaskBatch {
 /** So much is searched at once. Its copies stay in the processor's cache, and in the young heap. */
 const SEARCH_BYTES = 32 * KiB;
 const NONE: readonly Span[] = [];
-/** A search is quick only if its first byte is rare. */
-const RAW_NAME_END = Buffer.from('Base64":"');
+const RAW_NAME = '"rawBase64":"';
+/** Node's search is quickest for up to six bytes that start with a rare one. */
+const RAW_CLUE = Buffer.from('Base64');
 
 /** Where the next `rawBase64` has its text: an undecodable line again, in bytes from which no secret can be cut. */
 function rawValueAfter(bytes: Buffer, start: number): number {
-  for (let at = bytes.indexOf(RAW_NAME_END, start); at !== -1; at = bytes.indexOf(RAW_NAME_END, at + 1))
-    if (bytes.toString('latin1', at - 4, at) === '"raw') return at + RAW_NAME_END.length;
+  for (let at = bytes.indexOf(RAW_CLUE, start); at !== -1; at = bytes.indexOf(RAW_CLUE, at + 1)) {
+    const value = at - '"raw'.length + RAW_NAME.length;
+    if (bytes.toString('latin1', value - RAW_NAME.length, value) === RAW_NAME) return value;
+  }
   return bytes.length;
 }
 

@@ -9,7 +9,7 @@ const JWT = 'eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmF0dXJl-_x';
 
 // What stands between « and » is hidden, and nothing else.
 test.each([
-  'to «ann@example.com». /photos/«ann@example.com.png»',
+  'to «ann@example.com». /photos/«ann@example.com.png» «ANN@EXAMPLE.COM»',
   "<«Ann.O'Neil+tag@mail.example.co.uk»>, '«b_2@163.com»',«c@d.io»",
   'user=«josé.müller@bücher.de» «почта@пример.рф» «用户@例子.公司»',
   '联系«ann@example.com»。谢谢',
@@ -30,7 +30,7 @@ test.each([
 
   'Authorization: Bearer «abc.DEF-1_2~+/=», bearer «secret». BEARER\t«1|x»',
   'auth=Bearer%20«abc»&b=1 bad bearer token: «a1b2c3», Bearer Bearer «abc»',
-  'missing bearer token; Bearer realm="api"; Bearer undefined; bearers of news; the Bearer',
+  'missing bearer token; Bearer realm="api"; Bearer undefined; bearers of news; a cupbearer came; the Bearer',
 
   `token=«${JWT}». Bearer «${JWT}» id_«${JWT}»`,
   '«eyJhbGciOiJub25lIn0.eyJzdWIiOiI3In0». «eyJhbGciOiJkaXIifQ..aXY.dGV4dA.dGFn» «eyJhbGciOiJIUzI1NiJ9.eyJzdW»',

@@ -118,17 +118,14 @@ export class Backlogs {
       ([name]) => isUnrouted || name === owner.split('/')[0],
     );
     const sources = Object.entries(config.sources).filter(([name]) => sourceOwner(name) === owner);
-    const places: { redact?: string[]; steps?: StepOptions[] }[] = [
-      ...sources.map(([, source]) => source),
-      config,
-      ...queues.map(([, queue]) => queue),
+    const ofQueues: { redact: string[]; steps?: StepOptions[] }[] = queues.map(([, queue]) => queue);
+    const steps = [
+      ...sources.flatMap(([, source]) => source.steps),
+      // On a record that was routed, those with a `when` have had their say.
+      ...config.steps.filter(({ when }) => isUnrouted || !when),
+      ...ofQueues.flatMap(({ steps = [] }) => steps),
     ];
-    // A step with a `when` has had its say on a record that was routed.
-    const steps = places.flatMap(({ steps = [] }) => steps).filter(({ when }) => isUnrouted || !when);
-    return new Concealer(
-      places.flatMap(({ redact = [] }) => redact),
-      steps,
-    );
+    return new Concealer([config, ...ofQueues].flatMap(({ redact }) => redact), steps);
   }
 
   /** The names that hold stored records of a kind. */

@@ -125,7 +125,10 @@ export class Backlogs {
       ...config.steps.filter(({ when }) => isUnrouted || !when),
       ...ofQueues.flatMap(({ steps = [] }) => steps),
     ];
-    return new Concealer([config, ...ofQueues].flatMap(({ redact }) => redact), steps);
+    return new Concealer(
+      [config, ...ofQueues].flatMap(({ redact }) => redact),
+      steps,
+    );
   }
 
   /** The names that hold stored records of a kind. */

@@ -24,10 +24,11 @@ test('the access log', async () => {
   expect(errors).toMatchObject([{ path: '/pay?to=[Redacted]', status: 502, env: 'prod' }]);
   expect(errors[0]).not.toHaveProperty('user');
   const streams = loki.requests.flatMap(({ text }) => JSON.parse(text).streams);
-  expect(streams.map(({ stream: { system, level, env }, values }) => `${system} ${level} ${env} ${values.length}`).sort()).toEqual([
-    'web error prod 1',
-    'web info prod 1',
-  ]);
+  expect(
+    streams
+      .map(({ stream: { system, level, env }, values }) => `${system} ${level} ${env} ${values.length}`)
+      .sort(),
+  ).toEqual(['web error prod 1', 'web info prod 1']);
 });
 
 test('your own parser', async () => {

@@ -28,11 +28,15 @@ function unescapeLong(text: Buffer, at: number, output: ByteWriter): number {
 }
 
 /** Escapes often stand close together. Up to this far, a loop beats a call into the runtime. */
-const NEAR_BYTES = 40;
+const NEAR_BYTES = 16;
 
 function nextBackslash(text: Buffer, at: number): number {
   for (const near = Math.min(at + NEAR_BYTES, text.length); at < near; at++)
     if (text[at] === BACKSLASH) return at;
+  return farBackslash(text, at);
+}
+
+function farBackslash(text: Buffer, at: number): number {
   const far = text.indexOf(BACKSLASH, at);
   return far === -1 ? text.length : far;
 }
@@ -49,7 +53,7 @@ function withoutEscapes(text: Buffer): Buffer | undefined {
     const near = Math.min(at + NEAR_BYTES, text.length);
     while (at < near && text[at] !== BACKSLASH) bytes[length++] = text[at++];
     if (at === near) {
-      const far = nextBackslash(text, at);
+      const far = farBackslash(text, at);
       bytes.copyWithin(length, at, far);
       length += far - at;
       at = far;

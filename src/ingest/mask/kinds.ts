@@ -3,7 +3,7 @@
 // Invariant: no secret holds a quote or a line break, so a whole batch of JSON can be searched at once.
 // The time is linear: a repetition is either bounded, or the last thing that its expression needs.
 import { ZERO } from '../../json/ascii.js';
-import type { Span } from '../../json/tokens.js';
+import { byteSet, type Span } from '../../json/tokens.js';
 
 interface Kind {
   /** What each candidate starts with, if that is fixed. `candidates` is then sticky, since this is found far quicker. */
@@ -31,7 +31,7 @@ function afterLabel(words: string[]): RegExp {
     (word) => `(?<![A-Za-z])${word}|${word[0].toUpperCase()}${word.slice(1)}|(?<![A-Z])${word.toUpperCase()}`,
   );
   const number = '[ _.-]?(?:[Nn](?:umber|um|o|r)|NUMBER|NUM|NO|NR)';
-  return new RegExp(`(?<=(?:${forms.join('|')})(?:${number})?["':=#/ _-]{1,6})`, 'y');
+  return new RegExp(`(?<=(?:${forms.join('|')})(?:${number})?(?<=[A-Za-z])["':=#/ _-]{1,6})`, 'y');
 }
 
 /** Latin, Greek, Cyrillic, Hebrew and Arabic letters. */
@@ -46,15 +46,26 @@ const DOMAIN = String.raw`(?:[\w\x80-\xff-]{1,126}\.){1,10}(?:xn--[a-z\d-]{1,59}
 /** As in `getty@tty1.service` and `logo@2x.png`. */
 const NO_DOMAIN = /^@[^.]+\.(service|socket|timer|slice|scope|mount|png|jpe?g|gif|svg|webp|js|css)$/;
 
+const PLAIN_LOCAL = byteSet(/[\w.%+-]/);
+const MAY_GO_ON = byteSet(/['\x80-\xff]/);
+
+/** The usual one is short and ASCII, and a loop finds that in a fraction of the time. */
+function startOfLocalPart(text: string, end: number): number {
+  let start = end;
+  while (end - start < 128 && start > 0 && PLAIN_LOCAL[text.charCodeAt(start - 1)] === 1) start--;
+  if (start > 0 && MAY_GO_ON[text.charCodeAt(start - 1)] === 0 && text.charCodeAt(start) >= ZERO)
+    return start;
+  LOCAL_PART.lastIndex = end;
+  return end - (LOCAL_PART.exec(text)?.[1].length ?? 0);
+}
+
 const emailWith = (lead: string): Kind => ({
   lead,
   // A package's version follows an @ too.
   candidates: new RegExp(String.raw`${lead}(?!v?\d{1,9}\.\d{1,9}\.\d)${DOMAIN}`, 'y'),
   secretAt({ 0: found, index }, text) {
-    LOCAL_PART.lastIndex = index;
-    const local = LOCAL_PART.exec(text)?.[1];
-    if (!local || NO_DOMAIN.test(found)) return undefined;
-    return { start: index - local.length, end: index + found.length };
+    const start = startOfLocalPart(text, index);
+    return start === index || NO_DOMAIN.test(found) ? undefined : { start, end: index + found.length };
   },
 });
 
@@ -91,16 +102,16 @@ function isCardNumber(text: string): boolean {
   let count = 0;
   for (let at = text.length - 1; at >= 0; at--) {
     const digit = text.charCodeAt(at) - ZERO;
-    if (digit >= 0) sum += count++ % 2 === 0 ? digit : digit * 2 - (digit >= 5 ? 9 : 0);
+    if (digit >= 0 && digit <= 9) sum += count++ % 2 === 0 ? digit : digit * 2 - (digit >= 5 ? 9 : 0);
   }
-  return (
-    sum % 10 === 0 &&
-    ISSUERS.some(({ 1: prefix, 2: lengths }) => lengths.includes(count) && prefix.test(text))
-  );
+  if (sum % 10 !== 0) return false;
+  for (const issuer of ISSUERS) if (issuer[2].includes(count) && issuer[1].test(text)) return true;
+  return false;
 }
 
 const card: Kind = {
-  candidates: /[2-6]\d\d\d(?:\d{9,15}|([ .-])\d{4,6}(?:\1\d{1,6}){1,3})/g,
+  // A number that was pasted may have no-break spaces or en dashes.
+  candidates: /[2-6]\d\d\d(?:\d{9,15}|([ .-]|\xc2\xa0|\xe2\x80[\x93\xaf])\d{4,6}(?:\1\d{1,6}){1,3})/g,
   secretAt({ 0: found, 1: separator, index }, text, candidates) {
     // A card may start at the next group, or after the digits of a `%20`.
     candidates.lastIndex = index + 1;
@@ -122,7 +133,7 @@ const NO_TOKEN =
 
 const bearer: Kind = {
   candidates:
-    /bearer(?:[ \t:=+]|%20){1,8}(?:bearer |token[ :=]{1,3}(?=[a-z_-]{0,40}\d))?([\w~+/|%$!*-][\w.~+/|%$!*:-]*=*)/gi,
+    /bearer(?:[ \t:=+]|%20|\xc2\xa0){1,8}(?:bearer |token[ :=]{1,3}(?=[a-z_-]{0,40}\d))?([\w~+/|%$!*-][\w.~+/|%$!*:-]*=*)/gi,
   secretAt({ 0: found, 1: rest, index }, text) {
     if (found[0] === 'b' && holdsAt(IN_WORD, text, index)) return undefined;
     let { length } = rest;

@@ -47,7 +47,9 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
       ? `this is read as a field's literal name; write a path as a.b${fix}`
       : undefined;
   }
-  if (/^multiline\.start$|\bformat(\[\d+\])?\.pattern$|\b(where|when|drop)\b.*\.matches\b/.test(option))
+  if (
+    /^multiline\.start$|\b(format|mask)(\[\d+\])?\.pattern$|\b(where|when|drop)\b.*\.matches\b/.test(option)
+  )
     return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
   if (/^(defaults|addFields)\.|^key\..*\.default$/.test(option)) {
     const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, SOURCE_NAMES);
@@ -58,7 +60,8 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
   }
   if (/^steps\[\d+\]\.set\./.test(option) && /%\{.*\}|\{\{.*\}\}/.test(value))
     return "this looks like another tool's template; write a field as {name}";
-  if (/^(where|options|steps)\b|(^|\.)(password|token|passphrase)$/.test(option)) return undefined;
+  if (/^(where|options|steps)\b|^time\.format$|(^|\.)(password|token|passphrase)$/.test(option))
+    return undefined;
   // The sinks fill the {names} in these.
   const isTemplate = /^(path$|index$|prefix$|labels\.)/.test(option);
   const found = FOREIGN_PLACEHOLDER.test(value) || (!isTemplate && /\{[a-z][\w.]*\}/i.test(value));

@@ -9,7 +9,6 @@ import {
 } from '../delivery/destinations.js';
 import { keepingNote, keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
 import { Concealer } from '../ingest/concealer.js';
-import type { StepOptions } from '../ingest/steps/options.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
 
@@ -118,12 +117,12 @@ export class Backlogs {
       ([name]) => isUnrouted || name === owner.split('/')[0],
     );
     const sources = Object.entries(config.sources).filter(([name]) => sourceOwner(name) === owner);
-    const ofQueues: { redact: string[]; steps?: StepOptions[] }[] = queues.map(([, queue]) => queue);
+    const ofQueues = queues.map(([, queue]) => queue);
     const steps = [
       ...sources.flatMap(([, source]) => source.steps),
       // On a record that was routed, those with a `when` have had their say.
       ...config.steps.filter(({ when }) => isUnrouted || !when),
-      ...ofQueues.flatMap(({ steps = [] }) => steps),
+      ...ofQueues.flatMap(({ steps }) => steps),
     ];
     return new Concealer(
       [config, ...ofQueues].flatMap(({ redact }) => redact),

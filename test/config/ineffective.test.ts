@@ -91,6 +91,7 @@ test.each<[Parts, RegExp]>([
     { source: { addFields: { a: { b: ['{host.name}'] } } } },
     /addFields.a.b\[0\]: \{host.name\} stays as it is/,
   ],
+  [{ source: { steps: [{ mask: { pattern: 'sk_\\\\w+' } }] } }, /mask\[0\]\.pattern: a doubled backslash/],
   [{ source: { defaults: { system: '%{hostname}' } } }, /%\{hostname\} stays as it is/],
   [{ source: { defaults: { system: '{fileStem}' } } }, /reads no files/],
   [{ top: { key: { system: { default: '{host}' } } } }, /\{host\} stays as it is/],
@@ -107,6 +108,7 @@ test.each<[Parts, RegExp]>([
 
 test.each<Parts>([
   { source: { type: 'file', paths: 'in/{a,b}.log', defaults: { system: '{fileStem}' } } },
+  { source: { time: { format: '%d.%m.%Y %T' } } },
   { sink: { type: 'disk', path: 'out/{system}-{hostname}-{date}.log' } },
   http({ format: 'splunk', index: 'app-{team}', labels: { pod: '{k8s.pod}' } }),
   { queue: { where: { template: 'User {id} left' } } },

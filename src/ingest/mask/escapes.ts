@@ -2,7 +2,7 @@
 // Invariant: a span that is given back starts and ends between escapes, so replacing it leaves the JSON valid.
 import { BACKSLASH } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
-import type { Span } from '../../json/tokens.js';
+import { type Span, viewOf } from '../../json/tokens.js';
 
 const MAX_LAYERS = 8;
 /** What each letter after a backslash stands for. */
@@ -27,37 +27,38 @@ function unescapeLong(text: Buffer, at: number, output: ByteWriter): number {
   return at + long.length;
 }
 
-/** Escapes often stand close together. Up to this far, a loop beats a call into the runtime. */
-const NEAR_BYTES = 16;
-
-function nextBackslash(text: Buffer, at: number): number {
-  for (const near = Math.min(at + NEAR_BYTES, text.length); at < near; at++)
-    if (text[at] === BACKSLASH) return at;
-  return farBackslash(text, at);
+/** Escapes stand close together, so a loop over words beats a call into the runtime for each. */
+function hasBackslash(word: number): boolean {
+  const zeroed = word ^ 0x5c5c5c5c;
+  return ((zeroed - 0x01010101) & ~zeroed & 0x80808080) !== 0;
 }
 
-function farBackslash(text: Buffer, at: number): number {
-  const far = text.indexOf(BACKSLASH, at);
-  return far === -1 ? text.length : far;
+function nextBackslash(text: Buffer, view: DataView, at: number): number {
+  const size = text.length;
+  while (at + 4 <= size && !hasBackslash(view.getInt32(at, true))) at += 4;
+  while (at < size && text[at] !== BACKSLASH) at++;
+  return at;
 }
 
 /** Undefined if the text has no escapes. */
 function withoutEscapes(text: Buffer): Buffer | undefined {
   if (!text.includes(BACKSLASH)) return undefined;
-  // Text only shrinks, so it is moved up within one copy. The room after it is what the writer may ask for.
-  const output = new ByteWriter(text.length + MAX_ESCAPE_BYTES);
+  const size = text.length;
+  // Text only shrinks. The room after it is what the writer may ask for.
+  const output = new ByteWriter(size + MAX_ESCAPE_BYTES);
   const { bytes } = output;
-  text.copy(bytes);
+  const from = viewOf(text);
+  const to = viewOf(bytes);
   let length = 0;
-  for (let at = 0; at < text.length; ) {
-    const near = Math.min(at + NEAR_BYTES, text.length);
-    while (at < near && text[at] !== BACKSLASH) bytes[length++] = text[at++];
-    if (at === near) {
-      const far = farBackslash(text, at);
-      bytes.copyWithin(length, at, far);
-      length += far - at;
-      at = far;
-    } else if (SHORT[text[at + 1]] > 0) {
+  for (let at = 0; ; ) {
+    for (; at + 4 <= size; at += 4, length += 4) {
+      const word = from.getInt32(at, true);
+      if (hasBackslash(word)) break;
+      to.setInt32(length, word, true);
+    }
+    while (at < size && text[at] !== BACKSLASH) bytes[length++] = text[at++];
+    if (at === size) return length < size ? bytes.subarray(0, length) : undefined;
+    if (at + 1 < size && SHORT[text[at + 1]] > 0) {
       bytes[length++] = SHORT[text[at + 1]];
       at += 2;
     } else {
@@ -66,15 +67,15 @@ function withoutEscapes(text: Buffer): Buffer | undefined {
       length = output.length;
     }
   }
-  return length < text.length ? bytes.subarray(0, length) : undefined;
 }
 
 /** Moves spans of the unescaped text, which must not overlap, to where they stand in `text`. */
 function moveOutwards(spans: readonly Span[], text: Buffer): void {
   if (spans.length === 0) return;
+  const view = viewOf(text);
   const character = new ByteWriter(16);
   /** The next escape, and by how much `text` is longer up to it. */
-  let at = nextBackslash(text, 0);
+  let at = nextBackslash(text, view, 0);
   let shift = 0;
   const offsetOf = (plain: number, isEnd: boolean): number => {
     while (at < text.length && at - shift < plain) {
@@ -83,7 +84,7 @@ function moveOutwards(spans: readonly Span[], text: Buffer): void {
       const end = isShort ? at + 2 : unescapeLong(text, at, character);
       if (plain < at - shift + character.length) return isEnd ? end : at;
       shift += end - at - character.length;
-      at = nextBackslash(text, end);
+      at = nextBackslash(text, view, end);
     }
     return plain + shift;
   };

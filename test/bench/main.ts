@@ -19,6 +19,7 @@ const SUITES = [
   'scale',
   'backlog',
   'pino',
+  'winston',
   'admin',
   'amqp',
   's3',

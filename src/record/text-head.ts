@@ -19,6 +19,7 @@ const NOWHERE = -HEAD_BYTES;
 const [ESCAPE, EQUALS, LESS_THAN, BAR, SLASH, APOSTROPHE] = Buffer.from("\x1b=<|/'");
 
 const LETTERS = byteSet(/[a-z\x80-\xff]/i);
+const CAPITALS = byteSet(/[A-Z]/);
 const KLOG_LETTERS = byteSet(/[IWEF]/);
 const WORD_BYTES = byteSet(/[\w\x80-\xff]/);
 /** Next to one of these, a word is part of a path, a name or a quotation: `/error`, `debug-pool`, `ERROR=0`. */
@@ -222,7 +223,8 @@ function standingInBrackets(
   // A colour code may stand on either side.
   const closes = bytes[closing] === CLOSE_BRACKET || bytes[closing] === ESCAPE;
   const opens = bytes[opening] === OPEN_BRACKET || LETTERS[before] === 1;
-  if (opens && closes) return word.needsMark ? 'weak' : 'strong';
+  const capitalsFollow = CAPITALS[bytes[closing + 2]] === 1 && CAPITALS[bytes[closing + 3]] === 1;
+  if (opens && closes) return word.needsMark || (word.mayNameLogger && capitalsFollow) ? 'weak' : 'strong';
   if (word.needsMark) return undefined;
   if (!word.inCapitals) return closes && (before === COLON || before === SPACE) ? 'weak' : undefined;
   // Celery writes `ERROR/ForkPoolWorker-1`, and log4j layouts `main/ERROR`.

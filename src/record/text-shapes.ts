@@ -20,6 +20,7 @@ const CRASHES = [
   unanchored(UNCAUGHT),
   unanchored(PYTHON_HEADER),
   raw`(?:Uncaught |Caused by: )?[\w$.:]*(?:Exception|Error)(?:$|:| \[\w+\]:| \()`,
+  raw`[\w.]+\.(?:exceptions|errors)\.[A-Z]\w*(?:$|: )`, // Python's libraries
   raw`thread '[^'\n]*' (?:\(\d+\) )?panicked at `, // Rust
   'http: panic serving ', // Go
   raw`\S+\.rb:\d+:in .* \([A-Z][\w:]+\)$`,

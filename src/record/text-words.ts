@@ -20,6 +20,7 @@ export interface Word {
   inCapitals: boolean;
   isEveryday: boolean;
   needsMark: boolean;
+  mayNameLogger: boolean;
   isPartOfDate: boolean;
   /** What it announces, as in `level=warn`. */
   labels: (typeof LABELS)[number][0] | undefined;
@@ -49,6 +50,7 @@ export class Words {
       inCapitals: text === text.toUpperCase(),
       isEveryday: EVERYDAY.test(text),
       needsMark,
+      mayNameLogger: /^(trace|debug|alert|notice)$/.test(text),
       isPartOfDate: PART_OF_DATE.test(text),
       labels: LABELS.find(([, names]) => names.test(text))?.[0],
     };

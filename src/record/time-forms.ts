@@ -31,6 +31,7 @@ export const CLEAR_FORMS = [
   '%b %d %Y %T', // network gear
   '%b %d %T', // syslog, journalctl
   '%b-%d %T', // Nextflow
+  '%m-%d|%T', // log15
   '%m%d %T', // klog
 ];
 

@@ -88,7 +88,7 @@ test('an app prints the same bytes as the command, through keys, steps and every
         sinks: { screen: { ...screen, format: 'pretty' } },
       },
       some: { bindings: ['*.warn.common'], sample: { rate: 0.5, by: 'n' }, sinks: { screen } },
-      rest: { sinks: { screen: { ...screen, stream: 'stderr' } } },
+      rest: { steps: [{ set: { queue: 'rest' } }], sinks: { screen: { ...screen, stream: 'stderr' } } },
     },
     unrouted: 'rest',
   });
@@ -104,7 +104,7 @@ test('an app prints the same bytes as the command, through keys, steps and every
   expect(sorted(stdout)).toEqual(sorted(command.stdout));
   expect(sorted(stderr)).toEqual(sorted(command.stderr));
   expect(stdout).toMatch(/ERROR app\.error\.common.*"n":"\[Redacted\]".*"logKey":"app\.info\.slow"/s);
-  expect(sorted(stderr)).toHaveLength(12);
+  expect(sorted(stderr).filter((line) => line.includes('"queue":"rest"'))).toHaveLength(12);
   expect(stdout + stderr).not.toMatch(/hunter2|ann@|"n":3/);
 });
 

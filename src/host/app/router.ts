@@ -4,6 +4,7 @@ import { RecordBatch } from '../../delivery/batch.js';
 import { type Edit, queueEditor } from '../../delivery/edits.js';
 import { Router, type Routing } from '../../exchange/router.js';
 import { Ingest } from '../../ingest/index.js';
+import type { StepContext } from '../../ingest/steps/step.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
 import type { Records } from '../../record/records.js';
@@ -30,6 +31,8 @@ export interface Origin {
 
 export class AppRouter {
   readonly #router: Router;
+  /** Ingest and the queues hand these on to their steps. */
+  readonly #settings: Config & Pick<StepContext, 'inLogCall'>;
   readonly #edits: Record<string, Edit>;
   readonly #ingests = new Map<string | undefined, Ingest>();
   /** Stands for the spool's id in the records' ids. */
@@ -44,8 +47,9 @@ export class AppRouter {
     private readonly report: Reporter,
   ) {
     this.#router = new Router(config);
+    this.#settings = { ...config, inLogCall: true };
     this.#edits = mapValues(config.queues, (options, queue) =>
-      queueEditor({ ...options, queue, top: config }, report),
+      queueEditor({ ...options, queue, top: this.#settings }, report),
     );
   }
 
@@ -67,6 +71,7 @@ export class AppRouter {
 
   /** What the sinks of a queue get of the records last routed, if anything. */
   batchFor(queue: string, { records, choices, choiceOf }: Routed): RecordBatch | undefined {
+    if (!choices.some(({ queues }) => queues.includes(queue))) return undefined;
     const { bytes, count, ends } = records;
     const [offsets, sequences, keys, times, taken] = [[0], [0], [''], [0], [0]];
     const now = Date.now();
@@ -95,9 +100,15 @@ export class AppRouter {
   #ingestFor(system: string | undefined): Ingest {
     let ingest = this.#ingests.get(system);
     if (!ingest) {
-      const { config, report } = this;
+      const { report } = this;
       const source = { ...PLAIN_KEYING, levels: this.#levels, system };
-      ingest = new Ingest({ ...config, source, origin: 'this app', fields: this.#router.fields, report });
+      ingest = new Ingest({
+        ...this.#settings,
+        source,
+        origin: 'this app',
+        fields: this.#router.fields,
+        report,
+      });
       if (this.#ingests.size >= MAX_SYSTEMS) this.#ingests.clear();
       this.#ingests.set(system, ingest);
     }

@@ -21,6 +21,12 @@ interface Work<Result> {
   failed(item: number, cause: string): void;
 }
 
+export const NO_LIMIT: Pick<CallLimit, 'forEach'> = {
+  forEach(items, work) {
+    for (const item of items) work.done(item, work.call(item));
+  },
+};
+
 export class CallLimit {
   #suspendedUntil = 0;
   #cutAt: number[] = [];

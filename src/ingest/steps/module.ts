@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Layout } from '../../json/layouts.js';
 import { moduleFile } from '../../support/module-file.js';
 import { describeError, errorCode } from '../../support/text.js';
-import { CallLimit } from './call-limit.js';
+import { CallLimit, NO_LIMIT } from './call-limit.js';
 import { writeChanges } from './changes.js';
 import { Exactness } from './exactness.js';
 import type { Pass } from './pass.js';
@@ -91,7 +91,7 @@ function store(pass: Pass, index: number, result: Result, isText: boolean): void
 
 export const moduleStep: StepType<string> = {
   reveals: true,
-  create(module, { baseDir, mayDrop, advise }) {
+  create(module, { baseDir, mayDrop, advise, inLogCall }) {
     let callee: Callee;
     try {
       callee = { change: loadModule(module, baseDir), mayDrop, exactness: new Exactness() };
@@ -100,7 +100,7 @@ export const moduleStep: StepType<string> = {
         for (const index of pass.chosen) pass.fail(index, describeError(error));
       };
     }
-    const limit = new CallLimit((message) => advise('slow', message));
+    const limit = inLogCall ? NO_LIMIT : new CallLimit((message) => advise('slow', message));
     return (pass) => {
       const { bytes, chosen, table } = pass;
       const isText = isUtf8(bytes);

@@ -39,6 +39,8 @@ export interface StepContext {
   /** A queue's steps may not. */
   mayDrop: boolean;
   advise: Advise;
+  /** It runs on an app's own thread, where the app's code is not cut off, and a time limit would cost each call dearly. */
+  inLogCall?: boolean;
   /** The file that the batch comes from. */
   file(): string | undefined;
   /** When the record with this index in the pass was accepted. */

@@ -139,7 +139,10 @@ export class PoisonDetector {
     if (batch.count > 1) this.queue.putBackHalves(batch);
     else if (refusedAt !== undefined && attempt.lastAccepted > refusedAt) {
       this.#longestStreak = Math.max(this.#longestStreak, this.#previousStreak, 1);
-      this.deadLetter(batch, reason);
+      // Either refusal may have been an outage's, and so say nothing of the record.
+      const first = this.#suspects.get(batch)?.reason;
+      const differs = this.#namesRecords && first !== reason;
+      this.deadLetter(batch, differs ? `${reason} (at first: ${first})` : reason);
     } else {
       if (refusedAt === undefined) this.#addSuspect(batch);
       this.#held.push(batch);

@@ -9,6 +9,7 @@ import { moduleSinkOptions } from '../../sinks/module/options.js';
 import { s3SinkOptions } from '../../sinks/s3/options.js';
 import { amqpSourceOptions } from '../sources/amqp/options.js';
 import { fileSourceOptions } from '../sources/file/options.js';
+import { forwardSourceOptions } from '../sources/forward/options.js';
 import { httpSourceOptions } from '../sources/http/options.js';
 import { stdinSourceOptions } from '../sources/stdin/options.js';
 import { syslogSourceOptions } from '../sources/syslog/options.js';
@@ -22,6 +23,7 @@ const SOURCES = {
   http: httpSourceOptions,
   tcp: tcpSourceOptions,
   syslog: syslogSourceOptions,
+  forward: forwardSourceOptions,
   amqp: amqpSourceOptions,
 };
 const SINKS = {

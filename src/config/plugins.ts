@@ -10,6 +10,7 @@ import { moduleSink } from '../../sinks/module/type.js';
 import { s3Sink } from '../../sinks/s3/type.js';
 import { amqpSource } from '../sources/amqp/type.js';
 import { fileSource } from '../sources/file/type.js';
+import { forwardSource } from '../sources/forward/type.js';
 import { httpSource } from '../sources/http/type.js';
 import { stdinSource } from '../sources/stdin/type.js';
 import { syslogSource } from '../sources/syslog/type.js';
@@ -23,6 +24,7 @@ const SOURCE_TYPES = {
   http: httpSource,
   tcp: tcpSource,
   syslog: syslogSource,
+  forward: forwardSource,
   amqp: amqpSource,
 };
 const SINK_TYPES = {

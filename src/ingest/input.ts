@@ -8,9 +8,22 @@ export interface Container {
   attrs?: string;
 }
 
+/** What a protocol says of an event, beside its line. */
+export interface Header {
+  /** In ISO 8601. */
+  time: string;
+  level?: string;
+  /** For a record that names none. */
+  system?: string;
+  /** The members of a JSON object, without its braces. */
+  fields?: string;
+}
+
 /** What a source knows of one message, besides its bytes. */
 export interface Metadata {
   container?: Container;
+  /** If one message of an input has a header, all are listed with one, and none is blank. */
+  header?: Header;
   /** It is a syslog message from this address. */
   sender?: string;
   /** Its bytes are still in this encoding. */

@@ -12,7 +12,19 @@ import type { Framer } from './framing/framer.js';
 import { Pace } from './pace.js';
 import type { SourceContext } from './source.js';
 
-export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'>;
+/** What a framer adds when its protocol has answers and compressed messages. */
+export interface Dialogue {
+  /** The sender waits for answers, so its input does not gather. */
+  readonly isAwaited: boolean;
+  /** It holds whole records that it has not given yet. The next `push` gives more, even of no bytes. */
+  readonly hasMore: boolean;
+  /** Resolves when all that was handed over is answered. */
+  readonly answered: Promise<void>;
+  /** Told of each input that the framer has given. One with no records has no sync. */
+  handedOver(synced?: Promise<void>): void;
+}
+
+export type StreamFramer = Pick<Framer, 'push' | 'held' | 'idle' | 'end'> & { dialogue?: Dialogue };
 
 /** A framer looks through all that it holds at each tick. So ticks grow apart with idle time, and with their number. */
 const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
@@ -116,6 +128,14 @@ export class StreamFeed implements Holder {
     return this.#pumping;
   }
 
+  get isAwaited(): boolean {
+    return this.framer.dialogue?.isAwaited ?? false;
+  }
+
+  get #hasMore(): boolean {
+    return this.framer.dialogue?.hasMore ?? false;
+  }
+
   evict(): void {
     if (!this.busy && this.#state === 'open') this.#evict?.();
   }
@@ -126,7 +146,7 @@ export class StreamFeed implements Holder {
     this.#pace.hurry();
     await Promise.race([deadline, this.closed]);
     // Chunks that wait in a file must not all come back into memory at once.
-    if (this.#gathered.every(Buffer.isBuffer)) this.#close();
+    if (this.#gathered.every(Buffer.isBuffer) && !this.framer.dialogue) this.#close();
     else this.#end();
     await this.closed;
   }
@@ -137,8 +157,10 @@ export class StreamFeed implements Holder {
     this.#state = 'closed';
     clearTimeout(this.#ticker);
     this.context.memory.release(this);
-    this.stream.removeAllListeners('data').destroy();
-    this.#closed.resolve(this.stream.errored ?? undefined);
+    this.stream.removeAllListeners('data').pause();
+    const destroy = (): void => this.#closed.resolve(this.stream.destroy().errored ?? undefined);
+    if (this.framer.dialogue) void this.framer.dialogue.answered.then(destroy);
+    else destroy();
   }
 
   #receive(data: Buffer): void {
@@ -154,7 +176,7 @@ export class StreamFeed implements Holder {
       this.#isBackedUp = true;
       this.#pause();
       this.#pace.hurry();
-    } else if (this.#pausesAtOnce) this.#restBetweenReads(chunk.length);
+    } else if (this.#pausesAtOnce && !this.isAwaited) this.#restBetweenReads(chunk.length);
     void this.#pump();
   }
 
@@ -195,6 +217,7 @@ export class StreamFeed implements Holder {
   get #mayGather(): boolean {
     if (this.#stopping || this.#isBackedUp || this.context.memory.readAhead.bytes >= MAX_GATHERED_BYTES)
       return false;
+    if (this.isAwaited || this.#hasMore) return false;
     return this.#state === 'open' || this.#evict !== undefined;
   }
 
@@ -208,12 +231,15 @@ export class StreamFeed implements Holder {
     if (this.#evict && this.#state === 'open')
       await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
     await this.context.ready();
-    const advance = (): void => (this.#state === 'ended' ? this.#close() : this.#handOver());
+    const advance = (): void => {
+      this.#handOver();
+      if (this.#state === 'ended' && !this.#hasMore) this.#close();
+    };
     if (this.#stopping) await this.#stopThrottle.run(advance);
     else advance();
     this.#pumping = this.#waiting = this.#isBackedUp = false;
     // More may have come, or the stream may have ended, while a stop waited for the disk.
-    if (this.#gathered.length > 0 || this.#state === 'ended') void this.#pump();
+    if (this.#gathered.length > 0 || this.#state === 'ended' || this.#hasMore) void this.#pump();
     else this.#listen();
   }
 
@@ -221,7 +247,7 @@ export class StreamFeed implements Holder {
     const { memory, name, report } = this.context;
     const chunks = this.#gathered.splice(0);
     const size = chunks.reduce((sum, { length }) => sum + length, 0);
-    if (size === 0) return;
+    if (size === 0 && !this.#hasMore) return;
     const buffer =
       HEADROOM_BYTES + size <= staging.length ? staging : Buffer.allocUnsafe(HEADROOM_BYTES + size);
     let end = HEADROOM_BYTES;
@@ -238,10 +264,10 @@ export class StreamFeed implements Holder {
 
   #accept(input: Input): void {
     if (input.oversized?.length) this.hasRefused = true;
-    if (input.bytes.length > 0 || input.oversized) {
-      const synced = this.context.accept(input).catch(() => {});
-      if (this.#stopping) this.#stopThrottle.count(input.bytes.length, synced);
-    }
+    const accepted = input.bytes.length > 0 || input.oversized ? this.context.accept(input) : undefined;
+    const synced = accepted?.catch(() => {});
+    if (synced && this.#stopping) this.#stopThrottle.count(input.bytes.length, synced);
+    this.framer.dialogue?.handedOver(accepted);
     this.context.memory.note(this, this.framer.held);
   }
 

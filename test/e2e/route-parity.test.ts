@@ -2,8 +2,10 @@
 import { createSocket } from 'node:dgram';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { encode } from '@msgpack/msgpack';
 import { expect, test } from 'vitest';
 import { cri, docker } from '../sources/framing/support.js';
+import { otlpRequest, pairs } from '../sources/http/protobuf.js';
 import { portIn, send } from '../sources/listening.js';
 import { runCli, scratch, startDaemon, until } from '../support/index.js';
 import { deliveredRoutes, QUEUES, ROUTE_SAMPLES, routesSaid } from '../support/routes.js';
@@ -23,6 +25,11 @@ const CASES: [object, string[]][] = [
     ['ERROR a\n  at b\nWARN c', '{"logKey":"core.x"}'],
   ],
   [{ type: 'http' }, ['[{"level":50},{"system":"core"}]', '{"level":40}{"ms":900}', 'ERROR:root:x']],
+  [{ type: 'http' }, [JSON.stringify(otlpRequest([{ severityNumber: 17, attributes: pairs({ ms: 900 }) }]))]],
+  [
+    { type: 'forward' },
+    ['{"tag":"core.pay","level":40}', '{"tag":"a","container_name":"/web","log":"ERROR x"}'],
+  ],
   [{ type: 'syslog' }, SYSLOG],
   [{ type: 'syslog', protocol: 'udp', format: 'logfmt' }, ['<14>db: level=error ms=900', '<11>db: a\nb']],
 ];
@@ -39,7 +46,15 @@ test.each(CASES)('%j', async (source: Record<string, unknown>, samples) => {
   if (source.type === 'file') writeFileSync(join(cwd, 'in/api.log'), lines);
   else if (source.type === 'stdin') daemon.child.stdin?.write(lines);
   else if (source.type === 'http')
-    for (const body of samples) await fetch(`http://127.0.0.1:${port}/logs`, { method: 'POST', body });
+    for (const body of samples) {
+      const [path, headers] = body.includes('resourceLogs')
+        ? ['v1/logs', { 'content-type': 'application/json' }]
+        : ['logs'];
+      await fetch(`http://127.0.0.1:${port}/${path}`, { method: 'POST', body, headers });
+    }
+  else if (source.type === 'forward')
+    for (const record of samples.map((sample) => JSON.parse(sample)))
+      await send(port, Buffer.from(encode([record.tag, 0, record])));
   else if (source.protocol === 'udp') {
     const socket = createSocket('udp4');
     for (const sample of samples) await new Promise((sent) => socket.send(sample, port, '127.0.0.1', sent));

@@ -2,12 +2,14 @@
 import { createSocket } from 'node:dgram';
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { encode } from '@msgpack/msgpack';
 import type { Message } from 'amqplib';
 import { expect, onTestFinished, test } from 'vitest';
 import { MessageReader } from '../../src/sources/amqp/message-reader.js';
 import { sourceOptions } from '../../src/sources/options.js';
 import { readerWith } from '../record/support.js';
-import { send } from '../sources/listening.js';
+import { anyValue, otlpRequest, pairs } from '../sources/http/protobuf.js';
+import { portIn, send } from '../sources/listening.js';
 import { appFolder, TO_FILE } from '../support/apps.js';
 import {
   linesOf,
@@ -120,6 +122,43 @@ test.each(['top', 'mask'] as const)(
     expect(revealingFiles(cwd)).toEqual([]);
   },
 );
+
+test.each(['top', 'mask'] as const)('nor from the events of OTLP, Loki and forward: %s', async (place) => {
+  const listener = { listen: 0, maxRecord: MAX_RECORD };
+  const sources = { web: { type: 'http', ...listener }, fluent: { type: 'forward', ...listener } };
+  const cwd = scratch({ ...SINKS, 'topiclog.yaml': configWith(place, sources) });
+  const daemon = await startDaemon({ cwd });
+  const portOf = (name: string) => portIn(daemon.output.stderr.split(`source ${name} `)[1]);
+  const post = (path: string, body: object) =>
+    fetch(`http://127.0.0.1:${portOf('web')}${path}`, {
+      method: 'POST',
+      body: JSON.stringify(body),
+      headers: { 'content-type': 'application/json' },
+    });
+  const fields = { password: SECRET };
+  const lines = [JSON.stringify(fields), `ERROR password=${SECRET}`, `{"password":"${SECRET}","cut`];
+  await post(
+    '/v1/logs',
+    otlpRequest([...lines, fields].map((line) => ({ body: anyValue(line), attributes: pairs(fields) }))),
+  );
+  await post('/loki/api/v1/push', {
+    streams: [{ stream: fields, values: lines.map((line) => ['1', line, fields]) }],
+  });
+  const long = 'x'.repeat(100_000);
+  const records = [
+    ...lines.map((log) => ({ log, ...fields })),
+    fields,
+    { ...fields, long },
+    { log: 'a', ...fields, long },
+  ];
+  await send(portOf('fluent'), Buffer.from(encode(['app', records.map((record) => [0, record])])));
+
+  await until(() => linesOf(cwd, 'out.log').length === 11);
+  const { stdout, stderr } = await daemon.stop();
+  const dead = (await runCli(['dead', 'list', '--json'], { cwd })).stdout;
+  expect(dead).toContain('over maxRecord');
+  expect([...[stdout, stderr, dead].flatMap(revealingLines), ...revealingFiles(cwd)]).toEqual([]);
+});
 
 test("a queue's redact keeps it from the queue's sinks and dead letters", async () => {
   const { cwd, stdout, stderr } = await runAllSources('queue');

@@ -14,16 +14,16 @@ import { linesOf, recordingReporter, scratch, startDaemon, until } from '../supp
 export const portIn = (messages: string) => Number(/listens on \w+:\/\/\S+:(\d+)/.exec(messages)?.[1]);
 
 /** A config that writes what `source` takes to out.log, and the same with keys to keyed.log. */
-export function configFor(source: object) {
+export function configFor(source: object, more = {}) {
   const sinks = {
     plain: { type: 'disk', path: 'out.log' },
     keyed: { type: 'disk', path: 'keyed.log', includeKey: true },
   };
-  return JSON.stringify({ sources: { in: source }, queues: { all: { bindings: ['#'], sinks } } });
+  return JSON.stringify({ sources: { in: source }, queues: { all: { bindings: ['#'], sinks } }, ...more });
 }
 
-export async function daemonWith(source: object, cwd = scratch()) {
-  writeFileSync(join(cwd, 'topiclog.yaml'), configFor({ listen: 0, ...source }));
+export async function daemonWith(source: object, cwd = scratch(), more = {}) {
+  writeFileSync(join(cwd, 'topiclog.yaml'), configFor({ listen: 0, ...source }, more));
   const daemon = await startDaemon({ cwd });
   const atLeast = async (count: number, file: string) => {
     await until(() => linesOf(cwd, file).length >= count);

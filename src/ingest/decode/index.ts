@@ -10,6 +10,7 @@ import { TimeReader } from '../../record/time.js';
 import { decode, decodeStrictly } from '../../support/encoding.js';
 import type { Input, Message, Metadata } from '../input.js';
 import { describeFormat } from './format.js';
+import { Headers } from './headers.js';
 import { Parser, type ParserSettings } from './parser.js';
 import { RuntimeTime } from './runtime-time.js';
 import { SyslogDecoder } from './syslog/index.js';
@@ -27,6 +28,7 @@ export class Decoder {
   readonly #parser: Parser;
   readonly #text: TextWriter;
   readonly #syslog: SyslogDecoder;
+  #headers: Headers | undefined;
   #runtimeTime: RuntimeTime | undefined;
   /** Of the input being decoded. */
   #allUtf8 = true;
@@ -65,11 +67,16 @@ export class Decoder {
       }
       start = end + 1;
     }
-    return messages[0]?.sender === undefined ? editor.finish() : this.#parser.readPayloads(editor.finish());
+    const records = editor.finish();
+    if (messages[0]?.sender !== undefined) return this.#parser.readPayloads(records);
+    if (!messages[0]?.header) return records;
+    this.#headers ??= new Headers(this.settings.time);
+    return this.#headers.add(records, messages);
   }
 
-  /** Of the messages that have metadata, only a container's may be JSON as it stands. */
-  #scanMessage(bytes: Buffer, { start, end, container, encoding }: Message): number {
+  /** Of the messages that have metadata, only a container's and an event's may be JSON as they stand. */
+  #scanMessage(bytes: Buffer, { start, end, container, header, encoding }: Message): number {
+    if (header) return this.#scanner.scan(bytes, start);
     if (!container || encoding) return INVALID;
     this.#runtimeTime ??= new RuntimeTime(this.#editor, this.settings.time);
     return this.#runtimeTime.scan(bytes, start, end, container);
@@ -81,8 +88,7 @@ export class Decoder {
     const end = bounds[2 * index + 1];
     const next = bytes[end] === RETURN ? end + 2 : end + 1;
     const output = this.#editor.replace(start, next);
-    if (!this.#parser.write(output, index, message?.container))
-      this.#writeText(bytes, bounds[2 * index], end, message);
+    if (!this.#parser.write(output, index, message)) this.#writeText(bytes, bounds[2 * index], end, message);
     output.byte(NEWLINE);
     return next;
   }

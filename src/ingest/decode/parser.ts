@@ -5,7 +5,7 @@ import { FieldFinder } from '../../json/field-finder.js';
 import { endOfLine, skipBlanks, skipBom } from '../../json/tokens.js';
 import { type Instant, readTime } from '../../record/time.js';
 import type { SourceCounts } from '../counts.js';
-import type { Container, Message } from '../input.js';
+import type { Container, Message, Metadata } from '../input.js';
 import { describeFormat, type Format, type FormatContext, type FormatOption, layersOf } from './format.js';
 import { createFormat } from './formats.js';
 
@@ -53,9 +53,10 @@ export class Parser {
   }
 
   /** Writes the record, with no newline, if the message fits. */
-  write(output: ByteWriter, index: number, container: Container | undefined): boolean {
+  write(output: ByteWriter, index: number, { container, header }: Metadata = {}): boolean {
     const start = output.length;
-    const fits = this.#format?.write(output, index, (container && timeOf(container)) ?? this.#now) ?? false;
+    const given = container ?? header;
+    const fits = this.#format?.write(output, index, (given && timeOf(given)) ?? this.#now) ?? false;
     if (!fits) this.#countMisfit();
     else if (container) this.#addFields(output, start, container);
     return fits;
@@ -110,7 +111,7 @@ export class Parser {
 const isPlainText = ({ isText, sender, encoding = 'utf-8' }: Message): boolean =>
   !isText && sender === undefined && encoding === 'utf-8';
 
-function timeOf({ time }: Container): Instant | undefined {
+function timeOf({ time }: { time: string }): Instant | undefined {
   const bytes = Buffer.from(time);
   return readTime(bytes, { start: 0, end: bytes.length });
 }

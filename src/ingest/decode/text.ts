@@ -48,9 +48,11 @@ export class TextWriter {
   write(bytes: Buffer, start: number, end: number, metadata?: Metadata, raw?: Buffer): void {
     const { output } = this;
     const { doubts } = this.times;
-    this.#head.read(bytes, start, end);
-    const shown = metadata?.level ?? this.#head.level;
-    if (metadata?.container) {
+    const header = metadata?.header;
+    if (!header?.level) this.#head.read(bytes, start, end);
+    const shown = header?.level ?? metadata?.level ?? this.#head.level;
+    if (header) output.text(`{${levelField(shown)}"time":"${header.time}"`);
+    else if (metadata?.container) {
       const { time, stream, attrs } = metadata.container;
       const fields = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;
       output.text(`{${levelField(shown)}${fields}`);

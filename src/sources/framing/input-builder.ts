@@ -13,6 +13,8 @@ const MAX_TEXT_LENGTH = 8 * KiB;
 const shared = new ByteWriter(0);
 const NOTHING = Buffer.alloc(0);
 
+export const headOf = (record: Buffer): Buffer => Buffer.from(record.subarray(0, HEAD_BYTES));
+
 /** The reason for refusing the record at `position`. */
 export const overMaxRecord = (origin: string, position: number, maxRecord: number): string =>
   `${origin}: the record at byte ${position} is over maxRecord (${formatSize(maxRecord)})`;
@@ -63,7 +65,7 @@ export class InputBuilder {
   }
 
   refuse(head: Buffer, reason: string, encoding?: string): void {
-    this.#oversized.push({ head: Buffer.from(head.subarray(0, HEAD_BYTES)), reason, encoding });
+    this.#oversized.push({ head: headOf(head), reason, encoding });
   }
 
   /** The bytes last until a builder with the same memory is used again. */

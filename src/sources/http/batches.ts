@@ -9,9 +9,17 @@ import { KiB } from '../../support/units.js';
 import type { Framer, StreamStart } from '../framing/framer.js';
 import { createFramer } from '../framing/index.js';
 import { InputBuilder } from '../framing/input-builder.js';
+import { describeProtocol, otherProtocol } from '../listener/protocols.js';
 import type { FramingOptions } from '../options.js';
 import { type Pieces, piecesOf } from './pieces.js';
 import { Refusal } from './refusal.js';
+
+export function checkContentType(contentType = ''): void {
+  if (/^application\/x-protobuf/i.test(contentType))
+    throw new Refusal(415, 'protobuf is taken as OTLP at /v1/logs, or as a Loki push at /loki/api/v1/push');
+  if (/^(multipart\/|application\/(x-)?msgpack)/i.test(contentType))
+    throw new Refusal(415, 'send JSON or lines of text as the body itself (curl: --data-binary @file)');
+}
 
 /**
  * The batches are framed as they are asked for, so that the body is held only once.
@@ -27,18 +35,13 @@ export function batchesOf(
   if (body[0] === 0x1f && body[1] === 0x8b) {
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
+  const other = otherProtocol(body, 'http');
+  if (other) throw new Refusal(400, describeProtocol(other));
   const pieces = piecesOf(body);
   const batches = (): Iterable<Input> =>
     frame(pieces, contentType, options, createFramer(options, start, report));
   if (mayHoldOversized(body, pieces, options)) for (const _ of batches());
   return batches();
-}
-
-export function frameSample(options: FramingOptions, bytes: Buffer, report: Reporter): Input {
-  const all = new InputBuilder(new ByteWriter(0));
-  for (const input of batchesOf(bytes, undefined, options, { origin: 'the input' }, report))
-    all.addInput(input);
-  return all.take();
 }
 
 /** If so, the body is framed once beforehand, to be refused whole. */

@@ -19,11 +19,14 @@ const UNPACKERS = new Map([
   ['br', { create: createBrotliDecompress, bytes: 4 * MiB }],
 ]);
 
-const tooLarge = (maxBody: number): Refusal =>
+export const tooLarge = (maxBody: number): Refusal =>
   new Refusal(413, `the body is over maxBody (${formatSize(maxBody)}); send it in parts`);
 
-const codingOf = ({ headers }: IncomingMessage): string =>
-  headers['content-encoding']?.toLowerCase() || 'identity';
+function codingOf({ headers, url }: IncomingMessage): string {
+  const coding = headers['content-encoding']?.toLowerCase() || 'identity';
+  // Loki's protobuf is always snappy, which some senders say here.
+  return coding === 'snappy' && url?.startsWith('/loki/') ? 'identity' : coding;
+}
 
 /** Refuses a body that its headers already rule out. */
 export function checkBodyHeaders(request: IncomingMessage, maxBody: number): void {
@@ -32,9 +35,6 @@ export function checkBodyHeaders(request: IncomingMessage, maxBody: number): voi
     throw new Refusal(415, 'the Content-Encoding may be gzip, deflate or br', {
       'accept-encoding': 'gzip, deflate, br',
     });
-  }
-  if (/^(multipart\/|application\/(x-protobuf|(x-)?msgpack))/i.test(request.headers['content-type'] ?? '')) {
-    throw new Refusal(415, 'send JSON or lines of text as the body itself (curl: --data-binary @file)');
   }
 }
 
@@ -80,6 +80,11 @@ export class Body implements Holder {
       request.unpipe().resume();
       unpacker?.destroy();
     }
+  }
+
+  /** Counts the body together with what was made of it. */
+  note(bytes: number): void {
+    this.memory.note(this, bytes);
   }
 
   release(): void {

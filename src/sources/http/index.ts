@@ -1,17 +1,27 @@
 // A request is answered 2xx only once all its records are synced. After a 4xx none of them is stored.
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type Server,
+  type ServerResponse,
+  STATUS_CODES,
+} from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
+import type { Socket } from 'node:net';
 import type { Input } from '../../ingest/input.js';
-import { describeError } from '../../support/text.js';
+import { describeError, errorCode } from '../../support/text.js';
 import { Notifier, within } from '../../support/wait.js';
 import { type Connections, peerOf } from '../listener/connections.js';
 import { secureServer, startListener } from '../listener/listener.js';
+import { describeProtocol, otherProtocol } from '../listener/protocols.js';
 import type { Source, SourceContext } from '../source.js';
-import { checkToken, keyInPath } from './admission.js';
-import { batchesOf } from './batches.js';
+import { batchesOf, checkContentType } from './batches.js';
 import { Body, checkBodyHeaders } from './body.js';
 import type { HttpSourceOptions } from './options.js';
+import { type Protocol, RequestEvents } from './protocols/protocol.js';
 import { Refusal, sendJson, tryLater } from './refusal.js';
+import { keyInPath, protocolOf } from './routes.js';
+import { checkToken } from './token.js';
 
 const STOP_GRACE_MS = 3000;
 const FULL_CHECK_MS = 500;
@@ -23,6 +33,8 @@ const TIMEOUTS = {
   keepAliveTimeout: 75_000,
   connectionsCheckingInterval: 5000,
 };
+
+const CLIENT_ERRORS: Record<string, number> = { HPE_HEADER_OVERFLOW: 431, ERR_HTTP_REQUEST_TIMEOUT: 408 };
 
 const PREFLIGHT = {
   'access-control-allow-methods': 'POST',
@@ -38,6 +50,7 @@ export default async function startHttp(options: HttpSourceOptions, context: Sou
   const requests = new Requests(options, context, listener.connections);
   server.on('request', (request, response) => requests.answer(request, response, false));
   server.on('checkContinue', (request, response) => requests.answer(request, response, true));
+  server.on('clientError', (error, socket) => refuseClient(error, socket as Socket, context));
   return {
     async stop() {
       listener.refuseNew();
@@ -45,6 +58,27 @@ export default async function startHttp(options: HttpSourceOptions, context: Sou
       listener.connections.close();
     },
   };
+}
+
+const isJson = ({ headers }: IncomingMessage): boolean =>
+  /^application\/json\b/i.test(headers['content-type'] ?? '');
+
+/** Answers what is not HTTP as Node would, and names the protocol if it is known. */
+function refuseClient(
+  error: Error & { rawPacket?: Buffer },
+  socket: Socket,
+  { name, report }: SourceContext,
+): void {
+  const other = error.rawPacket && otherProtocol(error.rawPacket, 'http');
+  if (other)
+    report.sparingly(
+      `${name} protocol`,
+      `source ${name}: closed ${peerOf(socket)}: ${describeProtocol(other)}`,
+    );
+  const status = CLIENT_ERRORS[errorCode(error) ?? ''] ?? 400;
+  if (socket.writable)
+    socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+  socket.destroy();
 }
 
 class Requests {
@@ -72,18 +106,24 @@ class Requests {
       this.#unanswered--;
       this.#answered.notify();
     });
+    let protocol: Protocol | undefined;
     try {
-      const key = keyInPath(request);
+      protocol = await protocolOf(request);
+      const key = protocol ? undefined : keyInPath(request);
       this.#admitOrigin(request, response);
       if (request.method === 'OPTIONS') return void response.writeHead(204, PREFLIGHT).end();
-      this.#admit(request);
+      this.#admit(request, protocol);
       if (awaitsContinue) response.writeContinue();
-      const synced = await this.#handOver(await this.#read(request, body), key);
+      const synced = await this.#handOver(await this.#read(request, body, protocol), key);
       body.release();
       await Promise.all(synced);
-      response.writeHead(204).end();
+      if (protocol) protocol.accept(response, isJson(request));
+      else response.writeHead(204).end();
     } catch (error) {
-      this.#refuse(request, response, error instanceof Refusal ? error : tryLater(describeError(error)));
+      const refusal = error instanceof Refusal ? error : tryLater(describeError(error));
+      this.#report(request, refusal);
+      if (protocol) protocol.refuse(response, refusal, isJson(request));
+      else sendJson(response, refusal.status, { error: refusal.message }, refusal.headers);
     } finally {
       body.release();
     }
@@ -98,18 +138,24 @@ class Requests {
     response.setHeader('access-control-allow-origin', origin).setHeader('vary', 'origin');
   }
 
-  #admit(request: IncomingMessage): void {
+  #admit(request: IncomingMessage, protocol: Protocol | undefined): void {
     const { token, maxBody } = this.options;
     if (request.method !== 'POST') throw new Refusal(405, 'send records with POST', { allow: 'POST' });
     if (token) checkToken(request, token);
     checkBodyHeaders(request, maxBody);
+    if (!protocol) checkContentType(request.headers['content-type']);
     if (this.#stopping) throw tryLater('the source is stopping');
     this.#checkRoom();
   }
 
-  async #read(request: IncomingMessage, body: Body): Promise<Iterable<Input>> {
+  async #read(request: IncomingMessage, body: Body, protocol?: Protocol): Promise<Iterable<Input>> {
     const { name, report } = this.context;
     const bytes = await body.read(this.options.maxBody);
+    if (protocol) {
+      const events = new RequestEvents(this.options).read(protocol, bytes, isJson(request));
+      body.note(bytes.length + events.bytes);
+      return events.inputs;
+    }
     const start = { origin: 'the body', subject: `source ${name}` };
     return batchesOf(bytes, request.headers['content-type'], this.options, start, report);
   }
@@ -132,7 +178,7 @@ class Requests {
     return synced;
   }
 
-  #refuse(request: IncomingMessage, response: ServerResponse, { status, message, headers }: Refusal): void {
+  #report(request: IncomingMessage, { status, message }: Refusal): void {
     const { name, report } = this.context;
     if (status !== 404 && status !== 405) {
       report.sparingly(
@@ -140,6 +186,5 @@ class Requests {
         `source ${name}: ${status} to ${peerOf(request.socket)}: ${message}`,
       );
     }
-    sendJson(response, status, { error: message }, headers);
   }
 }

@@ -3,6 +3,6 @@ import type { HttpSourceOptions } from './options.js';
 
 export const httpSource: SourceType<HttpSourceOptions> = {
   load: () => import('./index.js'),
-  loadSampleFramer: () => import('./batches.js'),
+  loadSampleFramer: () => import('./sample.js'),
   port: ({ listen }) => listen,
 };

@@ -16,4 +16,4 @@ export const listenerOptions = z.lazy(() =>
   }),
 );
 
-export type ListenerOptions = z.output<typeof listenerOptions>;
+export type ListenerOptions = Pick<z.output<typeof listenerOptions>, 'listen' | 'tls' | 'maxConnections'>;

@@ -1,4 +1,4 @@
-// A TCP or TLS server whose connections each carry one stream of records, with no acknowledgements.
+// A TCP or TLS server whose connections each carry one stream of records.
 import { createServer, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { formatSize } from '../../support/units.js';
@@ -9,23 +9,17 @@ import { SOCKET_BUFFER_BYTES, StopThrottle, StreamFeed, type StreamFramer } from
 import { peerOf } from './connections.js';
 import { secureServer, startListener } from './listener.js';
 import type { ListenerOptions } from './options.js';
+import { describeProtocol, otherProtocol } from './protocols.js';
 
 const STOP_GRACE_MS = 1000;
 
-/** A page can make its path so long that the rest of the request line is not among the first bytes. */
-const HTTP_OPENING = /^[A-Z]+ \S+ HTTP\/1\.[01]\r\n(?:.+\r\n)*?host:|^POST \/\S{1000}/i;
-
-/** Recognises a client that speaks TLS or HTTP, as a web page would, by its first bytes. */
-function wrongProtocol(first: Buffer): string | undefined {
-  if (first[0] === 0x16 && first[1] === 0x03) return 'TLS, and the source has no "tls"';
-  const isHttp = HTTP_OPENING.test(first.toString('latin1'));
-  return isHttp ? 'HTTP, which needs a source of type "http"' : undefined;
-}
+/** Called when a sender connects. What it gives is called when the sender's first bytes come. */
+type Welcome = (socket: Socket) => () => StreamFramer;
 
 export async function startStreamServer(
-  options: ListenerOptions,
+  options: ListenerOptions & { type: string },
   context: SourceContext,
-  framerFor: (socket: Socket) => StreamFramer,
+  welcome: Welcome,
 ): Promise<Source> {
   const { name, report } = context;
   const pace = new Pace();
@@ -33,8 +27,7 @@ export async function startStreamServer(
   /** A connection has no feed until its first bytes come. A feed may outlast its socket. */
   const connections = new Map<Socket, StreamFeed | undefined>();
 
-  function startFeed(socket: Socket, first: Buffer): void {
-    const framer = framerFor(socket);
+  function startFeed(socket: Socket, first: Buffer, framer: StreamFramer): void {
     const evict = (): void => {
       report.say(
         `source ${name}: closed ${peerOf(socket)}, which stalled ${formatSize(framer.held)} ` +
@@ -54,19 +47,23 @@ export async function startStreamServer(
     // A reset is one of the ways in which a sender leaves.
     socket.on('error', () => {});
     socket.on('close', () => connections.get(socket) ?? connections.delete(socket));
+    // One that may stay half open does not close by itself.
+    socket.on('end', () => connections.get(socket) ?? socket.end());
+    const createFramer = welcome(socket);
     socket.once('data', (first: Buffer) => {
-      const protocol = wrongProtocol(first);
+      const protocol = otherProtocol(first, options.type);
       if (protocol) {
-        const message = `source ${name}: closed ${peerOf(socket)}: it speaks ${protocol}`;
+        const message = `source ${name}: closed ${peerOf(socket)}: ${describeProtocol(protocol)}`;
         report.sparingly(`${name} protocol`, message);
         socket.destroy();
-      } else startFeed(socket, first);
+      } else startFeed(socket, first, createFramer());
     });
   }
 
   /** Our half-close tells the sender to stop. What it sends until `deadline` is still read. */
   async function finish(socket: Socket, deadline: Promise<void>): Promise<void> {
-    socket.end();
+    // One that waits for answers must still get them.
+    if (!connections.get(socket)?.isAwaited) socket.end();
     if (!connections.get(socket)) {
       await Promise.race([
         deadline,

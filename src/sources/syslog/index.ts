@@ -9,6 +9,6 @@ export default function startSyslog(options: SyslogSourceOptions, context: Sourc
   return startStreamServer(
     options,
     context,
-    (socket) => new SyslogFramer(options, socket.remoteAddress ?? 'unknown'),
+    (socket) => () => new SyslogFramer(options, socket.remoteAddress ?? 'unknown'),
   );
 }

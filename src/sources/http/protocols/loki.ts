@@ -1,0 +1,166 @@
+// Loki's push API. An entry's line is the event's line. Its stream's labels and its structured metadata are fields.
+import { snappyUncompressor } from 'hysnappy';
+import { PbfReader } from 'pbf';
+import type { Header } from '../../../ingest/input.js';
+import { OPEN_BRACE, QUOTE } from '../../../json/ascii.js';
+import { SYSTEM_FIELDS } from '../../../record/key.js';
+import { describeError } from '../../../support/text.js';
+import { MiB } from '../../../support/units.js';
+import { eventTime, eventTimeOfNanos } from '../../events.js';
+import { tooLarge } from '../body.js';
+import { Refusal } from '../refusal.js';
+import { BinaryReader } from './binary-reader.js';
+import { JsonReader } from './json-reader.js';
+import { parseLabels } from './loki-labels.js';
+import type { Protocol, RequestEvents } from './protocol.js';
+import { headOf, Malformed, type Schema, schemaOf, valuesOf } from './reader.js';
+
+const REQUEST = schemaOf({ streams: [1, 'message'] });
+const STREAM = schemaOf({ labels: [1, 'string'], entries: [2, 'message'] });
+const JSON_STREAM = schemaOf({ stream: [1, 'message'], values: [2, 'message'] });
+const ENTRY = schemaOf({
+  timestamp: [1, 'message'],
+  line: [2, 'string'],
+  structuredMetadata: [3, 'message'],
+});
+const TIMESTAMP = schemaOf({ seconds: [1, 'int'], nanos: [2, 'int'] });
+const PAIR = schemaOf({ name: [1, 'string'], value: [2, 'string'] });
+
+/** Where Loki itself looks for a level and for a service's name, besides the fields that keys read anyway. */
+const LEVEL_LABELS = ['level', 'severity', 'lvl', 'detected_level'];
+const SERVICE_LABELS = ['service_name', 'application', 'container', 'container_name', 'component', 'job'];
+/** Loki allows 15 labels and 128 pairs of metadata by default. */
+const MAX_LABELS = 1000;
+
+/** Each value is JSON. */
+type Labels = Map<string, string>;
+type Described = Omit<Header, 'time'>;
+
+const loki: Protocol = {
+  name: 'a Loki push',
+  read: (body, isJson, events) => (isJson ? readJson(body, events) : readProtobuf(body, events)),
+  accept: (response) => void response.writeHead(204).end(),
+  refuse(response, { status, message, headers }) {
+    const text = { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' };
+    response.writeHead(status, { ...headers, ...text }).end(`${message}\n`);
+  },
+};
+
+export default loki;
+
+function setLabel(labels: Labels, name: string, json: string): void {
+  if (labels.set(name, json).size > MAX_LABELS) throw new Error(`an entry has over ${MAX_LABELS} labels`);
+}
+
+function describe(labels: Labels): Described {
+  const textOfFirst = (names: readonly string[]): string | undefined => {
+    const json = names.map((name) => labels.get(name)).find((value) => value && value !== '"unknown"');
+    return json && String(JSON.parse(json));
+  };
+  const members = [...labels].filter(([name]) => name !== 'level');
+  return {
+    level: textOfFirst(LEVEL_LABELS),
+    system: textOfFirst(SYSTEM_FIELDS) ? undefined : textOfFirst(SERVICE_LABELS),
+    fields: members.map(([name, json]) => `${JSON.stringify(name)}:${json}`).join(),
+  };
+}
+
+/** The entries of one stream. */
+class Stream {
+  readonly labels: Labels = new Map();
+  #described: Described | undefined;
+  #withMetadata: Labels | undefined;
+
+  constructor(private readonly events: RequestEvents) {}
+
+  /** For the next entry. */
+  get metadata(): Labels {
+    this.#withMetadata ??= new Map(this.labels);
+    return this.#withMetadata;
+  }
+
+  add(time: string): void {
+    this.#described ??= describe(this.labels);
+    const { level, system, fields } = this.#withMetadata ? describe(this.#withMetadata) : this.#described;
+    this.#withMetadata = undefined;
+    this.events.add({ time, level, system, fields });
+  }
+}
+
+function readJson(body: Buffer, events: RequestEvents): void {
+  const reader = new JsonReader(body);
+  const readLabels = (object: number, labels: Labels): void => {
+    for (const members = reader.members(object); members.next(); ) {
+      const json = body.toString('utf8', members.at, reader.endOf(members.at)).replace(/[\r\n]/g, '');
+      setLabel(labels, reader.scalar(members.name), json);
+    }
+  };
+  const readEntry = (entry: number, stream: Stream): void => {
+    const parts = reader.elements(entry);
+    const nanos = parts.next() ? reader.scalar(parts.at) : '';
+    if (!/^\d+$/.test(nanos) || !parts.next()) throw new Malformed('no ["<nanoseconds>", "<line>"]', entry);
+    if (body[parts.at] === QUOTE) reader.writeText(parts.at, events.line);
+    else reader.writeString(parts.at, events.line);
+    while (parts.next()) if (body[parts.at] === OPEN_BRACE) readLabels(parts.at, stream.metadata);
+    stream.add(eventTimeOfNanos(nanos));
+  };
+
+  reader.expect(REQUEST);
+  for (const message of valuesOf(reader, reader.root, REQUEST, 'streams')) {
+    const stream = new Stream(events);
+    const labels = headOf(reader, message, JSON_STREAM);
+    if (labels === undefined) throw new Malformed('a stream with no labels in "stream"', message);
+    readLabels(labels, stream.labels);
+    for (const entry of valuesOf(reader, message, JSON_STREAM, 'values')) readEntry(entry, stream);
+  }
+}
+
+function readProtobuf(body: Buffer, events: RequestEvents): void {
+  const reader = new BinaryReader(uncompress(body, events.options.maxBody));
+  const bothFields = (message: number, schema: Schema): string[] => {
+    const values = ['', ''];
+    const cursor = reader.open(message, schema);
+    for (let field = cursor.next(); field; field = cursor.next())
+      values[field.number - 1] = reader.scalar(cursor.at, field.type);
+    return values;
+  };
+  const readEntry = (entry: number, stream: Stream): void => {
+    let time = ['', ''];
+    const cursor = reader.open(entry, ENTRY);
+    for (let field = cursor.next(); field; field = cursor.next()) {
+      if (field.name === 'line') reader.writeText(cursor.at, events.line);
+      else if (field.name === 'timestamp') time = bothFields(cursor.at, TIMESTAMP);
+      else {
+        const [name, value] = bothFields(cursor.at, PAIR);
+        setLabel(stream.metadata, name, JSON.stringify(value));
+      }
+    }
+    stream.add(eventTime(Number(time[0]), Number(time[1])));
+  };
+
+  for (const message of valuesOf(reader, reader.root, REQUEST, 'streams')) {
+    const stream = new Stream(events);
+    const labels = headOf(reader, message, STREAM);
+    for (const [name, value] of parseLabels(labels === undefined ? '' : reader.scalar(labels, 'string')))
+      setLabel(stream.labels, name, JSON.stringify(value));
+    for (const entry of valuesOf(reader, message, STREAM, 'entries')) readEntry(entry, stream);
+  }
+}
+
+/** It never gives back the memory that it has grown to, so a large body gets one of its own. */
+let uncompressor: ReturnType<typeof snappyUncompressor> | undefined;
+
+function uncompress(body: Buffer, maxBody: number): Buffer {
+  try {
+    // Snappy starts with the unpacked length, as a protobuf varint. No valid block expands more than 22 times.
+    const length = new PbfReader(body).readVarint();
+    if (length > 22 * body.length) throw new Error('its length is wrong');
+    if (length > maxBody) throw tooLarge(maxBody);
+    uncompressor ??= snappyUncompressor();
+    const bytes = (length > 4 * MiB ? snappyUncompressor() : uncompressor)(body, length);
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Error(`it is not a snappy block: ${describeError(error)}`);
+  }
+}

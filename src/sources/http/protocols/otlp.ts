@@ -1,0 +1,196 @@
+// OTLP/HTTP logs. A log record's body is the event's line, and its attributes are top-level fields.
+import type { ServerResponse } from 'node:http';
+import { PbfWriter } from 'pbf';
+import { CLOSE_BRACE, COMMA } from '../../../json/ascii.js';
+import { ByteWriter } from '../../../json/byte-writer.js';
+import { forEachField } from '../../../json/top-fields.js';
+import { eventTimeOfNanos } from '../../events.js';
+import { sendJson } from '../refusal.js';
+import { BinaryReader } from './binary-reader.js';
+import { JsonReader } from './json-reader.js';
+import { ANY_VALUE, writeChoice, writePair } from './otlp-values.js';
+import type { Protocol, RequestEvents } from './protocol.js';
+import { headOf, type Reader, schemaOf, valuesOf } from './reader.js';
+
+const REQUEST = schemaOf({ resourceLogs: [1, 'message'] });
+const RESOURCE_LOGS = schemaOf({ resource: [1, 'message'], scopeLogs: [2, 'message'] });
+const RESOURCE = schemaOf({ attributes: [1, 'message'] });
+const SCOPE_LOGS = schemaOf({ scope: [1, 'message'], logRecords: [2, 'message'] });
+const SCOPE = schemaOf({ name: [1, 'string'], version: [2, 'string'], attributes: [3, 'message'] });
+const LOG_RECORD = schemaOf({
+  timeUnixNano: [1, 'fixed64'],
+  severityNumber: [2, 'int'],
+  severityText: [3, 'string'],
+  body: [5, 'message'],
+  attributes: [6, 'message'],
+  // It is not kept, but every record of the SDKs has it, and an unknown name is slow to pass.
+  droppedAttributesCount: [7, 'int'],
+  traceId: [9, 'id'],
+  spanId: [10, 'id'],
+  observedTimeUnixNano: [11, 'fixed64'],
+  eventName: [12, 'string'],
+});
+
+/** Each has four severity numbers, from 1 up. */
+const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
+const RECORD_FIELDS: Record<string, string> = {
+  traceId: 'trace_id',
+  spanId: 'span_id',
+  eventName: 'event_name',
+};
+/** The gRPC codes for HTTP statuses. Any other is INVALID_ARGUMENT. */
+const CODES: Record<number, number> = { 401: 16, 403: 7, 405: 12, 413: 8, 503: 14 };
+const INVALID_ARGUMENT = 3;
+
+/** `"name":value`, with its name. */
+type Member = [name: string, json: string];
+
+const member = (name: string, json: string): Member => [name, `"${name}":${json}`];
+
+const otlp: Protocol = {
+  name: 'an OTLP logs request',
+
+  read(body, isJson, events) {
+    const reader = isJson ? new JsonReader(body) : new BinaryReader(body);
+    const request = new LogsRequest(reader, events);
+    if (reader instanceof JsonReader) reader.expect(REQUEST);
+    for (const at of valuesOf(reader, reader.root, REQUEST, 'resourceLogs')) request.readResourceLogs(at);
+  },
+
+  accept: (response, isJson) => (isJson ? sendJson(response, 200, {}) : sendProtobuf(response, 200)),
+
+  refuse(response, { status, message, headers }, isJson) {
+    const code = CODES[status] ?? INVALID_ARGUMENT;
+    if (isJson) return sendJson(response, status, { code, message }, headers);
+    const body = new PbfWriter();
+    body.writeVarintField(1, code);
+    body.writeStringField(2, message);
+    sendProtobuf(response, status, body.finish(), headers);
+  },
+};
+
+export default otlp;
+
+function sendProtobuf(response: ServerResponse, status: number, body?: Uint8Array, headers = {}): void {
+  response.writeHead(status, { ...headers, 'content-type': 'application/x-protobuf' }).end(body);
+}
+
+class LogsRequest {
+  readonly #pairs = new ByteWriter(0);
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly events: RequestEvents,
+  ) {}
+
+  readResourceLogs(message: number): void {
+    const { reader } = this;
+    const resource = headOf(reader, message, RESOURCE_LOGS);
+    const ofResource = resource === undefined ? [] : this.#resource(resource);
+    for (const scopeLogs of valuesOf(reader, message, RESOURCE_LOGS, 'scopeLogs')) {
+      const scope = headOf(reader, scopeLogs, SCOPE_LOGS);
+      const shared = scope === undefined ? ofResource : [...ofResource, ...this.#scope(scope)];
+      for (const at of valuesOf(reader, scopeLogs, SCOPE_LOGS, 'logRecords')) this.#readLogRecord(at, shared);
+    }
+  }
+
+  #resource(message: number): Member[] {
+    for (const at of valuesOf(this.reader, message, RESOURCE, 'attributes')) this.#addPair(at);
+    const json = `{${this.#takePairs()}}`;
+    const bytes = Buffer.from(json);
+    const members = json === '{}' ? [] : [member('resource', json)];
+    forEachField(bytes, 0, (name, start, end) => {
+      const value = name === 'service.name' && bytes.toString('utf8', start, end);
+      // That is what the SDKs send when they were given no name.
+      if (value && !value.startsWith('"unknown_service')) members.unshift(member('system', value));
+    });
+    return members.slice(-2);
+  }
+
+  #scope(message: number): Member[] {
+    const texts: Record<string, string | undefined> = {};
+    const cursor = this.reader.open(message, SCOPE);
+    for (let field = cursor.next(); field; field = cursor.next()) {
+      if (field.type === 'string') texts[field.name] = this.reader.scalar(cursor.at, field.type) || undefined;
+      else this.#addPair(cursor.at);
+    }
+    const attributes = this.#takePairs();
+    const parts = [JSON.stringify(texts).slice(1, -1), attributes && `"attributes":{${attributes}}`];
+    const json = parts.filter(Boolean).join();
+    return json ? [member('scope', `{${json}}`)] : [];
+  }
+
+  #readLogRecord(message: number, shared: readonly Member[]): void {
+    const { reader } = this;
+    const lineStart = this.events.line.length;
+    let [time, observed, severity, label] = ['', '', '', ''];
+    let members = shared;
+    const cursor = reader.open(message, LOG_RECORD);
+    for (let field = cursor.next(); field; field = cursor.next()) {
+      const { name, type } = field;
+      const { at } = cursor;
+      if (name === 'attributes') this.#addPair(at);
+      else if (name === 'body') this.#writeBody(at, lineStart);
+      else {
+        const text = reader.scalar(at, type);
+        if (name === 'timeUnixNano') time = text;
+        else if (name === 'observedTimeUnixNano') observed = text;
+        else if (name === 'severityNumber') severity = text;
+        else if (name === 'severityText') label = text;
+        // An id of zeros means that there is none.
+        else if (name in RECORD_FIELDS && /[^0]/.test(text))
+          members = [member(RECORD_FIELDS[name], JSON.stringify(text)), ...members];
+      }
+    }
+    const attributes = this.#takePairs();
+    let fields = attributes;
+    for (const [name, json] of members)
+      if (!hasField(attributes, name)) fields = fields ? `${fields},${json}` : json;
+    const level = levelOf(severity) ?? (label || undefined);
+    this.events.add({ time: eventTimeOfNanos(time.length > 9 ? time : observed), level, fields });
+  }
+
+  #writeBody(body: number, lineStart: number): void {
+    const { reader } = this;
+    const { line } = this.events;
+    const cursor = reader.open(body, ANY_VALUE);
+    for (let field = cursor.next(); field; field = cursor.next()) {
+      const { at } = cursor;
+      line.length = lineStart;
+      if (field.type === 'string') reader.writeText(at, line);
+      else if (field.name === 'kvlistValue') writeChoice(reader, field, at, line);
+      else {
+        line.text('{"msg":');
+        writeChoice(reader, field, at, line);
+        line.byte(CLOSE_BRACE);
+      }
+    }
+  }
+
+  #addPair(at: number): void {
+    if (this.#pairs.length > 0) this.#pairs.byte(COMMA);
+    writePair(this.reader, at, this.#pairs);
+  }
+
+  #takePairs(): string {
+    if (this.#pairs.length === 0) return '';
+    const pairs = this.#pairs.bytes.toString('utf8', 0, this.#pairs.length);
+    this.#pairs.clear();
+    return pairs;
+  }
+}
+
+function levelOf(severity: string): string | undefined {
+  // Some senders give the enum's name, as protobuf's own JSON does.
+  if (severity.length > 2) return LEVELS.find((level) => severity.includes(level.toUpperCase()));
+  return LEVELS[Math.ceil(Number(severity) / 4) - 1];
+}
+
+function hasField(members: string, wanted: string): boolean {
+  let isFound = false;
+  if (members.includes(`"${wanted}":`))
+    forEachField(Buffer.from(`{${members}}`), 0, (name) => {
+      isFound ||= name === wanted;
+    });
+  return isFound;
+}

@@ -9,6 +9,7 @@ const SUITES = [
   'app',
   'routing',
   'network',
+  'protocols',
   'formats',
   'mask',
   'parsing',

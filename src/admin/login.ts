@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Refusal } from '../sources/http/refusal.js';
-import { isSecret } from '../sources/http/secret.js';
 import type { Reporter } from '../support/reporter.js';
+import { isSecret } from '../support/secret.js';
 import { ignoring } from '../support/text.js';
 
 const GUESS_WINDOW_MS = 60_000;

@@ -1,7 +1,7 @@
 // The forward protocol's handshake, in which each side shows that it knows the shared key without sending it.
 import { createHash, randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { isSecret } from '../http/secret.js';
+import { isSecret } from '../../support/secret.js';
 import { pack } from './msgpack.js';
 
 export class Handshake {

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
+import { isSecret } from '../../support/secret.js';
 import { Refusal } from './refusal.js';
-import { isSecret } from './secret.js';
 
 export function checkToken({ headers }: IncomingMessage, token: string): void {
   const [, scheme = '', credentials = ''] = /^(bearer|basic) +(.*)/i.exec(headers.authorization ?? '') ?? [];

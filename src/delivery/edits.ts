@@ -5,7 +5,7 @@ import { type Clock, placeSteps, type Stepped, Steps } from '../ingest/steps/ind
 import type { StepOptions } from '../ingest/steps/options.js';
 import type { Trace } from '../ingest/steps/trace.js';
 import { QUOTE } from '../json/ascii.js';
-import { type ByteWriter, Literal } from '../json/byte-writer.js';
+import { ByteWriter, Literal } from '../json/byte-writer.js';
 import { Editor, setFields } from '../json/editor.js';
 import { PLAIN_KEYING } from '../record/keying.js';
 import { Levels } from '../record/levels.js';
@@ -25,7 +25,8 @@ export interface Withheld {
 /** The batch that an edit gives lacks those. */
 export type Withhold = (withheld: Withheld) => void;
 
-export type Edit = (batch: RecordBatch, withhold?: Withhold) => RecordBatch;
+/** The result may lie in `output`, if one is given. */
+export type Edit = (batch: RecordBatch, withhold?: Withhold, output?: ByteWriter) => RecordBatch;
 
 /** The result may lie in `output`, which the caller keeps untouched for as long as it uses the result. */
 export type Presenter = (batch: RecordBatch, output: ByteWriter, withhold?: Withhold) => RecordBatch;
@@ -68,7 +69,7 @@ export function queueSteps({ queue, redact, steps, top }: QueueEdits, report: Re
 export function queueEditor(edits: QueueEdits, report: Reporter, onFailures?: (count: number) => void): Edit {
   const run = queueSteps(edits, report);
   if (!run) return redactor(edits.redact);
-  return (batch, withhold) => {
+  return (batch, withhold, output = new ByteWriter(0)) => {
     const { indexes } = batch;
     const keys = indexes.map((index) => batch.key(index));
     const { lines, records, failed, deadLetters } = run(batch.bytes, keys, (index) =>
@@ -77,11 +78,13 @@ export function queueEditor(edits: QueueEdits, report: Reporter, onFailures?: (c
     onFailures?.(failed);
     if (lines === batch.bytes) return batch;
     // The steps reuse their buffers, and several batches may be in flight.
-    if (deadLetters.length === 0) return batch.edited(Buffer.from(lines), records && [0, ...records.ends]);
+    output.clear();
+    output.copy(lines);
+    if (deadLetters.length === 0) return batch.edited(output.written(), records && [0, ...records.ends]);
     deadLetters.sort((a, b) => a.index - b.index);
     const dead = new Set(deadLetters.map(({ index }) => index));
     withhold?.({ kind: 'withheld', indexes: [...dead], reasons: deadLetters.map(({ reason }) => reason) });
-    return batch.copy(indexes.filter((index) => !dead.has(index))).edited(Buffer.from(lines));
+    return batch.copy(indexes.filter((index) => !dead.has(index))).edited(output.written());
   };
 }
 
@@ -99,7 +102,7 @@ export function redactor(paths: readonly string[]): Edit {
 export function presenter(queueEdit: Edit, options: SinkOptions): Presenter {
   const { includeKey, includeId, trustId } = options;
   const edit: Edit = trustId ? (batch, withhold) => withOwnIds(queueEdit(batch, withhold)) : queueEdit;
-  if (!includeKey && !includeId) return (stored, _, withhold) => edit(stored, withhold);
+  if (!includeKey && !includeId) return (stored, output, withhold) => edit(stored, withhold, output);
   return (stored, output, withhold) => {
     const batch = edit(stored, withhold);
     const present =

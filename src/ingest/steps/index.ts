@@ -4,6 +4,7 @@ import { placeIn } from '../../conditions/predicates.js';
 import { checkedCondition } from '../../conditions/where.js';
 import { Editor } from '../../json/editor.js';
 import { endOfLine } from '../../json/tokens.js';
+import { TIME_FIELDS, TIMES_BESIDE } from '../../record/fields.js';
 import { wordRules } from '../../record/key.js';
 import { KEY_FIELD } from '../../record/key-builder.js';
 import { fillPlaceholders } from '../../record/placeholders.js';
@@ -167,6 +168,7 @@ export class Steps {
     const part = build(own, reads);
     own.add(part);
     reads.push(...own.fields, ...(part.reshape?.reads ?? []));
+    if (own.fields.includes('time')) reads.push(...TIME_FIELDS, ...Object.values(TIMES_BESIDE));
     if (own.fields.includes('level')) reads.push(...this.#keyFields);
     if (last?.canTake(reads) && !this.settings.trace) last.add(build(last, []));
     else this.#stages.push(own);

@@ -78,6 +78,12 @@ test('set fills placeholders as text, copies a field that stands alone, and leav
   expect(lines.map((line) => JSON.parse(line))).toEqual([expected, expected, expected]);
 });
 
+test('a condition on time sees a time that an earlier step gave another name', () => {
+  const { records } = through([{ rename: { at: 'ts' } }, { drop: { time: { lt: '2026-01-01T00:00:00Z' } } }]);
+  const [old, recent] = ['2025-06-01T00:00:00Z', '2026-06-01T00:00:00Z'];
+  expect(records({ at: old }, { at: recent })).toEqual([{ ts: recent }]);
+});
+
 test('more steps than share one pass all act', () => {
   const steps = Array.from({ length: 70 }, (_, n) => ({ set: { [`f${n}`]: n }, when: { n: { lte: n } } }));
   const [all, last] = through(steps).records({ n: 0 }, { n: 69 });

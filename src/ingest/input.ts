@@ -30,6 +30,8 @@ export interface Metadata {
   encoding?: string;
   /** The level of its text, where the first line does not show it. */
   level?: string;
+  /** For a trace: the start of the line that was read just before it, as Latin-1. It may be in an earlier input. */
+  before?: string;
   /** It is one record of text, even if it is blank or fits the source's format. */
   isText?: boolean;
 }

@@ -5,7 +5,7 @@ import { ByteWriter, Literal } from '../../json/byte-writer.js';
 import { RecordFacts } from '../../record/facts.js';
 import type { Levels } from '../../record/levels.js';
 import { TextHead } from '../../record/text-head.js';
-import { millisecondsOf, TimeReader } from '../../record/time.js';
+import { type Instant, millisecondsOf, TimeReader } from '../../record/time.js';
 import type { Metadata } from '../input.js';
 
 const levelField = (level: string | undefined): string =>
@@ -57,7 +57,7 @@ export class TextWriter {
       const fields = `"time":${JSON.stringify(time)},"stream":"${stream}"${attrs ? `,"attrs":${attrs}` : ''}`;
       output.text(`{${levelField(shown)}${fields}`);
     } else {
-      const { time } = this.#head;
+      const time = this.#head.time ?? (output.length === 0 ? this.#timeIn(metadata?.before) : undefined);
       if (time !== undefined) this.#lastMs = millisecondsOf(time);
       else if (this.times.doubts > doubts) this.#lastMs = this.#readMs;
       else if (output.length > this.#next) this.#lastMs = this.#timeOfRecordBefore();
@@ -69,6 +69,14 @@ export class TextWriter {
     output.byte(QUOTE);
     output.byte(CLOSE_BRACE);
     if (!metadata?.container) this.#next = output.length + 1;
+  }
+
+  #timeIn(line: string | undefined): Instant | undefined {
+    if (line === undefined) return undefined;
+    this.#head.forget();
+    this.#head.read(Buffer.from(line, 'latin1'), 0, line.length);
+    this.#head.forget();
+    return this.#head.time;
   }
 
   /** A crash amid JSON lines, for one, belongs where the last of them does. */

@@ -43,8 +43,17 @@ export class InputBuilder {
   add(message: ByteText | Buffer, metadata?: Metadata): void {
     const start = this.length;
     if (metadata) {
-      const { container, sender, encoding, level, isText } = metadata;
-      this.#messages.push({ start, end: start + message.length, container, sender, encoding, level, isText });
+      const { container, sender, encoding, level, before, isText } = metadata;
+      this.#messages.push({
+        start,
+        end: start + message.length,
+        container,
+        sender,
+        encoding,
+        level,
+        before,
+        isText,
+      });
     }
     if (typeof message === 'string') {
       this.#text += `${message}\n`;

@@ -13,6 +13,8 @@ export interface Line {
   encoding?: string;
   /** That of a stack trace, or of other lines whose first does not show it. */
   level?: string;
+  /** See `Metadata`. */
+  before?: ByteText;
   /** The start of `text`, where that stood in the file before this one. */
   carried?: ByteText;
 }

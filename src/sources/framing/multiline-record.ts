@@ -45,12 +45,12 @@ export class MultilineRecord {
   }
 
   /** `level` is for a record whose first line does not show it. */
-  end(level?: string): void {
+  end(level?: string, before?: string): void {
     const { first } = this;
     if (!first) return;
     const isOneLine = this.#length === first.text.length;
     const text = isOneLine ? first.text : this.#text.toString().slice(0, this.#length);
-    this.next(isOneLine && !level ? first : { ...first, text, level });
+    this.next(isOneLine && !level ? first : { ...first, text, level, before: level && before });
     this.first = undefined;
     this.#text = new TextBuilder();
   }

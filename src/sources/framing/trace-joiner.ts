@@ -1,4 +1,4 @@
-import { isBlank } from './byte-text.js';
+import { type ByteText, isBlank } from './byte-text.js';
 import { type Line, looksLikeObject } from './line.js';
 import type { Joiner, MultilineRecord } from './multiline-record.js';
 import { Trace, type Verdict } from './trace.js';
@@ -13,6 +13,8 @@ export class TraceJoiner implements Joiner {
   #trace: Trace | undefined;
   /** Lines after the record that a later one may show to be part of it. */
   #undecided: Line[] = [];
+  /** The line that began the record before, if that was still held when this one began. */
+  #before: ByteText | undefined;
 
   constructor(private readonly record: MultilineRecord) {}
 
@@ -37,6 +39,7 @@ export class TraceJoiner implements Joiner {
 
   flush(): void {
     while (this.#trace) for (const line of this.#end()) this.add(line);
+    this.#before = undefined;
   }
 
   #judge({ text }: Line): Verdict {
@@ -50,7 +53,9 @@ export class TraceJoiner implements Joiner {
 
   /** Gives the lines that turned out to be no part of the record. */
   #end(): Line[] {
-    this.record.end(this.#trace?.level);
+    const { first } = this.record;
+    this.record.end(this.#trace?.level, this.#before?.slice(0, HEAD_BYTES));
+    this.#before = first?.text ?? this.#before;
     this.#trace = undefined;
     return this.#undecided.splice(0);
   }

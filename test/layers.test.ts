@@ -18,7 +18,7 @@ const LAYERS = [
   ['src/sink.ts', 'src/spool', 'src/exchange'],
   ['src/ingest'],
   ['src/conditions'],
-  ['src/record'],
+  ['src/record', 'src/protobuf'],
   ['src/json'],
   ['src/support'],
 ];
@@ -28,6 +28,7 @@ const OPEN_TO_SINKS = [
   'src/delivery/options.ts',
   'src/record/',
   'src/json/',
+  'src/protobuf/',
   'src/support/',
 ];
 

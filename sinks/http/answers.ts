@@ -19,7 +19,7 @@ export class Reply {
   readonly #headers: Answer['headers'];
   readonly #target: Target;
 
-  constructor({ status, headers, body }: Answer, target: Target) {
+  constructor({ status, headers }: Answer, body: string, target: Target) {
     this.status = status;
     this.ok = status < 300;
     this.body = body;
@@ -63,7 +63,7 @@ export class Reply {
     if (this.status === 401 || this.status === 403) return ' (check the credentials)';
     if (this.status === 404 || this.status === 405) return " (check the URL's path)";
     if (this.status === 407) return ' (check the credentials in HTTP_PROXY)';
-    if (this.status === 415) return ' (check "format" and "gzip")';
+    if (this.status === 415) return ' (check "format", "encoding" and "gzip")';
     if (this.ok) return this.isPage ? ' (a web page; check the URL)' : '';
     if (this.status >= 400 || location === undefined) return '';
     return ` (redirects are not followed; it points to ${this.quote(String(location).replace(/[?#].*/, ''))})`;

@@ -23,7 +23,7 @@ export interface Request {
 export interface Answer {
   status: number;
   headers: IncomingHttpHeaders;
-  body: string;
+  body: Buffer;
 }
 
 type Tunnelling = typeof import('./tunnel.js') | undefined;
@@ -124,7 +124,7 @@ export class Connection {
       if (room < 0) break;
     }
     if (this.#socket?.writableLength) await finishSending(this.#socket, response.statusCode);
-    return { status: response.statusCode, headers: response.headers, body: String(Buffer.concat(chunks)) };
+    return { status: response.statusCode, headers: response.headers, body: Buffer.concat(chunks) };
   }
 }
 

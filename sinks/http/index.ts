@@ -67,7 +67,8 @@ export default async function createHttpSink(options: HttpSinkOptions, context: 
       return await slot.connection.post(request, signal).then(
         (answer) => {
           if (answer.status < 300) deadline.met(body.length, performance.now() - startedAt);
-          const outcome = outcomeOf(new Reply(answer, target), batch, codec, options.retry);
+          const reply = new Reply(answer, codec.textOf?.(answer) ?? answer.body.toString(), target);
+          const outcome = outcomeOf(reply, batch, codec, options.retry);
           const timedOut = outcome.kind === 'retry' && TIMEOUT_STATUSES.includes(answer.status);
           return timedOut ? { ...outcome, shrink: true } : outcome;
         },

@@ -63,6 +63,9 @@ const eachOption = z.lazy(() =>
     format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
       .prefault('ndjson')
       .describe('The body, and how answers are read'),
+    encoding: choice(['json', 'protobuf'])
+      .prefault('json')
+      .describe('Of the otlp format; some stores take only protobuf'),
     headers: headers.prefault({}).describe('Sent with every request'),
     gzip: flag.prefault(false).describe('Compresses each body'),
     batch: section({
@@ -109,6 +112,8 @@ function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], messag
   if (index !== undefined && format !== 'elasticsearch' && format !== 'splunk') {
     yield [['index'], 'is only for the formats elasticsearch and splunk'];
   }
+  if (options.encoding === 'protobuf' && format !== 'otlp')
+    yield [['encoding'], 'protobuf is only for the format otlp'];
   const example = new Template(index ?? '').fill(() => '0');
   if (format === 'elasticsearch' && /^[_+-]|[\p{Lu}\s\\/*?"<>|,#:{}]/u.test(example)) {
     yield [

@@ -59,7 +59,11 @@ export async function startCollector(respond: Responder = () => 200, options: Li
       const answer = typeof reply === 'number' ? { status: reply } : reply;
       received.status = answer.status;
       response.writeHead(answer.status, answer.headers);
-      response.end(typeof answer.body === 'string' ? answer.body : JSON.stringify(answer.body));
+      response.end(
+        typeof answer.body === 'string' || answer.body instanceof Uint8Array
+          ? answer.body
+          : JSON.stringify(answer.body),
+      );
     });
   }, options);
   const collector = {

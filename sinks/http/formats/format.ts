@@ -2,6 +2,7 @@
 import type { ByteWriter } from '../../../src/json/byte-writer.js';
 import type { Batch, Outcome, SinkContext } from '../../../src/sink.js';
 import type { Reply } from '../answers.js';
+import type { Answer } from '../connection.js';
 import type { HttpSinkOptions } from '../options.js';
 
 /** How one request is written and its answer read. */
@@ -10,6 +11,8 @@ export interface Codec {
   encode(batch: Batch, out: ByteWriter): Buffer;
   /** For a collector whose answer grows with the batch. */
   maxAnswerBytes?(batch: Batch): number;
+  /** For answers that are not text. */
+  textOf?(answer: Answer): string;
   /** For a collector with a protocol of its own. Undefined leaves the answer to the rules that all formats share. */
   read?(reply: Reply, batch: Batch): Outcome | undefined;
 }

@@ -1,4 +1,4 @@
-// OTLP/HTTP with JSON bodies: a resource for each system, the message as the body, other fields as attributes.
+// OTLP/HTTP: a resource for each system, the message as the body, other fields as attributes.
 import { CLOSE_BRACE, COMMA, QUOTE } from '../../../src/json/ascii.js';
 import { type ByteWriter, Literal } from '../../../src/json/byte-writer.js';
 import { byteSet, type Span, wholeNumberOf } from '../../../src/json/tokens.js';
@@ -60,8 +60,11 @@ export const otlp: FormatFactory = (options, context) => {
   }));
   const { facts } = entries;
 
-  function deliver(batch: Batch, post: Post): Promise<Outcome> {
-    return exportLogs(new Attempt(batch, post).rejectTooWide(), encode, (index) => {
+  const protobuf = options.encoding === 'protobuf' ? import('./otlp-protobuf.js') : undefined;
+
+  async function deliver(batch: Batch, post: Post): Promise<Outcome> {
+    const attempt = new Attempt(batch, (await protobuf)?.inProtobuf(post) ?? post);
+    return exportLogs(attempt.rejectTooWide(), encode, (index) => {
       const { seconds, nanos } = entries.read(batch, index);
       return seconds + nanos / 1e9;
     });
@@ -149,7 +152,8 @@ export const otlp: FormatFactory = (options, context) => {
   }
 
   // A body is some three times its records, and a gRPC hop further on takes 4 MiB.
-  return { path: '/v1/logs', limits: { records: 5000, bytes: 1_000_000 }, deliver };
+  const limits = { records: 5000, bytes: 1_000_000 };
+  return { path: '/v1/logs', contentType: protobuf && 'application/x-protobuf', limits, deliver };
 };
 
 function isHexString(bytes: Buffer, { start, end }: Span): boolean {

@@ -1,23 +1,12 @@
 // Writes OTLP's AnyValue and KeyValue as the plain JSON that they stand for.
 import { CLOSE_BRACE, CLOSE_BRACKET, COLON, COMMA, OPEN_BRACE, OPEN_BRACKET } from '../../../json/ascii.js';
 import type { ByteWriter } from '../../../json/byte-writer.js';
-import { type Field, headOf, Malformed, type Reader, schemaOf } from './reader.js';
+import { ANY_VALUE, ARRAY, KEY_VALUE, PAIRS } from '../../../protobuf/otlp.js';
+import { type Field, headOf, Malformed, type Reader } from '../../../protobuf/reader.js';
 
 /** Protobuf's own parsers stop at 100 nested messages, which is fewer levels than this. */
 const MAX_DEPTH = 100;
 const JSON_SCALAR = /^(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|true|false)$/;
-
-export const ANY_VALUE = schemaOf({
-  stringValue: [1, 'string'],
-  boolValue: [2, 'bool'],
-  intValue: [3, 'int'],
-  doubleValue: [4, 'double'],
-  arrayValue: [5, 'message'],
-  kvlistValue: [6, 'message'],
-  bytesValue: [7, 'bytes'],
-});
-const LIST = schemaOf({ values: [1, 'message'] });
-const KEY_VALUE = schemaOf({ key: [1, 'string'], value: [2, 'message'] });
 
 /** Writes `"key":value`. */
 export function writePair(reader: Reader, pair: number, out: ByteWriter, depth = 0): void {
@@ -59,7 +48,7 @@ function writeList(reader: Reader, list: number, hasKeys: boolean, out: ByteWrit
   if (depth > MAX_DEPTH) throw new Malformed(`a value more than ${MAX_DEPTH} levels deep`, list);
   out.byte(hasKeys ? OPEN_BRACE : OPEN_BRACKET);
   const start = out.length;
-  for (const cursor = reader.open(list, LIST); cursor.next(); ) {
+  for (const cursor = reader.open(list, hasKeys ? PAIRS : ARRAY); cursor.next(); ) {
     if (out.length > start) out.byte(COMMA);
     if (hasKeys) writePair(reader, cursor.at, out, depth);
     else writeValue(reader, cursor.at, out, depth);

@@ -1,35 +1,26 @@
 // OTLP/HTTP logs. A log record's body is the event's line, and its attributes are top-level fields.
 import type { ServerResponse } from 'node:http';
-import { PbfWriter } from 'pbf';
 import { CLOSE_BRACE, COMMA } from '../../../json/ascii.js';
 import { ByteWriter } from '../../../json/byte-writer.js';
 import { forEachField } from '../../../json/top-fields.js';
+import { BinaryReader } from '../../../protobuf/binary-reader.js';
+import { JsonReader } from '../../../protobuf/json-reader.js';
+import {
+  ANY_VALUE,
+  LOG_RECORD,
+  REQUEST,
+  RESOURCE,
+  RESOURCE_LOGS,
+  SCOPE,
+  SCOPE_LOGS,
+  STATUS,
+} from '../../../protobuf/otlp.js';
+import { headOf, type Reader, valuesOf } from '../../../protobuf/reader.js';
+import { toBinary } from '../../../protobuf/transcode.js';
 import { eventTimeOfNanos } from '../../events.js';
 import { sendJson } from '../refusal.js';
-import { BinaryReader } from './binary-reader.js';
-import { JsonReader } from './json-reader.js';
-import { ANY_VALUE, writeChoice, writePair } from './otlp-values.js';
+import { writeChoice, writePair } from './otlp-values.js';
 import type { Protocol, RequestEvents } from './protocol.js';
-import { headOf, type Reader, schemaOf, valuesOf } from './reader.js';
-
-const REQUEST = schemaOf({ resourceLogs: [1, 'message'] });
-const RESOURCE_LOGS = schemaOf({ resource: [1, 'message'], scopeLogs: [2, 'message'] });
-const RESOURCE = schemaOf({ attributes: [1, 'message'] });
-const SCOPE_LOGS = schemaOf({ scope: [1, 'message'], logRecords: [2, 'message'] });
-const SCOPE = schemaOf({ name: [1, 'string'], version: [2, 'string'], attributes: [3, 'message'] });
-const LOG_RECORD = schemaOf({
-  timeUnixNano: [1, 'fixed64'],
-  severityNumber: [2, 'int'],
-  severityText: [3, 'string'],
-  body: [5, 'message'],
-  attributes: [6, 'message'],
-  // It is not kept, but every record of the SDKs has it, and an unknown name is slow to pass.
-  droppedAttributesCount: [7, 'int'],
-  traceId: [9, 'id'],
-  spanId: [10, 'id'],
-  observedTimeUnixNano: [11, 'fixed64'],
-  eventName: [12, 'string'],
-});
 
 /** Each has four severity numbers, from 1 up. */
 const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
@@ -60,12 +51,9 @@ const otlp: Protocol = {
   accept: (response, isJson) => (isJson ? sendJson(response, 200, {}) : sendProtobuf(response, 200)),
 
   refuse(response, { status, message, headers }, isJson) {
-    const code = CODES[status] ?? INVALID_ARGUMENT;
-    if (isJson) return sendJson(response, status, { code, message }, headers);
-    const body = new PbfWriter();
-    body.writeVarintField(1, code);
-    body.writeStringField(2, message);
-    sendProtobuf(response, status, body.finish(), headers);
+    const body = { code: CODES[status] ?? INVALID_ARGUMENT, message };
+    if (isJson) sendJson(response, status, body, headers);
+    else sendProtobuf(response, status, toBinary(Buffer.from(JSON.stringify(body)), STATUS), headers);
   },
 };
 

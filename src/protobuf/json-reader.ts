@@ -1,8 +1,8 @@
 // Protobuf's JSON encoding, and other JSON bodies. The body is checked first, so walking it need check only types.
-import { COMMA, INVALID, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../../../json/ascii.js';
-import type { ByteWriter } from '../../../json/byte-writer.js';
-import { opensContainer, skipContainer } from '../../../json/containers.js';
-import { bytesOf, skipBlanks, skipBom, skipPlain, skipScalar, textOf, viewOf } from '../../../json/tokens.js';
+import { COMMA, INVALID, OPEN_BRACE, OPEN_BRACKET, QUOTE } from '../json/ascii.js';
+import type { ByteWriter } from '../json/byte-writer.js';
+import { opensContainer, skipContainer } from '../json/containers.js';
+import { bytesOf, skipBlanks, skipBom, skipPlain, skipScalar, textOf, viewOf } from '../json/tokens.js';
 import { type Cursor, type Field, Malformed, type Reader, type Schema } from './reader.js';
 
 const LETTER_N = 0x6e;

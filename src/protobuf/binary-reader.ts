@@ -1,7 +1,7 @@
 // Protobuf's binary encoding. The library checks no bounds, so each value is checked here before it is read.
 import { PbfReader } from 'pbf';
-import { QUOTE } from '../../../json/ascii.js';
-import type { ByteWriter } from '../../../json/byte-writer.js';
+import { QUOTE } from '../json/ascii.js';
+import type { ByteWriter } from '../json/byte-writer.js';
 import { type Cursor, type Field, type FieldType, Malformed, type Reader, type Schema } from './reader.js';
 
 const VARINT = 0;

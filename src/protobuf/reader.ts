@@ -1,6 +1,6 @@
 // Reads a protobuf message in either of its encodings, binary or JSON, so that each protocol is written once.
 // Nothing is parsed into objects, which could take many times a body's size: a value is known by its offset.
-import type { ByteWriter } from '../../../json/byte-writer.js';
+import type { ByteWriter } from '../json/byte-writer.js';
 
 /** `id` is bytes that OTLP's JSON gives in hex. */
 export type FieldType = 'message' | 'string' | 'bytes' | 'id' | 'int' | 'bool' | 'fixed64' | 'double';
@@ -9,6 +9,8 @@ export interface Field {
   name: string;
   number: number;
   type: FieldType;
+  /** The schema of a message. It is a function, since messages may hold each other. */
+  inner: (() => Schema) | undefined;
 }
 
 export interface Schema {
@@ -16,8 +18,13 @@ export interface Schema {
   byNumber: readonly (Field | undefined)[];
 }
 
-export function schemaOf(fields: Record<string, [number: number, type: FieldType]>): Schema {
-  const list = Object.entries(fields).map(([name, [number, type]]) => ({ name, number, type }));
+export function schemaOf(fields: Record<string, [number: number, type: FieldType | (() => Schema)]>): Schema {
+  const list = Object.entries(fields).map(
+    ([name, [number, type]]): Field =>
+      typeof type === 'string'
+        ? { name, number, type, inner: undefined }
+        : { name, number, type: 'message', inner: type },
+  );
   const byNumber: Field[] = [];
   for (const field of list) byNumber[field.number] = field;
   return { fields: list, byNumber };

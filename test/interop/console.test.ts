@@ -1,48 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { request } from 'node:http';
-import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { ADMIN, KEEP, many, PASSWORD, SOURCE, shipTo, startAdmin } from '../admin/support.js';
+import { expect, test } from 'vitest';
+import { ADMIN, KEEP, many, SOURCE, shipTo, startAdmin } from '../admin/support.js';
 import { startCollector, startServer } from '../support/collector.js';
 import { linesOf, textOf, until } from '../support/index.js';
+import { openConsole } from './browser.js';
 
 const HTML = '<img src=x onerror="document.title=1"><script>document.title=2</script>';
-let browser: Browser;
-
-beforeAll(async () => {
-  browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
-    args: [
-      '--disable-gpu',
-      '--disable-quic',
-      '--disable-background-networking',
-      '--disable-component-update',
-      '--disable-sync',
-    ],
-  });
-});
-afterAll(() => browser.close());
-
-/** Logs in by keyboard. The test fails if the page throws, breaks its policy or asks another server for anything. */
-async function openConsole(url: string, options: BrowserContextOptions = {}) {
-  const page = await browser.newPage(options);
-  const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on(
-    'console',
-    (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()),
-  );
-  page.on('request', (sent) => sent.url().startsWith(url) || faults.push(sent.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(url);
-  await page.locator('input:focus').waitFor();
-  await page.keyboard.type(`${PASSWORD}\n`);
-  await page.getByRole('region', { name: 'Topology' }).waitFor();
-  return page;
-}
 
 test('a session survives a reload, ends at logout, and a wrong password opens none', async () => {
   const page = await openConsole((await startAdmin()).url);
@@ -109,6 +72,33 @@ test('a dead letter shows its reason, and is replayed', async () => {
   await page.getByRole('button', { name: 'Replay 1 record' }).click();
   await page.getByText('There are none').waitFor();
   await until(() => expect(collector.accepted()).toEqual(['{"system":"biz","msg":"refused"}']));
+});
+
+test('the chosen sink stays through a replay, a reload and Back, and keeps its message and the focus', async () => {
+  const collector = await startCollector(() => 418);
+  const ship = shipTo(collector.url).replace('min: 20ms', 'reject: [418], min: 20ms');
+  const { url, send } = await startAdmin(ADMIN + SOURCE + KEEP + ship + ship.replace('ship:', 'other:'));
+  await send({ system: 'biz', msg: 'refused' });
+  const page = await openConsole(`${url}/#dead`);
+  const chosen = page.getByLabel('Refused by');
+  await until(async () => (await page.getByRole('option').count()) === 2);
+  await chosen.selectOption('ship/collector');
+  await chosen.selectOption('other/collector');
+  await page.reload();
+  expect(await chosen.inputValue()).toBe('other/collector');
+
+  collector.respond = () => 200;
+  await page.getByRole('button', { name: 'Replay 1 record' }).press('Enter');
+  await page.getByText('There are none for other/collector').waitFor();
+  expect(await page.locator(':focus').textContent()).toMatch(/^Replay/);
+  await page.keyboard.press('Enter');
+  await page.getByText('Put 1 record back in line for other/collector').waitFor();
+
+  await page.goBack();
+  await page.getByRole('button', { name: 'Replay 1 record' }).waitFor();
+  expect(await chosen.inputValue()).toBe('ship/collector');
+  expect(await page.getByText('back in line').count()).toBe(0);
+  await until(() => expect(collector.accepted()).toHaveLength(1));
 });
 
 test('an unrouted key is explained, bound by keyboard, and then delivered', async () => {

@@ -1,10 +1,10 @@
 // What sinks have refused, and why.
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import type { Calls } from '../protocol.js';
+import { useEffect } from 'preact/hooks';
+import { amend, goTo, useAddress } from './address.js';
 import { call } from './client.js';
 import { counted, exact } from './format.js';
-import { useAction } from './hooks.js';
+import { useAction, useAnswer } from './hooks.js';
 import type { Live } from './live.js';
 import { Button, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
 
@@ -25,12 +25,13 @@ export function deadLetterCounts({ status }: Live): [string, number][] {
 }
 
 function Letters({ sink, count }: { sink: string; count: number }): VNode {
-  const [letters, setLetters] = useState<Calls['deadLetters']['answer']>([]);
-  const { run, outcome } = useAction();
-  useEffect(() => void run(async () => setLetters(await call('deadLetters', { sink }))), [sink, count]);
+  const { answer: letters = [], error } = useAnswer(
+    (outdated) => call('deadLetters', { sink }, outdated),
+    [sink, count],
+  );
   return (
     <>
-      <Notice {...outcome} />
+      <Notice error={error} />
       <div class="records dated">
         {letters.map((letter, index) => (
           <RecordRow
@@ -50,39 +51,54 @@ function Letters({ sink, count }: { sink: string; count: number }): VNode {
   );
 }
 
-export function DeadLetters({ live, subject }: ViewProps): VNode {
-  const owners = deadLetterCounts(live);
-  const [chosen, setChosen] = useState(subject);
+/** With nothing to replay the button is not removed or `disabled`, since it would lose the focus. */
+function Replay({ sink, count }: { sink: string; count: number }): VNode {
   const { run, outcome } = useAction();
-  const [sink, count] = owners.find(([id]) => id === chosen) ?? owners[0] ?? [];
   async function replay(): Promise<string> {
     const { replayed } = await call('replay', { sink });
     return `Put ${counted(replayed, 'record')} back in line for ${sink}`;
   }
   return (
+    <>
+      <Button class="primary" aria-disabled={count === 0} onClick={() => count > 0 && run(replay)}>
+        Replay {counted(count, 'record')}
+      </Button>
+      <Notice {...outcome} />
+    </>
+  );
+}
+
+export function DeadLetters({ live }: ViewProps): VNode {
+  const counts = new Map(deadLetterCounts(live));
+  const [first] = counts.keys();
+  // Only the address says which sink is shown, so it does not change when the counts do.
+  const sink = useAddress().state.q;
+  useEffect(() => {
+    if (!sink) amend({ q: first });
+  }, [sink, first]);
+  const count = counts.get(sink ?? '') ?? 0;
+  if (sink) counts.set(sink, count);
+  return (
     <Panel title="Dead letters">
-      {sink !== undefined && (
+      {sink && (
         <div class="fields">
           <label>
             Refused by
-            <select value={sink} onChange={(event) => setChosen(event.currentTarget.value)}>
-              {owners.map(([id, held]) => (
+            <select value={sink} onChange={(event) => goTo({ q: event.currentTarget.value })}>
+              {[...counts].map(([id, held]) => (
                 <option key={id} value={id}>{`${id} (${exact(held)})`}</option>
               ))}
             </select>
           </label>
-          {!sink.startsWith('source:') && (
-            <Button class="primary" onClick={() => run(replay)}>
-              Replay {counted(count, 'record')}
-            </Button>
-          )}
+          {!sink.startsWith('source:') && <Replay key={sink} sink={sink} count={count} />}
         </div>
       )}
-      <Notice {...outcome} />
-      {sink === undefined ? (
-        <p class="empty">There are none. A record that a sink refuses is kept here, with the reason.</p>
-      ) : (
+      {sink && count > 0 ? (
         <Letters key={sink} sink={sink} count={count} />
+      ) : (
+        <p class="empty">
+          There are none{sink && ` for ${sink}`}. A record that a sink refuses is kept here, with the reason.
+        </p>
       )}
     </Panel>
   );

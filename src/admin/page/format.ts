@@ -24,7 +24,3 @@ export const size = (bytes: number): string =>
   scaled(bytes, { B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40 });
 
 export const age = (ms: number): string => scaled(ms, { s: 1000, min: 60_000, h: 3600_000, d: 86_400_000 });
-
-/** The address of a view, with what it should start on. */
-export const linkTo = (view: string, subject: string): string =>
-  `#${view}?${new URLSearchParams({ q: subject })}`;

@@ -1,6 +1,7 @@
 // Everything from the daemon is rendered as text nodes; the content security policy forbids any other way.
 import { render, type VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
+import { useAddress } from './address.js';
 import { call, session } from './client.js';
 import { DeadLetters, deadLetterCounts } from './dead-letters.js';
 import { short } from './format.js';
@@ -57,8 +58,7 @@ function verdictOn(live: Live | undefined, trouble: string | undefined): [Tone, 
 
 function Console(): VNode {
   const { live, trouble } = useLive();
-  const hash = useWindowValue('hashchange', () => location.hash);
-  const [wanted, query] = hash.slice(1).split('?');
+  const wanted = useAddress().view;
   const view = VIEWS.find(({ name }) => name === wanted) ?? VIEWS[0];
   const dead = live ? deadLetterCounts(live).reduce((sum, [, count]) => sum + count, 0) : 0;
   const [tone, verdict] = verdictOn(live, trouble);
@@ -85,7 +85,7 @@ function Console(): VNode {
       </header>
       <main class={trouble && 'stale'}>
         {trouble && <Notice error={`${trouble}; what you see may be out of date`} />}
-        {live && <view.View key={hash} live={live} subject={new URLSearchParams(query).get('q') ?? ''} />}
+        {live && <view.View live={live} />}
       </main>
     </>
   );

@@ -1,7 +1,8 @@
 // Is it flowing, and what is stuck?
 import type { ComponentChildren, VNode } from 'preact';
+import { linkTo } from './address.js';
 import { Chart, type Line } from './chart.js';
-import { age, counted, exact, linkTo, perSecond, short, size } from './format.js';
+import { age, counted, exact, perSecond, short, size } from './format.js';
 import type { Live } from './live.js';
 import { Panel, type ViewProps } from './parts.js';
 import { problemsOf } from './problems.js';
@@ -53,7 +54,7 @@ function Keys({ keys, view, none }: { keys: [string, number][]; view: string; no
     <ol class="keys">
       {keys.slice(0, KEYS_SHOWN).map(([key, count]) => (
         <li key={key}>
-          <a href={linkTo(view, key)}>{key || '(empty)'}</a>
+          <a href={linkTo(view, { q: key })}>{key || '(empty)'}</a>
           <i style={{ width: `${(100 * count) / keys[0][1]}%` }} />
           <small title={exact(count)}>{short(count)}</small>
         </li>

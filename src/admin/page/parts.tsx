@@ -7,8 +7,6 @@ import type { Live } from './live.js';
 
 export interface ViewProps {
   live: Live;
-  /** What the address says to start on. */
-  subject: string;
 }
 
 export type Tone = 'good' | 'warn' | 'bad' | 'quiet';

@@ -5,6 +5,7 @@ import type { Route } from '../../config/explain-steps.js';
 import { describeStep, type StepResult } from '../../ingest/steps/results.js';
 import { sleep } from '../../support/wait.js';
 import type { Topology } from '../protocol.js';
+import { useAddress } from './address.js';
 import { call } from './client.js';
 import { Badge, CODE_FIELD, Notice, Panel, Patterns, type ViewProps } from './parts.js';
 import { idsOf } from './topology.js';
@@ -66,8 +67,8 @@ function Answer({ route, topology }: { route: Route; topology: Topology }): VNod
   );
 }
 
-export function RouteTester({ live: { topology }, subject }: ViewProps): VNode {
-  const [text, setText] = useState(subject);
+export function RouteTester({ live: { topology } }: ViewProps): VNode {
+  const [text, setText] = useState(useAddress().state.q ?? '');
   const [source, setSource] = useState('');
   const [file, setFile] = useState('');
   const [answer, setAnswer] = useState<{ routes?: Route[]; error?: string }>({});

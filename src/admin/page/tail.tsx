@@ -3,9 +3,10 @@ import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { sleep } from '../../support/wait.js';
 import type { TailUpdate } from '../protocol.js';
+import { goTo, useAddress } from './address.js';
 import { tail } from './client.js';
 import { clock, counted } from './format.js';
-import { Badge, Button, CODE_FIELD, Form, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
+import { Badge, Button, CODE_FIELD, Form, Notice, Panel, RecordRow } from './parts.js';
 
 const MAX_ROWS = 300;
 const RECONNECT_MS = 2000;
@@ -28,9 +29,9 @@ function rowsOf({ at, records, skipped }: TailUpdate): VNode[] {
   return rows.reverse();
 }
 
-export function Tail({ subject }: ViewProps): VNode {
+export function Tail(): VNode {
   const input = useRef<HTMLInputElement>(null);
-  const [patterns, setPatterns] = useState(subject || '#');
+  const patterns = useAddress().state.q || '#';
   const [paused, setPaused] = useState(false);
   const [rows, setRows] = useState<VNode[]>([]);
   const [bound, setBound] = useState(false);
@@ -56,7 +57,7 @@ export function Tail({ subject }: ViewProps): VNode {
 
   function start(): void {
     setRows([]);
-    setPatterns(input.current?.value.trim() || '#');
+    goTo({ q: input.current?.value.trim() });
     setPaused(false);
   }
 
@@ -64,7 +65,7 @@ export function Tail({ subject }: ViewProps): VNode {
   const state = paused ? 'paused' : bound ? 'following' : 'connecting';
   return (
     <Panel title="Live tail" tools={<Badge tone={state === 'following' ? 'good' : 'quiet'}>{state}</Badge>}>
-      <Form label="Patterns" field={field} verb="Follow" onSubmit={start}>
+      <Form key={patterns} label="Patterns" field={field} verb="Follow" onSubmit={start}>
         <Button onClick={() => setPaused(!paused)}>{paused ? 'Resume' : 'Pause'}</Button>
       </Form>
       <Notice error={trouble} />

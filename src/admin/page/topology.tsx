@@ -3,9 +3,10 @@ import type { RenderableProps, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { SinkState } from '../../pipeline/status.js';
 import type { Endpoint, QueueOutline } from '../protocol.js';
+import { linkTo } from './address.js';
 import { BindingsEditor } from './bindings-editor.js';
 import { call } from './client.js';
-import { age, counted, exact, linkTo, perSecond, short } from './format.js';
+import { age, counted, exact, perSecond, short } from './format.js';
 import { useAction } from './hooks.js';
 import type { Live } from './live.js';
 import { Badge, Button, Panel, Patterns, type Tone } from './parts.js';
@@ -85,7 +86,7 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
             <small class="warn">{`${short(backlog)} waiting${oldestAgeMs ? ` for ${age(oldestAgeMs)}` : ''}`}</small>
           )}
           {dead > 0 && (
-            <a class="bad" href={linkTo('dead', id)}>
+            <a class="bad" href={linkTo('dead', { q: id })}>
               {short(dead)} dead
             </a>
           )}

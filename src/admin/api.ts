@@ -9,7 +9,7 @@ import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { formatCount } from '../support/units.js';
 import { Mutex } from '../support/wait.js';
-import { saveBinding } from './config-file.js';
+import { checkBinding, saveBinding } from './config-file.js';
 import { type History, totalBacklog } from './history.js';
 import type { Session } from './login.js';
 import type { Calls } from './protocol.js';
@@ -83,8 +83,8 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
       note(caller, `replayed ${formatCount(replayed, 'dead letter')} of ${sink}`);
       return { replayed };
     }),
-    pause: taking({ sink: z.string(), paused: z.boolean() }, ({ sink, paused }, caller: Caller) => {
-      pipeline.setPaused(sink, paused);
+    pause: taking({ sink: z.string(), paused: z.boolean() }, async ({ sink, paused }, caller: Caller) => {
+      await pipeline.setPaused(sink, paused);
       note(caller, `${paused ? 'paused' : 'resumed'} ${sink}`);
       return {};
     }),
@@ -92,12 +92,13 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
       edits.run(async () => {
         const { file } = pipeline.config;
         if (file === undefined) throw new RequestError('this config has no file to write to');
+        if (bound) await checkBinding(file, pattern);
         await saveBinding(file, { queue, pattern, bound }, report);
         note(caller, `${bound ? 'added' : 'removed'} the binding "${pattern}" of ${queue}`);
-        if ((await owner.reload()) === undefined) return {};
-        throw new RequestError(
-          "the file is changed, but could not be applied; the daemon's messages say why",
-        );
+        const error = await owner.reload();
+        if (error !== undefined)
+          throw new RequestError(`the file is changed, but its reload failed: ${error}`);
+        return {};
       }),
     ),
   };

@@ -9,6 +9,7 @@ import { parseConfig } from '../config/load.js';
 import { quote, unknownName } from '../config/problems.js';
 import { failedTests } from '../config/route-tests.js';
 import type { Config } from '../config/schema.js';
+import { bindingFaults } from '../config/warnings.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { realDisk } from '../support/disk.js';
 import { decode } from '../support/encoding.js';
@@ -49,6 +50,15 @@ function load(content: Buffer, file: string, complaint: string): Config {
   }
 }
 
+const unloadable = (file: string): string => `${file} does not load as it is now; "topiclog check" says why`;
+
+/** Refuses a binding that `check` would warn of. It goes by the file, whose `tests` the running config may lack. */
+export async function checkBinding(file: string, pattern: string): Promise<void> {
+  const config = load(asUtf8(await readFile(file)).utf8, file, unloadable(file));
+  const fault = bindingFaults(config)(pattern);
+  if (fault) throw new RequestError(fault);
+}
+
 export async function saveBinding(
   file: string,
   { queue, pattern, bound }: Calls['bind']['given'],
@@ -56,7 +66,7 @@ export async function saveBinding(
 ): Promise<void> {
   const original = await readFile(file);
   const { utf8, restore } = asUtf8(original);
-  const before = load(utf8, file, `${file} does not load as it is now; "topiclog check" says why`);
+  const before = load(utf8, file, unloadable(file));
   const names = Object.keys(before.queues);
   if (!names.includes(queue)) throw new RequestError(unknownName('queue', queue, names));
   const { bindings } = before.queues[queue];

@@ -2,7 +2,8 @@
 // record: so their number is bounded, and none holds a character that would need escaping.
 import { DROP_REASONS } from '../delivery/destinations.js';
 import { SOURCE_COUNTS, type SourceCounts } from '../ingest/counts.js';
-import type { SinkStatus, SourceStatus, Status } from '../pipeline/status.js';
+import { PROBLEM_KINDS } from '../pipeline/problems.js';
+import type { SinkStatus, Status } from '../pipeline/status.js';
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -18,9 +19,22 @@ const familyLines = ([name, help, series, type]: Family): string[] => [
 
 const sinkLabels = (id: string): string => `queue="${id.split('/')[0]}",sink="${id}"`;
 
-export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status): string {
+/** A series for each problem that there could be, so that none comes and goes. */
+function problemSeries({ problems, sources, sinks }: Status): Series[] {
+  const present = new Set(problems.map(({ kind, subject }) => `${kind} ${subject}`));
+  const series = (kinds: string[], subject: string | null, labels = ''): Series[] =>
+    kinds.map((kind) => [`{kind="${kind}"${labels}}`, present.has(`${kind} ${subject}`)]);
+  return [
+    ...series(PROBLEM_KINDS.pipeline, null),
+    ...Object.keys(sources).flatMap((name) => series(PROBLEM_KINDS.source, name, `,source="${name}"`)),
+    ...Object.keys(sinks).flatMap((id) => series(PROBLEM_KINDS.sink, id, `,${sinkLabels(id)}`)),
+  ];
+}
+
+export function renderMetrics(status: Status): string {
+  const { sources, sinks, spool, inbox, unrouted } = status;
   const one = (value: Series[1]): Series[] => [['', value]];
-  const bySource = (count: keyof Omit<SourceStatus, 'lastGap'>): Series[] =>
+  const bySource = (count: keyof SourceCounts | 'dead' | 'gaps'): Series[] =>
     Object.entries(sources).map(([name, source]) => [`{source="${name}"}`, source[count]]);
   const bySink = (value: (sink: SinkStatus) => Series[1]): Series[] =>
     Object.entries(sinks).map(([id, sink]) => [`{${sinkLabels(id)}}`, value(sink)]);
@@ -33,6 +47,7 @@ export function renderMetrics({ sources, sinks, spool, inbox, unrouted }: Status
   ];
   const { user, system } = process.cpuUsage();
   const families: Family[] = [
+    ['problem', '1 while this problem lasts; topiclog status gives its cause.', problemSeries(status)],
     ...Object.entries(SOURCE_COUNTS).map(
       ([count, { metric, help }]): Family => [metric, help, bySource(count as keyof SourceCounts)],
     ),

@@ -8,6 +8,7 @@ import * as z from 'zod';
 import type { Config } from '../config/schema.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
+import { healthOf } from '../pipeline/problems.js';
 import type { Status } from '../pipeline/status.js';
 import { Refusal, sendJson } from '../sources/http/refusal.js';
 import { isLoopback } from '../support/address.js';
@@ -47,13 +48,16 @@ async function sendLines(
 const sendContent = (response: ServerResponse, type: string, content: string | Buffer): void =>
   void response.writeHead(200, { 'content-type': type }).end(content);
 
-/** It needs no login, so it names sinks but quotes no error, path or address. */
-function sendHealth(response: ServerResponse, { spool: { full, damaged }, sinks }: Status): void {
-  const failing = Object.keys(sinks).filter((id) => sinks[id].state === 'failing');
-  // A failing sink is only `degraded`: its records are safe, and a restart would not mend it.
-  const status = full || damaged > 0 ? 'unhealthy' : failing.length > 0 ? 'degraded' : 'ok';
-  const health = { status, spool: { full, damaged: damaged > 0 }, failing };
-  sendJson(response, status === 'unhealthy' ? 503 : 200, health);
+/** It needs no login, so it names sources and sinks but quotes no error, path or address. */
+function sendHealth(response: ServerResponse, { spool: { full, damaged }, problems }: Status): void {
+  const status = healthOf(problems);
+  // `degraded` answers 200: accepted records are safe, and taking the daemon out of service would mend nothing.
+  sendJson(response, status === 'unhealthy' ? 503 : 200, {
+    status,
+    spool: { full, damaged: damaged > 0 },
+    failing: problems.filter(({ kind }) => kind === 'sinkFailing').map(({ subject }) => subject),
+    problems: problems.map(({ kind, severity, subject, title }) => ({ kind, severity, subject, title })),
+  });
 }
 
 function allow({ method = '' }: IncomingMessage, ...methods: string[]): void {

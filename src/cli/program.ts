@@ -130,7 +130,7 @@ program
 
 program
   .command('status')
-  .description("show each sink's state, counts and backlog, running or not")
+  .description("show problems, and each sink's state and backlog, running or not")
   .option('--json', 'print JSON')
   .option('-w, --watch', 'show it anew each second, with rates')
   .action(lazily(async () => (await import('./status.js')).status));
@@ -148,6 +148,18 @@ program
   .action(lazily(async () => (await import('./tail.js')).tail));
 
 const SINK = 'a sink, as queue/sink';
+
+program
+  .command('pause')
+  .description('hold back the records of a sink, also across restarts')
+  .argument('<sink>', SINK)
+  .action(lazily(async () => (await import('./stored.js')).pause));
+
+program
+  .command('resume')
+  .description('let a paused sink deliver again')
+  .argument('<sink>', SINK)
+  .action(lazily(async () => (await import('./stored.js')).resume));
 
 const dead = program
   .command('dead')

@@ -55,7 +55,8 @@ function describeSink(sink: SinkConfig, baseDir: string): string {
 function remarksOn(sink: SinkStatus, before: SinkStatus | undefined): string[] {
   const dead = sink.rejected - (before?.rejected ?? 0);
   const dropped = sink.dropped - (before?.dropped ?? 0);
-  const cause = sink.state === 'waiting' ? 'no consumer is connected' : sink.lastError;
+  const fault = sink.state === 'waiting' ? 'no consumer is connected' : sink.lastError;
+  const cause = sink.paused ? 'it is paused' : fault;
   return [
     dead > 0 && `${formatCount(dead, 'dead letter')} (see "topiclog dead list")`,
     dropped > 0 && `${formatCount(dropped)} dropped`,

@@ -1,5 +1,5 @@
 import type { Requests } from '../host/owner/requests.js';
-import type { SinkStatus } from '../pipeline/status.js';
+import type { ProblemKind } from '../pipeline/problems.js';
 import { formatCount, formatDuration, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import type { ConfigOption } from './config-file.js';
@@ -28,11 +28,6 @@ function overview({ running, owner, admin, spool, inbox, unrouted, keys }: Statu
     ],
     admin !== undefined && ['console', admin.url],
     admin?.password !== undefined && ['password', admin.password],
-    spool.full && ['FULL', `input is paused: ${spool.fullReason}`],
-    spool.damaged > 0 && [
-      'DAMAGED',
-      `${formatCount(spool.damaged, 'piece')} set aside in the spool's "damaged" folder`,
-    ],
     inbox.overflowed > 0 && [
       'overflowed',
       `${formatCount(inbox.overflowed, 'record')} went to apps' stderr instead of an inbox`,
@@ -42,15 +37,36 @@ function overview({ running, owner, admin, spool, inbox, unrouted, keys }: Statu
   return table(rows.filter((row) => row !== false));
 }
 
-function notesOn(id: string, { failedSteps, state, lastError, dropped, droppedBy }: SinkStatus): string[] {
-  const reasons = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
-  return [
-    lastError !== null && `${id}: ${state === 'failing' ? '' : 'last error: '}${lastError}`,
-    state === 'waiting' && `${id}: no consumer is connected, so its records wait`,
-    state === 'removed' && `${id}: no longer in the config; see "topiclog backlog --help"`,
-    failedSteps > 0 && `${id}: ${formatCount(failedSteps, 'failure')} of steps`,
-    dropped > 0 && `${id}: dropped ${reasons.join(', ')}`,
-  ].filter((note) => note !== false);
+/** A problem's detail has a line for each fault of a config. */
+function problemLines({ problems }: Status): string[] {
+  return problems
+    .flatMap(({ severity, title, detail }) => {
+      const [first, ...rest] = detail.split('\n');
+      return [[severity.toUpperCase(), `${title}: ${first}`], ...rest.map((line) => ['', line])];
+    })
+    .map(([mark, text]) => `${mark.padEnd(8)}  ${text}`);
+}
+
+/** What has happened, or is no problem. A note that a problem would repeat is left out. */
+function notes({ sources, sinks, problems }: Status): string[] {
+  const unless = (kind: ProblemKind, name: string): boolean =>
+    !problems.some((problem) => problem.kind === kind && problem.subject === name);
+  const ofSources = Object.entries(sources).flatMap(([name, { gaps, lastGap, failed }]) => [
+    gaps > 0 &&
+      unless('sourceGap', name) &&
+      `${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}`,
+    failed > 0 && `${name}: ${formatCount(failed, 'failure')} of steps`,
+  ]);
+  const ofSinks = Object.entries(sinks).flatMap(([id, { failedSteps, state, lastError, droppedBy }]) => {
+    const drops = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
+    return [
+      lastError !== null && unless('sinkFailing', id) && `${id}: last error: ${lastError}`,
+      state === 'waiting' && `${id}: no consumer is connected, so its records wait`,
+      failedSteps > 0 && `${id}: ${formatCount(failedSteps, 'failure')} of steps`,
+      drops.length > 0 && `${id}: dropped ${drops.join(', ')}`,
+    ];
+  });
+  return [...ofSources, ...ofSinks].filter((note) => note !== false);
 }
 
 function describe(status: Status, earlier?: Earlier): string[] {
@@ -85,13 +101,8 @@ function describe(status: Status, earlier?: Earlier): string[] {
       ? table([['SOURCE', 'RECEIVED', ...rateHead, 'DEAD', 'DROPPED'], ...sources], [1, 2, 3, 4])
       : [],
     table([sinkHead, ...sinks], [2, 3, 4, 5, 6, 7]),
-    Object.entries(status.sources).flatMap(([name, { gaps, lastGap }]) =>
-      gaps > 0 ? `${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}` : [],
-    ),
-    Object.entries(status.sources).flatMap(([name, { failed }]) =>
-      failed > 0 ? `${name}: ${formatCount(failed, 'failure')} of steps` : [],
-    ),
-    Object.entries(status.sinks).flatMap(([id, sink]) => notesOn(id, sink)),
+    notes(status),
+    problemLines(status),
   ];
   return paragraphs.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : [])).slice(1);
 }

@@ -1,4 +1,4 @@
-// The commands on stored records: `dead` and `backlog`.
+// The commands on stored records: `dead`, `backlog`, `pause` and `resume`.
 
 import { isJsonObject } from '../json/compact.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
@@ -49,6 +49,16 @@ export async function purgeDead(sink: string, options: ConfigOption): Promise<vo
 export async function moveBacklog(from: string, to: string, options: ConfigOption): Promise<void> {
   const count = await ask(options, 'moveBacklog', from, to);
   print(`moved ${formatCount(count, 'record')} from ${from} to ${to}${await whenDelivered(count, options)}`);
+}
+
+export async function pause(sink: string, options: ConfigOption): Promise<void> {
+  await ask(options, 'setPaused', sink, true);
+  print(`paused ${sink}; its records wait until "topiclog resume ${sink}"`);
+}
+
+export async function resume(sink: string, options: ConfigOption): Promise<void> {
+  await ask(options, 'setPaused', sink, false);
+  print(`resumed ${sink}`);
 }
 
 export async function purgeBacklog(sink: string, options: ConfigOption): Promise<void> {

@@ -58,16 +58,25 @@ function* unboundLevels(config: Config): Generator<Problem> {
   };
 }
 
-function* idleBindings(config: Config): Generator<Problem> {
+/** Gives a function that tells why a binding would match no key of this config, if so. */
+export function bindingFaults(config: Config): (binding: string) => string | undefined {
   const sourceKeys = Object.values(config.sources).map((source) => source.key);
   const shapes = [{}, ...sourceKeys].map((key) => keyWordNames({ ...config.key, ...key }));
   const levels = levelsOf(config);
+  return (binding) => {
+    // A test that it passes shows that it is meant for keys which senders give outright.
+    if (config.tests.some(({ key }) => key !== undefined && matches([binding], key))) return undefined;
+    const fault = bindingFault(binding, shapes, levels);
+    return fault && `${quote(binding)} ${fault}`;
+  };
+}
+
+function* idleBindings(config: Config): Generator<Problem> {
+  const faultOf = bindingFaults(config);
   for (const [name, { bindings }] of Object.entries(config.queues)) {
     for (const [index, binding] of bindings.entries()) {
-      // A test that it passes shows that it is meant for keys which senders give outright.
-      if (config.tests.some(({ key }) => key !== undefined && matches([binding], key))) continue;
-      const fault = bindingFault(binding, shapes, levels);
-      if (fault) yield { path: ['queues', name, 'bindings', index], message: `${quote(binding)} ${fault}` };
+      const message = faultOf(binding);
+      if (message) yield { path: ['queues', name, 'bindings', index], message };
     }
   }
 }

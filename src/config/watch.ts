@@ -29,12 +29,22 @@ async function watchEvents(path: string, onEvent: () => void): Promise<FSWatcher
     .on('error', () => {});
 }
 
+export interface ConfigWatcher {
+  /**
+   * Reads the file for a reload, or throws as `readConfigText` does. Changes are reckoned from this content, so an
+   * edit that is applied and at once undone is announced too.
+   */
+  read(): string;
+  close(): Promise<void>;
+}
+
 /** Calls `onChange` when the content has come to differ from what it is now. Keeps no process alive. */
-export function watchConfig(file: string, onChange: () => void): { close(): Promise<void> } {
-  const { look, close } = pollConfig(file, onChange, RESCAN_MS);
+export function watchConfig(file: string, onChange: () => void): ConfigWatcher {
+  const { look, read, close } = pollConfig(file, onChange, RESCAN_MS);
   // If watching cannot start, the rescan remains.
   const watching = watchEvents(resolve(file), look).catch(() => undefined);
   return {
+    read,
     async close(): Promise<void> {
       close();
       await (await watching)?.close();
@@ -47,7 +57,7 @@ export function pollConfig(
   file: string,
   onChange: () => void,
   everyMs = POLL_MS,
-): { look(): void; close(): void } {
+): { look(): void; read(): string; close(): void } {
   const path = resolve(file);
   let announced = contentOf(path);
   let seen = announced;
@@ -75,6 +85,12 @@ export function pollConfig(
 
   return {
     look,
+    read(): string {
+      clearTimeout(settling);
+      announced = seen = '';
+      announced = seen = readConfigText(file);
+      return seen;
+    },
     close(): void {
       closed = true;
       clearInterval(rescan);

@@ -17,6 +17,7 @@ import { ByteWriter } from '../json/byte-writer.js';
 import type { BulkDelivery, Outcome, Sink, SinkContext } from '../sink.js';
 import type { Amount } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
+import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { formatCount, KiB } from '../support/units.js';
@@ -74,6 +75,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly progress: Progress;
   /** How often one of the queue's steps has failed on a record. */
   failedSteps = 0;
+  readonly stepFailures = new Incident();
   readonly #queue: BatchQueue;
   readonly #redact: Edit;
   readonly #edit: Edit;
@@ -109,8 +111,9 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     this.progress = progress;
     this.#queue = queue;
     this.#redact = redactor(plan.edits.redact);
-    this.#edit = queueEditor(plan.edits, report, (count) => {
+    this.#edit = queueEditor(plan.edits, report, (count, cause) => {
       this.failedSteps += count;
+      this.stepFailures.note(count, cause);
     });
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
     this.#shedder = new Shedder(plan, queue, progress, report);
@@ -121,6 +124,11 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   get outlets(): readonly Outlet[] {
     return this.group.outlets;
+  }
+
+  /** Of its oldest records, by `ttl` or `maxSize`. */
+  get drops(): Incident {
+    return this.#shedder.drops;
   }
 
   get backlog(): Amount {

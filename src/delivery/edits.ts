@@ -66,16 +66,20 @@ export function queueSteps({ queue, redact, steps, top }: QueueEdits, report: Re
 }
 
 /** All that a queue does to its records. `onFailures` is told how often a step failed on a batch. */
-export function queueEditor(edits: QueueEdits, report: Reporter, onFailures?: (count: number) => void): Edit {
+export function queueEditor(
+  edits: QueueEdits,
+  report: Reporter,
+  onFailures?: (count: number, cause?: string) => void,
+): Edit {
   const run = queueSteps(edits, report);
   if (!run) return redactor(edits.redact);
   return (batch, withhold, output = new ByteWriter(0)) => {
     const { indexes } = batch;
     const keys = indexes.map((index) => batch.key(index));
-    const { lines, records, failed, deadLetters } = run(batch.bytes, keys, (index) =>
+    const { lines, records, failed, failure, deadLetters } = run(batch.bytes, keys, (index) =>
       batch.acceptedAt(index),
     );
-    onFailures?.(failed);
+    onFailures?.(failed, failure);
     if (lines === batch.bytes) return batch;
     // The steps reuse their buffers, and several batches may be in flight.
     output.clear();

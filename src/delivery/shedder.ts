@@ -1,4 +1,5 @@
 // Drops the records that `ttl` and `drop-oldest` say must go, from the head of a destination's queue.
+import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
@@ -10,6 +11,7 @@ import type { BatchQueue } from './queue.js';
 export const BURST_MS = 1000;
 
 export class Shedder {
+  readonly drops = new Incident();
   readonly #ttl: number;
   readonly #maxBytes: number;
 
@@ -39,7 +41,7 @@ export class Shedder {
       const sparedForMs = excess > 0 ? batch.storedAt(0) + BURST_MS - now : Infinity;
       if (count === 0) return Math.min(this.#timeLeft(batch, 0, now), sparedForMs);
       excess -= batch.offset(count);
-      progress.settle(queue.take(count), this.#noteDrop(expired > 0 ? 'ttl' : 'overflow'));
+      progress.settle(queue.take(count), this.#noteDrop(expired > 0 ? 'ttl' : 'overflow', count));
     }
     return Infinity;
   }
@@ -51,7 +53,7 @@ export class Shedder {
   dropInFlight(batch: RecordBatch, storedBytes: number): boolean {
     const expired = this.#timeLeft(batch, batch.count - 1, Date.now()) <= 0;
     if (!expired && storedBytes <= this.#maxBytes) return false;
-    this.progress.abandon(batch, this.#noteDrop(expired ? 'ttl' : 'overflow'));
+    this.progress.abandon(batch, this.#noteDrop(expired ? 'ttl' : 'overflow', batch.count));
     return true;
   }
 
@@ -60,9 +62,10 @@ export class Shedder {
   }
 
   /** Returns the name under which the drop is counted. */
-  #noteDrop(limit: 'ttl' | 'overflow'): string {
+  #noteDrop(limit: 'ttl' | 'overflow', count: number): string {
     const { destination } = this.plan;
     const option = limit === 'ttl' ? 'ttl' : 'maxSize';
+    this.drops.note(count, `the oldest are past its ${option}`);
     this.report.sparingly(
       `${limit} ${destination}`,
       `${destination} is dropping its oldest records, which are past its ${option}; "topiclog status" counts them`,

@@ -8,6 +8,7 @@ import type { KeyingOptions, KeyOption } from '../record/options.js';
 import { DAY_MS, fillPlaceholders } from '../record/placeholders.js';
 import type { Records } from '../record/records.js';
 import { decode } from '../support/encoding.js';
+import type { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import { Concealer } from './concealer.js';
 import { newSourceCounts, type SourceCounts } from './counts.js';
@@ -47,6 +48,7 @@ export interface IngestSettings {
   report: Reporter;
   /** The source's, which are added to. */
   counts?: SourceCounts;
+  stepFailures?: Incident;
   trace?: Trace;
 }
 
@@ -141,6 +143,7 @@ export class Ingest {
     this.counts.received += stepped.dropped + stepped.deadLetters.length;
     this.counts.dropped += stepped.dropped;
     this.counts.failed += stepped.failed;
+    this.settings.stepFailures?.note(stepped.failed, stepped.failure);
     return this.#count(
       (!this.#routesByFields && stepped.records) || this.#keys.read(stepped.lines, stepped.key),
     );

@@ -6,6 +6,7 @@ import type { Records } from '../record/records.js';
 import type { Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
 import type { Spool } from '../spool/spool.js';
+import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import type { Plan } from './plans.js';
 import { Printed } from './printed.js';
@@ -25,6 +26,7 @@ interface Limit {
   blocks: boolean;
   /** Admitted, but not yet synced and so not yet in the ledger. */
   unsynced: number;
+  drops: Incident;
 }
 
 export class Admission {
@@ -42,7 +44,13 @@ export class Admission {
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);
       if (maxSize === undefined || overflow === 'drop-oldest') continue;
-      this.#limits.push({ destination, maxSize, blocks: overflow === 'block', unsynced: 0 });
+      this.#limits.push({
+        destination,
+        maxSize,
+        blocks: overflow === 'block',
+        unsynced: 0,
+        drops: new Incident(),
+      });
     }
   }
 
@@ -57,6 +65,10 @@ export class Admission {
    */
   get awaitsSync(): boolean {
     return this.#limits.some(({ blocks, unsynced, maxSize }) => !blocks && unsynced > maxSize / 16);
+  }
+
+  dropsOf(destination: string): Incident | undefined {
+    return this.#limits.find((limit) => limit.destination === destination)?.drops;
   }
 
   /** Returns what to call once the frame is synced. For `printed`, see `Receipt`. */
@@ -90,6 +102,7 @@ export class Admission {
         route.includes(destination) ? route.filter((each) => each !== destination) : route,
       );
       frame.change({ destination, turnedAway: { overflow: turnedAway } });
+      limit.drops.note(turnedAway, 'the newest do not fit in its maxSize');
       this.report.sparingly(
         `overflow ${destination}`,
         `${destination} is at its maxSize and is dropping new records; "topiclog status" counts them`,

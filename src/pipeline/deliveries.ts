@@ -11,7 +11,6 @@ import type { Spool } from '../spool/spool.js';
 import type { Disk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { KiB, MiB } from '../support/units.js';
-import { RequestError } from './backlogs.js';
 import { isConsolePlan, type Plan } from './plans.js';
 
 /** How long a changed sink may take to finish its batch before it is told to give up. */
@@ -45,8 +44,6 @@ export const takesConsumers = (options: SinkConfig): boolean => sinkType(options
 
 export class Deliveries {
   readonly #running = new Map<string, { delivery: Delivery; settings: unknown }>();
-  /** By sink id, since a pause outlasts the delivery that it was asked of. */
-  readonly #paused = new Set<string>();
   /** Each consumer, and the id of its sink. */
   readonly #consumers = new Map<Consumer, string>();
   #bufferBytes = 0;
@@ -65,17 +62,11 @@ export class Deliveries {
     return this.#running.get(destination)?.delivery;
   }
 
-  setPaused(sink: string, paused: boolean): void {
+  /** To be called when a sink has been paused or resumed. */
+  wake(sink: string): void {
     const delivery = this.#deliveryOf(sink);
-    if (!delivery) throw new RequestError(`there is no running sink "${sink}"`);
-    if (paused) this.#paused.add(sink);
-    else this.#paused.delete(sink);
-    for (const outlet of delivery.outlets) if (outlet.id === sink) outlet.endBackoff();
-    delivery.dispatch();
-  }
-
-  isPaused(sink: string): boolean {
-    return this.#paused.has(sink);
+    for (const outlet of delivery?.outlets ?? []) if (outlet.id === sink) outlet.endBackoff();
+    delivery?.dispatch();
   }
 
   attach(sink: string, consumer: Consumer): Attachment {
@@ -133,7 +124,7 @@ export class Deliveries {
       spool,
       report,
       bufferBytes: () => this.#bufferBytes,
-      isPaused: (sink) => this.isPaused(sink) || (isConsole && holdsConsoles()),
+      isPaused: (sink) => spool.ledger.paused.has(sink) || (isConsole && holdsConsoles()),
       takesConsumers,
       openSink: (options, own) => openSink(options, { ...context, ...own }),
     });

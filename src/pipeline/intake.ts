@@ -1,8 +1,8 @@
 // The way in: input becomes keyed records, which are routed and go into the spool with their source's checkpoints.
+import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
 import { deadLettersOf, sourceOwner } from '../delivery/destinations.js';
 import { type Choice, Router } from '../exchange/router.js';
-import type { SourceCounts } from '../ingest/counts.js';
 import { Ingest, type IngestOptions } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
 import type { DeadLetter } from '../ingest/steps/index.js';
@@ -11,6 +11,7 @@ import type { Receipt } from '../sources/source.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
 import { countDone, type StepNote } from '../spool/inbox/step-notes.js';
 import type { Spool } from '../spool/spool.js';
+import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import { Admission, type Routed } from './admission.js';
 import { DiscardedKeys } from './discarded-keys.js';
@@ -33,8 +34,10 @@ interface Routing {
 
 export class Intake {
   readonly traffic = new Traffic();
+  readonly discarded: DiscardedKeys;
+  /** By source. */
+  readonly stepFailures = new Map<string, Incident>();
   readonly #subscriptions = new Set<Subscription>();
-  readonly #discarded: DiscardedKeys;
   #routing: Routing;
 
   constructor(
@@ -43,7 +46,7 @@ export class Intake {
     private readonly spool: Spool,
     private readonly report: Reporter,
   ) {
-    this.#discarded = new DiscardedKeys(report);
+    this.discarded = new DiscardedKeys(report);
     this.#routing = this.#compile(config, plans);
   }
 
@@ -58,7 +61,18 @@ export class Intake {
   }
 
   follow(config: Config, plans: readonly Plan[]): void {
+    const before = this.#routing.config;
     this.#routing = this.#compile(config, plans);
+    this.discarded.follow(config);
+    for (const source of this.stepFailures.keys()) {
+      const [was, is] = [before, config].map(({ steps, sources }) => [steps, sources[source]?.steps]);
+      if (!isDeepStrictEqual(was, is)) this.stepFailures.delete(source);
+    }
+  }
+
+  /** Of new records, by `drop-newest`. */
+  dropsOf(destination: string): Incident | undefined {
+    return this.#routing.admission.dropsOf(destination);
   }
 
   /** See `SourceContext.accept`. */
@@ -69,7 +83,7 @@ export class Intake {
       deadLetters.push({ record: ingest.deadLetterOf(oversized), reason: oversized.reason });
       this.report.sparingly(`oversized ${source}`, `${oversized.reason}; its start is kept as a dead letter`);
     }
-    if (receipt.note) this.#takeNote(receipt.note, ingest.counts, deadLetters);
+    if (receipt.note) this.#takeNote(receipt.note, source, deadLetters);
     const records = input.bytes.length > 0 ? ingest.read(input, receipt) : undefined;
     const routed = records?.count ? this.#route(records) : undefined;
     if (records) for (const each of ingest.deadLetters) deadLetters.push(each);
@@ -93,12 +107,20 @@ export class Intake {
     for (const subscription of this.#subscriptions) subscription.close();
   }
 
-  #takeNote(note: StepNote, counts: SourceCounts, deadLetters: DeadLetter[]): void {
+  #takeNote(note: StepNote, source: string, deadLetters: DeadLetter[]): void {
+    const counts = this.traffic.countsOf(source);
     counts.received += note.dropped + note.deadLetters.length;
     counts.dropped += note.dropped;
     counts.failed += note.failed;
+    this.#stepFailuresOf(source).note(note.failed, note.messages.at(-1));
     for (const letter of note.deadLetters) deadLetters.push(letter);
     for (const message of note.messages) this.report.once(message, message);
+  }
+
+  #stepFailuresOf(source: string): Incident {
+    const incident = this.stepFailures.get(source) ?? new Incident();
+    this.stepFailures.set(source, incident);
+    return incident;
   }
 
   #compile(config: Config, plans: readonly Plan[]): Routing {
@@ -120,6 +142,7 @@ export class Intake {
         fields: router.fields,
         report: this.report,
         counts: this.traffic.countsOf(source),
+        stepFailures: this.#stepFailuresOf(source),
       });
     ingests.set(options, ingest);
     return ingest;
@@ -144,7 +167,7 @@ export class Intake {
     if (!unmatched) return;
     traffic.unrouted += count;
     if (byName) traffic.unroutedKeys.add(key, count);
-    if (queues.length === 0 && !this.#routing.config.unrouted) this.#discarded.add(key);
+    if (queues.length === 0 && !this.#routing.config.unrouted) this.discarded.add(key, count);
   }
 
   #deadLetter(source: string, record: Buffer, reason: string, frame: FrameBuilder): void {

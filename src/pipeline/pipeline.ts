@@ -16,14 +16,14 @@ import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Mutex, sleep, within } from '../support/wait.js';
-import { Backlogs } from './backlogs.js';
+import { Backlogs, RequestError } from './backlogs.js';
 import { type Attachment, Deliveries, type DeliveriesParts } from './deliveries.js';
 import { descriptorsForInputs } from './descriptor-share.js';
 import { Intake } from './intake.js';
 import { findHandovers, type Plan, planDeliveries } from './plans.js';
 import { watchPressure } from './pressure.js';
 import { Sources } from './sources.js';
-import { collectStatus, type Status } from './status.js';
+import { collectStatus, Run, type Status } from './status.js';
 import type { Subscription } from './subscription.js';
 
 /** How long, at a stop, an answer that is on its way is waited for. */
@@ -72,6 +72,7 @@ export class Pipeline {
   /** Reloads, operators' requests and closing take turns. */
   readonly #mutex = new Mutex();
   readonly #closing = new AbortController();
+  readonly #run = new Run();
   #plans: Plan[];
   #inputDescriptors: number | undefined;
   #handovers: Promise<void> | undefined;
@@ -85,6 +86,9 @@ export class Pipeline {
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
+      pipeline.#forgetFormerPauses();
+      for (const id of spool.ledger.paused.keys())
+        report.say(`${id} is still paused; "topiclog resume ${id}" lets it deliver`);
       pipeline.#handOverBacklogs();
       void watchPressure(spool, pipeline.#intake, report, pipeline.#closing.signal);
     }
@@ -139,8 +143,8 @@ export class Pipeline {
   }
 
   status(): Status {
-    const live =
-      this.options.deliver === false ? undefined : { intake: this.#intake, deliveries: this.#deliveries };
+    const parts = { intake: this.#intake, deliveries: this.#deliveries, health: this.sources.health };
+    const live = this.options.deliver === false ? undefined : { ...parts, run: this.#run };
     const sourceNames = Object.keys(this.sources.configured);
     const { dir } = this.config.spool;
     return collectStatus({ dir, spool: this.spool, plans: this.#plans, sourceNames, live });
@@ -156,9 +160,20 @@ export class Pipeline {
     return this.#deliveries.attach(sink, consumer);
   }
 
-  /** A paused sink keeps its backlog. The pause lasts until it is lifted or the process ends. */
-  setPaused(sink: string, paused: boolean): void {
-    this.#deliveries.setPaused(sink, paused);
+  /** A paused sink keeps its backlog. The pause acts at once, and is stored when the promise resolves. */
+  setPaused(sink: string, paused: boolean): Promise<void> {
+    const ids = this.#sinkIds;
+    if (!ids.includes(sink))
+      throw new RequestError(`there is no sink "${sink}" in the config; there are ${ids.join(', ')}`);
+    this.spool.setPaused(sink, paused);
+    this.#deliveries.wake(sink);
+    return this.spool.save();
+  }
+
+  /** `error` says why the config file was not applied, or not wholly. */
+  noteReload(error: string | undefined): void {
+    this.#run.reloadError = error ?? null;
+    if (error === undefined) this.#run.reloadedAt = Date.now();
   }
 
   /** New records follow the new config. If one of `sources` cannot start, it throws and all stays as it was. */
@@ -170,6 +185,7 @@ export class Pipeline {
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
       await this.#startDeliveries();
+      this.#forgetFormerPauses();
       this.#handOverBacklogs();
     });
   }
@@ -234,6 +250,16 @@ export class Pipeline {
     this.#intake.endSubscriptions();
     await this.#deliveries.stop(STOP_GRACE_MS);
     await this.spool.close();
+  }
+
+  get #sinkIds(): string[] {
+    return this.#plans.flatMap(({ sinks }) => sinks.map(({ id }) => id));
+  }
+
+  /** A sink that leaves the config takes its pause with it, so that a new one of its name delivers. */
+  #forgetFormerPauses(): void {
+    const ids = this.#sinkIds;
+    for (const id of this.spool.ledger.paused.keys()) if (!ids.includes(id)) this.spool.setPaused(id, false);
   }
 
   #route(config: Config): void {

@@ -5,6 +5,7 @@ import { sourceType } from '../config/plugins.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { PLAIN_KEYING } from '../record/keying.js';
 import type { KeyingOptions } from '../record/options.js';
+import { SourceHealth } from '../sources/health.js';
 import type { Source, SourceContext } from '../sources/source.js';
 import type { Spool } from '../spool/spool.js';
 import { describeError } from '../support/text.js';
@@ -41,6 +42,7 @@ export class Sources {
   /** Notifies when a source has ended. */
   readonly ended = new Notifier();
   readonly #running = new Map<string, Running>();
+  readonly #health = new Map<string, SourceHealth>();
   #configured: Readonly<Record<string, SourceConfig>> = {};
 
   constructor(private readonly parts: SourcesParts) {}
@@ -48,6 +50,16 @@ export class Sources {
   /** The config's sources that are running, by name. */
   get configured(): Readonly<Record<string, SourceConfig>> {
     return this.#configured;
+  }
+
+  /** Whether a configured source is not running, as after a failed reload that could not be undone. */
+  get incomplete(): boolean {
+    return Object.keys(this.#configured).some((name) => !this.#running.has(name));
+  }
+
+  /** By name, for the sources that run or should. */
+  get health(): ReadonlyMap<string, SourceHealth> {
+    return this.#health;
   }
 
   /** Whether the spool, or a blocking queue, has no room. */
@@ -75,8 +87,7 @@ export class Sources {
       ([name, { source }]) => source?.ended || Object.hasOwn(this.#configured, name),
     );
     const results = awaited.map(([, { readAll }]) => readAll);
-    if (results.includes(undefined) || Object.keys(this.#configured).some((name) => !this.#running.has(name)))
-      return undefined;
+    if (results.includes(undefined) || this.incomplete) return undefined;
     return results.includes(false) ? 'unreadable' : 'read';
   }
 
@@ -96,7 +107,7 @@ export class Sources {
       await this.#change(configs);
       commit?.();
     } catch (error) {
-      await this.#change(before).catch((again) => this.parts.report.say(describeError(again)));
+      await this.#change(before).catch((again) => this.#reportStranded(describeError(again)));
       throw error;
     } finally {
       for (const [name, options] of Object.entries(this.#configured))
@@ -111,7 +122,9 @@ export class Sources {
 
   async #start(name: string, running: Running, start: Start): Promise<void> {
     await this.parts.spool.flush(); // Its checkpoints must include all that its forerunner accepted.
-    running.source = await start(this.#contextFor(name, running));
+    const context = this.#contextFor(name, running);
+    running.source = await start(context);
+    this.#health.set(name, context.health);
     this.#running.set(name, running);
     void running.source.ended?.then(async (readAll) => {
       const synced = this.parts.spool.flush().then(() => readAll);
@@ -126,6 +139,7 @@ export class Sources {
         !Object.hasOwn(configs, name) || !isDeepStrictEqual(ownOptions(old), ownOptions(configs[name])),
     );
     await Promise.all(outdated.map(([name]) => this.#stop(name)));
+    for (const name of this.#health.keys()) if (!this.#running.has(name)) this.#health.delete(name);
     this.#configured = configs;
     for (const [name, options] of Object.entries(configs)) {
       if (this.#running.has(name)) continue;
@@ -134,6 +148,15 @@ export class Sources {
       await this.#start(name, running, start).catch((error) => {
         throw new Error(`source "${name}" cannot start: ${describeError(error)}`, { cause: error });
       });
+    }
+  }
+
+  #reportStranded(cause: string): void {
+    this.parts.report.say(cause);
+    for (const name of Object.keys(this.#configured).filter((each) => !this.#running.has(each))) {
+      const health = new SourceHealth();
+      health.failed(`it is stopped until a reload succeeds: ${cause}`);
+      this.#health.set(name, health);
     }
   }
 
@@ -163,6 +186,7 @@ export class Sources {
     return {
       ...shared,
       name,
+      health: new SourceHealth(),
       checkpoints: new Map(checkpoints.get(name)),
       formerCheckpoints: new Map(former.flatMap(([, entries]) => [...entries])),
       get full(): boolean {

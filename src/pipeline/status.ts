@@ -10,78 +10,47 @@ import {
   waitingRoomOf,
 } from '../delivery/destinations.js';
 import type { Outlet } from '../delivery/outlet.js';
-import { newSourceCounts, type SourceCounts } from '../ingest/counts.js';
+import { newSourceCounts } from '../ingest/counts.js';
 import { gapsIn } from '../sources/file/gaps.js';
+import type { SourceHealth } from '../sources/health.js';
 import type { Counts } from '../spool/frame.js';
 import { INBOX } from '../spool/inbox/files.js';
 import { type InboxStatus, inboxStatus } from '../spool/inbox/status.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
 import type { Spool } from '../spool/spool.js';
+import { Incident } from '../support/incident.js';
 import { type Deliveries, takesConsumers } from './deliveries.js';
+import type { Figures, SinkState, SinkStatus, SourceStatus } from './figures.js';
 import type { Intake } from './intake.js';
 import { findHandovers, type Plan, planFor } from './plans.js';
+import { findProblems, type Incidents, type Problem } from './problems.js';
 
-/**
- * `waiting` is a `consumer` sink with no consumer. `removed` is a sink that has left the config while it still had
- * a backlog or dead letters.
- */
-export type SinkState = 'ok' | 'waiting' | 'failing' | 'paused' | 'ended' | 'stopped' | 'removed';
+export type { SinkState, SinkStatus };
 
-/** Counts are since the spool was made, unless they say otherwise. */
-export interface SinkStatus {
-  state: SinkState;
-  delivered: number;
-  /** Records still owed, postponed ones included. The sinks of a shared or failover queue show the same backlog. */
-  backlog: number;
-  backlogBytes: number;
-  postponed: number;
-  /** How long the oldest record in the backlog has waited. */
-  oldestAgeMs: number | null;
-  /** Dead letters that are there now. */
-  dead: number;
-  /** All that ever became dead letters. */
-  rejected: number;
-  /** In a shared or failover queue, drops are counted under its first sink. */
-  dropped: number;
-  droppedBy: Partial<Record<DropReason, number>>;
-  /** Records sent again, since the sink was started. */
-  retried: number;
-  /** How often one of its queue's steps failed on a record, since the sink was started. */
-  failedSteps: number;
-  lastError: string | null;
-  /** For a `consumer` sink, how many consumers are attached. */
-  consumers?: number;
+export interface Status extends Figures {
+  problems: Problem[];
 }
 
-export interface SourceStatus extends SourceCounts {
-  /** Dead letters for records that were over `maxRecord`, or on which a step failed. */
-  dead: number;
-  /** How often a file source may have missed lines, since the spool was made, and what it said the last time. */
-  gaps: number;
-  lastGap: string | null;
+/** What is remembered from the start of a pipeline to its stop. */
+export class Run {
+  readonly startedAt = Date.now();
+  reloadedAt: number | null = null;
+  reloadError: string | null = null;
+  readonly inboxOverflow = new Incident();
+  #overflowed: number | undefined;
+
+  /** Apps count their own overflow, so its growth shows only from one status to the next. */
+  seeInbox({ overflowed }: InboxStatus): void {
+    this.inboxOverflow.note(overflowed - (this.#overflowed ?? overflowed), "they went to the apps' stderr");
+    this.#overflowed = Math.max(overflowed, this.#overflowed ?? 0);
+  }
 }
 
-export interface Status {
-  running: boolean;
-  spool: {
-    dir: string;
-    bytes: number;
-    maxSize: number;
-    /** Input is held back. `fullReason` says why. */
-    full: boolean;
-    fullReason: string | null;
-    /** Files in the `damaged` folder. */
-    damaged: number;
-    /** Since the start. */
-    syncs: { count: number; seconds: number };
-  };
-  inbox: InboxStatus;
-  sources: Record<string, SourceStatus>;
-  /** Records that matched no binding, since the start. */
-  unrouted: number;
-  /** The busiest keys since the start, with their counts. */
-  keys: { busiest: [string, number][]; unrouted: [string, number][] };
-  sinks: Record<string, SinkStatus>;
+interface Live {
+  run: Run;
+  intake: Intake;
+  deliveries: Deliveries;
+  health: ReadonlyMap<string, SourceHealth>;
 }
 
 export interface StatusParts {
@@ -90,12 +59,34 @@ export interface StatusParts {
   plans: readonly Plan[];
   sourceNames: readonly string[];
   /** Absent when nothing is running. */
-  live?: { intake: Intake; deliveries: Deliveries };
+  live?: Live;
 }
 
 const TOP_KEYS = 20;
 
-export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusParts): Status {
+export function collectStatus(parts: StatusParts): Status {
+  const { live, plans } = parts;
+  const figures = collectFigures(parts);
+  live?.run.seeInbox(figures.inbox);
+  return { ...figures, problems: findProblems(figures, live && incidentsOf(live, plans)) };
+}
+
+function incidentsOf({ run, intake, deliveries, health }: Live, plans: readonly Plan[]): Incidents {
+  // What befalls a shared or failover queue is told under its first sink.
+  const destinations = new Map(plans.map(({ sinks, destination }) => [sinks[0].id, destination]));
+  return {
+    pipeline: { discarded: intake.discarded.ongoing, inboxOverflow: run.inboxOverflow },
+    ofSource: (name) => ({ stepFailures: intake.stepFailures.get(name), losses: health.get(name)?.losses }),
+    ofSink(id) {
+      const destination = destinations.get(id) ?? '';
+      const delivery = deliveries.get(destination);
+      const drops = [delivery?.drops, intake.dropsOf(destination)].filter((each) => each !== undefined);
+      return { stepFailures: delivery?.stepFailures, drops };
+    },
+  };
+}
+
+function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): Figures {
   const { ledger, space } = spool;
   const traffic = live?.intake.traffic;
   const sinks = new Map<string, SinkStatus>();
@@ -108,19 +99,27 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
       const isFirst = !queues.has(queue);
       const status = sinkStatus(ledger, { id, destination, delivery, queue, isFirst, inherited });
       if (takesConsumers(options)) status.consumers = live?.deliveries.countConsumers(id) ?? 0;
-      if (delivery && status.consumers === 0)
-        status.state = live?.deliveries.isPaused(id) ? 'paused' : 'waiting';
+      if (delivery && status.consumers === 0) status.state = status.paused ? 'paused' : 'waiting';
       sinks.set(id, status);
       queues.add(queue);
     }
   }
   const sourceStatus = (name: string, dead = 0): SourceStatus => {
-    const { count, last } = gapsIn(ledger.checkpoints.get(name));
-    return { ...(traffic?.sources.get(name) ?? newSourceCounts()), dead, gaps: count, lastGap: last };
+    const { count, last, at } = gapsIn(ledger.checkpoints.get(name));
+    const error = live?.health.get(name)?.error ?? null;
+    return {
+      ...(traffic?.sources.get(name) ?? newSourceCounts()),
+      dead,
+      gaps: count,
+      lastGap: last,
+      lastGapAt: at,
+      error,
+    };
   };
   // A source that was named on the command line is in no config, but its gaps still count.
   const withGaps = [...ledger.checkpoints.keys()].filter((name) => sourceStatus(name).gaps > 0);
-  const names = [...sourceNames, ...(traffic?.sources.keys() ?? []), ...withGaps];
+  const failing = [...(live?.health ?? [])].flatMap(([name, { error }]) => (error === null ? [] : name));
+  const names = [...sourceNames, ...(traffic?.sources.keys() ?? []), ...withGaps, ...failing];
   const sources = new Map(names.map((name) => [name, sourceStatus(name)]));
   for (const destination of ledger.destinations) {
     const { owner } = parseDestination(destination);
@@ -136,6 +135,9 @@ export function collectStatus({ dir, spool, plans, sourceNames, live }: StatusPa
   const fullReason = whyFull(spool, live?.intake.blockedBy);
   return {
     running: live !== undefined,
+    startedAt: live?.run.startedAt ?? null,
+    reloadedAt: live?.run.reloadedAt ?? null,
+    reloadError: live?.run.reloadError ?? null,
     spool: {
       dir,
       bytes: ledger.bytes,
@@ -193,6 +195,7 @@ function sinkStatus(ledger: Ledger, place: SinkPlace): SinkStatus {
   const storedError = backlog > 0 ? ledger.lastErrors.get(id) : undefined;
   return {
     state: stateOf(outlet, postponedFor !== undefined),
+    paused: ledger.paused.has(id),
     delivered: counts[COUNTED.delivered(id)] ?? 0,
     backlog,
     backlogBytes: owed.reduce((sum, { bytes }) => sum + bytes, 0),

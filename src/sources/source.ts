@@ -6,6 +6,7 @@ import type { StepNote } from '../spool/inbox/step-notes.js';
 import type { Reporter } from '../support/reporter.js';
 import type { DescriptorBudget } from './budgets/descriptors.js';
 import type { MemoryBudget } from './budgets/memory.js';
+import type { SourceHealth } from './health.js';
 
 export interface Receipt extends Envelope {
   /**
@@ -26,6 +27,8 @@ export interface SourceContext {
   /** Where the config's relative paths start. */
   readonly baseDir: string;
   readonly report: Reporter;
+  /** Told when the source cannot read, and when it can again. */
+  readonly health: SourceHealth;
   /** Under `--once`: read what is there now, then end. */
   readonly once: boolean;
   /** This source's checkpoints, as they were when it started. */

@@ -42,6 +42,8 @@ export class Ledger {
   readonly checkpoints = new Map<string, TrackedMap<unknown>>();
   /** Why each failing sink last failed, so that it can be told while nothing runs. */
   readonly lastErrors = new TrackedMap<string>();
+  /** The sinks that an operator has paused. */
+  readonly paused = new TrackedMap<true>();
   /** Whether anything has changed since the last snapshot. */
   changed = false;
   readonly #received = new TrackedMap<Share>();
@@ -66,6 +68,7 @@ export class Ledger {
       }
       for (const [source, entries] of snapshot.checkpoints) this.#checkpointsOf(source).apply(entries);
       this.lastErrors.apply(snapshot.lastErrors);
+      this.paused.apply(snapshot.paused ?? []);
       this.#received.apply(snapshot.received);
       this.#turnedAway.apply(snapshot.turnedAway);
       this.#cursors.apply(snapshot.cursors);
@@ -98,6 +101,7 @@ export class Ledger {
       cursors: entriesOf(this.#cursors),
       checkpoints: Array.from(this.checkpoints, ([source, entries]) => [source, entriesOf(entries)]),
       lastErrors: entriesOf(this.lastErrors),
+      paused: entriesOf(this.paused),
     };
   }
 
@@ -165,6 +169,11 @@ export class Ledger {
 
   setLastError(sink: string, error: string | undefined): void {
     this.lastErrors.apply([[sink, error ?? null]]);
+    this.changed = true;
+  }
+
+  setPaused(sink: string, paused: boolean): void {
+    this.paused.apply([[sink, paused || null]]);
     this.changed = true;
   }
 

@@ -16,6 +16,7 @@ export interface Snapshot {
   cursors: Entries<Cursor>;
   checkpoints: [string, Entries<unknown>][];
   lastErrors: Entries<string>;
+  paused?: Entries<true>;
 }
 
 /** A map that remembers which keys have changed since the last snapshot. */

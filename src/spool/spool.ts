@@ -117,6 +117,11 @@ export class Spool {
     this.#noteChange();
   }
 
+  setPaused(sink: string, paused: boolean): void {
+    this.ledger.setPaused(sink, paused);
+    this.#noteChange();
+  }
+
   save(): Promise<void> {
     return this.#janitor.save();
   }

@@ -92,6 +92,8 @@ test("the route tester uses a source's options, and says what is wrong with a qu
 test('binding changes that come together are all applied when they are answered', async () => {
   const { logIn, call, snapshot } = await startAdmin();
   await logIn();
-  await Promise.all(['a', 'b', 'c'].map((pattern) => call('bind', { queue: 'keep', pattern, bound: true })));
-  expect((await snapshot()).topology.queues[0].bindings.sort()).toEqual(['a', 'b', 'c', 'core.#']);
+  await Promise.all(
+    ['a.#', 'b.#', 'c.#'].map((pattern) => call('bind', { queue: 'keep', pattern, bound: true })),
+  );
+  expect((await snapshot()).topology.queues[0].bindings.sort()).toEqual(['a.#', 'b.#', 'c.#', 'core.#']);
 });

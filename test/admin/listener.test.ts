@@ -80,6 +80,7 @@ test('/healthz names a failing sink, and fails only once the spool is full', asy
     status: 'ok',
     spool: { full: false, damaged: false },
     failing: [],
+    problems: [],
   });
   await send({ system: 'biz' });
   await until(async () =>

@@ -58,7 +58,7 @@ describe.each([true, false])('with the daemon running: %s', (running) => {
     const { url } = await startCollector(() => 503);
     const { cwd, cli, deliver } = await spoolWith(url, GOOD + BAD, { backlog: 2, state: 'failing' });
     writeFileSync(join(cwd, 'topiclog.yaml'), configOf());
-    await until(async () => (await cli('status')).includes('all/web: no longer in the config'));
+    await until(async () => (await cli('status')).includes('all/web has left the config'));
     expect(await cli('backlog', 'move', 'all/web', 'all/file')).toContain('moved 2 records');
     await deliver();
     await until(() => textOf(cwd, 'out.log') === GOOD + BAD);

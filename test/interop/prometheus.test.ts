@@ -22,6 +22,9 @@ test('promtool accepts the metrics and the rules, which name only metrics that e
   expect(await promtool(['check', 'rules', RULES])).toMatchObject({ code: 0 });
   for (const [name] of textOf(RULES).matchAll(/topiclog_\w+/g))
     expect(text).toMatch(new RegExp(`^${name}[ {]`, 'm'));
+  const kindsIn = (given: string) =>
+    new Set(given.match(/(?<=kind=~?")[^"]+/g).flatMap((each) => each.split('|')));
+  expect(kindsIn(textOf(RULES))).toEqual(kindsIn(text));
 });
 
 test('Prometheus scrapes the counts of what was sent, and the rules see the trouble', async () => {
@@ -72,6 +75,6 @@ test('Prometheus scrapes the counts of what was sent, and the rules see the trou
     );
   await until(async () => {
     const alerts = (await query('ALERTS')).map(({ metric }) => metric.alertname);
-    expect(alerts.sort()).toEqual(['TopiclogDeadLetters', 'TopiclogSinkFailing']);
+    expect(alerts.sort()).toEqual(['TopiclogDeadLetters', 'TopiclogDiscarding', 'TopiclogSinkFailing']);
   });
 });

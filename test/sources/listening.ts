@@ -1,4 +1,5 @@
 // A listener under test: inside the real daemon, or alone with a pipeline that the test can stall.
+
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
@@ -7,6 +8,7 @@ import { onTestFinished } from 'vitest';
 import type * as z from 'zod';
 import { DescriptorBudget } from '../../src/sources/budgets/descriptors.js';
 import { MemoryBudget } from '../../src/sources/budgets/memory.js';
+import { SourceHealth } from '../../src/sources/health.js';
 import type { SourceContext, SourceFactory } from '../../src/sources/source.js';
 import { Notifier } from '../../src/support/wait.js';
 import { linesOf, recordingReporter, scratch, startDaemon, until } from '../support/index.js';
@@ -58,6 +60,7 @@ export async function sourceAlone<Options>(
     report,
     once: false,
     checkpoints: new Map(),
+    health: new SourceHealth(),
     formerCheckpoints: new Map(),
     isOwnOutput: () => false,
     descriptors: new DescriptorBudget(() => Infinity),

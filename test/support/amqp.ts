@@ -1,4 +1,5 @@
 // What the AMQP tests share: a broker for the file, a plain client, and the sink and source on their contracts.
+
 import { once } from 'node:events';
 import { type AddressInfo, connect as connectSocket, createServer, type Socket } from 'node:net';
 import { connect, type GetMessage, type Options } from 'amqplib';
@@ -8,6 +9,7 @@ import { amqpSinkOptions } from '../../sinks/amqp/options.js';
 import type { Outcome, SinkContext } from '../../src/sink.js';
 import startSource from '../../src/sources/amqp/index.js';
 import { amqpSourceOptions } from '../../src/sources/amqp/options.js';
+import { SourceHealth } from '../../src/sources/health.js';
 import { Notifier } from '../../src/support/wait.js';
 import { batchOf, contextOf } from '../sinks/batches.js';
 import { recordingReporter } from './index.js';
@@ -106,6 +108,7 @@ export async function openSource(options: object, { once = false, syncing = true
     report,
     once,
     checkpoints: new Map(),
+    health: new SourceHealth(),
     formerCheckpoints: new Map(),
     isOwnOutput: () => false,
     get full() {

@@ -9,7 +9,7 @@ import { useAction, useWindowValue } from './hooks.js';
 import { type Live, useLive } from './live.js';
 import { Overview } from './overview.js';
 import { Badge, Button, Form, Notice, type Tone } from './parts.js';
-import { problemsOf } from './problems.js';
+import { toneOf } from './problems.js';
 import { RouteTester } from './route-tester.js';
 import { Tail } from './tail.js';
 
@@ -52,8 +52,8 @@ function LoginPage(): VNode {
 function verdictOn(live: Live | undefined, trouble: string | undefined): [Tone, string] {
   if (trouble) return ['bad', 'Disconnected'];
   if (!live) return ['quiet', 'Connecting'];
-  const [worst] = problemsOf(live);
-  return worst ? [worst.tone, 'Needs attention'] : ['good', 'Healthy'];
+  const [worst] = live.status.problems;
+  return worst ? [toneOf(worst), 'Needs attention'] : ['good', 'Healthy'];
 }
 
 function Console(): VNode {

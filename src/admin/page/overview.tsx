@@ -3,37 +3,16 @@ import type { ComponentChildren, VNode } from 'preact';
 import { linkTo } from './address.js';
 import { Chart, type Line } from './chart.js';
 import { age, counted, exact, perSecond, short, size } from './format.js';
-import type { Live } from './live.js';
 import { Panel, type ViewProps } from './parts.js';
-import { problemsOf } from './problems.js';
+import { Problems } from './problems.js';
 import { Topology } from './topology.js';
 
-const PROBLEMS_SHOWN = 3;
 const KEYS_SHOWN = 8;
 const RATE_LINES: Line[] = [
   { field: 'received', color: '#6574f0' },
   { field: 'delivered', color: '#14a583' },
 ];
 const BACKLOG_LINES: Line[] = [{ field: 'backlog', color: '#dd8a12' }];
-
-function Problems({ live }: { live: Live }): VNode {
-  const rows = problemsOf(live).map(({ tone, title, detail }) => (
-    <p key={title} class={`notice ${tone}`}>
-      <strong>{title}</strong> {detail}
-    </p>
-  ));
-  return (
-    <div class="problems">
-      {rows.slice(0, PROBLEMS_SHOWN)}
-      {rows.length > PROBLEMS_SHOWN && (
-        <details>
-          <summary>{rows.length - PROBLEMS_SHOWN} more</summary>
-          {rows.slice(PROBLEMS_SHOWN)}
-        </details>
-      )}
-    </div>
-  );
-}
 
 function Figure(props: { label: string; value: string; line?: Line; children: ComponentChildren }): VNode {
   return (
@@ -72,11 +51,13 @@ export function Overview({ live }: ViewProps): VNode {
   const received = total(Object.keys(status.sources).map(live.receiving));
   const delivered = total(Object.keys(status.sinks).map(live.delivering));
   const sinks = Object.values(status.sinks);
-  const oldest = Math.max(0, ...sinks.map((sink) => sink.oldestAgeMs ?? 0));
+  // A sink that has left the config has a backlog, but nothing reads its age.
+  const ages = sinks.flatMap((sink) => sink.oldestAgeMs ?? []);
+  const wait = ages.length > 0 ? `the oldest has waited ${age(Math.max(...ages))}` : 'waiting in the spool';
   const fate = topology.unrouted === undefined ? 'discarded' : `sent to ${topology.unrouted}`;
   return (
     <>
-      <Problems live={live} />
+      <Problems problems={status.problems} />
       <div class="pair">
         <section class="panel" aria-label="Rates">
           <div class="figures">
@@ -92,7 +73,7 @@ export function Overview({ live }: ViewProps): VNode {
         <section class="panel" aria-label="Backlog">
           <div class="figures">
             <Figure label="Backlog" value={short(backlog)} line={BACKLOG_LINES[0]}>
-              {backlog > 0 ? `the oldest has waited ${age(oldest)}` : 'nothing is waiting'}
+              {backlog > 0 ? wait : 'nothing is waiting'}
             </Figure>
             <Figure label="Spool" value={size(status.spool.bytes)}>
               of {size(status.spool.maxSize)}

@@ -99,7 +99,7 @@ export class InboxSource implements Source {
   catchUp(): Promise<boolean> {
     return this.#scans.run(() =>
       this.#scan().catch((error) => {
-        this.context.report.sparingly('inboxes', `cannot read the inboxes: ${describeError(error)}`);
+        this.#fail('inboxes', `cannot read the inboxes: ${describeError(error)}`);
         return false;
       }),
     );
@@ -140,10 +140,16 @@ export class InboxSource implements Source {
       }
       await this.#readFile(name).catch((error) => {
         heldBack.add(writer);
-        this.context.report.sparingly(writer, `cannot read the inbox ${name}: ${describeError(error)}`);
+        this.#fail(writer, `cannot read the inbox ${name}: ${describeError(error)}`);
       });
     }
+    if (heldBack.size === 0) this.context.health.recovered();
     return heldBack.size === 0;
+  }
+
+  #fail(topic: string, message: string): void {
+    this.context.report.sparingly(topic, message);
+    this.context.health.failed(message);
   }
 
   async #readFile(name: string): Promise<void> {

@@ -1,8 +1,9 @@
 // One process at a time owns a spool. It runs the pipeline, answers other processes, and follows the config file.
 import type { Socket } from 'node:net';
+import { readConfigText } from '../../config/file.js';
 import { refreshed } from '../../config/refresh.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
-import { reportFailedReload, watchConfig } from '../../config/watch.js';
+import { type ConfigWatcher, reportFailedReload, watchConfig } from '../../config/watch.js';
 import { Pipeline, type PipelineOptions } from '../../pipeline/pipeline.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
 import { prepareFolder, withSpoolPath } from '../../spool/folder.js';
@@ -49,6 +50,7 @@ export class Owner {
   /** Resolves when a daemon wants this app's spool, or another process has the folder now. `close` is then due. */
   readonly displaced = this.#displaced.promise;
   #control: Companion | undefined;
+  #watcher: ConfigWatcher | undefined;
   #inbox: InboxSource | undefined;
   #closed: Promise<void> | undefined;
 
@@ -112,28 +114,17 @@ export class Owner {
     this.#companions.push(companion);
   }
 
-  /** Reads the config file again. Returns why it was not applied, if it was not; that is reported too. */
+  /** Reads the config file again. Returns why it was not applied, or not wholly; that is reported too. */
   reload(): Promise<string | undefined> {
-    const { report, sources } = this.options;
     return this.#reloads.run(async () => {
-      const { file, fingerprint } = this.pipeline.config;
+      const { file } = this.pipeline.config;
       if (file === undefined || this.#closed) return undefined;
-      try {
-        const config = (await import('../../config/load.js')).loadConfig(file);
-        if (config.fingerprint !== fingerprint) {
-          prepareFolder({ ...config.spool, dir: this.pipeline.config.spool.dir });
-          await this.pipeline.reload(config, sources?.(config) ?? {});
-          this.lease.spool = config.spool;
-          if (this.lease.state === 'held') writeOwnerInfo(config.spool.dir, this.info);
-        }
-        for (const companion of this.#companions)
-          await companion.follow?.(config).catch((error) => report.say(describeError(error)));
-        report.say(`reloaded ${file}${config.fingerprint === fingerprint ? ', which has not changed' : ''}`);
-        return undefined;
-      } catch (error) {
-        reportFailedReload(error, report);
-        return describeError(error);
-      }
+      const error = await this.#apply(file).catch((thrown) => {
+        reportFailedReload(thrown, this.options.report);
+        return describeError(thrown);
+      });
+      this.pipeline.noteReload(error);
+      return error;
     });
   }
 
@@ -154,6 +145,30 @@ export class Owner {
     return this.#closed;
   }
 
+  /** Throws if the pipeline keeps its old config. Returns why a companion kept its own, if one did. */
+  async #apply(file: string): Promise<string | undefined> {
+    const { report, sources } = this.options;
+    const { pipeline } = this;
+    const { parseConfig } = await import('../../config/load.js');
+    const config = parseConfig(this.#watcher?.read() ?? readConfigText(file), file);
+    const isSame = config.fingerprint === pipeline.config.fingerprint;
+    if (!isSame || pipeline.sources.incomplete) {
+      prepareFolder({ ...config.spool, dir: pipeline.config.spool.dir });
+      await pipeline.reload(config, sources?.(config) ?? {});
+      this.lease.spool = config.spool;
+      if (this.lease.state === 'held') writeOwnerInfo(config.spool.dir, this.info);
+    }
+    let refusal: string | undefined;
+    for (const companion of this.#companions) {
+      await companion.follow?.(config).catch((error) => {
+        refusal = describeError(error);
+        report.say(refusal);
+      });
+    }
+    report.say(`reloaded ${file}${isSame ? ', which has not changed' : ''}`);
+    return refusal;
+  }
+
   async #begin(): Promise<void> {
     const { role, once, sources, opened } = this.options;
     const { config } = this.pipeline;
@@ -161,8 +176,10 @@ export class Owner {
     await opened?.(this.pipeline);
     await this.#serve();
     void this.#followLease();
-    if (config.file !== undefined && !once)
-      this.accompany(watchConfig(config.file, () => void this.reload()));
+    if (config.file !== undefined && !once) {
+      this.#watcher = watchConfig(config.file, () => void this.reload());
+      this.accompany(this.#watcher);
+    }
     await this.pipeline.sources.attach(INBOX, PLAIN_KEYING, async (context) => {
       this.#inbox = new InboxSource(config.spool.dir, this.announcements.watching(context));
       return this.#inbox;

@@ -29,6 +29,7 @@ const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
   purgeDead: (sink: string) => owner.pipeline.backlogs.purgeDead(sink),
   moveBacklog: (from: string, to: string) => owner.pipeline.backlogs.move(from, to),
   purgeBacklog: (sink: string) => owner.pipeline.backlogs.purge(sink),
+  setPaused: (sink: string, paused: boolean) => owner.pipeline.setPaused(sink, paused).then(() => paused),
   /** Shows that the owner's event loop is running. */
   ping: (): boolean => true,
   /** Asks an app that owns the spool to release it. */

@@ -54,6 +54,8 @@ export interface Stepped {
   records: Records | undefined;
   dropped: number;
   failed: number;
+  /** Why one of them failed, fit to show. */
+  failure?: string;
   /** Each has its index in the batch, if keys were given one by one. */
   deadLetters: (DeadLetter & { index: number })[];
 }
@@ -214,11 +216,10 @@ export class Steps {
       const reason = `${label} failed: ${cause}`;
       const fate = hides ? 'become dead letters' : 'go on as they were';
       // A module's error may quote the record.
-      if (!reported.has(step))
-        this.settings.advise(
-          label,
-          `${label} failed: ${this.#concealer.message(cause)}; such records ${fate}, and are counted`,
-        );
+      if (!reported.has(step)) {
+        stepped.failure = `${label} failed: ${this.#concealer.message(cause)}`;
+        this.settings.advise(label, `${stepped.failure}; such records ${fate}, and are counted`);
+      }
       reported.add(step);
       if (!hides || dead.has(index) || pass.acting[index] === DROPPED) continue;
       dead.add(index);

@@ -24,7 +24,7 @@ async function consume(
   stopping: AbortSignal,
   attempted: () => void,
 ): Promise<boolean> {
-  const { report } = context;
+  const { report, health } = context;
   const label = `source ${context.name}`;
   const brokers = new Brokers(options, label, context);
   const reader = new MessageReader(options, `queue "${options.queue}"`, report);
@@ -67,6 +67,7 @@ async function consume(
       const subscription = await subscribe().finally(attempted);
       const { link } = subscription;
       if (saidFailing) report.say(`${label}: reading queue "${options.queue}" at ${link.address}`);
+      health.recovered();
       failures = 0;
       saidFailing = false;
       const ending = await subscription.run(reader, stopping);
@@ -75,6 +76,7 @@ async function consume(
       report.sparingly(`${label} full`, `${label}: the spool has no room, so messages wait in the broker`);
     } catch (error) {
       if (stopping.aborted) return true;
+      health.failed(describeError(error));
       const problem = `${label}: ${describeError(error)}`;
       if (report.sparingly(problem, context.once ? problem : `${problem}; trying again`)) saidFailing = true;
       if (context.once) return false;

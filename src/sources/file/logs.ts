@@ -68,6 +68,9 @@ export class Logs {
   readonly #history: History;
   readonly #startsAtEnd: boolean;
   readonly #maxRecord: number;
+  /** The paths that cannot be read, each with the number of the scan at or after which it last failed. */
+  readonly #failing = new Map<string, number>();
+  #scans = 0;
   #isFirstScan = true;
   #expiredAt = -Infinity;
 
@@ -97,7 +100,7 @@ export class Logs {
       folders: new Folders(),
       countGap(message) {
         report.say(message);
-        files.store(GAPS, { count: ++gaps, last: message });
+        files.store(GAPS, { count: ++gaps, last: message, at: Date.now() });
       },
       inScope: this.inScope,
       isNewlyCovered: (log) => this.#isFirstScan && !wasCovered?.(log),
@@ -111,10 +114,13 @@ export class Logs {
     const cause = isDamage(error) ? 'it is not gzip data, or is damaged or unfinished: ' : '';
     const message = `cannot read ${path}: ${cause}${describeError(error)}`;
     this.#context.report.once(message, message);
+    this.#context.health.failed(message, path);
+    this.#failing.set(path, this.#scans);
   }
 
   /** Brings the known files in line with the disk. */
   async scan(triesLeft = SCAN_TRIES): Promise<Listing> {
+    if (triesLeft === SCAN_TRIES) this.#forgetMended();
     const listing = this.#paths.list();
     for (const [path, problem] of listing.problems) this.fail(path, problem);
     const scan = new Scan(this.#history, this.#context, listing, this.#isFirstScan);
@@ -166,6 +172,19 @@ export class Logs {
   close(): void {
     this.reader.commit();
     for (const file of this.files) this.files.close(file);
+  }
+
+  /** What cannot be read is tried again at or after each scan, except a damaged file that has not changed. */
+  #forgetMended(): void {
+    const stale = new Set([...this.#failing].flatMap(([path, scan]) => (scan < this.#scans ? path : [])));
+    this.#scans++;
+    if (stale.size === 0) return;
+    for (const { name, gone, damagedAt, saved } of this.files)
+      if (!gone && damagedAt === saved.size) stale.delete(name);
+    for (const path of stale) {
+      this.#failing.delete(path);
+      this.#context.health.recovered(path);
+    }
   }
 
   /** Has each file that is yet to start wait for the one that its logger wrote before it under another name. */

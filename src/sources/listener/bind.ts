@@ -16,7 +16,7 @@ export async function bound(
   server: EventEmitter & { address(): unknown },
   scheme: string,
   address: Address,
-  { name, report }: SourceContext,
+  { name, report, health }: SourceContext,
 ): Promise<void> {
   try {
     await once(server, 'listening');
@@ -24,7 +24,14 @@ export async function bound(
     const cause = CAUSES[errorCode(error) ?? ''] ?? describeError(error);
     throw new Error(`cannot listen on ${formatAddress(address)}: ${cause}`);
   }
-  server.on('error', (error) => report.sparingly(`${name} error`, `source ${name}: ${describeError(error)}`));
+  // A listener has recovered when it next takes a connection or a datagram.
+  const success = scheme === 'udp' ? 'message' : 'connection';
+  const recover = (): void => health.recovered();
+  server.on('error', (error) => {
+    report.sparingly(`${name} error`, `source ${name}: ${describeError(error)}`);
+    health.failed(describeError(error));
+    server.off(success, recover).once(success, recover);
+  });
   const { port } = server.address() as AddressInfo;
   report.say(`source ${name} listens on ${scheme}://${formatAddress({ host: address.host, port })}`);
 }

@@ -46,6 +46,7 @@ export async function startUdp(options: SyslogSourceOptions, context: SourceCont
     if (gatheredBytes >= BATCH_BYTES && waitingByAll < MAX_WAITING_BYTES) endBatch();
     if (gatheredBytes >= BATCH_BYTES) {
       dropped++;
+      context.health.losses.note(1, 'the spool had no room, and UDP cannot be paused');
       report.sparingly(
         `${name} full`,
         `source ${name}: the spool has no room, and UDP messages are being dropped`,

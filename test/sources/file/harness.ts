@@ -1,9 +1,11 @@
 // A file source on a spool that lives in memory, and outlasts the source's restarts.
+
 import { onTestFinished } from 'vitest';
 import { DescriptorBudget } from '../../../src/sources/budgets/descriptors.js';
 import { MemoryBudget } from '../../../src/sources/budgets/memory.js';
 import startFileSource from '../../../src/sources/file/index.js';
 import { fileSourceOptions } from '../../../src/sources/file/options.js';
+import { SourceHealth } from '../../../src/sources/health.js';
 import type { SourceContext } from '../../../src/sources/source.js';
 import { Notifier } from '../../../src/support/wait.js';
 import { recordingReporter, until } from '../../support/index.js';
@@ -76,6 +78,7 @@ export class Harness {
       report: this.#report,
       once,
       checkpoints: new Map(this.checkpoints),
+      health: new SourceHealth(),
       formerCheckpoints: this.former,
       isOwnOutput: (path) => this.ownOutputs.includes(path),
       descriptors: new DescriptorBudget(() => 256),

@@ -8,7 +8,8 @@ const FIRST_BYTES = 16 * KiB;
 /** The room that one huge record needed is given back. */
 const MAX_KEPT_BYTES = 8 * MiB;
 /** Below this, a loop is quicker than a call into the runtime. */
-const LONG_COPY = 200;
+const LONG_COPY = 640;
+const BLOCK_BYTES = 16;
 
 /** Text that is written again and again, encoded once and padded so that it can be copied by whole words. */
 export class Literal {
@@ -31,6 +32,20 @@ const ESCAPES = Array.from(
   { length: BACKSLASH + 1 },
   (_, byte) => new Literal(JSON.stringify(String.fromCharCode(byte)).slice(1, -1)),
 );
+
+/** The last block overlaps the one before. It gives up at bytes that read as a NaN, whose bits might change. */
+function copyBlocks(source: DataView, start: number, end: number, target: DataView, to: number): boolean {
+  const last = (end - BLOCK_BYTES) | 0;
+  const shift = (to - start) | 0;
+  for (let at = start; ; at = Math.min((at + BLOCK_BYTES) | 0, last)) {
+    const low = source.getFloat64(at, true);
+    const high = source.getFloat64((at + 8) | 0, true);
+    if (Number.isNaN(low) || Number.isNaN(high)) return false;
+    target.setFloat64((at + shift) | 0, low, true);
+    target.setFloat64((at + shift + 8) | 0, high, true);
+    if (at === last) return true;
+  }
+}
 
 export class ByteWriter {
   /** A loop of its own may write here directly, up to what it reserved, and then set `length`. */
@@ -83,12 +98,9 @@ export class ByteWriter {
     this.reserve(end - start);
     let at = this.length;
     this.length += end - start;
-    if (end - start > LONG_COPY) return void source.copy(this.bytes, at, start, end);
-    const from = this.#viewOf(source);
-    const view = this.#view;
-    let next = start;
-    for (; next + 4 <= end; next += 4, at += 4) view.setInt32(at, from.getInt32(next, true), true);
-    while (next < end) this.bytes[at++] = source[next++];
+    if (end - start < BLOCK_BYTES) while (start < end) this.bytes[at++] = source[start++];
+    else if (end - start > LONG_COPY || !copyBlocks(this.#viewOf(source), start, end, this.#view, at))
+      source.copy(this.bytes, at, start, end);
   }
 
   /** Copies the few bytes that another writer holds. */

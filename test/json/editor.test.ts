@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ByteWriter } from '../../src/json/byte-writer.js';
 import { Editor, setFields } from '../../src/json/editor.js';
 import { forEachField } from '../../src/json/top-fields.js';
 import { objectTexts, SEEDED } from '../record/support.js';
@@ -29,4 +30,17 @@ test('removing and appending fields agrees with the same edits on the parsed obj
     }),
     SEEDED,
   );
+});
+
+test('copies any bytes as they are, also those that read as a NaN', () => {
+  const source = Buffer.concat([
+    Buffer.from('plain text, '.repeat(4)),
+    Buffer.alloc(64, '01000000f0f4f07fff', 'hex'),
+  ]);
+  for (let start = 0; start < source.length; start++)
+    for (let end = start; end <= source.length; end++) {
+      const output = new ByteWriter(0);
+      output.copy(source, start, end);
+      if (!output.written().equals(source.subarray(start, end))) expect.fail(`from ${start} to ${end}`);
+    }
 });

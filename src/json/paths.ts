@@ -61,6 +61,8 @@ export class PathState {
   /** Equal for two states of the same paths that match the same values inside. Empty if they match none. */
   readonly inside: string;
   readonly #remaining: readonly Position[];
+  /** The states one word further on, as far as they are known. All words that no path names here are under ANY. */
+  readonly #next: Map<Position['step'], PathState | undefined>;
 
   /** The state at a record itself. */
   static of(paths: readonly Path[]): PathState {
@@ -74,6 +76,7 @@ export class PathState {
     const arrived = positions.find(({ step }) => step === undefined)?.path;
     this.slot = arrived?.slot ?? NO_SLOT;
     this.#remaining = arrived?.whole ? [] : positions.filter(({ step }) => step !== undefined);
+    this.#next = new Map(this.#remaining.map(({ step }) => [step, undefined]));
     this.inside = this.#remaining.map(({ id }) => id).join();
     for (const { step } of this.#remaining) {
       if (typeof step === 'string' && /^\d+$/.test(step))
@@ -83,6 +86,18 @@ export class PathState {
 
   /** The state at a field, or of an array element by its index. */
   enter(name: string): PathState {
+    if (name.includes('.')) return this.#follow(name);
+    const word = this.#next.has(name) ? name : ANY;
+    let state = this.#next.get(word);
+    if (state === undefined) {
+      state = this.#follow(name);
+      // Under `**` the states go on without end.
+      if (word === ANY || !this.#next.has(ANY_DEPTH)) this.#next.set(word, state);
+    }
+    return state;
+  }
+
+  #follow(name: string): PathState {
     let reached = new Set(this.#remaining);
     for (let start = 0; start <= name.length && reached.size > 0; ) {
       const dot = name.indexOf('.', start);

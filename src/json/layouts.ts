@@ -16,6 +16,10 @@ const MAX_NODES = 16_384;
 const BACKOFF_RECORDS = 256;
 /** After so many of those, all is forgotten, in case the input has changed. */
 const MAX_FAILURES = 512;
+/** How many levels of objects a layout spells out. `flat` is for records with ids as names, such as {"by":{"u7":1}}. */
+const DEPTH = { usual: 4, flat: 1 };
+/** Layouts turn flat after so many failures in a row, with fewer than so many matches before each. */
+const STREAK = { failures: 4, matches: 8 * BACKOFF_RECORDS };
 
 /** Where a wanted value starts and ends, each as a distance from the start of some prefix. */
 export interface Mark {
@@ -79,10 +83,14 @@ export class Layouts {
   /** After a match: where each prefix stood, and which layout it was. */
   readonly prefixStarts = new Int32Array(MAX_PREFIXES);
   matched: Layout = { prefixCount: 0, holdsOnlyScalars: true, marks: [] };
+  depth = DEPTH.usual;
   #first: LayoutNode | undefined = undefined;
   #nodes = 0;
   #backoff = 0;
   #failures = 0;
+  #streak = 0;
+  /** Since the last failure. */
+  #matches = 0;
 
   constructor(private readonly multiline: boolean) {}
 
@@ -112,6 +120,7 @@ export class Layouts {
         prefixStarts[prefix] = at;
         if (node.layout !== undefined) {
           this.matched = node.layout;
+          this.#matches = (this.#matches + 1) | 0;
           return end;
         }
         if (node.opener === 0) end = skipScalar(bytes, view, end);
@@ -147,9 +156,16 @@ export class Layouts {
       return;
     }
     this.#backoff = BACKOFF_RECORDS;
-    if (++this.#failures < MAX_FAILURES) return;
+    this.#streak = this.#matches < STREAK.matches ? this.#streak + 1 : 0;
+    this.#matches = 0;
+    if (this.#streak === STREAK.failures && this.depth === DEPTH.usual) this.#restart(DEPTH.flat);
+    else if (++this.#failures === MAX_FAILURES) this.#restart(DEPTH.usual);
+  }
+
+  #restart(depth: number): void {
+    this.depth = depth;
     this.#first = undefined;
-    this.#nodes = this.#failures = 0;
+    this.#nodes = this.#failures = this.#streak = 0;
   }
 
   /** Gives the last prefix's node, or undefined where too many layouts branch at one node. */

@@ -5,8 +5,6 @@ import { type Span, skipBlanks, skipScalar } from './tokens.js';
 
 export const MAX_PREFIXES = 256;
 const MAX_PREFIX_BYTES = 512;
-/** Arrays, and objects deeper than this, differ from record to record. Each is one value unless a path enters it. */
-const MAX_LAYOUT_DEPTH = 4;
 
 export interface Prefix extends Span {
   /** The byte that opens the value after it, if that is a whole object or array; else 0. */
@@ -14,7 +12,8 @@ export interface Prefix extends Span {
 }
 
 /**
- * `deadEnds` has the start and end of each object or array that no path leads into.
+ * `deadEnds` has the start and end of each object or array that no path leads into. In those, an array is one value,
+ * and so is an object deeper than `maxDepth`: they differ from record to record.
  * Undefined for a record with too many prefixes, or too long a one.
  */
 export function findPrefixes(
@@ -22,6 +21,7 @@ export function findPrefixes(
   view: DataView,
   record: Span,
   deadEnds: readonly number[],
+  maxDepth: number,
 ): Prefix[] | undefined {
   const prefixes: Prefix[] = [];
   let start = record.start;
@@ -29,7 +29,7 @@ export function findPrefixes(
     const byte = bytes[at];
     while (deadEnds[edgesPassed] <= at) edgesPassed++;
     const inDeadEnd = edgesPassed % 2 === 1;
-    const isWhole = inDeadEnd && opensContainer(byte) && (byte === OPEN_BRACKET || depth >= MAX_LAYOUT_DEPTH);
+    const isWhole = inDeadEnd && opensContainer(byte) && (byte === OPEN_BRACKET || depth >= maxDepth);
     const after = isWhole ? skipContainer(bytes, view, at, true) : skipScalar(bytes, view, at);
     if (after === INVALID) {
       if (opensContainer(byte)) depth++;

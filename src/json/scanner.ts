@@ -117,7 +117,13 @@ export class Scanner {
     const end = this.#readRecord(start);
     if (this.#stack.length > USUAL_STACK_SIZE) this.#stack = new Int32Array(USUAL_STACK_SIZE);
     if (end !== INVALID && !this.#isHuge && this.#layouts.wantsMore()) {
-      const prefixes = findPrefixes(this.bytes, this.view, { start, end }, this.#deadEnds);
+      const prefixes = findPrefixes(
+        this.bytes,
+        this.view,
+        { start, end },
+        this.#deadEnds,
+        this.#layouts.depth,
+      );
       this.#layouts.learn(this.bytes, this.view, prefixes, this.hits.slice(0, this.hitCount));
     }
     return end;

@@ -167,3 +167,17 @@ test('finds fields among more names, and longer ones, than it remembers', () => 
     expect(finder.field(`${long}.b`).start).toBe(bytes.length - 3);
   }
 });
+
+test.each([[[]], [['by', 'u7']], [['n']]])(
+  'records with ids as nested names come to have a layout (%j)',
+  (steps) => {
+    const paths = steps.length > 0 ? [{ steps, slot: 0 }] : [];
+    const learnt = new Scanner(paths);
+    const recordOf = (n: number, value = '1') =>
+      Buffer.from(`{"by":{"in":{"u${n}":${value}},"u7":2},"n":${n}}`);
+    for (let n = 0; n < 2000; n++) learnt.scan(recordOf(n), 0);
+    for (const bytes of [recordOf(2000, '1,'), recordOf(2001, '[{}]'), recordOf(2002)])
+      expect(found(learnt, bytes)).toEqual(found(new Scanner(paths), bytes));
+    expect(learnt.layout).toBeDefined();
+  },
+);

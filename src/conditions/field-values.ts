@@ -72,7 +72,12 @@ export class FieldValues implements Span {
 
   /** Whether its bytes must be decoded before they are compared. */
   get hasEscapes(): boolean {
-    const { bytes, end } = this;
+    return this.hasEscapesBefore(this.end);
+  }
+
+  hasEscapesBefore(offset: number): boolean {
+    const { bytes } = this;
+    const end = Math.min(offset, this.end);
     for (let at = this.start; at < end; at++) if (bytes[at] === BACKSLASH) return true;
     return false;
   }

@@ -88,7 +88,9 @@ function valueTest({ operator, operand }: FieldTest): Predicate {
       };
     case 'prefix':
       return (values) => {
-        if (values.isString && !values.hasEscapes) return standsAt(wanted, values, values.start + 1);
+        const first = values.start + 1;
+        if (values.isString && !values.hasEscapesBefore(first + wanted.length))
+          return standsAt(wanted, values, first);
         return values.isScalar && values.text().startsWith(text);
       };
     case 'contains':

@@ -3,7 +3,7 @@
 import { CLOSE_BRACKET, COLON, DOT, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
 import { byteSet, isDigit, viewOf } from '../json/tokens.js';
 import type { Levels } from './levels.js';
-import { AFTER_TIME, BEFORE_MESSAGE, NONE, OPENINGS, ShapeMatcher } from './text-shapes.js';
+import { AFTER_TIME, ANY_AFTER_TIME, BEFORE_MESSAGE, NONE, OPENINGS, ShapeMatcher } from './text-shapes.js';
 import { type Word, Words } from './text-words.js';
 import type { Instant, TimeReader } from './time.js';
 
@@ -67,7 +67,10 @@ export class TextHead {
   }
 
   #levelByShape(bytes: Buffer, from: number, to: number): string | undefined {
-    shapes ??= { openings: new ShapeMatcher(OPENINGS), afterTime: new ShapeMatcher(AFTER_TIME) };
+    shapes ??= {
+      openings: new ShapeMatcher(OPENINGS),
+      afterTime: new ShapeMatcher(AFTER_TIME, ANY_AFTER_TIME),
+    };
     if (from < this.#textStart || Math.min(to, from + SHAPE_BYTES) > this.#textStart + this.#text.length) {
       this.#textStart = from;
       this.#text = bytes.toString('latin1', from, from + 2 * SHAPE_BYTES);

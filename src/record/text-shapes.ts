@@ -72,14 +72,17 @@ export const AFTER_TIME: Shapes = {
   debug: [letter('D'), secondLine('FINE')],
 };
 
+/** Takes all that AFTER_TIME does, and tries each shape once instead of once for each level. */
+export const ANY_AFTER_TIME = [...status('1-5'), letter('WEFCID'), secondLine('(?:WARNING|SEVERE|FINE)')];
+
 /** Finds which of some shapes stands at an offset, and makes no object on the way. */
 export class ShapeMatcher {
   readonly #any: RegExp;
   readonly #levels: { level: string; expression: RegExp }[];
 
-  constructor(shapes: Shapes) {
+  constructor(shapes: Shapes, any = Object.values(shapes).flat()) {
     const anyOf = (expressions: readonly string[]): RegExp => new RegExp(expressions.join('|'), 'my');
-    this.#any = anyOf(Object.values(shapes).flat());
+    this.#any = anyOf(any);
     this.#levels = Object.entries(shapes).map(([level, each]) => ({ level, expression: anyOf(each) }));
   }
 

@@ -9,6 +9,14 @@ const BATCH_MS = 2000;
 const SUSPEND_MS = 10_000;
 const QUICK_STEPS = 2e7;
 
+const { raw } = String;
+const CLASS = raw`\[(?:\\.|[^\]\\])*\]`;
+const REPEAT = raw`(?:[*+]|\{\d+(?:,\d*)?\})`;
+const RUN = raw`(\\[dswDSW]|${CLASS})${REPEAT}`;
+const SEPARATOR = raw`(\\\W|[ ,:;=@_-])`;
+/** A list such as `(\d+\.){3}` or `(/\w+)+`; an escape; a class; or the mark of a special group. */
+const TOKEN = raw`\((?:\?:)?(?:${RUN}${SEPARATOR}|${SEPARATOR}${RUN})\)${REPEAT}|\\[^1-9k]|${CLASS}|(?<=\()\?`;
+
 let runner: { script: Script; context: Context } | undefined;
 
 /** Calls `task`, and throws if it is still running after `ms`. */
@@ -31,10 +39,15 @@ export function cpuMs(): number {
 
 /**
  * The longest text on which an expression is certain to be quick, so that a small batch can do without the limit.
- * Each repetition can multiply the steps by the text's length, and each choice by two. A repeated group has no bound.
+ * Each repetition can multiply the steps by the text's length, and each choice by two. A repeated group has no bound,
+ * except for a list whose items cannot hold its separator: that splits a text in one way only, and is one repetition.
  */
-export function quickLength({ source }: RegExp): number {
-  const syntax = source.replace(/\\[^1-9k]|\[(?:\\.|[^\]\\])*\]|(?<=\()\?/g, '.');
+export function quickLength({ source, flags }: RegExp): number {
+  const syntax = source.replace(new RegExp(TOKEN, 'g'), (_, itemBefore, after, before, itemAfter) => {
+    const [item, separator] = [itemBefore ?? itemAfter, after ?? before];
+    if (item === undefined) return '.';
+    return new RegExp(item, flags).test(separator.at(-1)) ? '(.*)*' : '.*';
+  });
   if (/\)[*+{]/.test(syntax)) return 0;
   const repetitions = syntax.match(/[*+\\]|\{\d+,/g)?.length ?? 0;
   const choices = syntax.match(/[|?]/g)?.length ?? 0;

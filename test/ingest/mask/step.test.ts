@@ -56,6 +56,12 @@ test('a record on which a pattern takes too long is a dead letter that holds no 
 test.each([
   ['(a+)+$', 0],
   ['(?:a|aa){2,}', 0],
+  ['(\\S+,)+$', 0],
+  ['(\\w+_)+$', 0],
+  ['(a+\\(\\d+,)+$', 0],
+  ['((\\d+,)+)+$', 0],
+  ['^(?:/[^/]+)+$', 4472],
+  ['(\\d{1,3}\\.){3}\\d+', 271],
   ['a.*b.*c.*d', 66],
   ['sk_[a-z*]+\\+', 4472],
 ])('%s runs with no time limit on up to %i bytes', (source, length) => {

@@ -49,6 +49,10 @@ export class RecordBatch implements Batch {
     return `${this.#columns.spoolId}-`;
   }
 
+  get hasOwnIds(): boolean {
+    return this.#columns.ids !== undefined;
+  }
+
   get indexes(): number[] {
     return Array.from({ length: this.count }, (_, index) => index);
   }

@@ -8,6 +8,7 @@
 // 4. The sink's `Settlement` acts on the outcome. A batch to retry goes back in the queue, and a refused one
 //    goes to the `PoisonDetector`. Any other is settled: delivered, postponed or made dead letters.
 // 5. `Progress` moves the cursor past what is settled, and the spool may then delete it.
+// `CrashGuard` stands between an outlet and its consumer, and finds a record that kills consumers.
 // A sink that takes a `Bulk` reads it from the spool itself, and the queue only shows the oldest record.
 // `Shedder` settles records that are past a limit, and `WaitingRoom` brings postponed ones back.
 //
@@ -24,6 +25,7 @@ import { formatCount, KiB } from '../support/units.js';
 import { Alarm, Notifier, within } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { AllWithheld, BacklogBulk } from './bulk.js';
+import { CrashGuard } from './crash-guard.js';
 import { COUNTED } from './destinations.js';
 import { type Edit, presenter, type QueueEdits, queueEditor, redactor, type Withheld } from './edits.js';
 import { Feed } from './feed.js';
@@ -81,6 +83,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly #edit: Edit;
   readonly #shedder: Shedder;
   readonly #waitingRoom: WaitingRoom;
+  /** Only where there is a consumer sink. */
+  readonly #crashes: CrashGuard | undefined;
   readonly #aborting = new AbortController();
   readonly #answered = new Notifier();
   readonly #alarm = new Alarm(() => this.dispatch());
@@ -117,6 +121,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     });
     this.#waitingRoom = new WaitingRoom(spool, destination, plan.sinks[0].options.retry);
     this.#shedder = new Shedder(plan, queue, progress, report);
+    if (plan.sinks.some(({ options }) => parts.takesConsumers(options)))
+      this.#crashes = new CrashGuard(progress);
     setMaxListeners(0, this.#aborting.signal); // Each batch in flight may listen.
     for (const sink of plan.sinks) if (!parts.takesConsumers(sink.options)) this.#addOutlet(sink);
     for (const outlet of this.outlets) this.#open(outlet);
@@ -165,6 +171,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
 
   /** The consumer gets no more, and must answer the batches that it holds at once. */
   detach(consumer: Consumer): void {
+    if (consumer.died) this.#crashes?.died();
     for (const outlet of this.outlets) outlet.detached ||= outlet.consumer === consumer;
     this.dispatch();
   }
@@ -209,6 +216,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     await within(GIVE_UP_MS, Promise.all(this.outlets.map((outlet) => outlet.close())));
     this.#state = 'stopped';
     await this.#waitingRoom.close();
+    await this.#crashes?.stop();
     await this.progress.flush().catch(() => {}); // The spool cannot be written: the records come again.
   }
 
@@ -216,6 +224,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const { plan, parts, progress } = this;
     const { report, isPaused } = parts;
     const redact = this.#redact;
+    const crashes = this.#crashes;
     const saveCheckpoint = async (checkpoint: unknown): Promise<void> => {
       if (this.#state === 'stopped') throw new Error('the sink was stopped');
       await progress.saveCheckpoint(id, outlet.acceptCheckpoint(checkpoint));
@@ -223,7 +232,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const exclusive = plan.mode === 'each' && !consumer;
     const stored = (): unknown => progress.cursor.checkpoints[id];
     const open = async (): Promise<Sink> =>
-      consumer ??
+      (consumer && crashes?.watch(consumer)) ??
       parts.openSink(options, {
         id,
         spoolDir: parts.spool.dir,
@@ -234,6 +243,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     const present = presenter(this.#edit, options);
     const outlet: Outlet = new Outlet(id, {
       consumer,
+      room: consumer && crashes && (() => crashes.roomOf(consumer, outlet.busy > 0)),
       retry: options.retry,
       report,
       isPaused,

@@ -28,11 +28,17 @@ export const tidyReason = (reason: unknown): string =>
 export interface Consumer extends Sink {
   /** How many more records it takes now. */
   readonly room: number;
+  /** The most records that it holds at once. */
+  readonly prefetch: number;
+  /** Its process has ended with records in hand. */
+  readonly died: boolean;
   deliver(batch: RecordBatch, signal: AbortSignal): Promise<Outcome>;
 }
 
 export interface OutletParts {
   consumer?: Consumer;
+  /** How many more records its consumer may be sent now. */
+  room?(): number;
   retry: SinkOptions['retry'];
   report: Reporter;
   exclusive: boolean;
@@ -82,7 +88,7 @@ export class Outlet {
 
   /** The most records that its next batch may hold. */
   get maxRecords(): number {
-    return Math.min(this.limits.records, this.consumer?.room ?? Infinity);
+    return Math.min(this.limits.records, this.parts.room?.() ?? Infinity);
   }
 
   get paused(): boolean {

@@ -163,6 +163,11 @@ export class PoisonDetector {
     this.#pause(true);
   }
 
+  /** The sink took the probe without trying it, and would do so again. */
+  probeSkipped({ kind }: Probe): void {
+    if (kind === 'duplicate') this.#acceptedRecord = undefined;
+  }
+
   /** The sink failed for a reason other than a refusal, so no new record may end its pause. */
   interrupted(): void {
     this.#resume();

@@ -22,6 +22,9 @@ export interface SettlementParts {
   onAccepted(): void;
 }
 
+/** Delivered, but by a handler that did nothing with it, so that it does not show the sink to be working. */
+export const SKIPPED: RecordOutcome = { kind: 'delivered' };
+
 const reasonsOf = (failures: readonly RecordOutcome[]): string[] =>
   failures.map((each) => (each as { reason: string }).reason);
 
@@ -73,8 +76,11 @@ export class Settlement {
     else {
       if (probe.kind !== 'duplicate')
         this.parts.queue.markDelivered(batch, COUNTED.delivered(this.outlet.id));
-      this.outlet.succeeded();
-      this.#accept(batch, attempt);
+      if (outcome === SKIPPED) this.detector.probeSkipped(probe);
+      else {
+        this.outlet.succeeded();
+        this.#accept(batch, attempt);
+      }
     }
   }
 
@@ -105,9 +111,11 @@ export class Settlement {
     const all = batch.indexes;
     const part = (indexes: number[]): RecordBatch =>
       indexes.length === all.length ? batch : batch.copy(indexes);
+    const skipped = all.filter((index) => outcomes[index] === SKIPPED);
+    if (skipped.length > 0) this.parts.progress.settle(part(skipped), COUNTED.delivered(this.outlet.id));
     // Refusals and retries come last: a success beside them proves nothing, and must not cancel their backoff.
     for (const kind of ['delivered', 'rejected', 'postponed', 'refused', 'retry'] as const) {
-      const indexes = all.filter((index) => outcomes[index].kind === kind);
+      const indexes = all.filter((index) => outcomes[index].kind === kind && outcomes[index] !== SKIPPED);
       if (indexes.length === 0) continue;
       const alike = indexes.map((index) => outcomes[index]);
       if (kind !== 'refused') this.#settleAlike(part(indexes), attempt, alike);

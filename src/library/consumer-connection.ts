@@ -6,6 +6,7 @@ import {
   batchRecords,
   CONSUME,
   type ConsumeArgs,
+  GOODBYE,
   HEARTBEAT_MS,
 } from '../host/consumers/protocol.js';
 import { HANGUP_CODES, pingOwner, sendRequest } from '../host/owner/control-client.js';
@@ -16,6 +17,8 @@ import { within } from '../support/wait.js';
 
 /** How long a consumer that closes waits for the owner to have read its last answers. */
 const HANGUP_MS = 1000;
+
+export type Verdict = 'acknowledged' | 'skipped' | { refusal: string };
 
 export interface ReceivedBatch {
   head: BatchHead;
@@ -77,14 +80,14 @@ export class ConsumerConnection {
   }
 
   /**
-   * Without a `refusal` it acknowledges. Answers gather until they make room for a full batch, or this turn of the
+   * Answers gather until they make room for a full batch, or this turn of the
    * event loop ends. Sent batch by batch, they would keep every small batch small for ever.
    */
-  answer(batch: ReceivedBatch, index: number, refusal?: string): void {
+  answer(batch: ReceivedBatch, index: number, verdict: Verdict): void {
     if (!batch.answer) this.#answered.push(batch);
-    batch.answer ??= { batch: batch.head.batch, acknowledged: [], refused: [] };
-    if (refusal === undefined) batch.answer.acknowledged.push(index);
-    else batch.answer.refused.push([index, refusal]);
+    batch.answer ??= { batch: batch.head.batch, acknowledged: [], skipped: [], refused: [] };
+    if (typeof verdict === 'string') batch.answer[verdict].push(index);
+    else batch.answer.refused.push([index, verdict.refusal]);
     this.#unanswered--;
     if (++this.#gathered >= this.batchRecords) this.#sendAnswers();
     else if (!this.#sendIsDue) {
@@ -98,7 +101,7 @@ export class ConsumerConnection {
 
   async close(): Promise<void> {
     this.#sendAnswers();
-    this.socket.end();
+    if (this.isOpen) this.socket.end(`${GOODBYE}\n`);
     await within(HANGUP_MS, this.#hungUp);
     this.socket.destroy();
   }

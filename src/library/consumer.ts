@@ -7,6 +7,7 @@ import { describeError } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
 import { Alarm, Notifier, sleep, within } from '../support/wait.js';
 import { ConsumerConnection, type ReceivedBatch } from './consumer-connection.js';
+import { SkipDetector } from './skips.js';
 import type { Consumer, Handler } from './types.js';
 
 /** How often it looks for an owner while there is none. Its timer or its socket keeps the process alive. */
@@ -32,7 +33,10 @@ interface Call {
   connection: ConsumerConnection;
   batch: ReceivedBatch;
   index: number;
+  id: string;
   dueAt: number;
+  /** See `SkipDetector.begin`. */
+  round: number;
   /** Where it is among the calls that are awaited. */
   slot: number;
 }
@@ -44,6 +48,7 @@ export class QueueConsumer<Fields> implements Consumer {
   /** Those that are awaited, in no order. A Set would keep making its table anew. */
   readonly #calls: Call[] = [];
   readonly #timeouts = new Alarm(() => this.#timeOut());
+  readonly #skips = new SkipDetector();
   readonly #following: Promise<void>;
   #connection: ConsumerConnection | undefined;
   #closed: Promise<void> | undefined;
@@ -98,12 +103,23 @@ export class QueueConsumer<Fields> implements Consumer {
     const hasRoom = (): boolean => this.#calls.length < prefetch;
     let turnAt = 0;
     for await (const batch of connection.batches()) {
+      const { ids, idPrefix, sequences } = batch.head;
       for (let index = 0; index < batch.lines.length; index++) {
         if (!hasRoom()) await this.#handled.until(() => hasRoom() || isOver());
         if (isOver()) break;
         if (this.#calls.length === 0) this.#timeouts.set(timeoutMs, { keepAlive: false });
         const now = performance.now();
-        void this.#handle({ connection, batch, index, dueAt: now + timeoutMs, slot: this.#calls.length });
+        const id = ids?.[index] ?? idPrefix + sequences[index];
+        const round = this.#skips.begin();
+        void this.#handle({
+          connection,
+          batch,
+          index,
+          id,
+          dueAt: now + timeoutMs,
+          round,
+          slot: this.#calls.length,
+        });
         if (now < turnAt) continue;
         await new Promise(setImmediate);
         turnAt = performance.now() + TURN_MS;
@@ -112,13 +128,12 @@ export class QueueConsumer<Fields> implements Consumer {
   }
 
   async #handle(call: Call): Promise<void> {
-    const { batch, index } = call;
-    const { keys, idPrefix, sequences } = batch.head;
+    const { batch, index, id } = call;
     const { handler } = this.parts;
     const line = batch.lines[index];
     this.#calls.push(call);
     try {
-      await handler({ key: keys[index], record: JSON.parse(line), id: idPrefix + sequences[index], line });
+      await handler({ key: batch.head.keys[index], record: JSON.parse(line), id, line });
       this.#answer(call);
     } catch (error) {
       this.#answer(call, tidyReason(describeError(error)));
@@ -132,9 +147,14 @@ export class QueueConsumer<Fields> implements Consumer {
     if (last !== call) this.#calls[call.slot] = last;
     last.slot = call.slot;
     const { sink, report } = this.parts;
-    if (refusal !== undefined)
+    const { connection, batch, index, id, round } = call;
+    if (refusal === undefined)
+      connection.answer(batch, index, this.#skips.succeeded(id, round) ? 'skipped' : 'acknowledged');
+    else {
+      this.#skips.failed(id, round, refusal);
       report.sparingly(`handler ${sink}`, `the handler for ${sink} failed: ${refusal}`);
-    call.connection.answer(call.batch, call.index, refusal);
+      connection.answer(batch, index, { refusal });
+    }
     this.#handled.notify();
   }
 

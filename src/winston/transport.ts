@@ -3,7 +3,8 @@ import type { Writable } from 'node:stream';
 import winston, { type transport as TransportStream } from 'winston';
 import type { LogStream, PinoLogger } from '../host/app/log-stream.js';
 import { type Destination, type DestinationOptions, destination } from '../pino/index.js';
-import { type Fields, type Info, isObject, keepingError, SPLAT } from './info.js';
+import { callFieldsOf, type Logger, watchCalls } from './call-fields.js';
+import { type Fields, type Info, isObject, keepingError } from './info.js';
 import { recordOf } from './record.js';
 
 type WinstonOptions = Pick<
@@ -27,7 +28,7 @@ export class TopiclogTransport extends Transport {
   readonly name = 'topiclog';
   /** Undefined for a stream that the caller gave. */
   readonly #options: DestinationOptions | undefined;
-  readonly #loggers = new Set<{ defaultMeta?: Fields | null; levels?: object }>();
+  readonly #loggers = new Set<Logger>();
   #stream: Stream;
   #isClosed = false;
   #info: Info = {};
@@ -97,6 +98,7 @@ export class TopiclogTransport extends Transport {
     if (this.#isClosed) this.#stream = destination(this.#options) as Stream;
     this.#isClosed = false;
     this.#loggers.add(logger);
+    watchCalls(logger);
     this.#followFirstLogger();
   }
 
@@ -117,19 +119,11 @@ export class TopiclogTransport extends Transport {
     await this.#stream.close?.();
   }
 
-  /**
-   * winston mixes the logger's fields with the call's, and of a call with one object keeps no trace of which is
-   * which. There a `name` is most often a person's or an error's, so it counts only in `defaultMeta`.
-   */
+  /** A `name` is most often a person's or an error's, so it counts only in `defaultMeta`. */
   #loggerFields(): Fields {
     const { name: _, ...fields } = this.#info;
     for (const name in callFieldsOf(this.#info)) delete fields[name];
     const [logger, another] = this.#loggers;
     return { ...(another ? undefined : logger?.defaultMeta), ...fields };
   }
-}
-
-function callFieldsOf(info: Info): object | undefined {
-  const fields = info[SPLAT]?.[0];
-  return isObject(fields) ? fields : undefined;
 }

@@ -1,14 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { soleAnswer } from '../../src/host/owner/client.js';
-import { askOwner } from '../../src/host/owner/control-client.js';
 import type { Pipeline, QueuedMessage } from '../../src/index.js';
-import type { Status } from '../../src/pipeline/status.js';
 import { deferred } from '../../src/support/wait.js';
 import { appFolder, upTo, withDestination } from '../support/apps.js';
 import { startDaemon, until } from '../support/index.js';
 import { openIn } from './open-in.js';
+import { ownerStatus } from './owner-status.js';
 
 const SINK = 'audit/db';
 const config = (queue = '', sinks = '') => `
@@ -21,10 +19,7 @@ const sorted = (numbers: Iterable<number>) => [...numbers].sort((a, b) => a - b)
 const publish = (pipeline: Pipeline, numbers: number[]) =>
   Promise.all(numbers.map((n) => pipeline.publish('a.b', { n })));
 
-async function statusIn({ cwd }: { cwd: string }) {
-  const answers = await askOwner(join(cwd, 'spool'), 'status', []);
-  return ((await soleAnswer(answers as AsyncIterable<unknown>)) as Status).sinks[SINK];
-}
+const statusIn = async (app: { cwd: string }) => (await ownerStatus(app)).sinks[SINK];
 const reaches = (app: { cwd: string }, expected: object) =>
   until(async () => expect(await statusIn(app)).toMatchObject(expected));
 
@@ -169,6 +164,87 @@ test('a handler that skips what it has seen makes no dead letter of a backlog in
   consume(pipeline, (n) => seen.has(n) || (fails(n) ?? seen.add(n)));
   await reaches(app, { backlog: 0 });
   expect(await statusIn(app)).toMatchObject({ delivered: 1000, dead: 0 });
+});
+
+test.each([
+  ['that it does not want', 0],
+  ['that it does not want', 100],
+  ['that it has seen', 195],
+])('a handler that skips records %s makes no dead letter in an outage after %i', async (skips, after) => {
+  const app = folder();
+  const pipeline = await openIn(app);
+  await publish(pipeline, upTo(200));
+  const stored = new Set<number>();
+  const isWanted = (n: number) => skips === 'that it has seen' || n % 3 === 0;
+  let [refused, isDown] = [0, true];
+  consume(pipeline, async (n) => {
+    if (stored.has(n) || !isWanted(n)) return;
+    await new Promise(setImmediate);
+    if (isDown && n >= after && ++refused) throw new Error(after > 0 ? 'down' : 'connect ECONNREFUSED');
+    stored.add(n);
+  });
+  await until(async () => refused > 150 || (await statusIn(app)).dead > 0);
+  isDown = false;
+  await reaches(app, { backlog: 0 });
+  expect(await statusIn(app)).toMatchObject({ delivered: 200, dead: 0 });
+  expect(sorted(stored)).toEqual(upTo(200).filter(isWanted));
+});
+
+test('a handler that skips records still makes dead letters of bad ones', async () => {
+  const app = folder();
+  const pipeline = await openIn(app);
+  await publish(pipeline, upTo(600));
+  const fails = failsIf((n) => n === 30 || n === 300);
+  consume(pipeline, (n) => n % 3 === 0 && new Promise(setImmediate).then(() => fails(n)), 10);
+  await reaches(app, { delivered: 598, dead: 2, backlog: 0 });
+});
+
+describe.each(['the consumer', 'another process'])(
+  'when %s owns the spool, a consumer that dies',
+  (owner) => {
+    async function setUp(count: number) {
+      const app = folder();
+      const pipeline = await openIn(app);
+      await publish(pipeline, upTo(count));
+      if (owner === 'the consumer') await pipeline.close();
+      /** Runs a worker until it dies or no record is left, and gives whether it died. */
+      const work = async (dies: string) => {
+        const worker = app.start(`import { open } from 'topiclog';
+        const pipeline = await open();
+        pipeline.consume('${SINK}', ({ record: { n } }) => {
+          if (${dies}) process.kill(process.pid, 'SIGKILL');
+        }, { prefetch: 10 });`);
+        const hasDied = () => worker.child.signalCode !== null;
+        await until(async () => hasDied() || (await statusIn(app)).backlog === 0);
+        return hasDied();
+      };
+      return { app, work };
+    }
+
+    test('of one record makes a dead letter of it', async () => {
+      const { app, work } = await setUp(2000);
+      let deaths = 0;
+      while (await work('n === 1907')) expect(++deaths).toBeLessThan(10);
+      await reaches(app, { delivered: 1999, dead: 1 });
+      expect((await app.cli('dead', 'list')).stdout).toMatch(/consumer died while handling it.*"n":1907/s);
+    });
+
+    test('of every record makes no dead letter', async () => {
+      const { app, work } = await setUp(30);
+      for (const _ of upTo(4)) expect(await work('true')).toBe(true);
+      expect(await work('false')).toBe(false);
+      await reaches(app, { delivered: 30, dead: 0 });
+    });
+  },
+);
+
+test('with trustId, a record that brings an id keeps it', async () => {
+  const app = folder(config().replace('type: consumer', 'type: consumer, trustId: true'));
+  const pipeline = await openIn(app);
+  await Promise.all([{ logId: 'old-1' }, {}].map((record) => pipeline.publish('a.b', record)));
+  const ids: string[] = [];
+  pipeline.consume(SINK, ({ id }) => ids.push(id));
+  await until(() => expect(ids).toEqual(['old-1', expect.stringMatching(/^\w+-\d+$/)]));
 });
 
 test('bad records at any share become dead letters with no later record to try', async () => {

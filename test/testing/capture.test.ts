@@ -55,6 +55,32 @@ test('each queue holds what its sinks get from destination()', async () => {
   ]);
 });
 
+test("a queue's own steps shape its records as they do for its sinks, and no other queue's", async () => {
+  const app = appFolder({
+    'topiclog.yaml': `
+spool: { dir: spool }
+queues:
+  shaped:
+    bindings: ["#"]
+    where: { n: { not: 1 } }
+    steps:
+      - remove: [card]
+      - set: { env: prod }
+      - module: ./double.mjs
+    sinks: { file: { type: disk, path: shaped.log } }
+  plain: { bindings: ["#"], sinks: { file: { type: disk, path: plain.log } } }`,
+    'double.mjs': 'export default (record) => ({ ...record, n: record.n * 2 });',
+  });
+  const LOGGING = `for (const n of [0, 1, 2]) stream.write(JSON.stringify({ time: 1, n, card: '4242' }) + '\\n');`;
+  const captured = await app.run(`import { capture } from 'topiclog/testing';
+    const stream = capture(); ${LOGGING}
+    console.log(JSON.stringify(['shaped', 'plain'].map((queue) => stream.records(queue).map(({ record }) => record))));`);
+  await app.run(`import { destination } from 'topiclog/pino'; const stream = destination(); ${LOGGING}`);
+  expect(captured.stderr).toBe('');
+  expect(JSON.parse(captured.stdout)).toEqual([app.records('shaped.log'), app.records('plain.log')]);
+  expect(app.records('shaped.log')).toEqual([0, 4].map((n) => ({ time: 1, n, env: 'prod' })));
+});
+
 test('it starts nothing, and leaves nothing behind', async () => {
   const app = appFolder({ 'topiclog.yaml': CONFIG });
   const before = readdirSync(app.cwd);

@@ -166,6 +166,22 @@ test("the system is the logger's, and of a call's fields only `system` changes i
 });
 
 test.each([
+  [{}, 'app'],
+  [{ defaultMeta: { app: 'shop' } }, 'shop'],
+  [{ defaultMeta: { service: 'shop' } }, 'shop'],
+])('a call with one object does not give the system of a logger with %j', (options, system) => {
+  const { log, keys } = setUp(options);
+  const { info } = log;
+  info({ message: 'a', service: 'stripe' });
+  log.info({ service: 'stripe', message: 'a' });
+  log.log({ level: 'info', message: 'a', service: 'stripe' });
+  log.log('info', { message: 'a', service: 'stripe' });
+  log.info(Object.assign(new Error('a'), { service: 'stripe' }));
+  log.child({ request: 1 }).info({ message: 'a', service: 'stripe' });
+  expect(keys()).toEqual(Array(6).fill(`${system}.info.common`));
+});
+
+test.each([
   [{ config: 'missing.yaml' }, ConfigError],
   [{ confg: 'a.yaml' }, 'unknown option "confg"; did you mean "config"?'],
   ['topiclog.yaml', 'expected options'],

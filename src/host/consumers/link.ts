@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import type { RecordBatch } from '../../delivery/batch.js';
 import { MAX_CONCURRENCY } from '../../delivery/limits.js';
 import type { Consumer } from '../../delivery/outlet.js';
+import { SKIPPED } from '../../delivery/settlement.js';
 import type { Attachment } from '../../pipeline/deliveries.js';
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { BatchLimits, Outcome, RecordOutcome } from '../../sink.js';
@@ -11,7 +12,14 @@ import type { Reporter } from '../../support/reporter.js';
 import { formatDuration, MiB } from '../../support/units.js';
 import type { Conversation } from '../owner/control.js';
 import { SILENCE_MS } from '../owner/unresponsive.js';
-import { type Answer, type BatchHead, batchRecords, type ConsumeArgs, HEARTBEAT_MS } from './protocol.js';
+import {
+  type Answer,
+  type BatchHead,
+  batchRecords,
+  type ConsumeArgs,
+  GOODBYE,
+  HEARTBEAT_MS,
+} from './protocol.js';
 
 /** Whatever its prefetch, a consumer gets no more while it holds this much. */
 const MAX_HELD_BYTES = 16 * MiB;
@@ -32,6 +40,8 @@ interface HeldBatch {
 export class ConsumerLink implements Consumer, Conversation {
   readonly limits: Partial<BatchLimits>;
   readonly softLimits = true;
+  readonly prefetch: number;
+  died = false;
   readonly #sink: string;
   readonly #held = new Map<number, HeldBatch>();
   #credit: number;
@@ -51,6 +61,7 @@ export class ConsumerLink implements Consumer, Conversation {
     private readonly report: Reporter,
   ) {
     this.#sink = sink;
+    this.prefetch = prefetch;
     this.#credit = prefetch;
     this.limits = { records: batchRecords(prefetch), concurrency: MAX_CONCURRENCY };
     this.#attachment = pipeline.attachConsumer(sink, this);
@@ -68,6 +79,7 @@ export class ConsumerLink implements Consumer, Conversation {
       head.sequences.push(batch.sequence(index));
       head.keys.push(batch.key(index));
     }
+    if (batch.hasOwnIds) head.ids = batch.indexes.map((index) => batch.recordId(index));
     // A copy, as the socket may still hold it after the batch is given back.
     this.socket.write(Buffer.concat([Buffer.from(`${JSON.stringify(head)}\n`), bytes]));
     this.#credit -= count;
@@ -84,6 +96,10 @@ export class ConsumerLink implements Consumer, Conversation {
   }
 
   onLine(line: string): void {
+    if (line === GOODBYE) {
+      this.#detach();
+      return;
+    }
     this.#silentMs = 0;
     this.#attachment ??= this.pipeline.attachConsumer(this.#sink, this);
     for (const answer of JSON.parse(line)) this.#takeAnswer(answer);
@@ -92,16 +108,20 @@ export class ConsumerLink implements Consumer, Conversation {
 
   onClose(): void {
     clearInterval(this.#watch);
+    const hasHungUp = this.socket.readableEnded || this.socket.errored !== null;
+    this.died = hasHungUp && this.#attachment !== undefined && this.#held.size > 0;
     this.#detach();
   }
 
-  #takeAnswer({ batch, acknowledged, refused }: Answer): void {
+  #takeAnswer({ batch, acknowledged, skipped, refused }: Answer): void {
     const held = this.#held.get(batch) as HeldBatch;
     const { outcomes } = held;
     for (const index of acknowledged) outcomes[index] = DELIVERED;
+    for (const index of skipped) outcomes[index] = SKIPPED;
     for (const [index, reason] of refused) outcomes[index] = { kind: 'refused', reason };
-    held.unanswered -= acknowledged.length + refused.length;
-    this.#credit += acknowledged.length + refused.length;
+    const count = acknowledged.length + skipped.length + refused.length;
+    held.unanswered -= count;
+    this.#credit += count;
     if (held.unanswered === 0) {
       this.#held.delete(batch);
       this.#heldBytes -= held.bytes;
@@ -135,6 +155,9 @@ export class ConsumerLink implements Consumer, Conversation {
 
   #giveBack(): void {
     for (const { outcomes, settle } of this.#held.values())
-      settle({ kind: 'each', outcomes: outcomes.map((each) => (each === DELIVERED ? each : GIVEN_BACK)) });
+      settle({
+        kind: 'each',
+        outcomes: outcomes.map((each) => (each.kind === 'delivered' ? each : GIVEN_BACK)),
+      });
   }
 }

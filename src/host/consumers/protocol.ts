@@ -1,11 +1,13 @@
 // What a consumer and the spool's owner send each other on the control socket, after the request `consume`.
 // The owner sends batches: a line with a `BatchHead`, then a line for each record. The consumer sends lines that
-// each list `Answer`s for the records that it has handled. An empty list is a heartbeat.
+// each list `Answer`s for the records that it has handled. An empty list is a heartbeat. A consumer that
+// hangs up with no `GOODBYE` has died.
 import { sinksOf } from '../../config/endpoints.js';
 import { unknownName } from '../../config/problems.js';
 import type { Config } from '../../config/schema.js';
 
 export const CONSUME = 'consume';
+export const GOODBYE = 'goodbye';
 /** How often a consumer with unanswered records shows that it is running. */
 export const HEARTBEAT_MS = 1000;
 
@@ -20,12 +22,16 @@ export interface BatchHead {
   idPrefix: string;
   sequences: number[];
   keys: string[];
+  /** Stands in for those, where the sink has `trustId` and records bring their own. */
+  ids?: string[];
 }
 
 /** Records go by their index in the batch. */
 export interface Answer {
   batch: number;
   acknowledged: number[];
+  /** Acknowledged too, but no sign that the handler works. */
+  skipped: number[];
   refused: [index: number, reason: string][];
 }
 

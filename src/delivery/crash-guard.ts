@@ -82,7 +82,7 @@ export class CrashGuard {
     return {
       limits: consumer.limits,
       softLimits: consumer.softLimits,
-      deliver: (batch, signal) =>
+      deliver: (batch: RecordBatch, signal) =>
         this.#isSearching ? this.#search(consumer, batch, signal) : consumer.deliver(batch, signal),
     };
   }
@@ -126,8 +126,8 @@ export class CrashGuard {
     else if (kind === 'delivered') this.#passed(sequence);
     else if (kind === 'refused') delete state.suspects[sequence];
     if (!this.#goesSingly(consumer) && this.progress.cursor.records >= state.searchUntil) state.deaths = 0;
-    // Or a later kill would be blamed on this record.
-    await this.#save();
+    // A record that stayed named on disk would be blamed for a later kill.
+    if (alone.length > 0 || !this.#isSearching) await this.#save();
     return outcome;
   }
 

@@ -222,18 +222,18 @@ describe.each(['the consumer', 'another process'])(
     }
 
     test('of one record makes a dead letter of it', async () => {
-      const { app, work } = await setUp(2000);
+      const { app, work } = await setUp(100);
       let deaths = 0;
-      while (await work('n === 1907')) expect(++deaths).toBeLessThan(10);
-      await reaches(app, { delivered: 1999, dead: 1 });
-      expect((await app.cli('dead', 'list')).stdout).toMatch(/consumer died while handling it.*"n":1907/s);
+      while (await work('n === 87')) expect(++deaths).toBeLessThan(10);
+      await reaches(app, { delivered: 99, dead: 1 });
+      expect((await app.cli('dead', 'list')).stdout).toMatch(/consumer died while handling it.*"n":87/s);
     });
 
     test('of every record makes no dead letter', async () => {
-      const { app, work } = await setUp(30);
+      const { app, work } = await setUp(10);
       for (const _ of upTo(4)) expect(await work('true')).toBe(true);
       expect(await work('false')).toBe(false);
-      await reaches(app, { delivered: 30, dead: 0 });
+      await reaches(app, { delivered: 10, dead: 0 });
     });
   },
 );

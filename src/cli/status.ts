@@ -51,10 +51,11 @@ function problemLines({ problems }: Status): string[] {
 function notes({ sources, sinks, problems }: Status): string[] {
   const unless = (kind: ProblemKind, name: string): boolean =>
     !problems.some((problem) => problem.kind === kind && problem.subject === name);
-  const ofSources = Object.entries(sources).flatMap(([name, { gaps, lastGap, failed }]) => [
+  const ofSources = Object.entries(sources).flatMap(([name, { gaps, lastGap, unparsed, failed }]) => [
     gaps > 0 &&
       unless('sourceGap', name) &&
       `${name}: ${formatCount(gaps, 'possible gap')}; the last: ${lastGap}`,
+    unparsed > 0 && `${name}: ${formatCount(unparsed, 'line')} did not fit its format`,
     failed > 0 && `${name}: ${formatCount(failed, 'failure')} of steps`,
   ]);
   const ofSinks = Object.entries(sinks).flatMap(([id, { failedSteps, state, lastError, droppedBy }]) => {

@@ -10,6 +10,8 @@ export const DAY_MS = 86_400_000;
 
 /** Other text in braces, such as JSON or `a{2}`, is no placeholder. */
 const PLACEHOLDER = /\{((?!\d+\})[\p{L}\p{N}_@$./-]+)\}/u;
+/** Stands for an opening brace, so `{{}id}` is the text `{id}`. */
+const ESCAPED_BRACE = '{{}';
 
 export type Lookup = (name: string) => string | undefined;
 
@@ -19,7 +21,9 @@ export class Template {
   readonly pieces: readonly string[];
 
   constructor(text: string) {
-    this.pieces = text.includes('{') ? text.split(PLACEHOLDER) : [text];
+    this.pieces = text.includes('{')
+      ? text.split(PLACEHOLDER).map((piece) => piece.replaceAll(ESCAPED_BRACE, '{'))
+      : [text];
     this.names = this.pieces.filter((_, index) => index % 2 === 1);
   }
 

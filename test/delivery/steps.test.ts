@@ -24,6 +24,17 @@ test("they shape what its own sinks get, by the record's key, and under both kin
   expect(sinks['plain/out'].records).toEqual([{ n: 1, a: 1, b: 2, token: 3 }, { n: 2 }]);
 });
 
+test("a queue's mask hides secrets from its own sinks only", async () => {
+  const sinks = { 'masked/out': testSink(), 'plain/out': testSink() };
+  const queues = { masked: queue({ steps: [{ mask: ['email', { pattern: 'sk_.*' }] }] }), plain: queue({}) };
+  const { send } = await openPipeline(scratch(), { queues }, sinks);
+  const fields = { msg: 'to ann@example.com now', keys: ['sk_1'] };
+  await send([1], undefined, fields);
+  await until(() => Object.values(sinks).every(({ records }) => records.length === 1));
+  expect(sinks['masked/out'].records).toEqual([{ n: 1, msg: 'to [Redacted] now', keys: ['[Redacted]'] }]);
+  expect(sinks['plain/out'].records).toEqual([{ n: 1, ...fields }]);
+});
+
 test('a replayed dead letter goes through them once, and a module there cannot drop', async () => {
   const dir = scratch({ 'step.cjs': 'module.exports = (r) => (r.n === 2 ? null : { n: r.n * 10 })' });
   const out = testSink(() => ({ kind: 'rejected', reason: 'no' }));

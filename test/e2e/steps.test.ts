@@ -30,6 +30,17 @@ test('dropped records are counted, and are not read again', async () => {
   expect((await runCli(['run', '--once'], { cwd })).stderr).toContain('read 0 new records');
 });
 
+test('status counts the lines that did not fit, and the failures of steps', async () => {
+  const source = '{ type: file, paths: in.log, format: nginx, steps: [{ parse: { format: json } }] }';
+  const cwd = scratch({ 'topiclog.yaml': `sources: { in: ${source} }\n${ALL}`, 'in.log': 'one\ntwo\n' });
+  await startDaemon({ cwd });
+  await until(async () =>
+    expect((await runCli(['status'], { cwd })).stdout).toContain(
+      'in: 2 lines did not fit its format\nin: 2 failures of steps',
+    ),
+  );
+});
+
 test('a sender is answered for what is dropped; a change of steps keeps its connection, and a broken module is refused', async () => {
   const [tcp, http, admin] = [await freePort(), await freePort(), await freePort()];
   const configWith = (step: string) => `

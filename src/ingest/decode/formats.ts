@@ -1,9 +1,11 @@
 // Builds the format that an option names. The containers' layers are not here: framing unwraps them.
+import { isUtf8 } from 'node:buffer';
 import { expressionOf } from '../../conditions/matches.js';
 import { CLOSE_BRACE, NEWLINE, RETURN } from '../../json/ascii.js';
-import type { ByteWriter } from '../../json/byte-writer.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { compactJson } from '../../json/compact.js';
 import { Scanner } from '../../json/scanner.js';
+import { KiB } from '../../support/units.js';
 import {
   type Format,
   type FormatContext,
@@ -22,20 +24,19 @@ export function createFormat(option: FormatOption | undefined, context: FormatCo
   const formats = layersOf(option).flatMap((layer) => formatOf(layer, context) ?? []);
   return formats.length === 0
     ? undefined
-    : formats.reduceRight((inner, outer) => new NestedFormat(outer, inner, context.onMisfit));
+    : formats.reduceRight((inner, outer) => new NestedFormat(outer, inner, context));
 }
 
 function formatOf(layer: Layer, context: FormatContext): Format | undefined {
   if (typeof layer === 'object') {
     const { source, flags } = expressionOf(layer.pattern);
-    return new PatternFormat(
-      { rules: [{ pattern: source, flags, types: layer.types }], isPreset: false },
-      context,
-    );
+    const rules = [{ pattern: source, flags, types: layer.types }];
+    return onValidText(new PatternFormat({ rules, isPreset: false }, context));
   }
   if (layer === 'auto' || isContainer(layer)) return undefined;
   if (layer === 'json') return oneAtATime(writeJson);
-  if (layer !== 'logfmt') return new PatternFormat({ rules: PRESETS[layer], isPreset: true }, context);
+  if (layer !== 'logfmt')
+    return onValidText(new PatternFormat({ rules: PRESETS[layer], isPreset: true }, context));
   return oneAtATime((output, bytes, start, end) => {
     const before = output.length;
     const fit = writeLogfmt(output, bytes, start, end);
@@ -43,6 +44,42 @@ function formatOf(layer: Layer, context: FormatContext): Format | undefined {
     if (fit === 'open quote' && !context.holdsSecret(output.written().subarray(before)))
       output.length = before;
   });
+}
+
+/** In Latin-1 text, what may be one character of UTF-8. */
+const SEQUENCE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+/** An escape is four times as long as its byte, so a longer message is left as it is, and fits no pattern. */
+const MAX_ESCAPED_BYTES = 64 * KiB;
+
+const escapeInvalid = (latin1: string): string =>
+  latin1.replace(SEQUENCE, (found) => {
+    const bytes = Buffer.from(found, 'latin1');
+    return isUtf8(bytes) ? found : bytes.toString('hex').toUpperCase().replace(/../g, '\\x$&');
+  });
+
+/**
+ * Shows a format each byte that is not UTF-8 as an escape, as nginx's access log does. Otherwise one such byte,
+ * which any visitor can send, would keep a line from its fields, and so from the `redact` that names them.
+ */
+function onValidText(format: Format): Format {
+  const texts = new ByteWriter(0);
+  return {
+    begin(bytes, bounds) {
+      if (isUtf8(bytes)) return format.begin(bytes, bounds);
+      const moved: number[] = [];
+      texts.clear();
+      for (let at = 0; at < bounds.length; at += 2) {
+        const text = bytes.subarray(bounds[at], bounds[at + 1]);
+        moved.push(texts.length);
+        if (text.length > MAX_ESCAPED_BYTES || isUtf8(text)) texts.copy(text);
+        else texts.text(escapeInvalid(text.toString('latin1')), 'latin1');
+        moved.push(texts.length);
+        texts.byte(NEWLINE);
+      }
+      format.begin(texts.written(), moved);
+    },
+    write: format.write.bind(format),
+  };
 }
 
 /** `write` writes nothing for a message that does not fit. */

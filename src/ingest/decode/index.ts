@@ -12,7 +12,7 @@ import type { Input, Message, Metadata } from '../input.js';
 import { describeFormat } from './format.js';
 import { Headers } from './headers.js';
 import { Parser, type ParserSettings } from './parser.js';
-import { RuntimeTime } from './runtime-time.js';
+import { RuntimeFields } from './runtime-fields.js';
 import { SyslogDecoder } from './syslog/index.js';
 import { TextWriter } from './text.js';
 
@@ -29,7 +29,7 @@ export class Decoder {
   readonly #text: TextWriter;
   readonly #syslog: SyslogDecoder;
   #headers: Headers | undefined;
-  #runtimeTime: RuntimeTime | undefined;
+  #runtime: RuntimeFields | undefined;
   /** Of the input being decoded. */
   #allUtf8 = true;
 
@@ -78,8 +78,12 @@ export class Decoder {
   #scanMessage(bytes: Buffer, { start, end, container, header, encoding }: Message): number {
     if (header) return this.#scanner.scan(bytes, start);
     if (!container || encoding) return INVALID;
-    this.#runtimeTime ??= new RuntimeTime(this.#editor, this.settings.time);
-    return this.#runtimeTime.scan(bytes, start, end, container);
+    return this.#runtimeFields().scan(this.#editor, bytes, start, end, container);
+  }
+
+  #runtimeFields(): RuntimeFields {
+    this.#runtime ??= new RuntimeFields(this.settings.time);
+    return this.#runtime;
   }
 
   /** Gives the start of the next message. */
@@ -88,7 +92,9 @@ export class Decoder {
     const end = bounds[2 * index + 1];
     const next = bytes[end] === RETURN ? end + 2 : end + 1;
     const output = this.#editor.replace(start, next);
+    const recordStart = output.length;
     if (!this.#parser.write(output, index, message)) this.#writeText(bytes, bounds[2 * index], end, message);
+    else if (message?.container) this.#runtimeFields().addTo(output, recordStart, message.container);
     output.byte(NEWLINE);
     return next;
   }

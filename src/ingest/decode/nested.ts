@@ -4,8 +4,8 @@ import { ByteWriter, Literal } from '../../json/byte-writer.js';
 import { FieldFinder } from '../../json/field-finder.js';
 import { textOf } from '../../json/tokens.js';
 import { forEachField } from '../../json/top-fields.js';
-import { type Instant, readTime } from '../../record/time.js';
-import type { Format } from './format.js';
+import { type Instant, TimeReader } from '../../record/time.js';
+import type { Format, FormatContext } from './format.js';
 import { writeMilliseconds } from './pattern/values.js';
 
 const MAX_HEADS = 1000;
@@ -22,12 +22,15 @@ export class NestedFormat implements Format {
   #bounds: number[] = [];
   readonly #fields = new ByteWriter(0);
   readonly #heads = new Map<string, Literal>();
+  readonly #timeReader: TimeReader;
 
   constructor(
     private readonly outer: Format,
     private readonly inner: Format,
-    private readonly onMisfit?: () => void,
-  ) {}
+    private readonly context: FormatContext,
+  ) {
+    this.#timeReader = new TimeReader(context.time);
+  }
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
     const [records, messages] = [this.#records, this.#messages];
@@ -44,7 +47,7 @@ export class NestedFormat implements Format {
       if (this.outer.write(records, index)) {
         records.byte(NEWLINE);
         this.#finder.scan(records.bytes, start);
-        if (this.#finder.has(time)) this.#times[index] = readTime(records.bytes, time);
+        if (this.#finder.has(time)) this.#times[index] = this.#timeReader.readValue(records.bytes, time);
         if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE)
           messages.text(textOf(records.bytes, msg));
       }
@@ -62,7 +65,7 @@ export class NestedFormat implements Format {
     const time = this.#times[index] ?? fallbackTime;
     inner.clear();
     const fits = this.inner.write(inner, index, time);
-    if (!fits && this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.onMisfit?.();
+    if (!fits && this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.context.onMisfit?.();
 
     // The time stays first, as in any pattern's record.
     const fields = new Map<string, { bytes: Buffer; start: number; end: number } | undefined>([
@@ -72,7 +75,14 @@ export class NestedFormat implements Format {
     if (fits) {
       const bytes = inner.written();
       fields.delete('msg');
-      forEachField(bytes, 0, (name, start, end) => fields.set(name, { bytes, start, end }));
+      forEachField(bytes, 0, (name, start, end) => {
+        const value = { bytes, start, end };
+        const isNoTime = name === 'time' && time && !this.#timeReader.readValue(bytes, value);
+        fields.set(isNoTime ? 'timeText' : name, value);
+      });
+      // It stays last, since the redactor must know by then whether the record has a secret.
+      const raw = fields.get('rawBase64');
+      if (fields.delete('rawBase64')) fields.set('rawBase64', raw);
     }
     const opening = output.length;
     for (const [name, value] of fields) {

@@ -1,11 +1,11 @@
 // Applies a source's `format` to the messages of an input, and counts those that do not fit.
-import { CLOSE_BRACE, NEWLINE, OPEN_BRACE, RETURN } from '../../json/ascii.js';
+import { NEWLINE, OPEN_BRACE, RETURN } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
-import { FieldFinder } from '../../json/field-finder.js';
+import { Scanner } from '../../json/scanner.js';
 import { endOfLine, skipBlanks, skipBom } from '../../json/tokens.js';
 import { type Instant, readTime } from '../../record/time.js';
 import type { SourceCounts } from '../counts.js';
-import type { Container, Message, Metadata } from '../input.js';
+import type { Message, Metadata } from '../input.js';
 import { describeFormat, type Format, type FormatContext, type FormatOption, layersOf } from './format.js';
 import { createFormat } from './formats.js';
 
@@ -18,7 +18,7 @@ export class Parser {
   /** For each message of the input, where its text starts and ends. It is empty for JSON, and all else that no format reads. */
   bounds: number[] = [];
   readonly #format: Format | undefined;
-  readonly #finder = new FieldFinder(['time', 'stream', 'attrs']);
+  readonly #scanner = new Scanner([]);
   #payloads: { format: Format | undefined; output: ByteWriter } | undefined;
   #now: Instant = { seconds: 0, nanos: 0 };
   #hasAdvised = false;
@@ -36,7 +36,7 @@ export class Parser {
       const start = skipBom(bytes, at);
       const end = message?.end ?? endOfLine(bytes, at);
       const first = skipBlanks(bytes, start);
-      const isJson = bytes[first] === OPEN_BRACE && this.#finder.scan(bytes, start) === end;
+      const isJson = bytes[first] === OPEN_BRACE && this.#scanner.scan(bytes, start) === end;
       if (first >= end || isJson || (message && !isPlainText(message))) bounds.push(start, start);
       else bounds.push(start, bytes[end - 1] === RETURN ? end - 1 : end);
       at = end + 1;
@@ -54,11 +54,9 @@ export class Parser {
 
   /** Writes the record, with no newline, if the message fits. */
   write(output: ByteWriter, index: number, { container, header }: Metadata = {}): boolean {
-    const start = output.length;
     const given = container ?? header;
     const fits = this.#format?.write(output, index, (given && timeOf(given)) ?? this.#now) ?? false;
     if (!fits) this.#countMisfit();
-    else if (container) this.#addFields(output, start, container);
     return fits;
   }
 
@@ -78,18 +76,6 @@ export class Parser {
       output.byte(NEWLINE);
     }
     return output.written();
-  }
-
-  /** Gives the record at `start` those of the runtime's fields that it lacks. */
-  #addFields(output: ByteWriter, start: number, { time, stream, attrs }: Container): void {
-    const finder = this.#finder;
-    output.byte(NEWLINE);
-    finder.scan(output.bytes, start);
-    output.length -= '}\n'.length;
-    if (!finder.has(finder.field('time'))) output.text(`,"time":${JSON.stringify(time)}`);
-    if (!finder.has(finder.field('stream'))) output.text(`,"stream":"${stream}"`);
-    if (attrs && !finder.has(finder.field('attrs'))) output.text(`,"attrs":${attrs}`);
-    output.byte(CLOSE_BRACE);
   }
 
   #create(option: FormatOption | undefined): Format | undefined {

@@ -1,11 +1,12 @@
 // Writes `[Redacted]` over the secrets of one record. All other bytes stay, and so does every field.
+
 import { BACKSLASH, COLON, MINUS, QUOTE, SPACE } from '../../json/ascii.js';
 import { Literal } from '../../json/byte-writer.js';
 import type { Editor } from '../../json/editor.js';
 import { byteSet, isDigit, type Span, skipBlanks, skipNumber, skipString } from '../../json/tokens.js';
-import { CENSOR } from '../redact/text-redactor.js';
+import { CENSOR, REDACTED } from '../redact/text-redactor.js';
 
-const IN_STRING = new Literal('[Redacted]');
+const IN_STRING = new Literal(REDACTED);
 const AT_SIGN = 0x40;
 const LOOK_BACK_BYTES = 300;
 /** No number of JSON's starts after one of these. */
@@ -39,7 +40,7 @@ export function replaceSecrets(
     if (start - 3 >= editor.position && startsAtBackslash(bytes, start, end)) start--;
     const output = editor.replace(start, end);
     const quote = isDigit(bytes[start]) ? innerQuote(bytes, start, end) : undefined;
-    if (quote) output.text(`${quote}[Redacted]${quote}`);
+    if (quote) output.text(`${quote}${REDACTED}${quote}`);
     else if (isName && names > 1) output.text(`[Redacted ${names}]`);
     else output.literal(IN_STRING);
   }

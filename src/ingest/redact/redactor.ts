@@ -7,7 +7,7 @@ import { Scanner } from '../../json/scanner.js';
 import { byteSet, bytesOf, endOfLine, type Hit, INVALID, isDigit, textOf } from '../../json/tokens.js';
 import { CENSOR, TextRedactor } from './text-redactor.js';
 
-const [SECRET, MESSAGE, STACK, HEAD, RAW, PARSED] = [0, 1, 2, 3, 4, 5];
+const [SECRET, MESSAGE, STACK, HEAD, RAW, PARSED_MESSAGE, PARSED] = [0, 1, 2, 3, 4, 5, 6];
 /** The fields in which ingest keeps what it could not parse. */
 const TEXT_FIELDS: Path[] = ['msg', 'stack', 'head', 'rawBase64'].map((name, index) => ({
   steps: [name],
@@ -20,6 +20,7 @@ const TEXT_RECORD =
 const PARSED_RECORD = Buffer.from('{"time":');
 const PARSED_FIELDS: Path[] = [
   { steps: ['rawBase64'], slot: RAW },
+  { steps: ['msg'], slot: PARSED_MESSAGE },
   { steps: [ANY], slot: PARSED },
 ];
 const TEXT_RECORD_BYTES = 200;
@@ -115,7 +116,7 @@ export class Redactor {
 
   #holdsText(bytes: Buffer, { slot, start, end }: Hit): boolean {
     if (slot === HEAD) return start === this.#start + '{"head":'.length && bytes[end] !== COMMA;
-    if (slot === STACK || slot === PARSED) return true;
+    if (slot === STACK || slot === PARSED_MESSAGE || slot === PARSED) return true;
     // pino's records, with their numbered levels, are told apart by one byte.
     if (isDigit(bytes[this.#start + '{"level":'.length]) && bytes[this.#start + 2] === LETTER_L) return false;
     const headEnd = Math.min(start, this.#start + TEXT_RECORD_BYTES);
@@ -132,14 +133,14 @@ export class Redactor {
     if (redacted === text) return;
     this.#message = redacted.toString();
     const lastLine = this.#message.slice(this.#message.lastIndexOf('\n') + 1);
-    if (SECRET_LINE.test(lastLine)) this.#secretIndent = indentOf(lastLine);
+    if (hit.slot !== PARSED && SECRET_LINE.test(lastLine)) this.#secretIndent = indentOf(lastLine);
     this.#editor.replace(hit.start + 1, hit.end - 1).escaped(redacted, 0, redacted.length);
   }
 
   #isAllSecret(bytes: Buffer, hit: Hit): boolean {
     // The head of an oversized line is what would have been its `msg`.
     if (hit.slot === HEAD) return this.#hidesMessage;
-    if (this.#secretIndent === Infinity) return false;
+    if (this.#secretIndent === Infinity || hit.slot === PARSED) return false;
     if (indentOf(`${bytesOf(bytes, hit)}`) <= this.#secretIndent) this.#secretIndent = Infinity;
     return this.#secretIndent !== Infinity;
   }

@@ -7,7 +7,8 @@ import { NO_SLOT, type Path, PathState } from '../../json/paths.js';
 import { Scanner } from '../../json/scanner.js';
 import { INVALID } from '../../json/tokens.js';
 
-export const CENSOR = new Literal('"[Redacted]"');
+export const REDACTED = '[Redacted]';
+export const CENSOR = new Literal(`"${REDACTED}"`);
 
 const NAME = String.raw`(?<name>(?:[^"'\\\n]|\\{1,4}u[\da-fA-F]{4}){1,256})`;
 const WORD = String.raw`[\w.@\x80-\xff-]`;

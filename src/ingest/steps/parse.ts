@@ -58,6 +58,7 @@ class Parser {
     const holdsSecret = this.#holdsSecret ?? (() => false);
     this.#format = createFormat(format, {
       ...context,
+      time: context.source.time,
       holdsSecret,
       textIsKept: true,
     }) as Format;

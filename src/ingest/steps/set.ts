@@ -48,6 +48,8 @@ function makerOf(value: unknown, context: StepContext): Maker {
       );
   }
   const template = typeof value === 'string' ? new Template(value) : undefined;
-  const json = template?.names.length ? { blank: fillerOf(template, context) } : JSON.stringify(value);
+  const json = template?.names.length
+    ? { blank: fillerOf(template, context) }
+    : JSON.stringify(template?.pieces[0] ?? value);
   return () => newValue(json);
 }

@@ -4,6 +4,7 @@ import type { ByteWriter } from '../../json/byte-writer.js';
 import type { Path } from '../../json/paths.js';
 import type { RecordTree } from '../../json/tree.js';
 import type { Levels } from '../../record/levels.js';
+import type { TimeOption } from '../../record/time.js';
 import type { Advise } from '../input.js';
 import type { Pass } from './pass.js';
 
@@ -33,6 +34,8 @@ export interface StepContext {
   /** Where relative paths start. */
   baseDir: string;
   levels: Levels;
+  /** The options of the source that the records come from. */
+  source: { time?: TimeOption };
   /** The names of the key's words. */
   keyWords: readonly string[];
   redact: readonly string[];

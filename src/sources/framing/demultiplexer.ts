@@ -1,6 +1,6 @@
 // A container's stdout and stderr are interleaved in one file, so each has its own assembler. A checkpoint stands
 // at the earliest line that any of them holds, and the others note how much to skip from there.
-import { containerOf, type FormatOption, isContainer, layersOf } from '../../ingest/decode/format.js';
+import { containerOf, isContainer, layersOf } from '../../ingest/decode/format.js';
 import { POSTGRES_START } from '../../ingest/decode/pattern/presets.js';
 import type { FramingOptions, MultilineOptions } from '../options.js';
 import { Assembler, type AssemblerState } from './assembler.js';
@@ -18,11 +18,12 @@ type Name = (typeof NAMES)[number];
 
 export type DemultiplexerState = Partial<Record<Name, AssemblerState>>;
 
-const POSTGRES: MultilineOptions = { start: POSTGRES_START, timeout: 1000 };
-
-/** The joining that a format needs. */
-const multilineOf = (format: FormatOption): MultilineOptions | undefined =>
-  layersOf(format).find((layer) => !isContainer(layer)) === 'postgres' ? POSTGRES : undefined;
+/** PostgreSQL prints no stack traces, but has further lines of its own. Only an expression replaces that joining. */
+function multilineOf({ format, multiline }: FramingOptions): MultilineOptions | undefined {
+  const isPostgres = layersOf(format).find((layer) => !isContainer(layer)) === 'postgres';
+  const hasExpression = multiline && multiline.start !== 'stacktrace';
+  return isPostgres && !hasExpression ? { timeout: 1000, ...multiline, start: POSTGRES_START } : multiline;
+}
 
 /** Unwraps each line by the source's format, and hands it to its stream's assembler. */
 export class Demultiplexer {
@@ -42,7 +43,7 @@ export class Demultiplexer {
     position: number,
     state: DemultiplexerState = {},
   ) {
-    const multiline = options.multiline ?? multilineOf(options.format);
+    const multiline = multilineOf(options);
     const container = containerOf(options.format);
     const hasExpression = multiline && multiline.start !== 'stacktrace';
     this.#matcher = hasExpression

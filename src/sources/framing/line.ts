@@ -13,8 +13,9 @@ export interface Line {
   encoding?: string;
   /** That of a stack trace, or of other lines whose first does not show it. */
   level?: string;
-  /** See `Metadata`. */
+  /** For these two, see `Metadata`. */
   before?: ByteText;
+  isText?: boolean;
   /** The start of `text`, where that stood in the file before this one. */
   carried?: ByteText;
 }

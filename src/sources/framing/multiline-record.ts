@@ -44,13 +44,13 @@ export class MultilineRecord {
     this.first ??= line;
   }
 
-  /** `level` is for a record whose first line does not show it. */
-  end(level?: string, before?: string): void {
+  /** `trace` is what only all of its lines together show. */
+  end(trace?: Pick<Line, 'level' | 'before' | 'isText'>): void {
     const { first } = this;
     if (!first) return;
     const isOneLine = this.#length === first.text.length;
     const text = isOneLine ? first.text : this.#text.toString().slice(0, this.#length);
-    this.next(isOneLine && !level ? first : { ...first, text, level, before: level && before });
+    this.next(isOneLine && !trace ? first : { ...first, text, ...trace });
     this.first = undefined;
     this.#text = new TextBuilder();
   }

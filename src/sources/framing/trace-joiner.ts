@@ -54,7 +54,10 @@ export class TraceJoiner implements Joiner {
   /** Gives the lines that turned out to be no part of the record. */
   #end(): Line[] {
     const { first } = this.record;
-    this.record.end(this.#trace?.level, this.#before?.slice(0, HEAD_BYTES));
+    const { level, standsAlone: isText } = this.#trace ?? {};
+    this.record.end(
+      level || isText ? { level, isText, before: this.#before?.slice(0, HEAD_BYTES) } : undefined,
+    );
     this.#before = first?.text ?? this.#before;
     this.#trace = undefined;
     return this.#undecided.splice(0);

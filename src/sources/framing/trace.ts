@@ -37,6 +37,8 @@ export class Trace {
   #level: string | undefined;
   #hasFrames = false;
   #isRuby = false;
+  /** Its first line is the trace's own, and not a logger's. */
+  readonly #opensTrace: boolean = false;
 
   constructor(private readonly first: ByteText) {
     if (first[0] > '9' && syntax.JUL_FIRST.test(first)) this.#state = 'julFirst';
@@ -49,6 +51,12 @@ export class Trace {
     } else if (syntax.NODE_PLACE.test(first)) this.#state = 'nodePlace';
     else if (syntax.EXCEPTION.test(first)) this.#state = 'exception';
     else if (syntax.GOROUTINE.test(first)) this.#state = 'frames';
+    this.#opensTrace = this.#state !== 'text' && this.#state !== 'julFirst';
+  }
+
+  /** It is a trace from its first line on, so the source's format does not describe it. */
+  get standsAlone(): boolean {
+    return this.#opensTrace && (this.#hasFrames || this.#level !== undefined);
   }
 
   /** Undefined leaves the level to the first line. */

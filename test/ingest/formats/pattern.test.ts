@@ -2,7 +2,7 @@ import { connect } from 'node:net';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../../src/config/load.js';
-import { SEEDED } from '../../record/support.js';
+import { factsOf, readerWith, SEEDED } from '../../record/support.js';
 import { daemonWith } from '../../sources/listening.js';
 import { ACCESS_LINE, parserWith, TIME } from './support.js';
 
@@ -75,6 +75,79 @@ test('what the pattern does not reach is kept', () => {
   expect(fieldsOf({ pattern: '^(?<a>[^]+)$' }, 'x\n at y', { multiline })).toEqual({ a: 'x\n at y' });
 });
 
+test('a line that the pattern matches in part keeps the time and level that it shows', () => {
+  const msg = '2026-03-04 06:06:07 ERROR took 5 ms';
+  const fields = fieldsOf({ pattern: raw`took (?<ms>\d+)` }, msg, { time: { zone: 'Europe/Paris' } });
+  expect(fields).toEqual({ time: TIME, level: 'error', ms: '5', msg });
+});
+
+test.each([
+  [raw`(?<user>\S+) pw (?<pw>\S+) pin (?<pin>\d+)`, 'é ann pw [Redacted] pin [Redacted] "ok"'],
+  [raw`^(?<msg>é (?<user>\S+) pw (?<pw>.*(?<pin>\d\d)) .*)$`, 'é ann pw [Redacted] "ok"'],
+])('a group of %s that redact names stays in no other field', (pattern, msg) => {
+  const parser = parserWith({ format: { pattern } }, { redact: ['pw', 'pin'] });
+  expect(parser.records('é ann pw s3cret pin 42 "ok"')).toEqual([
+    { time: expect.any(Number), user: 'ann', pw: '[Redacted]', pin: '[Redacted]', msg },
+  ]);
+});
+
+test('a byte that is not UTF-8 keeps no line from its fields', () => {
+  const parser = parserWith({ format: 'nginx' }, { redact: ['client'] });
+  const line =
+    '2026/03/04 05:06:07 [error] 1#1: no "/\xc3\xa9\xe9\xed\xa0\x80", client: 192.0.2.1, server: a';
+  expect(parser.records(ACCESS_LINE, Buffer.from(line, 'latin1'), Buffer.from([0xe9]))).toMatchObject([
+    { status: 200 },
+    { time: TIME, client: '[Redacted]', msg: raw`no "/é\xE9\xED\xA0\x80"` },
+    { rawBase64: '6Q==' },
+  ]);
+});
+
+test.each([
+  'Exception in thread "main" java.lang.Error: no\n\tat a.B.c(B.java:1)',
+  'java.lang.IllegalStateException: no more room\n\tat a.B.c(B.java:1)',
+  'panic: no more room',
+])('a loose pattern does not take the trace %j for a log line', (msg) => {
+  const format = { pattern: raw`^(?<time>\S+) (?<level>\S+) (?<msg>.*)$` };
+  const parser = parserWith({ format, multiline: 'stacktrace' });
+  expect(parser.records(`${ISO} INFO up`, msg)).toEqual([
+    { time: TIME, level: 'INFO', msg: 'up' },
+    { time: TIME, level: 'error', msg },
+  ]);
+  expect([parser.counts.unparsed, parser.messages]).toEqual([0, []]);
+});
+
+test("multiline: stacktrace leaves PostgreSQL's lines joined", () => {
+  const lines = ['ERROR:  no', 'STATEMENT:  select'].map((text) => `2026-03-04 05:06:07 UTC [7] ${text}`);
+  const records = parserWith({ format: 'postgres', multiline: 'stacktrace' }).records(...lines);
+  expect(records).toMatchObject([{ msg: 'no', statement: 'select' }]);
+});
+
+test.each([
+  ['cri', `2020-01-01T00:00:00Z stdout F ts=${ISO}`],
+  ['cri', `${ISO} stdout F time=04:10:01`],
+  ['syslog', `${ISO} web1 shop: time=04:10:01`],
+])('under [%s, logfmt], %s has the innermost whole time', (outer, line) => {
+  expect(factsOf(parserWith({ format: [outer, 'logfmt'] }).text(line)).ms).toBe(TIME);
+});
+
+test("a secret that spans lines of a syslog file is hidden, and takes no other record's fields with it", () => {
+  const parser = parserWith({ format: 'syslog' }, { redact: ['token'] });
+  const lines = ['  "token": [', '    "s3cret"', '  ],'].map((text) => `${ISO} web1 shop: ${text}`);
+  expect(parser.records(...lines).map(({ app, msg }) => [app, msg])).toEqual([
+    ['shop', '  "token": "[Redacted]"'],
+    ['shop', '[Redacted]'],
+    ['shop', '  ],'],
+  ]);
+  const own = { time: TIME, config: '{\n  "token": 1', next: '    kept' };
+  expect(parser.records(JSON.stringify(own))[0].next).toBe(own.next);
+});
+
+test('a parse step reads a time in the zone of the source', () => {
+  const steps = [{ parse: { field: 'line', format: 'nginx' } }];
+  const parser = parserWith({ time: { zone: 'Asia/Tokyo' }, steps });
+  expect(parser.records('{"line":"2026/03/04 14:06:07 [error] 1#1: no"}')[0].time).toBe(TIME);
+});
+
 test('a line on which the pattern runs away is text, and the others are read', () => {
   const parser = parserWith({ format: { pattern: '^(?<a>(a+)+)$' } });
   const slow = `${'a'.repeat(60)}b`;
@@ -129,6 +202,14 @@ test("a syslog source reads its messages' text by the format", async () => {
     { logKey: 'nginx.error.common', time: TIME, hostname: 'web1', status: 502 },
     { logKey: 'cron.info.common', msg: 'ran' },
   ]);
+});
+
+test("a secret that a pattern finds in a syslog message is not left in the message's raw bytes", () => {
+  const source = { format: { pattern: '^pw (?<pw>.*)$' } };
+  const bytes = Buffer.from('<14>Jan  1 00:00:00 web1 shop: pw s3cr\xe9t\n', 'latin1');
+  const messages = [{ start: 0, end: bytes.length - 1, sender: '192.0.2.1' }];
+  const records = readerWith({ source, redact: ['pw'] }).ingest.read({ bytes, messages });
+  expect(JSON.parse(`${records.bytes}`)).toMatchObject({ pw: '[Redacted]', rawBase64: '[Redacted]' });
 });
 
 test.each([

@@ -128,3 +128,8 @@ test('a record on which remove fails becomes a dead letter, and the others keep 
   expect(ingest.counts).toMatchObject({ received: 4, dropped: 1, failed: 1 });
   expect(messages).toEqual([expect.stringContaining('such records become dead letters')]);
 });
+
+test('set writes a brace for {{}', () => {
+  const steps = [{ set: { route: '/users/{{}id}', both: '{{}id} is {id}' } }];
+  expect(through(steps).records({ id: 7 })).toEqual([{ id: 7, route: '/users/{id}', both: '{id} is 7' }]);
+});

@@ -5,6 +5,7 @@ import { ByteWriter, Literal } from '../../../json/byte-writer.js';
 import { viewOf } from '../../../json/tokens.js';
 import { TextHead } from '../../../record/text-head.js';
 import { type Instant, TimeReader } from '../../../record/time.js';
+import { REDACTED } from '../../redact/text-redactor.js';
 import type { Format, FormatContext } from '../format.js';
 import { UNMATCHED } from './expression.js';
 import { EXPRESSION, IS_WHOLE, Matcher, SPANS, TEXT_END } from './matcher.js';
@@ -28,6 +29,7 @@ interface Field {
   /** It is a string that is written as it stands, unless something in it needs an escape. */
   isText: boolean;
   dashIsEmpty: boolean;
+  mayEncloseSecret: boolean;
 }
 
 /** How the records of one expression are written. A column is 0 where it has no such group. */
@@ -39,12 +41,16 @@ interface Layout {
   keepsTimeText: boolean;
   level: number;
   msg: number;
+  /** The groups that `redact` hides. Their text must not stay in another field. */
+  secrets: number[];
 }
 
-function layoutOf(names: readonly string[], rule: Rule, { time: option, textIsKept }: FormatContext): Layout {
+function layoutOf(names: readonly string[], rule: Rule, context: FormatContext): Layout {
+  const { time: option, textIsKept, holdsSecret } = context;
   const columnOf = (name: string): number => (names.includes(name) ? SPANS + 2 * names.indexOf(name) : 0);
   const given = [option?.field ?? 'time', 'time'].find(columnOf);
   const timeName = given ?? (textIsKept ? undefined : ['timestamp', 'ts'].find(columnOf)) ?? 'time';
+  const secrets = names.filter((name) => holdsSecret(Buffer.from(`{"${name}":0}`))).map(columnOf);
   const fields = [...new Set(['level', ...names])]
     .filter((name) => name !== given && names.includes(name))
     .map((name) => ({
@@ -52,10 +58,11 @@ function layoutOf(names: readonly string[], rule: Rule, { time: option, textIsKe
       head: headOf(name === 'time' ? 'originalTime' : name),
       write: typedWriter(name, rule) ?? textWriter(rule),
       isText: !typedWriter(name, rule),
+      mayEncloseSecret: secrets.length > 0 && !secrets.includes(columnOf(name)),
       dashIsEmpty: name !== 'msg' && (rule.dashIsEmpty === true || rule.types?.[name] === 'number'),
     }));
   const [time, level, msg] = [timeName, 'level', 'msg'].map(columnOf);
-  return { fields, time, keepsTimeText: given === undefined, level, msg };
+  return { fields, time, keepsTimeText: given === undefined, level, msg, secrets };
 }
 
 export class PatternFormat implements Format {
@@ -76,7 +83,7 @@ export class PatternFormat implements Format {
     this.#matcher = new Matcher({ rules, isPreset });
     this.#layouts = this.#matcher.expressions.map(({ names }, at) => layoutOf(names, rules[at], context));
     this.#times = new TimeReader(context.time, context.advise);
-    this.#head = new TextHead(context.levels, new TimeReader());
+    this.#head = new TextHead(context.levels, new TimeReader(context.time));
   }
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
@@ -96,25 +103,32 @@ export class PatternFormat implements Format {
     const { fields } = layout;
     const bytes = this.#bytes;
     const opening = output.length;
-    this.#writeTime(output, row, layout, fallbackTime);
-    if (this.#has(row, layout.msg) && !this.#has(row, layout.level))
-      this.#writeShownLevel(output, row + layout.msg);
+    const textStart = this.#bounds[2 * index];
+    const textEnd = rows[row + TEXT_END];
+    // What the pattern passed over is not lost, and neither are the time and the level that it shows.
+    const keepsLine = rows[row + IS_WHOLE] === 0 && layout.msg === 0 && !this.context.textIsKept;
+    const seeksLevel = !this.#has(row, layout.level) && (keepsLine || this.#has(row, layout.msg));
+    if (keepsLine) this.#head.read(bytes, textStart, textEnd);
+    else if (seeksLevel) this.#head.read(bytes, rows[row + layout.msg], rows[row + layout.msg + 1]);
+    this.#writeTime(output, row, layout, (keepsLine && this.#head.time) || fallbackTime);
+    if (seeksLevel && this.#head.level !== undefined)
+      output.text(`,"level":${JSON.stringify(this.#head.level)}`);
     for (let at = 0; at < fields.length; at++) {
       const field = fields[at];
       const start = rows[row + field.column];
       const end = rows[row + field.column + 1];
       if (start === UNMATCHED || start === end) continue;
       if (end === start + 1 && bytes[start] === MINUS && field.dashIsEmpty) continue;
+      if (field.mayEncloseSecret && this.#writeCensored(output, field.head, row, layout, start, end))
+        continue;
       if (field.isText && output.plainField(field.head, bytes, start, end)) continue;
       output.literal(field.head);
       field.write(output, bytes, start, end);
     }
-    // What the pattern passed over is not lost.
-    const textEnd = rows[row + TEXT_END];
     const end = this.#bounds[2 * index + 1];
-    if (rows[row + IS_WHOLE] === 0 && layout.msg === 0 && !this.context.textIsKept) {
+    if (keepsLine && !this.#writeCensored(output, MSG, row, layout, textStart, textEnd)) {
       output.literal(MSG);
-      writeString(output, bytes, this.#bounds[2 * index], textEnd);
+      writeString(output, bytes, textStart, textEnd);
     }
     if (textEnd < end) {
       output.literal(STACK);
@@ -168,10 +182,30 @@ export class PatternFormat implements Format {
     return true;
   }
 
-  #writeShownLevel(output: ByteWriter, column: number): void {
+  /** Writes a field whose text takes in secret groups, without them. False, with nothing written, for any other. */
+  #writeCensored(
+    output: ByteWriter,
+    head: Literal,
+    row: number,
+    layout: Layout,
+    start: number,
+    end: number,
+  ): boolean {
     const { rows } = this.#matcher;
-    this.#head.read(this.#bytes, rows[column], rows[column + 1]);
-    const { level } = this.#head;
-    if (level !== undefined) output.text(`,"level":${JSON.stringify(level)}`);
+    let inside: [number, number][] | undefined;
+    for (const column of layout.secrets) {
+      if (!this.#has(row, column) || rows[row + column] < start || rows[row + column + 1] > end) continue;
+      inside ??= [];
+      inside.push([rows[row + column], rows[row + column + 1]]);
+    }
+    if (!inside) return false;
+    let [text, at] = ['', start];
+    for (const [from, to] of inside.sort(([a], [b]) => a - b)) {
+      if (from >= at) text += this.#bytes.toString('utf8', at, from) + REDACTED;
+      at = Math.max(at, to);
+    }
+    output.literal(head);
+    output.text(JSON.stringify(text + this.#bytes.toString('utf8', at, end)));
+    return true;
   }
 }

@@ -15,10 +15,12 @@ export class Spelled {
 }
 
 /** The value without any `Spelled` in it. */
-export function plain(value: unknown): unknown {
-  if (value instanceof Spelled) return value.value;
-  if (Array.isArray(value)) return value.map(plain);
-  return isMapping(value) ? mapValues(value, plain) : value;
+export function plain(value: unknown, keepsDigits = false): unknown {
+  if (value instanceof Spelled)
+    return keepsDigits && /^\d+$/.test(value.spelling) ? value.spelling : value.value;
+  const inner = (each: unknown): unknown => plain(each, keepsDigits);
+  if (Array.isArray(value)) return value.map(inner);
+  return isMapping(value) ? mapValues(value, inner) : value;
 }
 
 /** A number, a boolean or text, as it was typed. */
@@ -42,6 +44,10 @@ function coerced<Schema extends z.ZodType>(
 
 /** For options that take values of any kind. */
 export const asIs = <Schema extends z.ZodType>(schema: Schema): Coerced<Schema> => coerced(schema, plain);
+
+/** As `asIs`, but digits that a number would not keep, as in `007` or a 64-bit id, are text. */
+export const keepingDigits = <Schema extends z.ZodType>(schema: Schema): Coerced<Schema> =>
+  coerced(schema, (value) => plain(value, true));
 
 export const asText = <Schema extends z.ZodType>(schema: Schema): Coerced<Schema> =>
   coerced(schema, spellingOf);

@@ -156,6 +156,7 @@ test.each([
   ['steps: [{ sett: { a: 1 } }]', 'unknown option "sett"; did you mean "set"'],
   ['steps: [{ when: { a: 1 } }]', 'a step needs one of parse, set'],
   ['steps: [{ set: { a: 1 }, remove: b }]', 'a step does one thing'],
+  ['steps: [{ set: { a: 1, when: { b: 2 } } }]', 'put "when" beside "set"'],
   ['steps: [{ set: { "a[0]": 1 } }]', "is not one field's name"],
   ['steps: [{ rename: { a: .b } }]', "is not one field's name"],
   ['steps: [{ drop: { a: { matches: "(" } } }]', 'Unterminated group'],
@@ -165,6 +166,16 @@ test.each([
   ['queues: { q: { steps: [{ drop: { a: 1 } }], sinks: { c: { type: console } } } }', 'a queue cannot drop'],
 ])('%s is refused', (text, problem) => {
   expect(() => parseConfig(text.startsWith('queues') ? text : `${text}\n${ALL}`, 'c.yaml')).toThrow(problem);
+});
+
+test('set keeps the digits that a number would lose', () => {
+  const config = `steps: [{ set: { a: 007, b: [12345678901234567890], c: 7, d: 1.50 } }]\n${ALL}`;
+  expect(parseConfig(config, 'c.yaml').steps[0].set).toEqual({
+    a: '007',
+    b: ['12345678901234567890'],
+    c: 7,
+    d: 1.5,
+  });
 });
 
 test("steps, a module among them, act on an app's records, on its console and in its files", async () => {

@@ -15,7 +15,7 @@ const TEXT_FIELDS: Path[] = ['msg', 'stack', 'head', 'rawBase64'].map((name, ind
 }));
 /** How the records start that ingest makes of text, also an event's, a container's and syslog's. Only their `msg` is searched. */
 const TEXT_RECORD =
-  /^\{(?:"level":"[^,]*",)?"time":(?:\d+,"msg":|"\[Redacted\]",|"[^"]*","(?:msg":|stream":"|severity":"[^"]*","facility":))/;
+  /^\{(?:"level":"[^,]*",)?"time":(?:\d+,"msg":|"\[Redacted\]",|"[\dT:-]{19}\.\d{3,9}Z","msg":|"[^"]*","(?:stream":"|severity":"[^"]*","facility":))/;
 /** A pattern's record starts with this and a number. All its strings are parts of a line of text, and are searched. */
 const PARSED_RECORD = Buffer.from('{"time":');
 const PARSED_FIELDS: Path[] = [

@@ -2,7 +2,8 @@
 import * as z from 'zod';
 import { conditionOption } from '../../conditions/options.js';
 import { fieldName, redactOption } from '../../record/options.js';
-import { asIs, filePath, listOf, section } from '../../support/schema.js';
+import { isMapping } from '../../support/data.js';
+import { filePath, keepingDigits, listOf, section } from '../../support/schema.js';
 import { layersOf } from '../decode/format.js';
 import { fieldFormatOption } from '../decode/options.js';
 import { maskOption } from '../mask/options.js';
@@ -16,6 +17,12 @@ const oneField = fieldName.superRefine((name, context) => {
 const byField = <Value extends z.ZodType>(value: Value) =>
   z.record(z.string(), value).superRefine((entries, context) => {
     if (Object.keys(entries).length === 0) context.addIssue('name at least one field');
+    if (isMapping(entries.when))
+      context.addIssue({
+        code: 'custom',
+        path: ['when'],
+        message: 'this would set a field; put "when" beside "set", not inside it',
+      });
     for (const name of Object.keys(entries)) {
       for (const { message } of oneField.safeParse(name).error?.issues ?? [])
         context.addIssue({ code: 'custom', path: [name], message });
@@ -33,7 +40,7 @@ const actions = () => ({
   })
     .optional()
     .describe("Reads a field's text into fields"),
-  set: asIs(byField(z.json())).optional().describe('Fields and the values that they get'),
+  set: keepingDigits(byField(z.json())).optional().describe('Fields and the values that they get'),
   rename: byField(oneField).optional().describe('Fields and their new names'),
   remove: redactOption.optional().describe('The paths of fields to take out'),
   mask: maskOption.optional().describe('The kinds of secret, and the patterns, to hide inside any string'),

@@ -67,6 +67,7 @@ const PLACES: Record<string, string[]> = {
   'network-sources.md#http': sources('http'),
   'network-sources.md#syslog': sources('syslog'),
   'protocols.md#forward': sources('forward'),
+  'journald.md#options': sources('journald'),
   'amqp.md#connecting': [...sources('amqp'), ...sinks('amqp')],
   'amqp.md#the-source': sources('amqp'),
   'amqp.md#the-sink': sinks('amqp'),

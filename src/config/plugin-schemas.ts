@@ -11,6 +11,7 @@ import { amqpSourceOptions } from '../sources/amqp/options.js';
 import { fileSourceOptions } from '../sources/file/options.js';
 import { forwardSourceOptions } from '../sources/forward/options.js';
 import { httpSourceOptions } from '../sources/http/options.js';
+import { journaldSourceOptions } from '../sources/journald/options.js';
 import { stdinSourceOptions } from '../sources/stdin/options.js';
 import { syslogSourceOptions } from '../sources/syslog/options.js';
 import { tcpSourceOptions } from '../sources/tcp/options.js';
@@ -24,6 +25,7 @@ const SOURCES = {
   tcp: tcpSourceOptions,
   syslog: syslogSourceOptions,
   forward: forwardSourceOptions,
+  journald: journaldSourceOptions,
   amqp: amqpSourceOptions,
 };
 const SINKS = {

@@ -12,6 +12,7 @@ import { amqpSource } from '../sources/amqp/type.js';
 import { fileSource } from '../sources/file/type.js';
 import { forwardSource } from '../sources/forward/type.js';
 import { httpSource } from '../sources/http/type.js';
+import { journaldSource } from '../sources/journald/type.js';
 import { stdinSource } from '../sources/stdin/type.js';
 import { syslogSource } from '../sources/syslog/type.js';
 import { tcpSource } from '../sources/tcp/type.js';
@@ -25,6 +26,7 @@ const SOURCE_TYPES = {
   tcp: tcpSource,
   syslog: syslogSource,
   forward: forwardSource,
+  journald: journaldSource,
   amqp: amqpSource,
 };
 const SINK_TYPES = {

@@ -1,0 +1,39 @@
+// The stored cursor. Each journal has its own, so that a change of `directory` is a first start.
+import { isDeepStrictEqual } from 'node:util';
+import type { SourceContext } from '../source.js';
+import { Cursor } from './cursor.js';
+
+interface Saved {
+  cursor: string;
+  /** They tell a renamed source from one that is new. */
+  units: readonly string[];
+}
+
+export class Checkpoint {
+  /** Undefined at the very first start. */
+  readonly start: Cursor | undefined;
+  readonly #key: string;
+  #stored: string | undefined;
+
+  constructor(
+    directory: string | undefined,
+    private readonly units: readonly string[],
+    { checkpoints, formerCheckpoints }: SourceContext,
+  ) {
+    this.#key = `journal:${directory ?? ''}`;
+    const own = checkpoints.get(this.#key) as Saved | undefined;
+    const former = formerCheckpoints.get(this.#key) as Saved | undefined;
+    const known = [own, isDeepStrictEqual(former?.units, units) ? former : undefined];
+    [this.start] = known
+      .flatMap((saved) => (saved ? new Cursor(saved.cursor) : []))
+      .sort((a, b) => b.time - a.time);
+    this.#stored = own?.cursor;
+  }
+
+  /** The change to store, if any. */
+  moveTo({ text }: Cursor): Record<string, Saved> {
+    if (text === this.#stored) return {};
+    this.#stored = text;
+    return { [this.#key]: { cursor: text, units: this.units } };
+  }
+}

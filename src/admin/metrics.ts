@@ -56,7 +56,7 @@ export function renderMetrics(status: Status): string {
       "A source's dead letters: records over maxRecord, or on which a step failed.",
       bySource('dead'),
     ],
-    ['source_gaps_total', 'Times that a file source may have missed lines.', bySource('gaps')],
+    ['source_gaps_total', 'Times that a source may have missed records.', bySource('gaps')],
     ['unrouted_total', 'Records that matched no binding.', one(unrouted)],
     ['delivered_total', 'Records that a sink has acknowledged.', bySink((sink) => sink.delivered)],
     ['retried_total', 'Records sent to a sink again.', bySink((sink) => sink.retried)],

@@ -80,7 +80,7 @@ export function summarize(before: Status, after: Status, config: Config, readFil
   const cause = failed > 0 ? 'kept as dead letters' : 'over maxRecord';
   if (dead > 0) headline.push(`${formatCount(dead)} ${cause} (see "topiclog dead list")`);
   const gaps = total(after.sources, 'gaps') - total(before.sources, 'gaps');
-  if (gaps > 0) headline.push(`${formatCount(gaps, 'possible gap')} in the files`);
+  if (gaps > 0) headline.push(`${formatCount(gaps, 'possible gap')} in the input`);
   if (readFiles && received === 0 && total(before.sinks, 'delivered') > 0)
     headline.push('what earlier runs read is not read again');
 

@@ -12,6 +12,7 @@ import { isGlob } from '../sources/file/globs.js';
 import { sourceOptions } from '../sources/options.js';
 import type { Reporter } from '../support/reporter.js';
 import { type Route, routesOf } from './explain-steps.js';
+import { realPath } from './paths.js';
 import { sourceType } from './plugins.js';
 import { unknownName } from './problems.js';
 import type { Config, SourceConfig } from './schema.js';
@@ -59,7 +60,8 @@ export async function explain(config: Config, question: Question, report: Report
     trace,
   });
   const from = (path?: string): Route[] => {
-    const records = ingest.read(input, { file: path });
+    const log = path === undefined ? undefined : { path, target: realPath(path, config.baseDir) };
+    const records = ingest.read(input, { file: path, log });
     const routes = routesOf(records, trace.histories, { config, router, report });
     if (routes.length === 0) throw new Error('the input is blank, and makes no record');
     return routes;
@@ -69,11 +71,13 @@ export async function explain(config: Config, question: Question, report: Report
   if (file !== undefined) return from(resolve(config.baseDir, file));
   const [first, ...others] = files.paths;
   if (others.length === 0 && !isGlob(first)) return from(resolve(config.baseDir, first));
+  const where = '--file, "file" in a test, or "From the file" in the console';
+  if (files.pathFields?.length)
+    throw new Error(`source "${name}" takes fields from the file's path; give one (${where})`);
   const answer = from();
   const routing = (routes: Route[]): unknown =>
     routes.map(({ key, queues, rejected }) => [key, queues, rejected]);
   if (isDeepStrictEqual(routing(answer), routing(from('/any/other.log')))) return answer;
-  const where = '--file, "file" in a test, or "From the file" in the console';
   throw new Error(`with source "${name}" the route depends on the file's name; give one (${where})`);
 }
 

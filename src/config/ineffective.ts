@@ -1,6 +1,7 @@
 // Settings that are valid as typed, but look like another tool's syntax and so would silently do nothing.
 // A few are meant literally, so they are not errors. They are reported wherever the config is used.
 // No message repeats a value that could be a secret.
+import { namesIn } from '../ingest/path-pattern.js';
 import { listPlaceholders, SOURCE_NAMES, unknownPlaceholder } from '../record/placeholders.js';
 import { formatPath, isMapping, type Path } from '../support/data.js';
 import type { Reporter } from '../support/reporter.js';
@@ -40,7 +41,7 @@ function optionAt(path: Path): string {
   return formatPath(path[0] === 'queues' || path[0] === 'sources' ? path.slice(2) : path);
 }
 
-function causeOf(option: string, value: string, hasFiles: boolean): string | undefined {
+function causeOf(option: string, value: string, hasFiles: boolean, pathNames: string[]): string | undefined {
   if (/^redact\[|^steps\[\d+\]\.remove\[|^key\..*\.fields\[|^sample\.by$/.test(option)) {
     const fix = /^(redact|steps)/.test(option) ? ', or ["name"] for a field that has such a name' : '';
     return FOREIGN_PATH.test(value)
@@ -52,15 +53,16 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
   )
     return FOREIGN_EXPRESSIONS.find(([syntax]) => syntax.test(value))?.[1];
   if (/^(defaults|addFields)\.|^key\..*\.default$/.test(option)) {
-    const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, SOURCE_NAMES);
-    if (unknown) return `${unknown} stays as it is; the placeholders are ${listPlaceholders(SOURCE_NAMES)}`;
+    const names = [...SOURCE_NAMES, ...pathNames];
+    const unknown = FOREIGN_PLACEHOLDER.exec(value)?.[0] ?? unknownPlaceholder(value, names);
+    if (unknown) return `${unknown} stays as it is; the placeholders are ${listPlaceholders(names)}`;
     return !hasFiles && /\{file/.test(value)
       ? 'this source reads no files, so the placeholder is empty'
       : undefined;
   }
   if (/^steps\[\d+\]\.set\./.test(option) && /%\{.*\}|\{\{.*\}\}/.test(value))
     return "this looks like another tool's template; write a field as {name}";
-  if (/^(where|options|steps)\b|^time\.format$|(^|\.)(password|token|passphrase)$/.test(option))
+  if (/^(where|options|steps|pathFields)\b|^time\.format$|(^|\.)(password|token|passphrase)$/.test(option))
     return undefined;
   // The sinks fill the {names} in these.
   const isTemplate = /^(path$|index$|prefix$|labels\.)/.test(option);
@@ -71,7 +73,9 @@ function causeOf(option: string, value: string, hasFiles: boolean): string | und
 export function* findIneffective({ key, redact, steps, sources, queues }: Config): Generator<Problem> {
   for (const [path, value] of textsIn({ key, redact, steps, sources, queues }, [])) {
     const hasFiles = path[0] !== 'sources' || sourceType(sources[path[1] as string]).files !== undefined;
-    const cause = causeOf(optionAt(path), value, hasFiles);
+    const owners = path[0] === 'sources' ? [sources[path[1] as string]] : Object.values(sources);
+    const pathNames = owners.flatMap((source) => namesIn(sourceType(source).files?.(source).pathFields));
+    const cause = causeOf(optionAt(path), value, hasFiles, pathNames);
     if (cause) yield { path, message: cause };
   }
 }

@@ -16,6 +16,7 @@ import type { FormatOption } from './decode/format.js';
 import { Decoder, notEncodedIn } from './decode/index.js';
 import type { Advise, Envelope, Input, Oversized } from './input.js';
 import { KeyReader } from './key-reader.js';
+import { PathFields } from './path-fields.js';
 import { Redactor } from './redact/redactor.js';
 import { AddFields } from './steps/add-fields.js';
 import { type DeadLetter, placeSteps, Steps } from './steps/index.js';
@@ -26,6 +27,7 @@ import { TimeSetter } from './time-setter.js';
 /** The options of a source that act here. A change to them needs no restart of the source. */
 export type IngestOptions = KeyingOptions & {
   format?: FormatOption;
+  pathFields?: readonly string[];
   steps?: readonly StepOptions[];
   /** For an inbox: see `Header.steps`. */
   stepsDone?: readonly string[];
@@ -61,6 +63,7 @@ export class Ingest {
 
   readonly #decoder: Decoder;
   readonly #times: TimeSetter;
+  readonly #pathFields: PathFields | undefined;
   readonly #addFields: AddFields;
   readonly #redactor: Redactor;
   readonly #steps: Steps | undefined;
@@ -70,6 +73,7 @@ export class Ingest {
   #concealer: Concealer | undefined;
   /** What the placeholders were last filled from. */
   #file: string | undefined;
+  #log: Envelope['log'];
   #day = 0;
   /** The last input was not all JSON lines, so the next is unlikely to be. */
   #expectsText = false;
@@ -90,6 +94,7 @@ export class Ingest {
     this.#advise = advise;
     this.#redactor = new Redactor(redact);
     this.#times = new TimeSetter(source.time, advise);
+    this.#pathFields = source.pathFields?.length ? new PathFields(source.pathFields, baseDir) : undefined;
     this.#addFields = new AddFields(source.addFields);
     this.#steps =
       steps.length > 0
@@ -109,8 +114,9 @@ export class Ingest {
   }
 
   /** The records last until the next call. */
-  read(input: Input, { key, file }: Envelope = {}): Records {
-    if (file !== this.#file || today() !== this.#day) this.#setFile(file);
+  read(input: Input, { key, file, log }: Envelope = {}): Records {
+    const isSameLog = log?.path === this.#log?.path && log?.target === this.#log?.target;
+    if (file !== this.#file || !isSameLog || today() !== this.#day) this.#setFile(file, log);
     // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
     if (!this.#expectsText && !input.messages?.length && input.bytes[0] === OPEN_BRACE) {
       if (!isUtf8(input.bytes)) this.#advise('encoding', notEncodedIn('utf-8'));
@@ -135,7 +141,8 @@ export class Ingest {
 
   /** All that follows decoding. Undefined, with nothing counted, if some line is no record. */
   #readLines(decoded: Buffer, key: Envelope['key']): Records | undefined {
-    const lines = this.#redactor.redact(this.#addFields.apply(this.#times.apply(decoded)));
+    const added = this.#addFields.apply(this.#times.apply(decoded));
+    const lines = this.#redactor.redact(this.#pathFields?.apply(added) ?? added);
     if (!this.#steps) return this.#count(this.#keys.read(lines, key));
     const stepped = this.#steps.apply(lines, key);
     if (!stepped) return undefined;
@@ -154,12 +161,20 @@ export class Ingest {
     return records;
   }
 
-  #setFile(file: string | undefined): void {
-    const fill = (template: string): string => fillPlaceholders(template, file);
+  #setFile(file: string | undefined, log?: Envelope['log']): void {
+    const fill = (template: string): string =>
+      fillPlaceholders(template, file, (name) => this.#pathFields?.placeholder(name));
     this.#file = file;
+    this.#log = log;
+    const paths = [log?.path, file, log?.target].filter((path) => path !== undefined);
+    if (this.#pathFields?.setPaths(paths) === false && file !== undefined)
+      this.#advise(
+        'pathFields',
+        'its path does not match "pathFields", so its records get none of those fields',
+      );
     this.#day = today();
     this.#keys.builder.setDefaults(fill);
-    this.#steps?.setFile(file);
+    this.#steps?.setFile(file, fill);
     this.#addFields.fill(fill);
   }
 }

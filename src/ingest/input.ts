@@ -69,4 +69,6 @@ export interface Envelope {
   key?: string | readonly (string | undefined)[];
   /** The file that it came from, for `{file}`, `{fileName}` and advice. */
   file?: string;
+  /** For `pathFields`: the name of that file's log, which a rotation does not change, and where its links lead. */
+  log?: { path: string; target: string };
 }

@@ -68,9 +68,9 @@ export const builtInValue = (name: string, known: Circumstances = {}): string | 
 export const fieldOf = (name: string, reserved: readonly string[]): string | undefined =>
   reserved.includes(name) ? undefined : name.replace(/^\./, '');
 
-/** Fills the built-in names, and leaves any other as it is. */
-export const fillPlaceholders = (text: string, file?: string): string =>
-  new Template(text).fill((name) => builtInValue(name, { file }) ?? `{${name}}`);
+/** Fills the names that `own` knows and the built-in ones, and leaves any other as it is. */
+export const fillPlaceholders = (text: string, file?: string, own?: Lookup): string =>
+  new Template(text).fill((name) => own?.(name) ?? builtInValue(name, { file }) ?? `{${name}}`);
 
 /** The first thing in braces that looks like a placeholder, and is not one of these. */
 export const unknownPlaceholder = (text: string, names: readonly string[]): string | undefined =>

@@ -14,7 +14,7 @@ export interface SourceType<Options> {
   /** Where it reads, without secrets. By default its port. */
   place?(options: Options): string;
   /** The files that it reads. Its records then come with a file name. */
-  files?(options: Options): { paths: string[]; exclude: string[] };
+  files?(options: Options): { paths: string[]; exclude: string[]; pathFields?: string[] };
   port?(options: Options): Address & { udp?: boolean };
   readsStdin?: boolean;
 }

@@ -161,6 +161,38 @@ test('a vacuumed cursor is one gap, and the first entry that is left is read', a
   expect([numbers(), await gaps()]).toEqual([[...upTo(5), ...upTo(15, 10)], 1]);
 });
 
+test('a vacuum is a gap while following too, but not if it took only what was read', async () => {
+  const { cwd, journal, write, count, once, numbers, reaches, gaps } = setUp();
+  // So many names fill the file's table of fields, and the next entry rotates it.
+  const fillFile = (n: number) =>
+    write([{ MESSAGE: `{"n":${n}}`, ...Object.fromEntries(upTo(300).map((each) => [`F${each}`, 'x'])) }]);
+  const vacuum = () => {
+    const archives = readdirSync(journal).filter((name) => name.includes('@'));
+    for (const name of archives) rmSync(join(journal, name));
+    return archives.length;
+  };
+  fillFile(0);
+  await once();
+  count(1, 2);
+  expect(vacuum()).toBe(1);
+  const daemon = await startDaemon({ cwd });
+  const follower = await followerOf(daemon.child.pid);
+  fillFile(2);
+  await reaches(2);
+  expect(await gaps()).toBe(0);
+
+  process.kill(follower, 'SIGSTOP');
+  try {
+    fillFile(3);
+    count(4, 5);
+    expect(vacuum()).toBe(2);
+  } finally {
+    process.kill(follower, 'SIGCONT');
+  }
+  await reaches(4);
+  expect([numbers(), await gaps()]).toEqual([[0, 1, 2, 4], 1]);
+});
+
 test.each([
   ['its end', (journal: string) => renameSync(`${journal}/copy`, `${journal}/a.journal`), 0],
   ['everything, with the clock set back', (journal: string) => rmSync(`${journal}/a.journal`), -1000],

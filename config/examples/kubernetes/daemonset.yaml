@@ -18,11 +18,16 @@ data:
     sources:
       containers:
         type: file
-        paths: ["/var/log/containers/*.log"]
-        # Without this, each message about a failing sink would be one more record for that sink.
-        exclude: ["/var/log/containers/topiclog-*.log"]
+        paths: ["/var/log/pods/*/*/*.log"]
+        # This pod alone. Without it, each message about a failing sink would be one more record for that sink.
+        exclude: ["/var/log/pods/${POD_NAMESPACE}_${POD_NAME}_*/**"]
+        # For containerd and CRI-O. On nodes that run Docker, write docker.
         format: cri
-        addFields: { node: "${NODE_NAME}", container: "{fileName}" }
+        pathFields: "/var/log/pods/{k8s.namespace}_{k8s.pod}_{k8s.uid}/{k8s.container}/*"
+        addFields: { node: "${NODE_NAME}" }
+        # Keys are <container>.<level>.<type>.
+        key:
+          system: { fields: [k8s.container] }
     queues:
       all:
         bindings: ["#"]
@@ -53,6 +58,12 @@ spec:
             - name: NODE_NAME
               valueFrom:
                 fieldRef: { fieldPath: spec.nodeName }
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: { fieldPath: metadata.namespace }
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: { fieldPath: metadata.name }
           # The limit leaves room for listeners under load too: see "Memory" in docs/network-sources.md.
           resources:
             requests: { cpu: 100m, memory: 192Mi }
@@ -66,14 +77,19 @@ spec:
           volumeMounts:
             # The whole folder: a mount with subPath never sees an update.
             - { name: config, mountPath: /etc/topiclog, readOnly: true }
-            # The files in /var/log/containers are links into /var/log/pods.
-            - { name: logs, mountPath: /var/log, readOnly: true }
+            # This folder and not /var/log: on some nodes it is a link to another disk, which the mount follows.
+            - { name: logs, mountPath: /var/log/pods, readOnly: true }
+            # On nodes that run Docker the logs are links into its data-root. Mount that too, here and under
+            # `volumes`. topiclog names any link that it cannot follow.
+            # - { name: docker, mountPath: /var/lib/docker/containers, readOnly: true }
             - { name: spool, mountPath: /var/lib/topiclog }
       volumes:
         - name: config
           configMap: { name: topiclog }
         - name: logs
-          hostPath: { path: /var/log }
+          hostPath: { path: /var/log/pods }
+        # - name: docker
+        #   hostPath: { path: /var/lib/docker/containers }
         # On the node, so that the backlog and the files' positions outlive the pod.
         - name: spool
           hostPath: { path: /var/lib/topiclog, type: DirectoryOrCreate }

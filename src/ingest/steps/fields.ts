@@ -65,6 +65,15 @@ export function newField({ parent, name }: Home, value: Value<Filler>): Member<F
   );
 }
 
+/** In place where the record has the field, and else at the end of its home. Each place takes a new value. */
+export function setField(tree: Tree, name: string, make: () => Value<Filler>): void {
+  const found = findAll(tree, name);
+  for (const { member } of found) member.value = make();
+  if (found.length > 0) return;
+  const home = homeOf(tree, name);
+  home.parent.members.push(newField(home, make()));
+}
+
 export function detach(fields: readonly Found[]): void {
   if (fields.length === 1) {
     const [{ parent, member }] = fields;

@@ -104,10 +104,10 @@ export class Steps {
     this.setFile(undefined);
   }
 
-  /** Names the file that the next batches come from. */
-  setFile(file: string | undefined): void {
+  /** Names the file that the next batches come from. `fill` replaces the placeholders in default words. */
+  setFile(file: string | undefined, fill = (text: string): string => fillPlaceholders(text, file)): void {
     this.#file = file;
-    for (const { builder } of this.#readers) builder.setDefaults((text) => fillPlaceholders(text, file));
+    for (const { builder } of this.#readers) builder.setDefaults(fill);
   }
 
   /** Undefined, with nothing done, if some line is no record. The result lasts until the next call. */

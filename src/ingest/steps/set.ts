@@ -1,7 +1,7 @@
 // Gives fields a value, in place where the record has them and else at its end.
 import { containerOf, memberOf, newValue, type Value } from '../../json/tree.js';
 import { Template } from '../../record/placeholders.js';
-import { findAll, homeOf, newField } from './fields.js';
+import { findAll, setField } from './fields.js';
 import { fillerOf } from './fillers.js';
 import type { Filler, StepContext, StepType } from './step.js';
 
@@ -25,13 +25,7 @@ export const setStep: StepType<Readonly<Record<string, unknown>>> = {
         const filled = entries.filter(({ needs }) =>
           needs.every((field) => findAll(record, field).length > 0),
         );
-        for (const { name, make } of filled) {
-          const found = findAll(record, name);
-          for (const { member } of found) member.value = make();
-          if (found.length > 0) continue;
-          const home = homeOf(record, name);
-          home.parent.members.push(newField(home, make()));
-        }
+        for (const { name, make } of filled) setField(record, name, make);
       },
     };
   },

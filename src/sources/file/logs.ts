@@ -123,6 +123,7 @@ export class Logs {
     if (triesLeft === SCAN_TRIES) this.#forgetMended();
     const listing = this.#paths.list();
     for (const [path, problem] of listing.problems) this.fail(path, problem);
+    for (const [link, target] of listing.brokenLinks) this.#explainLink(link, target);
     const scan = new Scan(this.#history, this.#context, listing, this.#isFirstScan);
     await new Relocation(scan).run();
     await new Discovery(scan).run();
@@ -200,6 +201,13 @@ export class Logs {
       if (previous.checked && writtenMs(previous.checked) > file.checked.changedMs) continue;
       file.follows ??= { file: previous, size: isGzip(previous.saved.path) ? Infinity : previous.saved.size };
     }
+  }
+
+  /** The link of a log that was read and then removed needs no word. */
+  #explainLink(link: string, target: string): void {
+    if (this.files.ofLog(link).length > 0) return;
+    const cause = `it is a link to ${target}, whose folder is not there; in a container, mount it at that same path`;
+    this.#context.report.advise('broken link', link, `cannot read ${link}: ${cause}`);
   }
 
   /** A sink's path template can also cover a file that someone else writes, so this is never done in silence. */

@@ -1,10 +1,11 @@
 // Which files `paths` and `exclude` mean.
 import { existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { describeError } from '../../support/text.js';
 import { type Entry, entryAt, unlessMissing } from './entry.js';
 import { excludedBy, includedBy, isGlob, splitGlob } from './globs.js';
+import { unreachableTarget } from './links.js';
 import type { FileSourceOptions } from './options.js';
 import { sortedByName } from './rotation/names.js';
 
@@ -18,6 +19,8 @@ export interface Listing {
   unmatched: string[];
   /** Why a path cannot be read. */
   problems: Map<string, string>;
+  /** The links that would be read or searched, and the places that they lead to in vain. */
+  brokenLinks: Map<string, string>;
 }
 
 const OTHER_ARCHIVE = /\.(bz2|lz4|xz|zip|zst)$/;
@@ -57,19 +60,27 @@ export class Paths {
       missing: [],
       unmatched: [],
       problems: new Map(),
+      brokenLinks: new Map(),
     };
     for (const path of this.#paths) {
       const { root, pattern } = splitGlob(path);
       listing.folders.add(root);
+      this.#checkLink(join(root, pattern.split(sep, 1)[0]), listing);
       if (existsSync(path) || !isGlob(pattern)) {
         if (!this.#add(path, listing)) listing.missing.push(path);
         continue;
       }
-      const matches = expand(root, pattern, listing);
+      const { matches, otherLinks } = expand(root, pattern, listing);
+      for (const link of otherLinks) this.#checkLink(link, listing);
       if (matches.length === 0) listing.unmatched.push(path);
       for (const match of matches) this.#add(match, listing);
     }
     return listing;
+  }
+
+  #checkLink(path: string, { brokenLinks }: Listing): void {
+    const target = unreachableTarget(path);
+    if (target !== undefined && !this.#isExcluded(path)) brokenLinks.set(path, target);
   }
 
   /** False if nothing is at the path. */
@@ -88,12 +99,19 @@ export class Paths {
   }
 }
 
-function expand(root: string, pattern: string, { folders, problems }: Listing): string[] {
+/** `otherLinks` are those that fit the glob, or its first steps, and are no match: the glob leaves out a broken link. */
+function expand(
+  root: string,
+  pattern: string,
+  { folders, problems }: Listing,
+): { matches: string[]; otherLinks: string[] } {
+  const links = new Set<string>();
   // The glob's walk shows which folders matter, and would pass over one that cannot be read in silence.
   const readFolder = (folder: string, options: { withFileTypes: true }): unknown[] => {
     try {
       const items = unlessMissing(() => readdirSync(folder, options));
       if (items) folders.add(resolve(folder));
+      for (const item of items ?? []) if (item.isSymbolicLink()) links.add(resolve(folder, item.name));
       return items ?? [];
     } catch (error) {
       problems.set(resolve(folder), describeError(error));
@@ -101,6 +119,12 @@ function expand(root: string, pattern: string, { folders, problems }: Listing): 
     }
   };
   const fs = { readdirSync: readFolder as typeof readdirSync };
-  const matches = globSync(pattern, { cwd: root, expandDirectories: false, fs });
-  return sortedByName(matches, (match) => match).map((match) => join(root, match));
+  const found = globSync(pattern, { cwd: root, expandDirectories: false, fs });
+  const matches = sortedByName(found, (match) => match).map((match) => join(root, match));
+  if (links.size > 0) for (const match of matches) links.delete(match);
+  if (links.size === 0) return { matches, otherLinks: [] };
+  const fits = includedBy(
+    pattern.split(sep).map((_, index, steps) => join(root, ...steps.slice(0, index + 1))),
+  );
+  return { matches, otherLinks: [...links].filter(fits) };
 }

@@ -173,8 +173,8 @@ export class Reader {
       const framer = createFramer(this.options, { origin: file.name, offset: start }, this.context.report);
       const holes = file.saved.holes?.filter((other) => other !== hole);
       this.files.update(file, { fingerprint, holes: holes?.length ? holes : undefined });
-      this.#send(framer.push(bytes), file.name);
-      this.#send(framer.end(), file.name);
+      this.#send(framer.push(bytes), file);
+      this.#send(framer.end(), file);
     }
     return true;
   }
@@ -256,15 +256,16 @@ export class Reader {
       const hasMoved = offset !== file.saved.offset || lines.bytes.length > 0;
       if (hasMoved) this.files.update(file, { offset, state: framer.state });
     }
-    this.#send(lines, file.name);
+    this.#send(lines, file);
   }
 
-  #send(lines: Input, file?: string): void {
+  #send(lines: Input, file?: KnownFile): void {
     const checkpoints = this.files.takeChanges();
     if (!checkpoints && lines.bytes.length === 0 && !lines.oversized) return;
     if (lines.oversized?.length) this.hasRefused = true;
     this.pace.count(lines.bytes.length);
-    this.synced = this.context.accept(lines, { file, checkpoints });
+    const log = file && { path: file.saved.log, target: file.saved.home };
+    this.synced = this.context.accept(lines, { file: file?.name, log, checkpoints });
     // What was not synced is read again at the next start, as its checkpoint was not stored either.
     this.synced.catch(() => {});
   }

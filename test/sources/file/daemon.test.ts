@@ -29,7 +29,7 @@ test('a gap is shown in the summary, in status and in the metrics, also after a 
   const cwd = scratch({ 'in/app.log': numbered(0, 10), 'topiclog.yaml': `admin: { listen: 0 }${config()}` });
   await runCli(['run', '--once'], { cwd });
   writeFileSync(join(cwd, 'in/app.log'), numbered(20, 25));
-  expect((await runCli(['run', '--once'], { cwd })).stderr).toContain('1 possible gap in the files');
+  expect((await runCli(['run', '--once'], { cwd })).stderr).toContain('1 possible gap in the input');
   expect((await runCli(['status'], { cwd })).stdout).toMatch(
     /app: 1 possible gap; the last: .*was truncated/,
   );

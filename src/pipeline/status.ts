@@ -11,7 +11,7 @@ import {
 } from '../delivery/destinations.js';
 import type { Outlet } from '../delivery/outlet.js';
 import { newSourceCounts } from '../ingest/counts.js';
-import { gapsIn } from '../sources/file/gaps.js';
+import { gapsIn } from '../sources/gaps.js';
 import type { SourceHealth } from '../sources/health.js';
 import type { Counts } from '../spool/frame.js';
 import { INBOX } from '../spool/inbox/files.js';

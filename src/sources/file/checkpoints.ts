@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import * as z from 'zod';
+import { GAPS } from '../gaps.js';
 import type { SourceContext } from '../source.js';
 import { filesIn, inodeNumber, realPath } from './entry.js';
-import { GAPS } from './gaps.js';
 
 /** Every other key is that of a file's checkpoint. */
 export const KEYS = {

@@ -5,12 +5,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { describeError } from '../../support/text.js';
 import { KiB } from '../../support/units.js';
+import { GAPS, gapsIn } from '../gaps.js';
 import type { SourceContext } from '../source.js';
 import { KEYS, loadCheckpoints, type Scope } from './checkpoints.js';
 import { type Content, isDamage } from './content.js';
 import { realPath, writtenMs } from './entry.js';
 import { takeFingerprint } from './fingerprint.js';
-import { GAPS, gapsIn } from './gaps.js';
 import { type KnownFile, KnownFiles } from './known-files.js';
 import type { FileSourceOptions } from './options.js';
 import { type Listing, Paths } from './paths.js';

@@ -1,7 +1,7 @@
 // Takes the journal's entries in order. Invariant: the cursor moves in the same `accept` as the entries that it passes.
 import { Mutex } from '../../support/wait.js';
 import { EventBatch } from '../events.js';
-import { GAPS, gapsIn } from '../file/gaps.js';
+import { GAPS, gapsIn } from '../gaps.js';
 import { Pace } from '../pace.js';
 import type { SourceContext } from '../source.js';
 import type { Checkpoint } from './checkpoint.js';

@@ -19,7 +19,7 @@ export interface Dialogue {
   /** It holds whole records that it has not given yet. The next `push` gives more, even of no bytes. */
   readonly hasMore: boolean;
   /** Resolves when all that was handed over is answered. */
-  readonly answered: Promise<void>;
+  readonly answered: Promise<unknown>;
   /** Told of each input that the framer has given. One with no records has no sync. */
   handedOver(synced?: Promise<void>): void;
 }
@@ -92,7 +92,7 @@ export class StreamFeed implements Holder {
   /** Resolves once all that was read is handed over, with the error that ended the stream, if any. */
   readonly closed = this.#closed.promise;
   readonly #gathered: KeptChunk[] = [];
-  /** How many of the gathered bytes follow their last newline. */
+  /** How many of the gathered bytes follow their last newline. In a dialogue, a newline ends nothing. */
   #unfinishedBytes = 0;
   #state: 'open' | 'ended' | 'closed' = 'open';
   #stopping = false;
@@ -145,6 +145,7 @@ export class StreamFeed implements Holder {
     this.#stopping = true;
     this.#pace.hurry();
     await Promise.race([deadline, this.closed]);
+    this.context.memory.stopWaiting(this);
     // Chunks that wait in a file must not all come back into memory at once.
     if (this.#gathered.every(Buffer.isBuffer) && !this.framer.dialogue) this.#close();
     else this.#end();
@@ -169,7 +170,7 @@ export class StreamFeed implements Holder {
     const { readAhead } = this.context.memory;
     clearTimeout(this.#ticker);
     this.#gathered.push(readAhead.keep(chunk));
-    const lineStart = chunk.lastIndexOf(NEWLINE) + 1;
+    const lineStart = this.framer.dialogue ? 0 : chunk.lastIndexOf(NEWLINE) + 1;
     this.#unfinishedBytes = (lineStart > 0 ? 0 : this.#unfinishedBytes) + chunk.length - lineStart;
     this.#pace.count(chunk.length);
     if (this.#waiting || readAhead.bytes >= MAX_GATHERED_BYTES || this.context.full) {
@@ -221,6 +222,16 @@ export class StreamFeed implements Holder {
     return this.#state === 'open' || this.#evict !== undefined;
   }
 
+  /** The end of a stream frees memory, unless it has messages left to unpack. */
+  get #waitsForMemory(): boolean {
+    if (!this.#evict) return false;
+    return this.#state === 'open' || (this.framer.dialogue !== undefined && !this.#stopping);
+  }
+
+  get #wantedBytes(): number {
+    return this.framer.held + this.#unfinishedBytes;
+  }
+
   /** Hands over what this round gathers, once there is memory for it and the pipeline has room. */
   async #pump(): Promise<void> {
     if (this.#pumping) return;
@@ -228,9 +239,12 @@ export class StreamFeed implements Holder {
     await nextTurn();
     if (this.#mayGather) await this.#pace.nextRound();
     this.#waiting = true;
-    if (this.#evict && this.#state === 'open')
-      await this.context.memory.hold(this, this.framer.held + this.#unfinishedBytes);
-    await this.context.ready();
+    const { memory } = this.context;
+    // What others have unpacked since the memory was granted may have used it up, so a dialogue asks again.
+    do {
+      if (this.#waitsForMemory) await memory.hold(this, this.#wantedBytes);
+      await this.context.ready();
+    } while (this.framer.dialogue && this.#waitsForMemory && !memory.tryHold(this, this.#wantedBytes));
     const advance = (): void => {
       this.#handOver();
       if (this.#state === 'ended' && !this.#hasMore) this.#close();

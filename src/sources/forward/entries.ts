@@ -25,7 +25,8 @@ const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 
 export class Entries {
-  readonly #extent = new Extent();
+  /** Ruby's and Python's senders pack text of no known encoding as binary, names included. */
+  readonly #extent = new Extent({ binaryAsText: true });
   /** By stream, since stdout and stderr are cut independently. */
   readonly #splitLines = new Map<boolean, SplitLine>();
 
@@ -73,30 +74,30 @@ export class Entries {
 
   #addRecord(record: Fields, time: string, tag: string, rawLog: () => Buffer): void {
     const { events } = this;
-    const { hasBinary } = this.#extent;
     const { log } = record;
     const system = SYSTEM_FIELDS.some((name) => name in record) ? undefined : systemOf(record, tag);
-    if (typeof log !== 'string' && !Buffer.isBuffer(log)) {
-      events.line.text(toJson(record, hasBinary));
+    if (typeof log !== 'string') {
+      events.line.text(toJson(record));
       events.add({ time, system });
       return;
     }
 
-    const { partial_id: id, partial_last: isLast } = record;
+    const id = String(record.partial_message) === 'true' && record.partial_id;
+    const isLast = record.partial_last;
     const level = typeof record.level === 'string' ? record.level : undefined;
     // JSON leaves out what is undefined.
     record.log = undefined;
     if (level) record.level = undefined;
     if (id)
       record.partial_message = record.partial_id = record.partial_ordinal = record.partial_last = undefined;
-    const header = { time, level, system, fields: toJson(record, hasBinary).slice(1, -1) };
+    const header = { time, level, system, fields: toJson(record).slice(1, -1) };
     if (id) {
       this.#addPiece(record.source === 'stderr', { id, header, pieces: [], bytes: 0 }, rawLog());
       if (String(isLast) === 'true') this.#endLine(record.source === 'stderr');
       return;
     }
-    if (typeof log === 'string' && !log.includes('\ufffd')) events.line.text(log);
-    else events.line.copy(rawLog());
+    if (log.includes('\ufffd')) events.line.copy(rawLog());
+    else events.line.text(log);
     events.add(header);
   }
 

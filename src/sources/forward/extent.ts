@@ -26,6 +26,7 @@ function markerOf(byte: number): Marker | undefined {
   return counted(byte < 0xde ? 'array' : 'map', 2 << (byte & 1));
 }
 
+const [BINARY_8, STRING_8] = [0xc4, 0xd9];
 const MARKERS = Array.from({ length: 256 }, (_, byte) => markerOf(byte));
 /** Fluent's EventTime, and MessagePack's own timestamp. */
 const isTimeExtension = (type: number): boolean => type === 0 || type === 0xff;
@@ -42,15 +43,17 @@ export class Extent {
   /** How far the value is known to reach, which may be past the bytes that have come. */
   end = 0;
   values = 0;
-  hasBinary = false;
   /** The library gives some extension types meanings of its own. */
   hasOtherExtension = false;
   #owed = 1;
 
+  /** With `binaryAsText`, each binary value that it passes is marked as a string, in place. The two differ in nothing else. */
+  constructor(private readonly options: { binaryAsText?: boolean } = {}) {}
+
   begin(at: number): this {
     this.end = at;
     this.values = 0;
-    this.hasBinary = this.hasOtherExtension = false;
+    this.hasOtherExtension = false;
     this.#owed = 1;
     return this;
   }
@@ -66,9 +69,9 @@ export class Extent {
       const isExtension = kind === 'extension';
       if (at + countBytes + Number(isExtension) >= bytes.length) break;
       const count = countBytes === 0 ? marker.count : bytes.readUIntBE(at + 1, countBytes);
+      if (kind === 'binary' && this.options.binaryAsText) bytes[at] += STRING_8 - BINARY_8;
       at += 1 + countBytes;
-      if (kind === 'binary') this.hasBinary = true;
-      else if (isExtension && !isTimeExtension(bytes[at++])) this.hasOtherExtension = true;
+      if (isExtension && !isTimeExtension(bytes[at++])) this.hasOtherExtension = true;
       if (kind === 'array') owed += count;
       else if (kind === 'map') owed += 2 * count;
       else at += count;

@@ -5,6 +5,7 @@ import type { Input } from '../../ingest/input.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { describeError, errorCode } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
+import { within } from '../../support/wait.js';
 import { EventBatch } from '../events.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
 import type { Dialogue, StreamFramer } from '../stream-feed.js';
@@ -19,6 +20,8 @@ const NIL = 0xc0;
 const MAX_PING_BYTES = 4 * KiB;
 const MAX_TAG_BYTES = 4 * KiB;
 const MAX_UNREAD_ACK_BYTES = MiB;
+/** How long a connection that is to be closed waits for its last answers to leave. */
+const FLUSH_MS = 1000;
 const NO_BYTES = Buffer.alloc(0);
 
 interface MessageOptions {
@@ -43,7 +46,10 @@ export class ForwardFramer implements StreamFramer, Dialogue {
   readonly dialogue: Dialogue = this;
   /** Until its first message shows otherwise. */
   isAwaited = true;
-  answered: Promise<void> = Promise.resolve();
+  /** Resolves when all that was handed over is synced, and its acks are written. */
+  #acknowledged: Promise<void> = Promise.resolve();
+  /** Resolves when the last answer has left. Over TLS that is never at once, and closing would discard it. */
+  #flushed: Promise<unknown> = Promise.resolve();
   readonly #events: EventBatch;
   readonly #entries: Entries;
   #received = new ByteWriter(0);
@@ -74,6 +80,10 @@ export class ForwardFramer implements StreamFramer, Dialogue {
     return this.#reading !== undefined;
   }
 
+  get answered(): Promise<unknown> {
+    return this.#acknowledged.then(() => within(FLUSH_MS, this.#flushed));
+  }
+
   push(chunk: Buffer): Input {
     if (!this.#isRefused) this.#received.copy(chunk);
     this.#resume();
@@ -98,13 +108,20 @@ export class ForwardFramer implements StreamFramer, Dialogue {
     const acks = this.#acks;
     this.#acks = [];
     // It waits for the sync even with no acks, as a later chunk's ack may come with no events of its own.
-    this.answered = Promise.all([this.answered, synced]).then(
+    this.#acknowledged = Promise.all([this.#acknowledged, synced]).then(
       () => {
-        if (acks.length > 0 && socket.writable) socket.write(Buffer.concat(acks));
-        if (this.#isRefused || socket.writableLength > MAX_UNREAD_ACK_BYTES) socket.destroy();
+        if (acks.length > 0 && socket.writable) this.#answer(Buffer.concat(acks));
+        if (socket.writableLength <= MAX_UNREAD_ACK_BYTES) return;
+        this.peer.complain('closed, because it asks for acks and does not read them');
+        socket.destroy();
       },
       () => void socket.destroy(),
     );
+    if (this.#isRefused) void this.answered.then(() => socket.destroy());
+  }
+
+  #answer(bytes: Buffer): void {
+    this.#flushed = new Promise((resolve) => this.peer.socket.write(bytes, resolve));
   }
 
   #resume(): void {
@@ -144,7 +161,10 @@ export class ForwardFramer implements StreamFramer, Dialogue {
         else this.#finishMessage(yield* this.#readMessage(bytes, start));
       }
       this.#start = message.begin(message.end).end;
-      if (this.#events.isFull) yield;
+      // After a large message, other senders get their turn at the memory before the next is unpacked.
+      const wasLarge = this.#unpackedBytes > MiB;
+      this.#unpackedBytes = 0;
+      if (wasLarge || this.#events.isFull) yield;
     }
   }
 
@@ -202,7 +222,6 @@ export class ForwardFramer implements StreamFramer, Dialogue {
   }
 
   #finishMessage({ chunk }: MessageOptions): void {
-    this.#unpackedBytes = 0;
     this.isAwaited = chunk !== undefined;
     if (!this.isAwaited) return;
     this.#entries.flush();
@@ -215,7 +234,7 @@ export class ForwardFramer implements StreamFramer, Dialogue {
       texts.push(textAt(bytes, at) ?? NO_BYTES);
     if (String(texts.shift()) !== 'PING') throw noToken();
     const { pong, isRight } = handshake.answer(texts);
-    this.peer.socket.write(pong);
+    this.#answer(pong);
     if (!isRight) throw new Error('its shared key is not the token');
     this.#handshake = undefined;
   }

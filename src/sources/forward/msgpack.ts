@@ -21,7 +21,9 @@ export class EventTime {
 
 addExtension({
   type: 0,
-  unpack: (bytes: Buffer) => new EventTime(bytes.readUInt32BE(0), bytes.readUInt32BE(4)),
+  // At any other length it is how the library itself writes `undefined`, for a sender or for the app that we run in.
+  unpack: (bytes: Buffer) =>
+    bytes.length === 8 ? new EventTime(bytes.readUInt32BE(0), bytes.readUInt32BE(4)) : undefined,
 });
 
 const unpackr = new Unpackr({ useRecords: false, mapsAsObjects: true, int64AsType: 'auto' });
@@ -36,14 +38,11 @@ export function unpack(bytes: Buffer, start: number, extent: Extent): unknown {
   return unpackr.unpack(bytes, { start, end: extent.end });
 }
 
-/** Older senders send text as binary. An integer that no double holds keeps its digits, as a string. */
-function asText(this: Record<string, unknown>, name: string, value: unknown): unknown {
-  return Buffer.isBuffer(this[name]) || typeof value === 'bigint' ? String(this[name]) : value;
-}
-
-export function toJson(record: object, hasBinary: boolean): string {
+/** An integer that no double holds keeps its digits, as a string. */
+export function toJson(record: object): string {
   try {
-    if (!hasBinary) return JSON.stringify(record);
-  } catch {}
-  return JSON.stringify(record, asText);
+    return JSON.stringify(record);
+  } catch {
+    return JSON.stringify(record, (_, value) => (typeof value === 'bigint' ? String(value) : value));
+  }
 }

@@ -1,4 +1,7 @@
 import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { connect } from 'node:tls';
 import { gzipSync } from 'node:zlib';
 import { decodeMulti, ExtData, encode } from '@msgpack/msgpack';
 import fc from 'fast-check';
@@ -9,7 +12,8 @@ import startForward from '../../../src/sources/forward/index.js';
 import { forwardSourceOptions } from '../../../src/sources/forward/options.js';
 import startTcp from '../../../src/sources/tcp/index.js';
 import { tcpSourceOptions } from '../../../src/sources/tcp/options.js';
-import { until } from '../../support/index.js';
+import { makeCertificates } from '../../support/certificates.js';
+import { scratch, until } from '../../support/index.js';
 import { closed, connectTo, daemonWith, send, sourceAlone } from '../listening.js';
 
 const SECONDS = 1772600767;
@@ -22,8 +26,8 @@ const alone = (options = {}) =>
   sourceAlone(startForward, forwardSourceOptions, { type: 'forward', ...options });
 const numbered = (count: number, msg = '') => Array.from({ length: count }, (_, n) => [SECONDS, { n, msg }]);
 
-async function client(port: number) {
-  const socket = await connectTo(port);
+async function client(port: number, ca?: string | Buffer) {
+  const socket = ca ? connect({ port, host: '127.0.0.1', ca }) : await connectTo(port);
   const chunks: Buffer[] = [];
   socket.on('data', (chunk) => chunks.push(chunk));
   // biome-ignore lint/suspicious/noExplicitAny: answers have many shapes
@@ -121,6 +125,21 @@ test('a chunk is acknowledged only after the sync, not while the spool is full, 
   expect(answers()).toEqual([{ ack: 'one' }, { ack: 'two' }]);
 });
 
+test('a TLS sender that has finished writing still gets all its acks', async () => {
+  const dir = scratch();
+  const { ca } = makeCertificates(dir);
+  const source = await alone({ tls: { cert: join(dir, 'server.pem'), key: join(dir, 'server.key') } });
+  const { socket, answers } = await client(source.port, ca);
+  const chunks = Array.from({ length: 30 }, (_, n) => `${n}`);
+  source.set({ syncing: false });
+  socket.end(packed(...chunks.map((chunk) => ['a', numbered(1, 'x'.repeat(50_000)), { chunk }])));
+  await until(() => source.lines().length === chunks.length);
+  await nextTurn();
+  source.set({ syncing: true });
+  await closed(socket);
+  expect(answers()).toEqual(chunks.map((ack) => ({ ack })));
+});
+
 test('a large chunk is handed over in parts, and acknowledged after the last', async () => {
   const source = await alone();
   const { socket, answers } = await client(source.port);
@@ -129,6 +148,31 @@ test('a large chunk is handed over in parts, and acknowledged after the last', a
   await until(() => answers().length > 0);
   expect(source.lines().map((line) => JSON.parse(line).n)).toEqual(numbered(3000).map((_, n) => n));
   expect(source.waits()).toBeGreaterThan(5);
+});
+
+test('senders that wait together do not all unpack their chunks at once, even if they have left', async () => {
+  const source = await alone();
+  const senders = [0, 1, 2, 3, 4];
+  const entry = gzipSync(packed([SECONDS, { msg: 'x'.repeat(2 ** 20) }]));
+  const entries = Buffer.concat(Array(12).fill(entry));
+  source.set({ busy: true });
+  for (const tag of senders)
+    (await connectTo(source.port)).end(packed([`${tag}`, entries, { compressed: 'gzip', chunk: 'c' }]));
+  await until(() => source.waits() === senders.length);
+  source.set({ busy: false });
+  await until(() => source.size() > 60 * 2 ** 20);
+  const tags = source.lines().map((line) => Number(line.at(-3)));
+  const firstEnd = Math.min(...senders.map((tag) => tags.lastIndexOf(tag)));
+  expect(new Set(tags.slice(0, firstEnd)).size).toBeLessThanOrEqual(3);
+});
+
+test('a sender that never reads its acks is closed, with the cause', async () => {
+  const source = await alone();
+  const socket = (await connectTo(source.port)).pause();
+  const message = packed(['a', [], { chunk: 'c'.repeat(500_000) }]);
+  const write = () => socket.write(message, (error) => error || write());
+  write();
+  await until(() => source.messages.join().includes('does not read them'));
 });
 
 test.each([
@@ -202,6 +246,21 @@ test('an event that cannot be read becomes a dead letter, and its neighbours are
     reasons: ['nested too deeply', 'over 1,000,000 values', 'extension', 'over maxRecord'].map((cause) =>
       expect.stringContaining(cause),
     ),
+    problems: [],
+  });
+});
+
+test('names sent as binary and values sent as undefined are read, and only pieces of Docker are joined', () => {
+  const binary = Buffer.concat([Buffer.of(0x81), packed(Buffer.from('é'), [Buffer.from('x'.repeat(300))])]);
+  const records = [
+    binary,
+    packed({ gone: new ExtData(0, Buffer.of(0)), n: 1 }),
+    ...['{"n":2}', '{"n":3}'].map((log) => packed({ log, partial_id: 7 })),
+  ];
+  const entries = records.map((record) => Buffer.concat([Buffer.of(0x92), packed(SECONDS), record]));
+  expect(framed([packed(['a', Buffer.concat(entries)])])).toEqual({
+    records: [{ é: ['x'.repeat(300)], tag: 'a' }, { n: 1, tag: 'a' }, { n: 2 }, { n: 3 }],
+    reasons: [],
     problems: [],
   });
 });

@@ -55,7 +55,11 @@ export class ByteWriter {
   #source: Buffer;
   #sourceView: DataView;
 
-  constructor(capacity = FIRST_BYTES) {
+  /** `beforeGrowth` is told the length each time that more memory is needed, and may throw to bound it. */
+  constructor(
+    capacity = FIRST_BYTES,
+    private readonly beforeGrowth?: (length: number) => void,
+  ) {
     this.bytes = this.#source = Buffer.allocUnsafe(capacity);
     this.#view = this.#sourceView = viewOf(this.bytes);
   }
@@ -177,6 +181,7 @@ export class ByteWriter {
   }
 
   #resize(size: number): void {
+    this.beforeGrowth?.(this.length);
     const bytes = Buffer.allocUnsafeSlow(size);
     this.bytes.copy(bytes, 0, 0, this.length);
     this.bytes = bytes;

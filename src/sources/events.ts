@@ -12,6 +12,9 @@ const EVENT_OVERHEAD_BYTES = 100;
 const NO_LINE = new Literal('{}');
 const MAX_SECONDS = Date.UTC(9999, 11, 31) / 1000;
 
+export const eventOverMaxRecord = (maxRecord: number): string =>
+  `an event is over maxRecord (${formatSize(maxRecord)})`;
+
 export class EventBatch {
   /** An event's line is written here before `add`. It may be text or a JSON object, and have line breaks. */
   line = new ByteWriter(0);
@@ -35,9 +38,9 @@ export class EventBatch {
     const start = this.#start;
     const size = line.length - start + (header.fields?.length ?? 0);
     if (size > this.maxRecord) {
-      const head = size > 2 * (line.length - start) ? Buffer.from(`{${header.fields}}`) : undefined;
-      const reason = `an event is over maxRecord (${formatSize(this.maxRecord)})`;
-      this.refuse(head ?? line.written().subarray(start), reason);
+      const isMostlyFields = size > 2 * (line.length - start);
+      const head = isMostlyFields ? Buffer.from(`{${header.fields}}`) : line.written().subarray(start);
+      this.refuse(head, eventOverMaxRecord(this.maxRecord));
       return;
     }
     while (line.length > start && line.bytes[line.length - 1] <= SPACE) line.length--;

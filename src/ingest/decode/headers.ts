@@ -5,10 +5,14 @@ import { forEachField } from '../../json/top-fields.js';
 import { RecordFacts } from '../../record/facts.js';
 import { SYSTEM_FIELDS } from '../../record/key.js';
 import { type TimeOption, TimeReader } from '../../record/time.js';
+import { MiB } from '../../support/units.js';
 import type { Header, Message } from '../input.js';
 
 /** Every text record has these. A header's field of such a name means something else, so it is kept under another. */
 const TEXT_FIELDS = new Set(['time', 'level', 'msg']);
+
+/** The quick look for a clash searches the fields once for each name. Past this much, the exact way costs less. */
+const MAX_SEARCHED = MiB;
 
 export class Headers {
   readonly #facts: RecordFacts;
@@ -49,7 +53,10 @@ export class Headers {
     // A quick look, which may see a clash where there is none.
     const isInFields = (name: string): boolean => !!fields?.includes(name) && fields.includes(`"${name}":`);
     let mayClash = (addsTime && isInFields('time')) || (addsLevel && isInFields('level'));
+    let searched = 0;
     forEachField(records, start, (name) => {
+      searched += fields?.length ?? 0;
+      mayClash ||= searched > MAX_SEARCHED;
       mayClash ||= (addsTime && name === 'time') || (addsLevel && name === 'level') || isInFields(name);
     });
     if (fields) members += `,${fields}`;

@@ -171,6 +171,29 @@ test('a value that is nested too deeply is refused', () => {
   expect(() => eventsIn(otlp, Buffer.from(body), true)).toThrow('more than 100 levels deep');
 });
 
+test('attributes or a body that outgrow maxRecord are refused before the rest is read', () => {
+  const long = { arrayValue: { values: [...Array(1000).fill(anyValue('x'.repeat(100))), 'no value'] } };
+  for (const record of [{ attributes: [{ key: 'k', value: long }] }, { body: long }]) {
+    const body = Buffer.from(JSON.stringify(otlpRequest([record])));
+    const events = new RequestEvents({ maxBody: 1e7, maxRecord: 1000 });
+    expect(() => events.read(otlp, body, true)).toThrow('over maxRecord');
+  }
+});
+
+test('of a field that is repeated, the last value counts', () => {
+  const record = Array.from({ length: 1000 }, (_, n) => `"eventName":"e${n}"`).join();
+  const body = Buffer.from(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{${record}}]}]}]}`);
+  expect(eventsIn(otlp, body, true)).toEqual([{ line: '{}', fields: { event_name: 'e999' } }]);
+});
+
+test("a line's fields come before the labels, however many and long they are", async () => {
+  const daemon = await daemonWith({ type: 'http' });
+  const line = { ...Array(100).fill(1), env: 'own' };
+  const stream = { env: 'label', long: '1'.repeat(200_000) };
+  await post(daemon.port, LOKI, { streams: [{ stream, values: [[NANOS, JSON.stringify(line)]] }] });
+  expect(await daemon.records(1)).toEqual([{ ...stream, ...line, time: TIME, logKey: 'app.info.common' }]);
+});
+
 test("Loki's entries become records, from JSON and from protobuf", async () => {
   const daemon = await daemonWith({ type: 'http' });
   const lines = ['{"level":50,"time":1772600000000,"app":"own","msg":"json"}', 'plain "text"', ''];
@@ -235,6 +258,8 @@ test.each([
   ],
   [LOKI, Buffer.from('{"streams":[]}'), 400, 'Content-Type is not application/json'],
   [LOKI, Buffer.from(compress(Buffer.alloc(2_000_000))), 413, 'maxBody'],
+  [LOKI, { streams: [{ stream: { ...Array(1001).fill('a') }, values: [] }] }, 413, 'over 1000 labels'],
+  [LOKI, lokiProtobuf([{ labels: `{a="${'\\a'.repeat(200_000)}"}` }]), 413, '1 MiB of them'],
   [OTLP, { level: 30 }, 400, 'plain records go to /logs'],
   ['/logs', otlpRequest([{}]), 400, 'speaks OTLP'],
   ['/logs', otlpProtobuf(otlpRequest([{}])), 415, 'OTLP at /v1/logs'],
@@ -260,6 +285,7 @@ test('records that only resemble an envelope are taken', async () => {
   const lines = ['{"event":"login","host":"a"}', '{"index":{"size":3}}', '{"streams":[{"stream":"stdout"}]}'];
   for (const line of lines) await post(source.port, '/logs', `${line}\n${line}\n`);
   expect(source.lines()).toEqual(lines.flatMap((line) => [line, line]));
+  expect((await post(source.port, '/logs/a._bulk', lines[0])).status).toBe(204);
 });
 
 test.each([

@@ -8,7 +8,7 @@ import { JsonReader } from '../../../protobuf/json-reader.js';
 import { headOf, Malformed, type Schema, schemaOf, valuesOf } from '../../../protobuf/reader.js';
 import { SYSTEM_FIELDS } from '../../../record/key.js';
 import { describeError } from '../../../support/text.js';
-import { MiB } from '../../../support/units.js';
+import { formatSize, MiB } from '../../../support/units.js';
 import { eventTime, eventTimeOfNanos } from '../../events.js';
 import { tooLarge } from '../body.js';
 import { Refusal } from '../refusal.js';
@@ -29,11 +29,9 @@ const PAIR = schemaOf({ name: [1, 'string'], value: [2, 'string'] });
 /** Where Loki itself looks for a level and for a service's name, besides the fields that keys read anyway. */
 const LEVEL_LABELS = ['level', 'severity', 'lvl', 'detected_level'];
 const SERVICE_LABELS = ['service_name', 'application', 'container', 'container_name', 'component', 'job'];
-/** Loki allows 15 labels and 128 pairs of metadata by default. */
-const MAX_LABELS = 1000;
+/** By default Loki allows an entry 15 labels, and 128 pairs or 64 KiB of metadata. */
+const MAX_LABELS = { count: 1000, size: MiB };
 
-/** Each value is JSON. */
-type Labels = Map<string, string>;
 type Described = Omit<Header, 'time'>;
 
 const loki: Protocol = {
@@ -48,11 +46,37 @@ const loki: Protocol = {
 
 export default loki;
 
-function setLabel(labels: Labels, name: string, json: string): void {
-  if (labels.set(name, json).size > MAX_LABELS) throw new Error(`an entry has over ${MAX_LABELS} labels`);
+function checkLabels(count: number, size: number): void {
+  if (count <= MAX_LABELS.count && size <= MAX_LABELS.size) return;
+  throw new Refusal(
+    413,
+    `an entry has over ${MAX_LABELS.count} labels, or ${formatSize(MAX_LABELS.size)} of them`,
+  );
 }
 
-function describe(labels: Labels): Described {
+class Labels {
+  /** Each value is JSON. */
+  readonly byName: Map<string, string>;
+  #size: number;
+
+  constructor(base?: Labels) {
+    this.byName = new Map(base?.byName);
+    this.#size = base ? base.#size : 0;
+  }
+
+  setJson(name: string, json: string): void {
+    this.#size += name.length + json.length;
+    checkLabels(this.byName.set(name, json).size, this.#size);
+  }
+
+  setText(name: string, text: string): void {
+    // Escapes can make it six times as long.
+    checkLabels(1, text.length);
+    this.setJson(name, JSON.stringify(text));
+  }
+}
+
+function describe({ byName: labels }: Labels): Described {
   const textOfFirst = (names: readonly string[]): string | undefined => {
     const json = names.map((name) => labels.get(name)).find((value) => value && value !== '"unknown"');
     return json && String(JSON.parse(json));
@@ -67,7 +91,7 @@ function describe(labels: Labels): Described {
 
 /** The entries of one stream. */
 class Stream {
-  readonly labels: Labels = new Map();
+  readonly labels = new Labels();
   #described: Described | undefined;
   #withMetadata: Labels | undefined;
 
@@ -75,7 +99,7 @@ class Stream {
 
   /** For the next entry. */
   get metadata(): Labels {
-    this.#withMetadata ??= new Map(this.labels);
+    this.#withMetadata ??= new Labels(this.labels);
     return this.#withMetadata;
   }
 
@@ -92,7 +116,7 @@ function readJson(body: Buffer, events: RequestEvents): void {
   const readLabels = (object: number, labels: Labels): void => {
     for (const members = reader.members(object); members.next(); ) {
       const json = body.toString('utf8', members.at, reader.endOf(members.at)).replace(/[\r\n]/g, '');
-      setLabel(labels, reader.scalar(members.name), json);
+      labels.setJson(reader.scalar(members.name), json);
     }
   };
   const readEntry = (entry: number, stream: Stream): void => {
@@ -132,7 +156,7 @@ function readProtobuf(body: Buffer, events: RequestEvents): void {
       else if (field.name === 'timestamp') time = bothFields(cursor.at, TIMESTAMP);
       else {
         const [name, value] = bothFields(cursor.at, PAIR);
-        setLabel(stream.metadata, name, JSON.stringify(value));
+        stream.metadata.setText(name, value);
       }
     }
     stream.add(eventTime(Number(time[0]), Number(time[1])));
@@ -141,8 +165,9 @@ function readProtobuf(body: Buffer, events: RequestEvents): void {
   for (const message of valuesOf(reader, reader.root, REQUEST, 'streams')) {
     const stream = new Stream(events);
     const labels = headOf(reader, message, STREAM);
-    for (const [name, value] of parseLabels(labels === undefined ? '' : reader.scalar(labels, 'string')))
-      setLabel(stream.labels, name, JSON.stringify(value));
+    const text = labels === undefined ? '' : reader.scalar(labels, 'string');
+    checkLabels(1, text.length);
+    for (const [name, value] of parseLabels(text)) stream.labels.setText(name, value);
     for (const entry of valuesOf(reader, message, STREAM, 'entries')) readEntry(entry, stream);
   }
 }

@@ -1,7 +1,7 @@
 // OTLP/HTTP logs. A log record's body is the event's line, and its attributes are top-level fields.
 import type { ServerResponse } from 'node:http';
 import { CLOSE_BRACE, COMMA } from '../../../json/ascii.js';
-import { ByteWriter } from '../../../json/byte-writer.js';
+import type { ByteWriter } from '../../../json/byte-writer.js';
 import { forEachField } from '../../../json/top-fields.js';
 import { BinaryReader } from '../../../protobuf/binary-reader.js';
 import { JsonReader } from '../../../protobuf/json-reader.js';
@@ -64,12 +64,16 @@ function sendProtobuf(response: ServerResponse, status: number, body?: Uint8Arra
 }
 
 class LogsRequest {
-  readonly #pairs = new ByteWriter(0);
+  readonly #pairs: ByteWriter;
+  readonly #body: ByteWriter;
 
   constructor(
     private readonly reader: Reader,
     private readonly events: RequestEvents,
-  ) {}
+  ) {
+    this.#pairs = events.partWriter();
+    this.#body = events.partWriter();
+  }
 
   readResourceLogs(message: number): void {
     const { reader } = this;
@@ -85,14 +89,11 @@ class LogsRequest {
   #resource(message: number): Member[] {
     for (const at of valuesOf(this.reader, message, RESOURCE, 'attributes')) this.#addPair(at);
     const json = `{${this.#takePairs()}}`;
-    const bytes = Buffer.from(json);
-    const members = json === '{}' ? [] : [member('resource', json)];
-    forEachField(bytes, 0, (name, start, end) => {
-      const value = name === 'service.name' && bytes.toString('utf8', start, end);
-      // That is what the SDKs send when they were given no name.
-      if (value && !value.startsWith('"unknown_service')) members.unshift(member('system', value));
-    });
-    return members.slice(-2);
+    if (json === '{}') return [];
+    const service = fieldIn(json, 'service.name');
+    // That is what the SDKs send when they were given no name.
+    const isNamed = service && !service.startsWith('"unknown_service');
+    return [...(isNamed ? [member('system', service)] : []), member('resource', json)];
   }
 
   #scope(message: number): Member[] {
@@ -126,14 +127,17 @@ class LogsRequest {
         else if (name === 'severityNumber') severity = text;
         else if (name === 'severityText') label = text;
         // An id of zeros means that there is none.
-        else if (name in RECORD_FIELDS && /[^0]/.test(text))
-          members = [member(RECORD_FIELDS[name], JSON.stringify(text)), ...members];
+        else if (name in RECORD_FIELDS && /[^0]/.test(text)) {
+          const others = members.filter(([taken]) => taken !== RECORD_FIELDS[name]);
+          members = [member(RECORD_FIELDS[name], JSON.stringify(text)), ...others];
+        }
       }
     }
     const attributes = this.#takePairs();
     let fields = attributes;
     for (const [name, json] of members)
-      if (!hasField(attributes, name)) fields = fields ? `${fields},${json}` : json;
+      if (!(attributes.includes(`"${name}":`) && fieldIn(`{${attributes}}`, name)))
+        fields = fields ? `${fields},${json}` : json;
     const level = levelOf(severity) ?? (label || undefined);
     this.events.add({ time: eventTimeOfNanos(time.length > 9 ? time : observed), level, fields });
   }
@@ -146,11 +150,14 @@ class LogsRequest {
       const { at } = cursor;
       line.length = lineStart;
       if (field.type === 'string') reader.writeText(at, line);
-      else if (field.name === 'kvlistValue') writeChoice(reader, field, at, line);
       else {
-        line.text('{"msg":');
-        writeChoice(reader, field, at, line);
-        line.byte(CLOSE_BRACE);
+        const json = this.#body;
+        const isRecord = field.name === 'kvlistValue';
+        json.clear();
+        if (!isRecord) json.text('{"msg":');
+        writeChoice(reader, field, at, json);
+        if (!isRecord) json.byte(CLOSE_BRACE);
+        line.copy(json.bytes, 0, json.length);
       }
     }
   }
@@ -174,11 +181,12 @@ function levelOf(severity: string): string | undefined {
   return LEVELS[Math.ceil(Number(severity) / 4) - 1];
 }
 
-function hasField(members: string, wanted: string): boolean {
-  let isFound = false;
-  if (members.includes(`"${wanted}":`))
-    forEachField(Buffer.from(`{${members}}`), 0, (name) => {
-      isFound ||= name === wanted;
-    });
-  return isFound;
+/** The JSON of an object's first field of that name. */
+function fieldIn(object: string, wanted: string): string | undefined {
+  const bytes = Buffer.from(object);
+  let json: string | undefined;
+  forEachField(bytes, 0, (name, start, end) => {
+    if (name === wanted) json ??= bytes.toString('utf8', start, end);
+  });
+  return json;
 }

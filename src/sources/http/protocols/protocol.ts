@@ -1,9 +1,9 @@
 // A protocol that the http source serves at a path of its own.
 import type { ServerResponse } from 'node:http';
 import type { Header, Input } from '../../../ingest/input.js';
-import type { ByteWriter } from '../../../json/byte-writer.js';
+import { ByteWriter } from '../../../json/byte-writer.js';
 import { describeError } from '../../../support/text.js';
-import { EventBatch } from '../../events.js';
+import { EventBatch, eventOverMaxRecord } from '../../events.js';
 import { tooLarge } from '../body.js';
 import type { HttpSourceOptions } from '../options.js';
 import { Refusal } from '../refusal.js';
@@ -29,6 +29,14 @@ export class RequestEvents {
 
   get line(): ByteWriter {
     return this.#batch.line;
+  }
+
+  /** For a part of one event. As JSON it can be six times its size in the body, so it is checked while it grows. */
+  partWriter(): ByteWriter {
+    const { maxRecord } = this.options;
+    return new ByteWriter(0, (length) => {
+      if (length > maxRecord) throw new Refusal(413, eventOverMaxRecord(maxRecord));
+    });
   }
 
   add(header: Header): void {

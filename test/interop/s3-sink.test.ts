@@ -321,12 +321,13 @@ test('an archive is read back with its keys and ids', async () => {
   const top = { key: { type: { fields: ['n'] } } };
   const { bucket, finish, text } = await setUp(options, lines(0, 200), { top });
   await finish();
-  const sink = { type: 'disk', path: 'out.log' };
+  // Were the old keys and ids not trusted, new ones would be written over them.
+  const out = { type: 'disk', path: 'out.log', includeKey: true, includeId: true, trustId: true };
   const files: Record<string, string | Buffer> = {
     'topiclog.yaml': JSON.stringify({
       spool: { dir: 'spool' },
       sources: { archive: { type: 'file', paths: ['archive/**/*.ndjson.gz'], trustKey: true } },
-      queues: { all: { bindings: ['#'], sinks: { out: { ...sink, includeKey: true } } } },
+      queues: { all: { bindings: ['#'], sinks: { out } } },
     }),
   };
   for (const key of await s3.keysIn(bucket)) files[`archive/${key}`] = await s3.download(bucket, key);

@@ -71,7 +71,12 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
       ({ patterns }, { gone }: Caller) => tail(pipeline, patterns, gone),
     ),
     route: taking(
-      { text: z.string(), source: z.string().optional(), file: z.string().optional() },
+      {
+        text: z.string(),
+        kind: z.literal('key').optional(),
+        source: z.string().optional(),
+        file: z.string().optional(),
+      },
       (question) =>
         explain(pipeline.config, question, new Reporter(() => {})).catch((error) => {
           throw new RequestError(describeError(error));

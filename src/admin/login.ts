@@ -12,6 +12,13 @@ const MAX_GUESSES_EACH = 5;
 const MAX_GUESSES_IN_ALL = 60;
 const MAX_SESSIONS = 100;
 const SESSION_IDLE_MS = 12 * 3600_000;
+/** Each token starts with this, so that one from before a restart can be told so. */
+const PROCESS_MARK = `${randomBytes(6).toString('base64url')}.`;
+
+function whyRefused(token: string): string {
+  if (token.startsWith(PROCESS_MARK)) return 'the session has ended; log in again';
+  return token.includes('.') ? 'topiclog has restarted; log in again' : 'log in first';
+}
 
 /** The password that is kept in the spool's folder, made now if there is none. */
 export async function keptPassword(spoolDir: string): Promise<string> {
@@ -62,7 +69,7 @@ export class Login {
   /** Throws unless `token` is that of an open session. */
   resume(token: string): Session {
     const session = this.#sessions.get(token);
-    if (!session || Date.now() - session.usedAt > SESSION_IDLE_MS) throw new Refusal(401, 'log in first');
+    if (!session || Date.now() - session.usedAt > SESSION_IDLE_MS) throw new Refusal(401, whyRefused(token));
     session.usedAt = Date.now();
     this.#sessions.delete(token);
     this.#sessions.set(token, session);
@@ -72,7 +79,7 @@ export class Login {
   #open(): string {
     const [stalest] = this.#sessions.values();
     if (this.#sessions.size >= MAX_SESSIONS) stalest.end();
-    const token = randomBytes(32).toString('base64url');
+    const token = PROCESS_MARK + randomBytes(32).toString('base64url');
     const over = new AbortController();
     const end = (): void => {
       this.#sessions.delete(token);

@@ -60,7 +60,10 @@ export interface ShownRecord {
   rest: string;
 }
 
-/** A line of the answer to `tail`. */
+/** How many records the tail shows, and the most that an update holds. */
+export const TAIL_RECORDS = 300;
+
+/** A line of the answer to `tail`: the latest records, and how many before them were left out. */
 export interface TailUpdate {
   at: number;
   records: ShownRecord[];
@@ -73,7 +76,7 @@ export interface Calls {
   logout: { given: object; answer: object };
   snapshot: { given: { since: number }; answer: Snapshot };
   tail: { given: { patterns: string[] }; answer: AsyncIterable<TailUpdate> };
-  route: { given: { text: string; source?: string; file?: string }; answer: Route[] };
+  route: { given: { text: string; kind?: 'key'; source?: string; file?: string }; answer: Route[] };
   deadLetters: { given: { sink: string }; answer: (DeadLetter & ShownRecord)[] };
   replay: { given: { sink: string }; answer: { replayed: number } };
   pause: { given: { sink: string; paused: boolean }; answer: object };

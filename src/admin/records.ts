@@ -5,15 +5,16 @@ import { forEachField } from '../json/top-fields.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { RecordFacts } from '../record/facts.js';
-import { KiB } from '../support/units.js';
+import { Levels } from '../record/levels.js';
+import { KiB, MiB } from '../support/units.js';
 import { sleep, within } from '../support/wait.js';
-import type { Calls, ShownRecord, TailUpdate } from './protocol.js';
+import { type Calls, type ShownRecord, TAIL_RECORDS, type TailUpdate } from './protocol.js';
 
 const MAX_SHOWN_LENGTH = 16 * KiB;
 const MAX_REST_LENGTH = 200;
 const MAX_DEAD_LETTERS = 200;
 /** With the pause, this bounds what a tail costs the pipeline. It is still far more than anyone can read. */
-const TAIL_HELD_BYTES = 128 * KiB;
+const TAIL_HELD_BYTES = MiB;
 const TAIL_PAUSE_MS = 250;
 /** Proxies close a connection that stays silent. */
 const HEARTBEAT_MS = 15_000;
@@ -21,7 +22,14 @@ const HEARTBEAT_MS = 15_000;
 const cut = (text: string): string =>
   text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
 
-function show({ key, line }: Sighting, facts: RecordFacts): ShownRecord {
+/** The key's second word. A key that was given outright need not name a level, and then the record's own counts. */
+function levelOf(key: string, bytes: Buffer, facts: RecordFacts, levels: Levels): string | undefined {
+  const word = key.split('.', 2).at(1);
+  const own = facts.levelSpan();
+  return levels.known(word ?? '') ?? (own && levels.name(textOf(bytes, own))) ?? facts.level() ?? word;
+}
+
+function show({ key, line, levels = new Levels() }: Sighting, facts: RecordFacts): ShownRecord {
   const bytes = Buffer.from(`${line}\n`);
   const message = facts.read(bytes).messageSpan();
   const shownApart = [message, facts.levelSpan(), facts.timeSpan()].map((span) => span?.start);
@@ -34,7 +42,7 @@ function show({ key, line }: Sighting, facts: RecordFacts): ShownRecord {
     key,
     line: cut(line.trim()),
     rest: rest.slice(1, MAX_REST_LENGTH),
-    level: facts.levelUnder(key),
+    level: levelOf(key, bytes, facts, levels),
     message: message && cut(textOf(bytes, message)),
   };
 }
@@ -46,7 +54,7 @@ export async function* tail(
   signal: AbortSignal,
 ): AsyncGenerator<TailUpdate> {
   const facts = new RecordFacts({ levels: pipeline.config.levels });
-  const subscription = pipeline.subscribe(patterns, TAIL_HELD_BYTES);
+  const subscription = pipeline.subscribe(patterns, TAIL_HELD_BYTES, TAIL_RECORDS);
   const sightings = subscription[Symbol.asyncIterator]();
   const nothing = (): TailUpdate => ({ at: Date.now(), records: [], skipped: 0 });
   signal.addEventListener('abort', () => subscription.close());
@@ -70,10 +78,13 @@ export async function oldestDeadLetters(
   sink: string,
 ): Promise<Calls['deadLetters']['answer']> {
   const facts = new RecordFacts({ levels: pipeline.config.levels });
+  // A dead letter does not say which source it came from.
+  const { sources, levels: common } = pipeline.config;
+  const levels = new Levels(Object.assign({}, ...Object.values(sources).map((each) => each.levels), common));
   const shown: Calls['deadLetters']['answer'] = [];
   for await (const letters of pipeline.backlogs.deadLetters(sink)) {
     for (const letter of letters) {
-      if (shown.push({ ...letter, ...show(letter, facts) }) === MAX_DEAD_LETTERS) return shown;
+      if (shown.push({ ...letter, ...show({ ...letter, levels }, facts) }) === MAX_DEAD_LETTERS) return shown;
     }
   }
   return shown;

@@ -97,8 +97,9 @@ export class Intake {
     return synced;
   }
 
-  subscribe(patterns: readonly string[], maxBytes: number): Subscription {
-    const subscription = new Subscription(patterns, maxBytes, () => this.#subscriptions.delete(subscription));
+  subscribe(patterns: readonly string[], maxBytes: number, latest?: number): Subscription {
+    const onClose = (): void => void this.#subscriptions.delete(subscription);
+    const subscription = new Subscription(patterns, maxBytes, onClose, latest);
     this.#subscriptions.add(subscription);
     return subscription;
   }

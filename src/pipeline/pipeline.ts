@@ -150,9 +150,9 @@ export class Pipeline {
     return collectStatus({ dir, spool: this.spool, plans: this.#plans, sourceNames, live });
   }
 
-  /** A temporary queue that holds at most about `maxBytes` for its reader. */
-  subscribe(patterns: readonly string[], maxBytes: number): Subscription {
-    return this.#intake.subscribe(patterns, maxBytes);
+  /** A temporary queue that holds at most about `maxBytes` for its reader: the first records, or the `latest` so many. */
+  subscribe(patterns: readonly string[], maxBytes: number, latest?: number): Subscription {
+    return this.#intake.subscribe(patterns, maxBytes, latest);
   }
 
   /** The consumer shares the records of a `consumer` sink with the others that are attached to it. */

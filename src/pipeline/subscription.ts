@@ -1,5 +1,6 @@
 // A temporary queue. It lives in memory, never pauses input, and counts the records that it has no room for.
 import { TopicExchange } from '../exchange/topic-exchange.js';
+import type { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
 import { Notifier } from '../support/wait.js';
 
@@ -7,12 +8,18 @@ export interface Sighting {
   key: string;
   /** The record's JSON. */
   line: string;
+  /** The level names of its source. Only where the latest are kept, since other sightings are sent as JSON. */
+  levels?: Levels;
 }
 
 export interface Sightings {
   records: Sighting[];
-  /** How many matching records, after these, found no room. */
+  /** How many matching records found no room. They came after these or, where the latest are kept, before. */
   skipped: number;
+}
+
+function sightingAt({ bytes, ends, keys, keyOf }: Records, index: number): Sighting {
+  return { key: keys[keyOf[index]], line: bytes.toString('utf8', ends[index - 1] ?? 0, ends[index] - 1) };
 }
 
 export class Subscription implements AsyncIterable<Sightings> {
@@ -26,23 +33,50 @@ export class Subscription implements AsyncIterable<Sightings> {
     patterns: readonly string[],
     private readonly maxBytes: number,
     private readonly onClose: () => void,
+    /** If given, at most this many are held, and new records push out the oldest. */
+    private readonly latest?: number,
   ) {
     for (const pattern of patterns) this.#exchange.bind(pattern, true);
   }
 
-  offer({ bytes, count, ends, keys, keyOf }: Records): void {
-    const wanted = keys.map((key) => this.#exchange.route(key).length > 0);
+  offer(records: Records): void {
+    const wanted = records.keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
+    if (this.latest === undefined) this.#keepFirst(records, wanted);
+    else this.#keepLatest(records, wanted, this.latest);
+    this.#arrived.notify();
+  }
+
+  #keepFirst(records: Records, wanted: boolean[]): void {
+    const { count, ends, keyOf } = records;
     let index = 0;
     for (; index < count && this.#heldBytes < this.maxBytes; index++) {
       if (!wanted[keyOf[index]]) continue;
-      const start = index === 0 ? 0 : ends[index - 1];
-      const line = bytes.toString('utf8', start, ends[index] - 1);
-      this.#held.records.push({ key: keys[keyOf[index]], line });
-      this.#heldBytes += ends[index] - start;
+      this.#held.records.push(sightingAt(records, index));
+      this.#heldBytes += ends[index] - (ends[index - 1] ?? 0);
     }
     for (; index < count; index++) if (wanted[keyOf[index]]) this.#held.skipped++;
-    this.#arrived.notify();
+  }
+
+  /** Reads the batch from its end, so that no text is made of a record that has no room. */
+  #keepLatest(records: Records, wanted: boolean[], latest: number): void {
+    const { count, keyOf, levels } = records;
+    const held = this.#held;
+    const newestFirst: Sighting[] = [];
+    let size = 0;
+    const hasRoom = (): boolean => newestFirst.length < latest && size < this.maxBytes;
+    const keep = (sighting: Sighting): void => {
+      newestFirst.push(sighting);
+      size += sighting.line.length;
+    };
+    for (let index = count - 1; index >= 0; index--) {
+      if (!wanted[keyOf[index]]) continue;
+      if (hasRoom()) keep({ ...sightingAt(records, index), levels });
+      else held.skipped++;
+    }
+    while (held.records.length > 0 && hasRoom()) keep(held.records.pop() as Sighting);
+    held.skipped += held.records.length;
+    held.records = newestFirst.reverse();
   }
 
   /** Iteration ends once what is held has been read. */

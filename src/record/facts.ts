@@ -94,11 +94,6 @@ export class RecordFacts {
     return this.#dialects.level();
   }
 
-  /** A key knows its source's `levels`, so it comes first. One that was given outright need not name a level. */
-  levelUnder(key: string): string | undefined {
-    return this.#levels.known(key.split('.', 2)[1] ?? '') ?? this.level();
-  }
-
   /** Not that of a dialect, whose value says more than the level does. */
   levelSpan(): Span | undefined {
     return this.#level.find((field) => this.#levelIn(field) !== null);

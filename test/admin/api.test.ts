@@ -38,8 +38,9 @@ test('a tail shows what matches, cuts what is long, and accounts for what it ski
   const updates = [];
   lines.on('line', (line) => updates.push(JSON.parse(line))).on('error', () => {});
   await send({ level: 30 }, { level: 50, msg: 'a\nb', card: 4242 }, { level: 50, msg: 'x'.repeat(1e6) });
-  await send(...many(20_000, { level: 50 }));
   const seen = () => updates.reduce((sum, { records, skipped }) => sum + records.length + skipped, 0);
+  await until(() => seen() === 2);
+  await send(...many(20_000, { level: 50 }));
   await until(() => seen() === 20_002);
   const [first, long] = updates.flatMap(({ records }) => records);
   expect(first).toMatchObject({
@@ -50,6 +51,12 @@ test('a tail shows what matches, cuts what is long, and accounts for what it ski
   });
   expect(long.line).toHaveLength(16 * 1024 + 1);
   expect(updates.some(({ skipped }) => skipped > 0)).toBe(true);
+  // What is skipped comes before the records of its update.
+  let next = -2;
+  for (const { records, skipped } of updates) {
+    next += skipped;
+    for (const { rest } of records) if (next++ >= 0) expect(rest).toBe(`n=${next - 1}`);
+  }
 });
 
 test('the oldest dead letters are listed, and all are replayed', async () => {

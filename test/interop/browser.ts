@@ -1,6 +1,6 @@
 // Chromium, for the console's tests. A file that imports this gets one browser, and each test a profile of its own.
 import { execFileSync } from 'node:child_process';
-import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { PASSWORD } from '../admin/support.js';
 
@@ -21,6 +21,18 @@ beforeAll(async () => {
   });
 });
 afterAll(() => browser.close());
+
+/** All of it is on the screen, and nothing covers or clips its middle. */
+export async function expectInView(locator: Locator) {
+  const isInView = await locator.evaluate((element) => {
+    const { top, bottom, left, right } = element.getBoundingClientRect();
+    const page = element.ownerDocument;
+    const { clientWidth, clientHeight } = page.documentElement;
+    const isOnTop = element.contains(page.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+    return isOnTop && top >= 0 && left >= 0 && bottom <= clientHeight && right <= clientWidth;
+  });
+  expect(isInView).toBe(true);
+}
 
 export async function logIn(page: Page) {
   await page.locator('input[type=password]:focus').waitFor();

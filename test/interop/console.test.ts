@@ -1,9 +1,11 @@
+import { writeFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ADMIN, KEEP, many, SOURCE, shipTo, startAdmin } from '../admin/support.js';
 import { startCollector, startServer } from '../support/collector.js';
 import { linesOf, textOf, until } from '../support/index.js';
-import { openConsole } from './browser.js';
+import { expectInView, openConsole, PHONE } from './browser.js';
 
 const HTML = '<img src=x onerror="document.title=1"><script>document.title=2</script>';
 
@@ -180,4 +182,101 @@ test('of 200 queues on a phone, the failing one is shown, any is found, and noth
   await until(async () => (await page.getByRole('article').count()) === 200);
   await page.getByRole('searchbox').fill('s150');
   await until(async () => (await page.getByRole('article').count()) === 1);
+});
+
+test('the tester keeps a key in its address and a record out of it, through a reload and Back', async () => {
+  const { url } = await startAdmin();
+  const page = await openConsole(`${url}/#route`);
+  const [field, source] = [page.getByLabel('A key, a JSON record'), page.getByLabel('As read by')];
+  const expectKey = (key: string) => page.locator('.routed').getByText(key).waitFor();
+  await field.fill('core.warn.x');
+  await page.reload();
+  await expectKey('core.warn.x');
+  expect(page.url()).toBe(`${url}/#route?q=core.warn.x`);
+
+  const record = '{"level":50,"card":4242}';
+  await field.fill(record);
+  await source.selectOption('web');
+  await page.reload();
+  await expectKey('app.error.common');
+  expect(page.url()).toBe(`${url}/#route?source=web`);
+
+  await page.goto(`${url}/#route?q=my+app.info.x`);
+  await expectKey('my app.info.x');
+  await page.goBack();
+  await expectKey('app.error.common');
+  expect([await field.inputValue(), await source.inputValue()]).toEqual([record, 'web']);
+});
+
+test('the tester lists the queues that do not match, and answers again after a reload of the config', async () => {
+  const { cwd, url } = await startAdmin();
+  const page = await openConsole(`${url}/#route?q=mail.info.x`);
+  await page.getByText('No queue takes it').waitFor();
+  expect(await page.locator('.verdicts li').allTextContents()).toEqual(['no matchkeepcore.#']);
+  writeFileSync(join(cwd, 'topiclog.yaml'), ADMIN + SOURCE + KEEP.replace('core.#', 'mail.#'));
+  await page.getByText('to keep/file').waitFor();
+  expect(await page.getByText('no match').count()).toBe(0);
+});
+
+test('a list of dead letters that fails to load is asked for again', async () => {
+  const collector = await startCollector(() => 418);
+  const ship = shipTo(collector.url).replace('min: 20ms', 'reject: [418], min: 20ms');
+  const { url, send } = await startAdmin(ADMIN + SOURCE + KEEP + ship);
+  await send({ system: 'biz', msg: 'the letter' });
+  const page = await openConsole(url);
+  await page.route('**/api/deadLetters', (route) => route.abort());
+  await page.getByRole('link', { name: '1 dead' }).click();
+  await page.getByText('does not answer').waitFor();
+  await page.unrouteAll();
+  await page.getByText('the letter').waitFor();
+  expect(await page.getByText('does not answer').count()).toBe(0);
+});
+
+const diskQueue = (name: string, bindings = 'a.#') =>
+  `  ${name}: { bindings: [${bindings}], sinks: { file: { type: disk, path: ${name}.log } } }\n`;
+
+test('a search among 50 queues puts the exact match first, and is kept in the address', async () => {
+  const others = Array.from({ length: 48 }, (_, n) => diskQueue(`payments-${n}`));
+  const { url } = await startAdmin(ADMIN + SOURCE + KEEP + others.join('') + diskQueue('payments'));
+  const page = await openConsole(url);
+  await page.getByRole('searchbox').fill('Payments');
+  await page.getByRole('button', { name: 'Edit the bindings of payments', exact: true }).click();
+  await page.reload();
+  await page.getByRole('dialog', { name: 'Bindings of payments' }).waitFor();
+  await page.goBack();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  expect(await page.getByRole('searchbox').inputValue()).toBe('Payments');
+  expect(await page.getByRole('article').first().getAttribute('aria-label')).toBe('payments/file');
+});
+
+test('a card stays under the pointer while the banner above it comes and goes', async () => {
+  const { url } = await startAdmin(ADMIN + SOURCE + KEEP + diskQueue('other'));
+  const page = await openConsole(url, { viewport: { width: 1280, height: 1000 } });
+  const card = page.getByRole('article', { name: 'other/file' });
+  const banner = page.getByText('other/file is paused');
+  async function toggle(state: 'visible' | 'detached') {
+    const before = await card.boundingBox();
+    await card.getByRole('button').click();
+    await banner.waitFor({ state });
+    expect(Math.abs(Number((await card.boundingBox())?.y) - Number(before?.y))).toBeLessThan(2);
+  }
+  await toggle('visible');
+  await page.reload();
+  await page.evaluate('scrollTo(0, 0)');
+  await toggle('detached');
+});
+
+test("at 320 px names keep their line, and the editor's refusal is in view below 13 bindings", async () => {
+  const bindings = Array.from({ length: 13 }, (_, n) => `s${n}.#`).join(', ');
+  const queue = diskQueue('payments-archive', bindings).replace('file:', 'opensearch-eu-west:');
+  const { url } = await startAdmin(ADMIN + SOURCE + KEEP + queue);
+  const page = await openConsole(url, PHONE);
+  for (const name of ['payments-archive', 'opensearch-eu-west'])
+    expect((await page.getByRole('heading', { name }).boundingBox())?.height).toBeLessThan(30);
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(320);
+
+  await page.getByRole('button', { name: 'Edit the bindings of payments-archive' }).click();
+  await page.getByLabel('New binding').fill('x'.repeat(300));
+  await page.keyboard.press('Enter');
+  await expectInView(page.getByText('at most 255 bytes'));
 });

@@ -6,34 +6,26 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort, scratch, startProcess, textOf, until } from '../support/index.js';
+import { startNginx } from './nginx.js';
 import { ELSEWHERE, readLogs } from './read-logs.js';
 
 const env = { PATH: `${process.env.PATH}:/usr/sbin`, TZ: ELSEWHERE };
 
 test("nginx's access and error logs", async () => {
   const [cwd, port, closedPort] = [scratch(), await freePort(), await freePort()];
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
-    (name) => `${name}_temp_path tmp;`,
-  );
-  writeFileSync(
-    join(cwd, 'nginx.conf'),
-    `daemon off; master_process off; pid pid; error_log error.log notice; events {}
-     http {
-       ${temporary.join(' ')}
-       log_format main '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
-                       '"$http_referer" "$http_user_agent" "$http_x_forwarded_for" $request_time';
-       access_log access.log;
-       server {
-         listen 127.0.0.1:${port}; server_name shop;
-         location / { return 200 hello; }
-         location /pay { proxy_pass http://127.0.0.1:${closedPort}; }
-         location /gone { access_log access.log main; return 410; }
-       }
-     }`,
-  );
   const began = Date.now();
-  const nginx = startProcess('nginx', ['-p', cwd, '-e', 'error.log', '-c', 'nginx.conf'], { cwd, env });
-  await until(() => textOf(cwd, 'pid') !== '');
+  const nginx = await startNginx(
+    cwd,
+    `log_format main '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
+                     '"$http_referer" "$http_user_agent" "$http_x_forwarded_for" $request_time';
+     server {
+       listen 127.0.0.1:${port}; server_name shop;
+       location / { return 200 hello; }
+       location /pay { proxy_pass http://127.0.0.1:${closedPort}; }
+       location /gone { access_log access.log main; return 410; }
+     }`,
+    env,
+  );
   const send = (bytes: string | Buffer) => {
     const socket = connect(port, '127.0.0.1');
     socket.write(bytes);

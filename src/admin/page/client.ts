@@ -1,31 +1,36 @@
 // Calls to the daemon. Addresses are relative, so that a proxy may serve the console under any path.
+import { Notifier } from '../../support/wait.js';
 import { type Calls, SESSION_HEADER, type TailUpdate } from '../protocol.js';
+import { session } from './session.js';
 
-/** Storage is shared by all paths of an origin, and a proxy may serve several consoles. */
-const SESSION_KEY = `topiclog ${location.pathname}`;
+export class NoAnswer extends Error {
+  override message = 'topiclog does not answer';
+}
 
-export const session = {
-  token: (): string | null => localStorage.getItem(SESSION_KEY),
-  /** Tells this tab as the browser tells the others. */
-  set(token: string | null): void {
-    if (token === null) localStorage.removeItem(SESSION_KEY);
-    else localStorage.setItem(SESSION_KEY, token);
-    dispatchEvent(new Event('storage'));
-  },
-};
+/** Notified whenever the daemon answers. */
+export const answers = new Notifier();
+
+function cutOff(): never {
+  throw new NoAnswer();
+}
 
 async function post(name: keyof Calls, given: object, signal?: AbortSignal): Promise<Response> {
+  const token = session.token();
   const response = await fetch(`api/${name}`, {
     method: 'POST',
-    headers: { 'content-type': 'application/json', [SESSION_HEADER]: session.token() ?? '' },
+    headers: { 'content-type': 'application/json', [SESSION_HEADER]: token ?? '' },
     body: JSON.stringify(given),
+    keepalive: name === 'logout',
     signal,
-  }).catch(() => {
-    throw new Error('topiclog does not answer');
-  });
-  if (response.ok) return response;
-  if (response.status === 401) session.set(null);
-  const { error } = await response.json().catch(() => ({ error: `the answer was ${response.status}` }));
+  }).catch(cutOff);
+  const { ok, status } = response;
+  // These come from a proxy that cannot reach the daemon.
+  if ([502, 503, 504].includes(status)) cutOff();
+  answers.notify();
+  if (ok) return response;
+  const { error } = await response.json().catch(() => ({ error: `the answer was ${status}` }));
+  // A late refusal must not end a newer session.
+  if (status === 401 && token !== null && token === session.token()) session.end(error);
   throw new Error(error);
 }
 
@@ -34,14 +39,15 @@ export async function call<Name extends Exclude<keyof Calls, 'tail'>>(
   given: Calls[Name]['given'],
   signal?: AbortSignal,
 ): Promise<Calls[Name]['answer']> {
-  return (await post(name, given, signal)).json();
+  return (await post(name, given, signal)).json().catch(cutOff);
 }
 
 export async function* tail(patterns: string[], signal: AbortSignal): AsyncGenerator<TailUpdate> {
   const { body } = await post('tail', { patterns }, signal);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  const read = () => reader?.read().catch(cutOff);
   let unfinished = '';
-  for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
+  for (let piece = await read(); piece && !piece.done; piece = await read()) {
     const lines = (unfinished + piece.value).split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines) yield JSON.parse(line);

@@ -1,7 +1,9 @@
-import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { sleep } from '../../support/wait.js';
+import { answers, NoAnswer } from './client.js';
 
-const RETRY_MS = 2000;
+export const RETRY_MS = 2000;
+const READING_MS = 3000;
 
 /** A value of the browser's that changes with a window event. */
 export function useWindowValue<T>(event: string, read: () => T): T {
@@ -52,18 +54,48 @@ export interface Action {
 }
 
 export function useAction(): Action {
-  const [busy, setBusy] = useState(false);
+  const busy = useRef(false);
   const [outcome, setOutcome] = useState<Outcome>({});
+  /** That the daemon did not answer is shown until it does, and for long enough to be read. */
+  async function withdraw(failure: Outcome): Promise<void> {
+    await sleep(READING_MS);
+    await answers.next();
+    setOutcome((shown) => (shown === failure ? {} : shown));
+  }
   async function run(task: () => Promise<unknown>): Promise<void> {
-    if (busy) return;
-    setBusy(true);
+    if (busy.current) return;
+    busy.current = true;
     try {
       const text = await task();
       setOutcome(typeof text === 'string' ? { done: text } : {});
     } catch (error) {
-      setOutcome({ error: (error as Error).message });
+      const failure = { error: (error as Error).message };
+      setOutcome(failure);
+      if (error instanceof NoAnswer) void withdraw(failure);
     }
-    setBusy(false);
+    busy.current = false;
   }
   return { run, outcome };
+}
+
+/**
+ * When new `data` makes something above the pointer grow or shrink, the page scrolls by as much, so that a click
+ * lands where it was aimed. Where there is no room to scroll, room is added until the pointer leaves.
+ */
+export function useSteadyUnderPointer(selector: string, data: unknown): void {
+  const held = [...document.querySelectorAll(`:is(${selector}):hover`)].at(-1);
+  const before = held?.getBoundingClientRect().top ?? 0;
+  useLayoutEffect(() => {
+    const { style } = document.body;
+    const makeRoom = (scroll: number): void => {
+      style.setProperty('--room-above', `${Math.max(0, -scroll)}px`);
+      style.minHeight = scroll > 0 ? `${scroll + innerHeight}px` : '';
+    };
+    if (!held?.isConnected || before > innerHeight) return makeRoom(0);
+    const shift = held.getBoundingClientRect().top - before;
+    if (Math.abs(shift) < 1) return;
+    const scroll = scrollY + shift - (Number.parseFloat(style.getPropertyValue('--room-above')) || 0);
+    makeRoom(scroll);
+    scrollTo(scrollX, scroll);
+  }, [data]);
 }

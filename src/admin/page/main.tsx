@@ -2,15 +2,16 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { useAddress } from './address.js';
-import { call, session } from './client.js';
+import { call } from './client.js';
 import { DeadLetters, deadLetterCounts } from './dead-letters.js';
-import { short } from './format.js';
-import { useAction, useWindowValue } from './hooks.js';
+import { age, short } from './format.js';
+import { useAction, useSteadyUnderPointer, useWindowValue } from './hooks.js';
 import { type Live, useLive } from './live.js';
 import { Overview } from './overview.js';
 import { Badge, Button, Form, Notice, type Tone } from './parts.js';
 import { toneOf } from './problems.js';
 import { RouteTester } from './route-tester.js';
+import { session } from './session.js';
 import { Tail } from './tail.js';
 
 const VIEWS = [
@@ -30,17 +31,20 @@ const Brand = (): VNode => (
 function LoginPage(): VNode {
   const input = useRef<HTMLInputElement>(null);
   const { run, outcome } = useAction();
-  useEffect(() => input.current?.focus(), []);
+  useEffect(() => {
+    document.title = 'topiclog';
+    input.current?.focus();
+  }, []);
   const enter = async (): Promise<void> => {
     input.current?.select();
-    session.set((await call('login', { password: input.current?.value ?? '' })).session);
+    session.start((await call('login', { password: input.current?.value ?? '' })).session);
   };
   const field = { ref: input, type: 'password', autocomplete: 'current-password', required: true } as const;
   return (
     <main class="login panel">
       <Brand />
       <Form label="Password" field={field} verb="Log in" onSubmit={() => run(enter)} />
-      <Notice {...outcome} />
+      <Notice error={outcome.error ?? session.ending()} />
       <p class="hint">
         It is <code>admin.password</code> in the config. If that is not set, <code>topiclog status</code>{' '}
         shows it.
@@ -56,8 +60,15 @@ function verdictOn(live: Live | undefined, trouble: string | undefined): [Tone, 
   return worst ? [toneOf(worst), 'Needs attention'] : ['good', 'Healthy'];
 }
 
+/** It does not wait for the daemon, which may hang. */
+function logOut(): void {
+  call('logout', {}).catch(() => {});
+  session.end();
+}
+
 function Console(): VNode {
   const { live, trouble } = useLive();
+  useSteadyUnderPointer('section.panel, .topology li', live);
   const wanted = useAddress().view;
   const view = VIEWS.find(({ name }) => name === wanted) ?? VIEWS[0];
   const dead = live ? deadLetterCounts(live).reduce((sum, [, count]) => sum + count, 0) : 0;
@@ -77,16 +88,18 @@ function Console(): VNode {
             </a>
           ))}
         </nav>
-        <small class="host">{live?.host}</small>
+        <small class="host">
+          {live && `${live.host}, up ${age(live.at - (live.status.startedAt ?? live.at))}`}
+        </small>
         <span role="status">
           <Badge tone={tone}>{verdict}</Badge>
         </span>
-        <Button onClick={() => call('logout', {}).finally(() => session.set(null))}>Log out</Button>
+        <Button onClick={logOut}>Log out</Button>
       </header>
-      <main class={trouble && 'stale'}>
-        {trouble && <Notice error={`${trouble}; what you see may be out of date`} />}
-        {live && <view.View live={live} />}
-      </main>
+      <main class={trouble && 'stale'}>{live && <view.View live={live} />}</main>
+      <footer class="trouble">
+        <Notice error={trouble && `${trouble}; what you see may be out of date`} />
+      </footer>
     </>
   );
 }

@@ -4,6 +4,7 @@ import { linkTo } from './address.js';
 import { Chart, type Line } from './chart.js';
 import { age, counted, exact, perSecond, short, size } from './format.js';
 import { Panel, type ViewProps } from './parts.js';
+import { asPattern } from './patterns.js';
 import { Problems } from './problems.js';
 import { Topology } from './topology.js';
 
@@ -27,13 +28,14 @@ function Figure(props: { label: string; value: string; line?: Line; children: Co
   );
 }
 
-function Keys({ keys, view, none }: { keys: [string, number][]; view: string; none: string }): VNode {
+function Keys(props: { keys: [string, number][]; link(key: string): string; none: string }): VNode {
+  const { keys, link, none } = props;
   if (keys.length === 0) return <p class="empty">{none}</p>;
   return (
     <ol class="keys">
       {keys.slice(0, KEYS_SHOWN).map(([key, count]) => (
         <li key={key}>
-          <a href={linkTo(view, { q: key })}>{key || '(empty)'}</a>
+          <a href={link(key)}>{key || '(empty)'}</a>
           <i style={{ width: `${(100 * count) / keys[0][1]}%` }} />
           <small title={exact(count)}>{short(count)}</small>
         </li>
@@ -86,13 +88,21 @@ export function Overview({ live }: ViewProps): VNode {
       <Topology live={live} received={received} />
       <div class="pair">
         <Panel title="Busiest keys" tools={<small>since the start</small>}>
-          <Keys keys={status.keys.busiest} view="tail" none="No record has come in yet." />
+          <Keys
+            keys={status.keys.busiest}
+            link={(key) => linkTo('tail', { q: asPattern(key) })}
+            none="No record has come in yet."
+          />
         </Panel>
         <Panel
           title="Unrouted keys"
           tools={status.unrouted > 0 && <small>{`${counted(status.unrouted, 'record')} ${fate}`}</small>}
         >
-          <Keys keys={status.keys.unrouted} view="route" none="Every record has matched a binding." />
+          <Keys
+            keys={status.keys.unrouted}
+            link={(key) => linkTo('route', { q: key })}
+            none="Every record has matched a binding."
+          />
         </Panel>
       </div>
     </>

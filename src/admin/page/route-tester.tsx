@@ -1,16 +1,22 @@
 // Where would this key or record go, and why? Nothing is sent.
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { Route } from '../../config/explain-steps.js';
 import { describeStep, type StepResult } from '../../ingest/steps/results.js';
 import { sleep } from '../../support/wait.js';
 import type { Topology } from '../protocol.js';
-import { useAddress } from './address.js';
+import { amend, goTo, useAddress } from './address.js';
 import { call } from './client.js';
+import { counted } from './format.js';
+import { useAnswer } from './hooks.js';
 import { Badge, CODE_FIELD, Notice, Panel, Patterns, type ViewProps } from './parts.js';
+import { pasted } from './session.js';
 import { idsOf } from './topology.js';
 
 const TYPING_MS = 150;
+const UNMATCHED_OPEN = 8;
+/** Any other text may be a record, and stays out of the address. */
+const PLAIN_KEY = /^[\p{L}\p{N}_.-]{1,255}$/u;
 
 function Steps({ read, steps = [] }: { read?: string; steps?: StepResult[] }): VNode {
   return (
@@ -28,6 +34,27 @@ function Steps({ read, steps = [] }: { read?: string; steps?: StepResult[] }): V
         </div>
       ))}
     </dl>
+  );
+}
+
+/** The queues none of whose bindings match. */
+function Unmatched({ route, topology }: { route: Route; topology: Topology }): VNode | null {
+  const matched = new Set([...route.queues, ...route.rejected].map(({ name }) => name));
+  const others = topology.queues.filter(({ name }) => !matched.has(name));
+  if (others.length === 0) return null;
+  return (
+    <details class="unmatched" open={others.length <= UNMATCHED_OPEN}>
+      <summary>No binding matches in {counted(others.length, 'queue')}</summary>
+      <ul class="rows verdicts">
+        {others.map(({ name, bindings }) => (
+          <li key={name}>
+            <Badge tone="quiet">no match</Badge>
+            <h3>{name}</h3>
+            <Patterns patterns={bindings} />
+          </li>
+        ))}
+      </ul>
+    </details>
   );
 }
 
@@ -63,28 +90,34 @@ function Answer({ route, topology }: { route: Route; topology: Topology }): VNod
         ))}
       </ul>
       {route.queues.length === 0 && <p class="notice warn">No queue takes it, so it is discarded.</p>}
+      <Unmatched route={route} topology={topology} />
     </>
   );
 }
 
-export function RouteTester({ live: { topology } }: ViewProps): VNode {
-  const [text, setText] = useState(useAddress().state.q ?? '');
-  const [source, setSource] = useState('');
-  const [file, setFile] = useState('');
-  const [answer, setAnswer] = useState<{ routes?: Route[]; error?: string }>({});
+export function RouteTester({ live: { topology, status } }: ViewProps): VNode {
+  const { q: key, source = '', file = '' } = useAddress().state;
+  const [record, setRecord] = useState(pasted.get);
+  const text = key ?? record;
+  const sources = new Set([...topology.sources.map(({ name }) => name), source].filter(Boolean));
 
-  useEffect(() => {
-    const outdated = new AbortController();
-    async function test(): Promise<typeof answer> {
+  /** Keeps a record in this tab, and gives the rest for the address. A source reads any text as a record. */
+  function keep(text: string, source: string): Record<string, string> {
+    const isKey = !source && PLAIN_KEY.test(text);
+    pasted.set(isKey ? '' : text);
+    setRecord(isKey ? '' : text);
+    return { q: isKey ? text : '', source };
+  }
+
+  const { answer: routes, error } = useAnswer(
+    async (outdated) => {
       await sleep(TYPING_MS);
-      const question = { text, source: source || undefined, file: file || undefined };
-      return text.trim() === '' ? {} : { routes: await call('route', question, outdated.signal) };
-    }
-    test()
-      .catch((error) => ({ error: error.message }))
-      .then((found) => outdated.signal.aborted || setAnswer(found));
-    return () => outdated.abort();
-  }, [text, source, file]);
+      if (text.trim() === '') return [];
+      const kind = key && !source ? 'key' : undefined;
+      return call('route', { text, kind, source: source || undefined, file: file || undefined }, outdated);
+    },
+    [text, key, source, file, status.reloadedAt],
+  );
 
   return (
     <Panel title="Route tester" tools={<small>nothing is sent</small>}>
@@ -96,14 +129,14 @@ export function RouteTester({ live: { topology } }: ViewProps): VNode {
             rows={3}
             value={text}
             placeholder={'core.error.important\n{"system":"core","level":50}'}
-            onInput={(event) => setText(event.currentTarget.value)}
+            onInput={(event) => amend(keep(event.currentTarget.value, source))}
           />
         </label>
         <label>
           As read by
-          <select onChange={(event) => setSource(event.currentTarget.value)}>
-            <option value="">a source with default options</option>
-            {topology.sources.map(({ name }) => (
+          <select value={source} onChange={(event) => goTo(keep(text, event.currentTarget.value))}>
+            <option value="">a default source</option>
+            {[...sources].map((name) => (
               <option key={name}>{name}</option>
             ))}
           </select>
@@ -112,17 +145,16 @@ export function RouteTester({ live: { topology } }: ViewProps): VNode {
           <label>
             From the file
             <input
-              class="code"
+              {...CODE_FIELD}
               value={file}
-              spellcheck={false}
-              onInput={(event) => setFile(event.currentTarget.value)}
+              onInput={(event) => amend({ file: event.currentTarget.value })}
             />
           </label>
         )}
       </div>
-      <Notice error={answer.error} />
+      <Notice error={error} />
       <div aria-live="polite">
-        {answer.routes?.map((route, index) => (
+        {routes?.map((route, index) => (
           <Answer key={index} route={route} topology={topology} />
         ))}
       </div>

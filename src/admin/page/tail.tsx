@@ -1,81 +1,138 @@
-// New records that match a pattern, newest first.
+// New records that match some patterns, newest first. Each match is either shown or counted in a mark.
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { sleep } from '../../support/wait.js';
-import type { TailUpdate } from '../protocol.js';
+import { TAIL_RECORDS, type TailUpdate } from '../protocol.js';
 import { goTo, useAddress } from './address.js';
 import { tail } from './client.js';
-import { clock, counted } from './format.js';
-import { Badge, Button, CODE_FIELD, Form, Notice, Panel, RecordRow } from './parts.js';
+import { clock, counted, exact } from './format.js';
+import { RETRY_MS } from './hooks.js';
+import { Badge, Button, CODE_FIELD, Form, Notice, Panel, Patterns, RecordRow } from './parts.js';
+import { patternsIn } from './patterns.js';
 
-const MAX_ROWS = 300;
-const RECONNECT_MS = 2000;
+interface Row {
+  /** Made once, so that a row that is already shown costs nothing to draw again. */
+  node: VNode;
+  /** How many matches it stands for. */
+  count: number;
+  isRecord?: boolean;
+}
+
+interface Feed {
+  /** Newest first. */
+  rows: Row[];
+  /** All matches, with those that are older than the last row. */
+  total: number;
+}
+
+const EMPTY: Feed = { rows: [], total: 0 };
 
 let rowsMade = 0;
 
-/** A row is made once, so that those already shown cost nothing to draw again. */
-function rowsOf({ at, records, skipped }: TailUpdate): VNode[] {
+const mark = (text: string, count = 0): Row => ({
+  node: (
+    <p key={rowsMade++} class="gap">
+      {text}
+    </p>
+  ),
+  count,
+});
+
+const countIn = (rows: Row[]): number => rows.reduce((sum, { count }) => sum + count, 0);
+
+/** Oldest first. */
+function rowsOf({ at, records, skipped }: TailUpdate): Row[] {
   const time = clock(at);
-  const rows: VNode[] = records
-    .slice(-MAX_ROWS)
-    .map((record) => <RecordRow key={rowsMade++} record={record} time={time} />);
-  if (skipped > 0) {
-    rows.push(
-      <p key={rowsMade++} class="skipped">
-        Skipped {counted(skipped, 'record')} that came too fast to show
-      </p>,
-    );
-  }
-  return rows.reverse();
+  const rows = records.map((record) => ({
+    node: <RecordRow key={rowsMade++} record={record} time={time} />,
+    count: 1,
+    isRecord: true,
+  }));
+  if (skipped === 0) return rows;
+  return [mark(`Skipped ${counted(skipped, 'record')} that came too fast to show`, skipped), ...rows];
 }
 
-export function Tail(): VNode {
-  const input = useRef<HTMLInputElement>(null);
-  const patterns = useAddress().state.q || '#';
-  const [paused, setPaused] = useState(false);
-  const [rows, setRows] = useState<VNode[]>([]);
-  const [bound, setBound] = useState(false);
-  const [trouble, setTrouble] = useState<string>();
+function extend({ rows, total }: Feed, added: Row[]): Feed {
+  const all = [...added.toReversed(), ...rows];
+  const oldest = all.filter(({ isRecord }) => isRecord)[TAIL_RECORDS - 1];
+  return { rows: oldest ? all.slice(0, all.indexOf(oldest) + 1) : all, total: total + countIn(added) };
+}
 
+/** Starts afresh when `text` changes, and connects again whenever it is cut off. */
+function useFeed(text: string): { feed: Feed; bound: boolean; error?: string } {
+  const [feed, setFeed] = useState(EMPTY);
+  const [link, setLink] = useState<{ bound: boolean; error?: string }>({ bound: false });
   useEffect(() => {
     const stop = new AbortController();
+    const add = (rows: Row[]): void => setFeed((older) => extend(older, rows));
+    let heardAt: number | undefined;
     async function follow(): Promise<void> {
-      for await (const update of tail(patterns.split(/[\s,]+/), stop.signal)) {
-        setBound(true);
-        setTrouble(undefined);
-        setRows((older) => [...rowsOf(update), ...older].slice(0, MAX_ROWS));
+      let cutAt = heardAt;
+      for await (const update of tail(patternsIn(text), stop.signal)) {
+        if (stop.signal.aborted) return;
+        if (cutAt)
+          add([mark(`Disconnected: records from ${clock(cutAt)} to ${clock(update.at)} may be missing`)]);
+        [cutAt, heardAt] = [undefined, update.at];
+        add(rowsOf(update));
+        setLink({ bound: true });
       }
     }
+    setFeed(EMPTY);
+    setLink({ bound: false });
     (async () => {
-      for (; !paused && !stop.signal.aborted; await sleep(RECONNECT_MS)) {
-        await follow().catch((error) => stop.signal.aborted || setTrouble(error.message));
-        setBound(false);
+      for (; !stop.signal.aborted; await sleep(RETRY_MS)) {
+        const error = await follow().catch(({ message }) => message);
+        if (!stop.signal.aborted) setLink({ bound: false, error });
       }
     })();
     return () => stop.abort();
-  }, [patterns, paused]);
+  }, [text]);
+  return { feed, ...link };
+}
 
-  function start(): void {
-    setRows([]);
-    goTo({ q: input.current?.value.trim() });
-    setPaused(false);
+export function Tail(): VNode {
+  const followed = useAddress().state.q ?? '#';
+  const { feed, bound, error } = useFeed(followed);
+  const [typed, setTyped] = useState(followed);
+  // A pause holds only what is shown. The feed goes on, so the pause leaves no gap.
+  const [held, setHeld] = useState<Feed>();
+  useEffect(() => {
+    setTyped(followed);
+    setHeld(undefined);
+  }, [followed]);
+
+  function follow(): void {
+    goTo({ q: typed.trim() });
+    setHeld(undefined);
   }
 
-  const field = { ...CODE_FIELD, ref: input, defaultValue: patterns, placeholder: 'core.# *.error.*' };
-  const state = paused ? 'paused' : bound ? 'following' : 'connecting';
+  const { rows, total } = held ?? feed;
+  const earlier = total - countIn(rows);
+  const state = held ? `paused, ${exact(feed.total - total)} new` : bound ? 'following' : 'connecting';
   return (
-    <Panel title="Live tail" tools={<Badge tone={state === 'following' ? 'good' : 'quiet'}>{state}</Badge>}>
-      <Form key={patterns} label="Patterns" field={field} verb="Follow" onSubmit={start}>
-        <Button onClick={() => setPaused(!paused)}>{paused ? 'Resume' : 'Pause'}</Button>
+    <Panel title="Live tail" tools={<Badge tone={bound && !held ? 'good' : 'quiet'}>{state}</Badge>}>
+      <Form
+        label="Patterns"
+        field={{
+          ...CODE_FIELD,
+          value: typed,
+          placeholder: 'core.#, *.error.*',
+          onInput: (event) => setTyped(event.currentTarget.value),
+        }}
+        verb="Follow"
+        onSubmit={follow}
+      >
+        <Button onClick={() => setHeld(held ? undefined : feed)}>{held ? 'Resume' : 'Pause'}</Button>
       </Form>
-      <Notice error={trouble} />
+      <Notice error={error} />
       {/* Going to a record pauses the tail, or it would scroll away as it is read. */}
-      <div class="records" onFocusIn={() => setPaused(true)}>
-        {rows}
+      <div class="records" onFocusIn={() => setHeld(held ?? feed)}>
+        {rows.map(({ node }) => node)}
+        {earlier > 0 && <p class="gap">Not shown: {counted(earlier, 'earlier record')}</p>}
       </div>
-      {rows.length === 0 && (
+      {total === 0 && (
         <p class="empty">
-          New records that match <code>{patterns}</code> appear here, newest first.
+          New records that match <Patterns patterns={patternsIn(followed)} /> appear here, newest first.
         </p>
       )}
     </Panel>

@@ -1,9 +1,9 @@
 // Sources, exchange, queues and sinks, as nested lists that the style sheet joins with wires.
 import type { RenderableProps, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { SinkState } from '../../pipeline/status.js';
 import type { Endpoint, QueueOutline } from '../protocol.js';
-import { linkTo } from './address.js';
+import { amend, goTo, linkTo, useAddress } from './address.js';
 import { BindingsEditor } from './bindings-editor.js';
 import { call } from './client.js';
 import { age, counted, exact, perSecond, short } from './format.js';
@@ -35,8 +35,10 @@ const Place = ({ type, place }: Omit<Endpoint, 'name'>): VNode => (
   </small>
 );
 
-const Box = ({ title, tools, children }: RenderableProps<{ title: string; tools?: VNode }>): VNode => (
-  <div class="node">
+type BoxProps = RenderableProps<{ title: string; tools?: VNode; tone?: Tone }>;
+
+const Box = ({ title, tools, tone = 'quiet', children }: BoxProps): VNode => (
+  <div class={`node ${tone}`}>
     <header>
       <h3>{title}</h3>
       {tools}
@@ -47,24 +49,25 @@ const Box = ({ title, tools, children }: RenderableProps<{ title: string; tools?
 
 function Source({ live, name }: { live: Live; name: string }): VNode {
   const rate = live.receiving(name);
+  const { error } = live.status.sources[name];
   const configured = live.topology.sources.find((source) => source.name === name);
   return (
     <li class={flowing(rate)}>
-      <Box title={name} tools={<Rate rate={rate} />}>
+      <Box title={name} tools={<Rate rate={rate} />} tone={error ? 'bad' : undefined}>
         {configured && <Place {...configured} />}
         {name === '(inbox)' && <small>pino apps, and topiclog send</small>}
+        {error && <p class="error">{error}</p>}
       </Box>
     </li>
   );
 }
 
 function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): VNode {
-  const { state, delivered, backlog, oldestAgeMs, dead, droppedBy, lastError } = live.status.sinks[id];
+  const { state, paused, delivered, backlog, oldestAgeMs, dead, droppedBy, lastError } =
+    live.status.sinks[id];
   const rate = live.delivering(id);
   const { run, outcome } = useAction();
-  const paused = state === 'paused';
   const verb = paused ? 'Resume' : 'Pause';
-  const error = outcome.error ?? lastError;
   const isBehind = backlog > 0 && (state !== 'ok' || (oldestAgeMs ?? 0) > 2000);
   return (
     <li class={flowing(rate)}>
@@ -95,13 +98,18 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
           ))}
           <small title={exact(delivered)}>{short(delivered)} delivered</small>
         </div>
-        {error && <p class="error">{error}</p>}
+        {lastError && <p class="error">{lastError}</p>}
+        {outcome.error && (
+          <p class="error" role="alert">
+            {outcome.error}
+          </p>
+        )}
       </article>
     </li>
   );
 }
 
-function Queue({ live, queue, edit }: { live: Live; queue: QueueOutline; edit(): void }): VNode {
+function Queue({ live, queue }: { live: Live; queue: QueueOutline }): VNode {
   const { name, bindings, traits, sinks } = queue;
   const ids = idsOf(queue);
   const tags = name === live.topology.unrouted ? ['unrouted', ...traits] : traits;
@@ -111,14 +119,14 @@ function Queue({ live, queue, edit }: { live: Live; queue: QueueOutline; edit():
         <div class="node">
           <header>
             <h3>{name}</h3>
-            <small class="tags">{tags.join(' · ')}</small>
-            <Button aria-label={`Edit the bindings of ${name}`} onClick={edit}>
+            <Button aria-label={`Edit the bindings of ${name}`} onClick={() => goTo({ edit: name })}>
               Edit
             </Button>
           </header>
           <Patterns patterns={bindings.slice(0, BINDINGS_SHOWN)} />
           {bindings.length > BINDINGS_SHOWN && <small>and {bindings.length - BINDINGS_SHOWN} more</small>}
           {bindings.length === 0 && <small>no bindings</small>}
+          {tags.length > 0 && <small>{tags.join(' · ')}</small>}
         </div>
       </div>
       <ul class="branches">
@@ -130,35 +138,44 @@ function Queue({ live, queue, edit }: { live: Live; queue: QueueOutline; edit():
   );
 }
 
-/** Of many queues, those in trouble are chosen first. All keep the config's order, so that none jumps when paused. */
-function firstQueues(queues: QueueOutline[], { status }: Live): QueueOutline[] {
-  const trouble = (queue: QueueOutline): number =>
-    Math.max(
-      ...idsOf(queue).map((id) => (status.sinks[id].state !== 'ok' ? 2 : Math.sign(status.sinks[id].dead))),
+/** The queues that hold `text`: first by their very name, then by a whole sink or binding, then by a part. */
+function find(queues: QueueOutline[], text: string): QueueOutline[] {
+  const wanted = text.trim().toLowerCase();
+  function rank(queue: QueueOutline): number {
+    const { name, sinks, bindings } = queue;
+    const texts = [name, ...idsOf(queue), ...sinks.map((sink) => sink.name), ...bindings].map((each) =>
+      each.toLowerCase(),
     );
-  const chosen = queues.toSorted((a, b) => trouble(b) - trouble(a)).slice(0, QUEUES_AT_FIRST);
-  return queues.filter((queue) => chosen.includes(queue));
+    const tests = [texts[0] === wanted, texts.includes(wanted), texts.some((each) => each.includes(wanted))];
+    return tests.indexOf(true);
+  }
+  return [0, 1, 2].flatMap((each) => queues.filter((queue) => rank(queue) === each));
+}
+
+function troubledFirst(queues: QueueOutline[], { status: { sinks } }: Live): QueueOutline[] {
+  const trouble = (queue: QueueOutline): number =>
+    Math.max(...idsOf(queue).map((id) => (sinks[id].state !== 'ok' ? 2 : Math.sign(sinks[id].dead))));
+  return queues.toSorted((a, b) => trouble(b) - trouble(a));
 }
 
 export function Topology({ live, received }: { live: Live; received?: number }): VNode {
   const { queues } = live.topology;
-  const [filter, setFilter] = useState('');
-  const [showsAll, setShowsAll] = useState(false);
-  const [edited, setEdited] = useState<string>();
-  const matching = queues.filter((queue) =>
-    [...idsOf(queue), ...queue.bindings].some((text) =>
-      text.toLowerCase().includes(filter.trim().toLowerCase()),
-    ),
-  );
-  const shown = showsAll ? matching : firstQueues(matching, live);
+  const { q: filter = '', all, edit } = useAddress().state;
+  const matching = find(queues, filter);
+  // A queue that has been shown stays, in the same order, so that none goes from under the pointer.
+  const chosen = useMemo(() => new Set<string>(), [filter, all]);
+  for (const { name } of (filter ? matching : troubledFirst(matching, live)).slice(0, QUEUES_AT_FIRST))
+    chosen.add(name);
+  const shown = matching.filter(({ name }) => all || chosen.has(name));
   const sources = Object.keys(live.status.sources);
-  const editedQueue = queues.find(({ name }) => name === edited);
+  const editedQueue = queues.find(({ name }) => name === edit);
   const search = (
     <input
       type="search"
       aria-label="Find a queue, sink or binding"
       placeholder="Find a queue, sink or binding"
-      onInput={(event) => setFilter(event.currentTarget.value)}
+      value={filter}
+      onInput={(event) => amend({ q: event.currentTarget.value })}
     />
   );
   return (
@@ -190,17 +207,19 @@ export function Topology({ live, received }: { live: Live; received?: number }):
         </div>
         <ul class="branches queues" aria-label="Queues">
           {shown.map((queue) => (
-            <Queue key={queue.name} live={live} queue={queue} edit={() => setEdited(queue.name)} />
+            <Queue key={queue.name} live={live} queue={queue} />
           ))}
         </ul>
       </div>
       {matching.length === 0 && <p class="empty">No queue matches.</p>}
       {matching.length > QUEUES_AT_FIRST && (
-        <Button class="more" onClick={() => setShowsAll(!showsAll)}>
-          {showsAll ? 'Show fewer' : `Show all ${matching.length} queues`}
+        <Button class="more" onClick={() => amend({ all: all ? undefined : '1' })}>
+          {all ? 'Show fewer' : `Show all ${matching.length} queues`}
         </Button>
       )}
-      {editedQueue && <BindingsEditor queue={editedQueue} onClose={() => setEdited(undefined)} />}
+      {editedQueue && (
+        <BindingsEditor key={edit} queue={editedQueue} onClose={() => amend({ edit: undefined })} />
+      )}
     </Panel>
   );
 }

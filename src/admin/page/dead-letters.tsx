@@ -1,6 +1,7 @@
 // What sinks have refused, and why.
 import type { VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
+import type { SinkStatus } from '../../pipeline/status.js';
 import { amend, goTo, useAddress } from './address.js';
 import { call } from './client.js';
 import { counted, exact } from './format.js';
@@ -24,10 +25,17 @@ export function deadLetterCounts({ status }: Live): [string, number][] {
   return owners.filter(([, count]) => count > 0);
 }
 
-function Letters({ sink, count }: { sink: string; count: number }): VNode {
+interface Shown {
+  sink: string;
+  count: number;
+  /** How many it has ever refused. This grows when a replay is refused again, though `count` ends up the same. */
+  rejected: number;
+}
+
+function Letters({ sink, count, rejected }: Shown): VNode {
   const { answer: letters = [], error } = useAnswer(
     (outdated) => call('deadLetters', { sink }, outdated),
-    [sink, count],
+    [sink, count, rejected],
   );
   return (
     <>
@@ -52,25 +60,45 @@ function Letters({ sink, count }: { sink: string; count: number }): VNode {
 }
 
 /** With nothing to replay the button is not removed or `disabled`, since it would lose the focus. */
-function Replay({ sink, count }: { sink: string; count: number }): VNode {
+function Replay({ sink, count, rejected }: Shown): VNode {
   const { run, outcome } = useAction();
+  const [before, setBefore] = useState<Omit<Shown, 'sink'>>();
+  // Until the next snapshot, the count is still that of before the replay.
+  const left = before?.count === count && before.rejected === rejected ? 0 : count;
+  const refused = rejected - (before?.rejected ?? rejected);
   async function replay(): Promise<string> {
     const { replayed } = await call('replay', { sink });
+    setBefore({ count, rejected });
     return `Put ${counted(replayed, 'record')} back in line for ${sink}`;
   }
+  const setback = outcome.done && refused > 0 && `${outcome.done}; it has refused ${exact(refused)} since`;
   return (
     <>
-      <Button class="primary" aria-disabled={count === 0} onClick={() => count > 0 && run(replay)}>
-        Replay {counted(count, 'record')}
+      <Button class="primary" aria-disabled={left === 0} onClick={() => left > 0 && run(replay)}>
+        Replay {counted(left, 'record')} to {sink}
       </Button>
-      <Notice {...outcome} />
+      <Notice {...(setback ? { error: setback } : outcome)} />
     </>
+  );
+}
+
+/** Replayed records join the backlog, where nothing tells them from the others. */
+const mayOweReplayed = (sink?: SinkStatus): sink is SinkStatus =>
+  sink !== undefined && sink.backlog > 0 && sink.rejected > sink.dead;
+
+function Waiting({ id, sink: { backlog, state, lastError } }: { id: string; sink: SinkStatus }): VNode {
+  return (
+    <p class={`notice ${state === 'failing' ? 'bad' : 'quiet'}`}>
+      {id} is still owed {counted(backlog, 'record')}, with any that were replayed.
+      {state !== 'ok' && ` It is ${state}${lastError ? `: ${lastError}` : '.'}`}
+    </p>
   );
 }
 
 export function DeadLetters({ live }: ViewProps): VNode {
   const counts = new Map(deadLetterCounts(live));
-  const [first] = counts.keys();
+  const { sinks } = live.status;
+  const [first] = [...counts.keys(), ...Object.keys(sinks).filter((id) => mayOweReplayed(sinks[id]))];
   // Only the address says which sink is shown, so it does not change when the counts do.
   const sink = useAddress().state.q;
   useEffect(() => {
@@ -78,6 +106,9 @@ export function DeadLetters({ live }: ViewProps): VNode {
   }, [sink, first]);
   const count = counts.get(sink ?? '') ?? 0;
   if (sink) counts.set(sink, count);
+  const status = sinks[sink ?? ''];
+  const figures = { count, rejected: status?.rejected ?? 0 };
+  const isOwed = mayOweReplayed(status);
   return (
     <Panel title="Dead letters">
       {sink && (
@@ -90,12 +121,12 @@ export function DeadLetters({ live }: ViewProps): VNode {
               ))}
             </select>
           </label>
-          {!sink.startsWith('source:') && <Replay key={sink} sink={sink} count={count} />}
+          {!sink.startsWith('source:') && <Replay key={sink} sink={sink} {...figures} />}
         </div>
       )}
-      {sink && count > 0 ? (
-        <Letters key={sink} sink={sink} count={count} />
-      ) : (
+      {sink && count > 0 && <Letters key={sink} sink={sink} {...figures} />}
+      {sink && isOwed && <Waiting id={sink} sink={status} />}
+      {count === 0 && !isOwed && (
         <p class="empty">
           There are none{sink && ` for ${sink}`}. A record that a sink refuses is kept here, with the reason.
         </p>

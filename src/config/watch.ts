@@ -99,6 +99,10 @@ export function pollConfig(
   };
 }
 
+/** For the console, whose users may have no right to read the file: a refused value may be a misplaced secret. */
+export const withoutValues = (message: string): string =>
+  message.replace(/"(?:[^"\\]|\\.)*"(?= is not )/g, 'the value');
+
 export function reportFailedReload(error: unknown, report: Reporter): void {
   report.say('the reload failed, and the old config runs on:');
   for (const line of describeError(error).split('\n')) report.say(line);

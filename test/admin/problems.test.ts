@@ -69,6 +69,11 @@ test('a failed reload is a problem, with its cause, until the file is mended or 
   await shows('ok');
   expect((await snapshot()).status).toMatchObject({ startedAt, reloadedAt: expect.any(Number) });
 
+  reload(PLAIN.replace('listen: 0', 'listen: hunter2'));
+  expect((await shows('degraded', 'reloadFailed'))[0]).toMatch(/1:18: admin.listen: the value is not a port/);
+  reload(PLAIN);
+  await shows('ok');
+
   const taken = new URL(await startServer(() => {})).port;
   reload(PLAIN.replace('sources:\n', `sources:\n  other: { type: tcp, listen: ${taken} }\n`));
   expect((await shows('degraded', 'reloadFailed'))[0]).toContain('the port is taken');

@@ -186,7 +186,7 @@ describe('RabbitMQ', () => {
     const { cwd, daemon, url, send } = await startAdmin(config);
     await send({ system: 'biz', dump: 'x'.repeat(20_000) });
     const page = await openConsole(`${url}/#dead`);
-    await page.locator('.reason', { hasText: /larger than/ }).waitFor();
+    await page.locator('.reason', { hasText: "over the broker's max_message_size" }).waitFor();
     await replayButton(page).click();
     await page.getByText('it has refused 1 since').waitFor();
 

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { readConfigText } from '../../config/file.js';
 import { refreshed } from '../../config/refresh.js';
 import type { Config, SourceConfig } from '../../config/schema.js';
-import { type ConfigWatcher, reportFailedReload, watchConfig } from '../../config/watch.js';
+import { type ConfigWatcher, reportFailedReload, watchConfig, withoutValues } from '../../config/watch.js';
 import { Pipeline, type PipelineOptions } from '../../pipeline/pipeline.js';
 import { PLAIN_KEYING } from '../../record/keying.js';
 import { prepareFolder, withSpoolPath } from '../../spool/folder.js';
@@ -121,7 +121,7 @@ export class Owner {
       if (file === undefined || this.#closed) return undefined;
       const error = await this.#apply(file).catch((thrown) => {
         reportFailedReload(thrown, this.options.report);
-        return describeError(thrown);
+        return withoutValues(describeError(thrown));
       });
       this.pipeline.noteReload(error);
       return error;

@@ -131,10 +131,14 @@ test('a second Replay, and one after a reload, stays with its sink', async () =>
 
 test('a replay that is refused again shows the new reason, and one that waits says why', async () => {
   const collector = await startCollector(() => ({ status: 418, body: 'no tea' }));
-  const { url, send } = await startAdmin(PLAIN + refusing(collector.url));
+  const { url, send } = await startAdmin(
+    PLAIN + refusing(collector.url).replace('ship:', `${'long'.repeat(9)}:`),
+  );
   await send({ system: 'biz' });
-  const page = await openConsole(`${url}/#dead`);
+  const page = await openConsole(`${url}/#dead`, PHONE);
   await page.getByText('no tea').waitFor();
+  const { x, width } = await replayButton(page).boundingBox();
+  expect(x + width).toBeLessThan(PHONE.viewport.width);
   collector.respond = () => ({ status: 418, body: 'no milk' });
   await replayButton(page).click();
   await page.getByText('no milk').waitFor();

@@ -74,7 +74,7 @@ function Replay({ sink, count, rejected }: Shown): VNode {
   const setback = outcome.done && refused > 0 && `${outcome.done}; it has refused ${exact(refused)} since`;
   return (
     <>
-      <Button class="primary" aria-disabled={left === 0} onClick={() => left > 0 && run(replay)}>
+      <Button class="primary replay" aria-disabled={left === 0} onClick={() => left > 0 && run(replay)}>
         Replay {counted(left, 'record')} to {sink}
       </Button>
       <Notice {...(setback ? { error: setback } : outcome)} />

@@ -3,6 +3,7 @@ import { NEWLINE, OPEN_BRACE, RETURN } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { Scanner } from '../../json/scanner.js';
 import { endOfLine, skipBlanks, skipBom } from '../../json/tokens.js';
+import { RecordFacts } from '../../record/facts.js';
 import { type Instant, readTime } from '../../record/time.js';
 import type { SourceCounts } from '../counts.js';
 import type { Message, Metadata } from '../input.js';
@@ -19,6 +20,7 @@ export class Parser {
   bounds: number[] = [];
   readonly #format: Format | undefined;
   readonly #scanner = new Scanner([]);
+  #facts: RecordFacts | undefined;
   #payloads: { format: Format | undefined; output: ByteWriter } | undefined;
   #now: Instant = { seconds: 0, nanos: 0 };
   #hasAdvised = false;
@@ -53,10 +55,12 @@ export class Parser {
   }
 
   /** Writes the record, with no newline, if the message fits. */
-  write(output: ByteWriter, index: number, { container, header }: Metadata = {}): boolean {
+  write(output: ByteWriter, index: number, { container, header, level }: Metadata = {}): boolean {
+    const start = output.length;
     const given = container ?? header;
     const fits = this.#format?.write(output, index, (given && timeOf(given)) ?? this.#now) ?? false;
     if (!fits) this.#countMisfit();
+    else if (level) this.#addLevel(output, start, level);
     return fits;
   }
 
@@ -76,6 +80,16 @@ export class Parser {
       output.byte(NEWLINE);
     }
     return output.written();
+  }
+
+  /** A stack trace makes an error of the record at `start`, unless its format found a level. */
+  #addLevel(output: ByteWriter, start: number, level: string): void {
+    this.#facts ??= new RecordFacts({ fields: ['level'] });
+    output.byte(NEWLINE);
+    const facts = this.#facts.read(output.bytes, start);
+    const hasLevel = facts.span(0) ?? facts.level();
+    output.length -= '}\n'.length;
+    output.text(hasLevel ? '}' : `,"level":${JSON.stringify(level)}}`);
   }
 
   #create(option: FormatOption | undefined): Format | undefined {

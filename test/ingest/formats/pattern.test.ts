@@ -71,8 +71,18 @@ test('the time is that of its group, in the format and zone of the source', () =
 test('what the pattern does not reach is kept', () => {
   const multiline = 'stacktrace';
   expect(fieldsOf({ pattern: raw`(?i)ID=(?<id>\d+)` }, 'a id=7 b')).toEqual({ id: '7', msg: 'a id=7 b' });
-  expect(fieldsOf({ pattern: '^(?<a>.+)$' }, 'x\n at y', { multiline })).toEqual({ a: 'x', stack: ' at y' });
-  expect(fieldsOf({ pattern: '^(?<a>[^]+)$' }, 'x\n at y', { multiline })).toEqual({ a: 'x\n at y' });
+  expect(fieldsOf({ pattern: '^(?<a>.+)$' }, 'x\n y', { multiline })).toEqual({ a: 'x', stack: ' y' });
+  expect(fieldsOf({ pattern: '^(?<a>[^]+)$' }, 'x\n y', { multiline })).toEqual({ a: 'x\n y' });
+});
+
+test('a trace makes an error of a line in which the pattern finds no level', () => {
+  const [line, options] = ['x\n at y', { multiline: 'stacktrace' }];
+  expect(fieldsOf({ pattern: '^(?<a>.+)$' }, line, options)).toEqual({
+    a: 'x',
+    stack: ' at y',
+    level: 'error',
+  });
+  expect(fieldsOf({ pattern: '^(?<level>.+)$' }, line, options)).toEqual({ level: 'x', stack: ' at y' });
 });
 
 test('a line that the pattern matches in part keeps the time and level that it shows', () => {

@@ -1,8 +1,8 @@
-import { symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { appFolder, withDestination } from '../../support/apps.js';
-import { ROOT } from '../../support/index.js';
+import { ndjson, ROOT, runCli, scratch, textOf } from '../../support/index.js';
 
 const SINK = '(options) => ({ deliver(batch) { console.log(options.prefix, batch.key(0)); } })';
 const FILES = {
@@ -75,4 +75,20 @@ test.each([
   expect(code).toBe(0);
   expect(stderr).toContain(cause);
   expect(stderr).toContain('all/own is still owed 1 record');
+});
+
+test("the manual's sink with a bulk stores the backlog as one file, and waits for no window at the end", async () => {
+  const example = /### More than fits in memory.*?```js\n(.*?)```/s.exec(textOf(ROOT, 'docs/library.md'));
+  const input = ndjson(Array.from({ length: 5000 }, (_, n) => ({ n, msg: 'x'.repeat(1000) })));
+  const cwd = scratch({
+    'bulk.mjs': example?.[1] ?? '',
+    'in.log': input,
+    'topiclog.yaml': JSON.stringify({
+      sources: { in: { type: 'file', paths: ['in.log'] } },
+      queues: { all: { bindings: ['#'], sinks: { own: { type: 'module', module: './bulk.mjs' } } } },
+    }),
+  });
+  expect((await runCli(['run', '--once'], { cwd })).code).toBe(0);
+  const stored = readdirSync(cwd).filter((name) => name.endsWith('.ndjson'));
+  expect(stored.map((name) => textOf(cwd, name) === input)).toEqual([true]);
 });

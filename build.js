@@ -194,6 +194,8 @@ function buildLibrary() {
     external,
     define: { PACKED_LOCK_ADDONS },
     inject: ['src/library/real-timers.ts'],
+    minifyWhitespace: true,
+    lineLimit: 160,
   };
   return Promise.all([
     buildCommonJs(options),

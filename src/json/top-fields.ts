@@ -1,9 +1,11 @@
-import { ANY } from './paths.js';
+import { ANY, type Path } from './paths.js';
 import { Scanner } from './scanner.js';
 
 type Visitor = (name: string, start: number, end: number) => void;
 
-const scanner = new Scanner([{ steps: [ANY], slot: 0, whole: true }], { takeHits });
+export const TOP_FIELDS: readonly Path[] = [{ steps: [ANY], slot: 0, whole: true }];
+
+const scanner = new Scanner(TOP_FIELDS, { takeHits });
 let visitor: Visitor;
 
 function takeHits(): void {

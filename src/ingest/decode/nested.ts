@@ -1,17 +1,15 @@
 // Two formats of a list: the inner one reads the `msg` that the outer one found.
-import { CLOSE_BRACE, NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
-import { ByteWriter, Literal } from '../../json/byte-writer.js';
+import { isUtf8 } from 'node:buffer';
+import { NEWLINE, QUOTE } from '../../json/ascii.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { FieldFinder } from '../../json/field-finder.js';
 import { textOf } from '../../json/tokens.js';
-import { forEachField } from '../../json/top-fields.js';
+import { writeUnescaped } from '../../json/unescape.js';
 import { type Instant, TimeReader } from '../../record/time.js';
 import type { Format, FormatContext } from './format.js';
-import { writeMilliseconds } from './pattern/values.js';
+import { Merger } from './merger.js';
 
-const MAX_HEADS = 1000;
-const MAX_HEAD_LENGTH = 100;
-
-/** The inner fields take the place of `msg`, and of outer ones with their names. A `msg` that does not fit stays. */
+/** A `msg` that does not fit stays. */
 export class NestedFormat implements Format {
   readonly #finder = new FieldFinder(['msg', 'time']);
   /** The outer format's records, and where each ends. */
@@ -20,9 +18,8 @@ export class NestedFormat implements Format {
   #times: (Instant | undefined)[] = [];
   readonly #messages = new ByteWriter(0);
   #bounds: number[] = [];
-  readonly #fields = new ByteWriter(0);
-  readonly #heads = new Map<string, Literal>();
   readonly #timeReader: TimeReader;
+  readonly #merger: Merger;
 
   constructor(
     private readonly outer: Format,
@@ -30,11 +27,13 @@ export class NestedFormat implements Format {
     private readonly context: FormatContext,
   ) {
     this.#timeReader = new TimeReader(context.time);
+    this.#merger = new Merger(this.#timeReader);
   }
 
   begin(bytes: Buffer, bounds: readonly number[]): void {
     const [records, messages] = [this.#records, this.#messages];
     const [msg, time] = [this.#finder.field('msg'), this.#finder.field('time')];
+    const isText = isUtf8(bytes);
     this.#bounds = [];
     this.#ends = [];
     this.#times = [];
@@ -48,8 +47,10 @@ export class NestedFormat implements Format {
         records.byte(NEWLINE);
         this.#finder.scan(records.bytes, start);
         if (this.#finder.has(time)) this.#times[index] = this.#timeReader.readValue(records.bytes, time);
-        if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE)
-          messages.text(textOf(records.bytes, msg));
+        if (this.#finder.has(msg) && records.bytes[msg.start] === QUOTE) {
+          if (isText) writeUnescaped(messages, records.bytes, msg);
+          else messages.text(textOf(records.bytes, msg));
+        }
       }
       this.#bounds.push(messages.length);
       messages.byte(NEWLINE);
@@ -59,48 +60,16 @@ export class NestedFormat implements Format {
   }
 
   write(output: ByteWriter, index: number, fallbackTime?: Instant): boolean {
-    const [start, end] = [this.#ends[index - 1] ?? 0, this.#ends[index]];
-    if (start === end) return false;
-    const [outer, inner] = [this.#records.bytes, this.#fields];
+    const start = index === 0 ? 0 : this.#ends[index - 1];
+    if (start === this.#ends[index]) return false;
+    const records = this.#records;
     const time = this.#times[index] ?? fallbackTime;
-    inner.clear();
-    const fits = this.inner.write(inner, index, time);
+    // The inner record is written after the outer ones, so that the merger copies from one buffer.
+    const inner = records.length;
+    const fits = this.inner.write(records, index, time);
     if (!fits && this.#bounds[2 * index] < this.#bounds[2 * index + 1]) this.context.onMisfit?.();
-
-    // The time stays first, as in any pattern's record.
-    const fields = new Map<string, { bytes: Buffer; start: number; end: number } | undefined>([
-      ['time', undefined],
-    ]);
-    forEachField(outer, start, (name, start, end) => fields.set(name, { bytes: outer, start, end }));
-    if (fits) {
-      const bytes = inner.written();
-      fields.delete('msg');
-      forEachField(bytes, 0, (name, start, end) => {
-        const value = { bytes, start, end };
-        const isNoTime = name === 'time' && time && !this.#timeReader.readValue(bytes, value);
-        fields.set(isNoTime ? 'timeText' : name, value);
-      });
-      // It stays last, since the redactor must know by then whether the record has a secret.
-      const raw = fields.get('rawBase64');
-      if (fields.delete('rawBase64')) fields.set('rawBase64', raw);
-    }
-    const opening = output.length;
-    for (const [name, value] of fields) {
-      if (!value && !time) continue;
-      output.literal(this.#headOf(name));
-      if (value) output.copy(value.bytes, value.start, value.end);
-      else if (time) writeMilliseconds(output, time);
-    }
-    if (output.length === opening) output.byte(OPEN_BRACE);
-    output.bytes[opening] = OPEN_BRACE;
-    output.byte(CLOSE_BRACE);
+    this.#merger.write(output, records.bytes, start, fits ? inner : undefined, time);
+    records.length = inner;
     return true;
-  }
-
-  /** A name, with a comma before and a colon after. */
-  #headOf(name: string): Literal {
-    const head = this.#heads.get(name) ?? new Literal(`,${JSON.stringify(name)}:`);
-    if (this.#heads.size < MAX_HEADS && name.length < MAX_HEAD_LENGTH) this.#heads.set(name, head);
-    return head;
   }
 }

@@ -5,7 +5,7 @@ import { formatCount, formatDuration } from '../../support/units.js';
 
 const CALL_MS = 1000;
 /** The limit is armed anew after this long, or after so many calls, which bounds the results that are held. */
-const SLICE = { ms: 50, calls: 1024 };
+const SLICE = { ms: 50, calls: 4096 };
 const NOTICE_MS = 2000;
 const BATCH_MS = 30_000;
 /** At so many calls cut off within the window, or past BATCH_MS, none is made for a while. */

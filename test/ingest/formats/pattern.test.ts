@@ -240,3 +240,19 @@ test.each([
   const config = `sources: { a: { type: stdin, format: ${format} } }\nqueues: { q: { sinks: { s: { type: console } } } }`;
   expect(() => parseConfig(config, 'topiclog.yaml')).toThrow(message);
 });
+
+test('a list of formats gives a line the same record whatever lines came before it', () => {
+  const format = ['syslog', 'json'];
+  const messages = [
+    '{"time":1772600000,"a":1}',
+    '{"time":"soon","a":1}',
+    '{"a":{"b":[1]},"pid":"x","a":2}',
+    '{}',
+    'text',
+  ];
+  const lines = ['shop[7]', 'shop'].flatMap((tag) =>
+    messages.map((message) => `${ISO} web1 ${tag}: ${message}`),
+  );
+  const alone = lines.map((line) => parserWith({ format }).text(line)).join('');
+  expect(parserWith({ format }).text(...lines, ...lines, ...lines)).toBe(alone.repeat(3));
+});

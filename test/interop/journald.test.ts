@@ -57,6 +57,9 @@ function setUp(source: object = {}, rest: object = {}) {
   };
 }
 
+const problemsIn = async (cwd: string) =>
+  JSON.parse((await runCli(['status', '--json'], { cwd })).stdout).problems;
+
 const followerOf = (parent?: number) =>
   until(() => {
     const children = textOf(`/proc/${parent}/task/${parent}/children`).split(' ').filter(Boolean);
@@ -135,6 +138,18 @@ test('it follows a folder that starts empty, and a journalctl that dies is start
   expect([code, numbers()]).toEqual([0, upTo(40)]);
 });
 
+test('it is a problem while journalctl cannot read the journal', async () => {
+  const { cwd, journal } = setUp();
+  const follower = await followerOf((await startDaemon({ cwd })).child.pid);
+  rmSync(journal, { recursive: true });
+  process.kill(follower, 'SIGKILL');
+  await until(async () =>
+    expect(await problemsIn(cwd)).toMatchObject([{ kind: 'sourceFailing', subject: 'journal' }]),
+  );
+  mkdirSync(journal);
+  await until(async () => expect(await problemsIn(cwd)).toEqual([]));
+});
+
 test('units, startAt and a rename', async () => {
   const { count, once, numbers, configure, options } = setUp({ units: ['web', 'job@*'], startAt: 'end' });
   count(0, 1, 'a', { _SYSTEMD_UNIT: 'web.service' });
@@ -150,7 +165,7 @@ test('units, startAt and a rename', async () => {
 });
 
 test('a vacuumed cursor is one gap, and the first entry that is left is read', async () => {
-  const { journal, count, once, numbers, gaps } = setUp();
+  const { cwd, journal, count, once, numbers, gaps } = setUp();
   count(0, 5);
   await once();
   count(5, 10);
@@ -159,6 +174,7 @@ test('a vacuumed cursor is one gap, and the first entry that is left is read', a
   expect((await once()).stderr).toContain('journal no longer has the entry of 2026-03-04T05:06:07.000Z');
   await once();
   expect([numbers(), await gaps()]).toEqual([[...upTo(5), ...upTo(15, 10)], 1]);
+  expect(await problemsIn(cwd)).toMatchObject([{ kind: 'sourceGap', subject: 'journal' }]);
 });
 
 test('a vacuum is a gap while following too, but not if it took only what was read', async () => {

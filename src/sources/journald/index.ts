@@ -18,7 +18,7 @@ export default async function startJournald(
   options: JournaldSourceOptions,
   context: SourceContext,
 ): Promise<Source> {
-  const { name, report } = context;
+  const { name, report, health } = context;
   const directory = options.directory && resolve(context.baseDir, options.directory);
   const journalctl = new Journalctl(directory, (line) =>
     report.advise(`journalctl ${name}`, line, `source ${name}: journalctl says: ${line}`),
@@ -50,10 +50,12 @@ export default async function startJournald(
       try {
         // `--follow` may show only the present boot, so the earlier ones are read without it.
         await reader.read(false, signal);
+        health.recovered();
         await reader.read(true, signal);
       } catch (error) {
         cause = describeError(error);
       }
+      health.failed(cause);
       if (performance.now() - startedAt > RETRY_MS.max) failures = 0;
       // The pause comes first: the signal that stops this process often reaches journalctl sooner.
       await sleep(backoffMs(failures, RETRY_MS), signal);

@@ -1,7 +1,7 @@
 // Takes the journal's entries in order. Invariant: the cursor moves in the same `accept` as the entries that it passes.
 import { Mutex } from '../../support/wait.js';
 import { EventBatch } from '../events.js';
-import { GAPS, gapsIn } from '../gaps.js';
+import { GAPS, type GapCount, gapsIn } from '../gaps.js';
 import { Pace } from '../pace.js';
 import type { SourceContext } from '../source.js';
 import type { Checkpoint } from './checkpoint.js';
@@ -133,10 +133,10 @@ export class Reader {
     return !(found?.isSameEntry(cursor) || found?.isTiedWith(cursor));
   }
 
-  #countGap({ time }: Cursor): { count: number; last: string } {
+  #countGap({ time }: Cursor): GapCount {
     const entry = `the entry of ${new Date(time / 1000).toISOString()}, the last that was read`;
     const last = `${this.options.directory ?? 'the journal'} no longer has ${entry}; some after it may have been removed unread`;
     this.context.report.say(`source ${this.context.name}: ${last}`);
-    return { count: ++this.#gaps, last };
+    return { count: ++this.#gaps, last, at: Date.now() };
   }
 }

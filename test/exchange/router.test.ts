@@ -10,7 +10,7 @@ import { recordingReporter } from '../support/index.js';
 function configOf(queues: Record<string, object>, unrouted?: string) {
   const parsed = Object.entries(queues).map(([name, queue]) => [
     name,
-    selectionOptions.parse({ bindings: ['#'], ...queue }),
+    { ...selectionOptions.parse({ bindings: ['#'], ...queue }), steps: [] },
   ]);
   return { queues: Object.fromEntries(parsed), unrouted, key: {}, levels: {}, redact: [], sources: {} };
 }
@@ -258,6 +258,7 @@ describe('explainRoute', () => {
   test('names the bindings that matched and the condition that failed', async () => {
     expect(await explainRoute(config, '{\n"system":"core","level":50,"env":"prod","status":404}')).toEqual({
       key: 'core.error.common',
+      record: '{"system":"core","level":50,"env":"prod","status":404}',
       queues: [{ name: 'keep', bindings: ['core.#', '*.error.*'] }],
       rejected: [
         {

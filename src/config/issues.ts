@@ -3,7 +3,7 @@
 import type * as z from 'zod';
 import { formatPath, isMapping } from '../support/data.js';
 import { plain } from '../support/schema.js';
-import { type Problem, quote, suggest } from './problems.js';
+import { nameOnly, type Problem, quote, suggest } from './problems.js';
 
 const KINDS: Record<string, string> = {
   string: 'text',
@@ -71,7 +71,9 @@ export function toProblem(issue: z.core.$ZodIssue): Problem {
     const section = formatPath(path.slice(0, -1)) || 'the config';
     return { path, message: `${section} has no ${quote(path.at(-1))}; add it` };
   }
-  if (value === null && code !== 'custom')
-    return { path, message: `${formatPath(path)} has no value; give one, in quotes if it starts with #` };
+  if (value === null && code !== 'custom') {
+    const option = formatPath(path.map((step) => (typeof step === 'string' ? nameOnly(step) : step)));
+    return { path, message: `${option} has no value; give one, in quotes if it starts with #` };
+  }
   return { path, message: `${formatPath(path) || 'the config'}: ${issue.message}` };
 }

@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
 import { validNames } from '../support/schema.js';
-import { nearest, type Problem, quote, suggest } from './problems.js';
+import { nameOnly, nearest, type Problem, quote, suggest } from './problems.js';
 
 /** What other log tools call things. A name is offered only where it is valid. */
 const OTHER_NAMES = new Map(
@@ -55,7 +55,7 @@ export function findUnknownNames(issues: readonly z.core.$ZodIssue[], data: unkn
     let fix = suggest(meant ?? name, names);
     if (meant === head) fix = `write "${head}: " and then its value`;
     else if (!meant && home) fix = `it belongs in ${formatPath(home) || 'the top level'}: indent it less`;
-    const message = `unknown option ${quote(name)}; ${fix}`;
+    const message = `unknown option ${quote(nameOnly(name))}; ${fix}`;
     return { path: [...path, name], inName: true, message, explains: meant ? [...path, meant] : undefined };
   }
 

@@ -40,9 +40,10 @@ function unquotedPatterns(text: string): TextProblem[] {
   for (const { source, offset, type } of tokens(text)) {
     if (type === 'anchor') anchors.add(source.slice(1));
     if (type === 'alias' && !anchors.has(source.slice(1))) {
-      const message = /^\*[\w-]+$/.test(source)
-        ? `no anchor &${source.slice(1)} comes before this alias; add one, or write "${source}" in quotes`
-        : `in YAML a leading * starts an alias; write "${source}" in quotes`;
+      // Only a pattern is repeated, since anything else may be a password.
+      const message = /^\*(\.|$)/.test(source)
+        ? `in YAML a leading * starts an alias; write "${source}" in quotes`
+        : 'a leading * starts an alias, and no anchor of its name comes before; add one, or put the value in quotes';
       problems.push({ offset, message });
     }
     const [pattern] = (type === 'comment' && HASH_PATTERN.exec(source)) || [];

@@ -42,6 +42,9 @@ export class ConfigError extends Error {
 
 export const quote = (value: unknown): string => JSON.stringify(value) ?? String(value);
 
+/** With its ": " mistyped, a name runs on into its value, which may be a secret. */
+export const nameOnly = (name: string): string => name.replace(/([:=\s]).+/s, '$1...');
+
 /** The name that `wrong` is most likely a typo for, if any is close. */
 export function nearest(wrong: string, names: readonly string[]): string | undefined {
   const plain = (name: string): string => name.toLowerCase().replace(/[-_\s]/g, '');

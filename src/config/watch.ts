@@ -99,9 +99,14 @@ export function pollConfig(
   };
 }
 
-/** For the console, whose users may have no right to read the file: a refused value may be a misplaced secret. */
+/**
+ * For the console, whose users may have no right to read the file: a refused value may be a misplaced secret,
+ * and so may a name like no option's, which is what a comma makes of the rest of a password.
+ */
 export const withoutValues = (message: string): string =>
-  message.replace(/"(?:[^"\\]|\\.)*"(?= is not )/g, 'the value');
+  message
+    .replace(/"(?:[^"\\]|\\.)*"(?= is not )/g, 'the value')
+    .replace(/(?<=unknown option) ".*"(?=; use one of)/g, '');
 
 export function reportFailedReload(error: unknown, report: Reporter): void {
   report.say('the reload failed, and the old config runs on:');

@@ -58,7 +58,9 @@ export class YamlFile {
         const [key] = /[^:\n]*/.exec(shielded.slice(pos[0])) ?? [];
         problems.push({ offset: pos[0], message: `"${key}" is given twice; remove or rename one` });
       } else {
-        problems.push({ offset: pos[0], message: SYNTAX_MESSAGES[code] ?? `bad YAML: ${unshield(message)}` });
+        // After a colon the parser repeats the text, which may be a secret.
+        const [cause] = unshield(message).split(/(?<=\w): /);
+        problems.push({ offset: pos[0], message: SYNTAX_MESSAGES[code] ?? `bad YAML: ${cause}` });
         return;
       }
     }

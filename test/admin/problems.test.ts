@@ -79,6 +79,28 @@ test('a failed reload is a problem, with its cause, until the file is mended or 
   expect((await shows('degraded', 'reloadFailed'))[0]).toContain('the port is taken');
 });
 
+test('a secret on a mistyped line is not in the cause of a failed reload', async () => {
+  const { daemon, shows, reload, cli } = await start();
+  const password = (value: string) => `admin:\n  listen: 0\n  password: ${value}\n${SOURCE}${KEEP}`;
+  const sink =
+    '      api: { type: http, url: "http://127.0.0.1:1", headers: { Authorization:Bearer hunter2 } }\n';
+  async function fails(text: string, cause: RegExp) {
+    reload(text);
+    await until(async () => expect((await shows('degraded', 'reloadFailed'))[0]).toMatch(cause));
+    expect((await shows('degraded', 'reloadFailed'))[0]).not.toContain('hunter2');
+  }
+  await fails(password('*hunter2'), /3:13: a leading \* starts an alias/);
+  await fails(password('|hunter2'), /3:14: bad YAML/);
+  await fails(PLAIN.replace('password: open sesame', 'password:hunter2'), /write "password: "/);
+  await fails(PLAIN + sink, /Authorization.* has no value/);
+  expect(daemon.output.stderr).not.toContain('hunter2');
+  await fails(PLAIN.replace('open sesame', 'abc,hunter2'), /1:35: unknown option; use one of/);
+
+  // The commands still reach the daemon whose file does not load.
+  await cli('pause', 'keep/file');
+  await shows('degraded', 'reloadFailed', 'sinkPaused keep/file');
+});
+
 test('a source that cannot connect is a problem until it leaves the config', async () => {
   const broker = `127.0.0.1:${await freePort()}`;
   const source = `  orders: { type: amqp, url: "amqp://me:hunter2@${broker}", queue: q }\n`;

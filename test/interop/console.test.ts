@@ -280,3 +280,26 @@ test("at 320 px names keep their line, and the editor's refusal is in view below
   await page.keyboard.press('Enter');
   await expectInView(page.getByText('at most 255 bytes'));
 });
+
+test('at 320 px the header is whole, and a link to an unknown sink says so', async () => {
+  const { url, send } = await startAdmin();
+  await send({ system: 'unbound' });
+  const page = await openConsole(`${url}/#dead?q=${'x'.repeat(200)}`, PHONE);
+  await page.getByText('There is no sink or source xxx').waitFor();
+  await page.getByText('Needs attention').waitFor();
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(320);
+  for (const part of await page.locator('.top :is(a, button)').all()) await expectInView(part);
+  expect((await page.getByRole('button', { name: 'Log out' }).boundingBox())?.height).toBeLessThan(36);
+});
+
+test("a logout in one tab clears another, with that tab's pasted record", async () => {
+  const { url } = await startAdmin();
+  const page = await openConsole(url);
+  const [other] = await Promise.all([page.waitForEvent('popup'), page.evaluate('void open("#route")')]);
+  await other.locator('textarea').fill('{"card":"4111"}');
+  const stored = () => other.evaluate('JSON.stringify(sessionStorage)');
+  expect(await stored()).toContain('4111');
+  await page.getByRole('button', { name: 'Log out' }).click();
+  await other.getByLabel('Password').waitFor();
+  expect(await stored()).not.toContain('4111');
+});

@@ -97,7 +97,7 @@ function Waiting({ id, sink: { backlog, state, lastError } }: { id: string; sink
 
 export function DeadLetters({ live }: ViewProps): VNode {
   const counts = new Map(deadLetterCounts(live));
-  const { sinks } = live.status;
+  const { sinks, sources } = live.status;
   const [first] = [...counts.keys(), ...Object.keys(sinks).filter((id) => mayOweReplayed(sinks[id]))];
   // Only the address says which sink is shown, so it does not change when the counts do.
   const sink = useAddress().state.q;
@@ -109,6 +109,11 @@ export function DeadLetters({ live }: ViewProps): VNode {
   const status = sinks[sink ?? ''];
   const figures = { count, rejected: status?.rejected ?? 0 };
   const isOwed = mayOweReplayed(status);
+  const names = [...Object.keys(sinks), ...Object.keys(sources).map((name) => `source:${name}`)];
+  const none =
+    sink && !names.includes(sink)
+      ? `There is no sink or source ${sink}`
+      : `There are none${sink ? ` for ${sink}` : ''}`;
   return (
     <Panel title="Dead letters">
       {sink && (
@@ -127,9 +132,7 @@ export function DeadLetters({ live }: ViewProps): VNode {
       {sink && count > 0 && <Letters key={sink} sink={sink} {...figures} />}
       {sink && isOwed && <Waiting id={sink} sink={status} />}
       {count === 0 && !isOwed && (
-        <p class="empty">
-          There are none{sink && ` for ${sink}`}. A record that a sink refuses is kept here, with the reason.
-        </p>
+        <p class="empty">{none}. A record that a sink refuses is kept here, with the reason.</p>
       )}
     </Panel>
   );

@@ -103,6 +103,54 @@ test('an entry becomes a record, with its binary, repeated and long fields', asy
   ]);
 });
 
+test('the raw copy of a syslog line does not carry a secret past redact', async () => {
+  const { cwd, write, once, numbers } = setUp({}, { redact: ['password'] });
+  const MESSAGE = '{"n":1,"password":"hunter2"}';
+  write([{ MESSAGE, SYSLOG_RAW: `<14>shop: ${MESSAGE}\n` }]);
+  await once();
+  expect(numbers()).toEqual([1]);
+  expect(textOf(cwd, 'out/all.log')).not.toContain('hunter2');
+});
+
+const piece = (id: string, MESSAGE: string | Buffer, isLast = false) => ({
+  ...{ MESSAGE, CONTAINER_ID: 'c', CONTAINER_PARTIAL_ID: id },
+  CONTAINER_PARTIAL_LAST: String(isLast),
+});
+
+test("Docker's pieces are joined, also inside a secret or a character, and among other entries", async () => {
+  const { write, once, records } = setUp({}, { redact: ['password'] });
+  const pad = 'é'.repeat(100_000);
+  const line = Buffer.from(`{"n":1,"pad":"${pad}","password":"hunter2"}`);
+  write([
+    piece('a', line.subarray(0, 100_001)),
+    piece('b', '{"n"'),
+    { MESSAGE: '{"n":3}' },
+    piece('a', line.subarray(100_001, -5)),
+    piece('a', line.subarray(-5), true),
+    piece('b', ':2}', true),
+    piece('c', 'unfinished'),
+  ]);
+  await once();
+  expect(records()).toMatchObject([
+    { n: 1, pad, password: '[Redacted]' },
+    { n: 2 },
+    { n: 3 },
+    { msg: 'unfinished' },
+  ]);
+  expect(records()[0]).not.toHaveProperty('CONTAINER_PARTIAL_LAST');
+});
+
+test('a line that Docker does not finish holds nothing up, and no piece is read twice', async () => {
+  const { cwd, write, once, records, reaches } = setUp();
+  write([piece('a', 'one'), { MESSAGE: '{"n":1}' }, piece('b', 'two')]);
+  const daemon = await startDaemon({ cwd });
+  await reaches(1);
+  expect(await daemon.stop()).toMatchObject({ code: 0 });
+  write([piece('b', 'three', true)]);
+  await once();
+  expect(records().map(({ msg, n }) => msg ?? n)).toEqual(['one', 1, 'two', 'three']);
+});
+
 test('each entry arrives once and in order, through kills and boots, and no journalctl is left', async () => {
   const { cwd, clock, count, numbers, reaches, gaps } = setUp();
   const EACH = 3000;

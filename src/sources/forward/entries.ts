@@ -6,12 +6,15 @@ import { describeError } from '../../support/text.js';
 import { type EventBatch, eventTime } from '../events.js';
 import { contentOf, Extent } from './extent.js';
 import { EventTime, toJson, unpack } from './msgpack.js';
+import { type Group, groupOf } from './otlp.js';
 
 type Fields = Record<string, unknown>;
 
 /** Fluent Bit marks the start and end of a group of entries with these times, as signed or unsigned seconds. */
-const GROUP_MARKS = new Set([-1, -2, 2 ** 32 - 1, 2 ** 32 - 2]);
-const LOG_NAME = Buffer.from('log');
+const GROUP_STARTS = new Set([-1, 2 ** 32 - 1]);
+const GROUP_ENDS = new Set([-2, 2 ** 32 - 2]);
+/** In an entry's OTLP metadata these are bytes, not text. */
+const ID_BYTES = Object.entries({ trace_id: 16, span_id: 8 });
 
 /** A line that Docker has cut into pieces of 16 KiB. */
 interface SplitLine {
@@ -29,6 +32,7 @@ export class Entries {
   readonly #extent = new Extent({ binaryAsText: true });
   /** By stream, since stdout and stderr are cut independently. */
   readonly #splitLines = new Map<boolean, SplitLine>();
+  #group: Group | undefined;
 
   constructor(
     private readonly events: EventBatch,
@@ -53,18 +57,33 @@ export class Entries {
       end = extent.measure(bytes, recordAt);
       // Since Fluent Bit 2.1 it may be [time, metadata].
       const [time, metadata] = Array.isArray(stamp) ? stamp : [stamp];
-      if (GROUP_MARKS.has(time instanceof EventTime ? time.seconds : time)) return end;
+      const seconds = time instanceof EventTime ? time.seconds : time;
+      if (GROUP_STARTS.has(seconds) || GROUP_ENDS.has(seconds)) {
+        this.endGroup();
+        if (GROUP_STARTS.has(seconds)) this.#group = groupOf(unpack(bytes, recordAt, extent));
+        return end;
+      }
       const value = unpack(bytes, recordAt, extent);
       const record = isFields(value) ? value : { msg: value };
+      if (isFields(metadata?.otlp)) this.#spellIds(metadata.otlp, bytes, at);
+      if (this.#group) {
+        record.resource ??= this.#group.resource;
+        record.scope ??= this.#group.scope;
+      }
       if (isFields(metadata) && Object.keys(metadata).length > 0) record.metadata ??= metadata;
       if (tag) record.tag ??= tag;
-      this.#addRecord(record, timeOf(time), tag, () => this.#rawLog(bytes, recordAt));
+      this.#addRecord(record, timeOf(time), tag, () => bytesAt(bytes, this.#valueAt(bytes, recordAt, 'log')));
     } catch (error) {
       // Its bytes are not kept, since `redact` could not find a secret in them.
       const cause = error instanceof RangeError ? 'it is nested too deeply' : describeError(error);
       this.events.refuse(Buffer.from(JSON.stringify({ tag })), `an event cannot be read: ${cause}`);
     }
     return end ?? extent.measure(bytes, recordAt);
+  }
+
+  /** A group ends with its message at the latest. */
+  endGroup(): void {
+    this.#group = undefined;
   }
 
   /** Gives up waiting for the rest of any line. */
@@ -75,7 +94,9 @@ export class Entries {
   #addRecord(record: Fields, time: string, tag: string, rawLog: () => Buffer): void {
     const { events } = this;
     const { log } = record;
-    const system = SYSTEM_FIELDS.some((name) => name in record) ? undefined : systemOf(record, tag);
+    const system = SYSTEM_FIELDS.some((name) => name in record)
+      ? undefined
+      : (this.#group?.system ?? systemOf(record, tag));
     if (typeof log !== 'string') {
       events.line.text(toJson(record));
       events.add({ time, system });
@@ -118,18 +139,31 @@ export class Entries {
     this.events.add(line.header);
   }
 
-  /** The bytes of the record's `log`. Decoding spoils those that are not UTF-8, such as half of a character. */
-  #rawLog(bytes: Buffer, recordAt: number): Buffer {
-    const textAt = (at: number): Buffer => {
-      const { start, count } = contentOf(bytes, at);
-      return bytes.subarray(start, start + count);
-    };
-    for (let at = contentOf(bytes, recordAt).start; ; ) {
+  /** Puts the ids in hexadecimal. `stampAt` is where [time, metadata] stands. */
+  #spellIds(otlp: Fields, bytes: Buffer, stampAt: number): void {
+    const metadataAt = this.#extent.measure(bytes, contentOf(bytes, stampAt).start);
+    const otlpAt = this.#valueAt(bytes, metadataAt, 'otlp');
+    for (const [name, length] of ID_BYTES) {
+      if (typeof otlp[name] !== 'string') continue;
+      const id = bytesAt(bytes, this.#valueAt(bytes, otlpAt, name));
+      if (id.length === length) otlp[name] = id.toString('hex');
+    }
+  }
+
+  /** Where the value of a name stands, in a map that has it. */
+  #valueAt(bytes: Buffer, mapAt: number, name: string): number {
+    for (let at = contentOf(bytes, mapAt).start; ; ) {
       const valueAt = this.#extent.measure(bytes, at);
-      if (LOG_NAME.equals(textAt(at))) return textAt(valueAt);
+      if (bytesAt(bytes, at).toString('latin1') === name) return valueAt;
       at = this.#extent.measure(bytes, valueAt);
     }
   }
+}
+
+/** A text's own bytes. Decoding spoils those that are not UTF-8, such as half of a character. */
+function bytesAt(bytes: Buffer, at: number): Buffer {
+  const { start, count } = contentOf(bytes, at);
+  return bytes.subarray(start, start + count);
 }
 
 function timeOf(time: unknown): string {

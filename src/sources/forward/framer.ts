@@ -222,6 +222,7 @@ export class ForwardFramer implements StreamFramer, Dialogue {
   }
 
   #finishMessage({ chunk }: MessageOptions): void {
+    this.#entries.endGroup();
     this.isAwaited = chunk !== undefined;
     if (!this.isAwaited) return;
     this.#entries.flush();

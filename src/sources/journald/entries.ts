@@ -9,6 +9,8 @@ const LEVELS = Object.entries(DIALECTS.PRIORITY.values);
 const NOT_ASCII = /[\x80-\xff]/;
 /** When the program logged it, where that is known. Otherwise there is only the time at which journald read it. */
 const SOURCE_TIME = '_SOURCE_REALTIME_TIMESTAMP';
+/** `SYSLOG_RAW` is a second copy of the line, in which `redact` would find no field. */
+const LEFT_OUT = new Set([SOURCE_TIME, 'SYSLOG_RAW']);
 
 export function addEntry(events: EventBatch, entry: Entry, maxRecord: number): void {
   const [line = '', ...moreLines] = entry.fields.get('MESSAGE') ?? [];
@@ -22,7 +24,7 @@ export function addEntry(events: EventBatch, entry: Entry, maxRecord: number): v
   for (const [name, all] of entry.fields) {
     const values = name === 'MESSAGE' ? moreLines : all;
     // Names with two underscores give the entry's place in the journal.
-    if (values.length === 0 || name.startsWith('__') || name === SOURCE_TIME) continue;
+    if (values.length === 0 || name.startsWith('__') || LEFT_OUT.has(name)) continue;
     const value = values.length === 1 ? textOf(values[0]) : values.map(textOf);
     fields += `${fields && ','}${JSON.stringify(name)}:${JSON.stringify(value)}`;
   }

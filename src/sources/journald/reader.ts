@@ -11,6 +11,7 @@ import type { Entry } from './export-parser.js';
 import { cursorOf, type Journalctl } from './journalctl.js';
 import type { JournaldSourceOptions } from './options.js';
 import { type EntryTest, ofUnits, ownOutput } from './selection.js';
+import { inWholeLines, joinPieces } from './split-lines.js';
 
 /** A cursor that has passed only other units' entries is stored this seldom, since each time costs a sync. */
 const IDLE_STORE_MS = 10_000;
@@ -51,13 +52,19 @@ export class Reader {
     if (signal.aborted) return;
     if (!follow) await this.#recoverFromLostEnd();
     this.#isSeeking = this.#cursor.isEntry;
-    const reading = this.journalctl.read(this.#cursor, { follow, signal, maxBytes: this.options.maxRecord });
+    const { maxRecord } = this.options;
+    const reading = this.journalctl.read(this.#cursor, { follow, signal, maxBytes: maxRecord });
     let round: Promise<void> | undefined;
     try {
-      for await (const entries of reading) {
+      for await (const entries of inWholeLines(reading, {
+        maxRecord,
+        follow,
+        isLastRead: this.context.once,
+      })) {
         await this.context.ready();
         if (signal.aborted) break;
-        for (const entry of entries) this.#take(entry);
+        const taken = entries.filter((entry) => this.#take(entry));
+        for (const entry of joinPieces(taken)) addEntry(this.#events, entry, maxRecord);
         if (this.#events.isFull) await this.#handOver(false);
         round ??= this.#pace.nextRound().then(() => {
           round = undefined;
@@ -83,28 +90,28 @@ export class Reader {
     await this.#handOver(true, cursor);
   }
 
-  #take(entry: Entry): void {
+  /** Moves the cursor to the entry, and tells whether it is to become a record. */
+  #take(entry: Entry): boolean {
     const [cursor, previous] = [cursorOf(entry), this.#cursor];
     if (this.#isSeeking && cursor.isSameEntry(previous)) {
       this.#isSeeking = false;
       this.#cursor = cursor;
-      return;
+      return false;
     }
-    if (this.#isSeeking && cursor.isTiedWith(previous)) return;
+    if (this.#isSeeking && cursor.isTiedWith(previous)) return false;
     const distance = cursor.distanceFrom(previous);
     if (distance === undefined ? this.#isSeeking : distance > 1) this.#beforeJump ??= previous;
     this.#isSeeking = false;
     this.#cursor = cursor;
     this.#pace.count(entry.bytes);
-    if (!this.#isWanted(entry)) return;
-    if (!this.#isOwn(entry)) addEntry(this.#events, entry, this.options.maxRecord);
-    else {
-      const { name, report } = this.context;
-      report.once(
-        `own output ${name}`,
-        `source ${name} does not read what this service prints: records could loop`,
-      );
-    }
+    if (!this.#isWanted(entry)) return false;
+    if (!this.#isOwn(entry)) return true;
+    const { name, report } = this.context;
+    report.once(
+      `own output ${name}`,
+      `source ${name} does not read what this service prints: records could loop`,
+    );
+    return false;
   }
 
   /** `lost` is an entry that is known to be gone. */

@@ -76,6 +76,35 @@ test('each mode gives records with their own time, level and system, and acks th
   ]);
 });
 
+test("a Fluent Bit group's records keep its resource and scope, and their ids", async () => {
+  const daemon = await daemonWith({ type: 'forward' });
+  const { socket } = await client(daemon.port);
+  const mark = (hex: string, body = {}) => [[new ExtData(0, Buffer.from(`${hex}00000000`, 'hex')), {}], body];
+  const [resource, scope] = [{ 'service.name': 'shop' }, { name: 'lib', version: '1' }];
+  const start = (attributes: object) => mark('ffffffff', { resource: { attributes }, scope });
+  const trace_id = '4bf92f3577b34da6a3ce929d0e0e4736';
+  const entry = (log: string, metadata = {}) => [[SECONDS, metadata], { log }];
+  const traced = entry('a', { otlp: { attributes: { n: 1 }, trace_id: Buffer.from(trace_id, 'hex') } });
+  const unnamed = { 'service.name': 'unknown_service:node' };
+  socket.end(
+    packed(
+      ['otel', [start(resource), traced, mark('fffffffe'), entry('b'), start(unnamed), entry('c')]],
+      ['otel', [entry('d'), start({ big: 'x'.repeat(70_000) }), entry('e')]],
+    ),
+  );
+  const plain = { logKey: 'otel.info.common', system: 'otel', tag: 'otel', time: TIME };
+  expect(await daemon.records(5)).toEqual([
+    {
+      ...{ ...plain, logKey: 'shop.info.common', system: 'shop', msg: 'a', resource, scope },
+      metadata: { otlp: { attributes: { n: 1 }, trace_id } },
+    },
+    { ...plain, msg: 'b' },
+    { ...plain, msg: 'c', resource: unnamed, scope },
+    { ...plain, msg: 'd' },
+    { ...plain, msg: 'e' },
+  ]);
+});
+
 test("Docker's lines are read as a file's are, and its pieces are joined, also inside a character", async () => {
   const daemon = await daemonWith({ type: 'forward', format: 'logfmt' });
   const fields = { container_id: '4f2a', container_name: '/web', source: 'stdout' };

@@ -212,6 +212,17 @@ test('units, startAt and a rename', async () => {
   expect(numbers()).toEqual([1, 3, 4]);
 });
 
+test('a rename after a change of units reads nothing again, though the journal was quiet', async () => {
+  const { count, once, numbers, configure, options } = setUp({ units: ['web'] });
+  count(0, 2, 'a', { _SYSTEMD_UNIT: 'web.service' });
+  await once();
+  for (const name of ['journal', 'renamed']) {
+    configure({ [name]: { ...options, units: ['web', 'db'] } });
+    await once();
+  }
+  expect(numbers()).toEqual([0, 1]);
+});
+
 test('a vacuumed cursor is one gap, and the first entry that is left is read', async () => {
   const { cwd, journal, count, once, numbers, gaps } = setUp();
   count(0, 5);

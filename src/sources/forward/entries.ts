@@ -4,6 +4,7 @@ import type { Header } from '../../ingest/input.js';
 import { SYSTEM_FIELDS } from '../../record/key.js';
 import { describeError } from '../../support/text.js';
 import { type EventBatch, eventTime } from '../events.js';
+import { levelOfSeverity } from '../otlp-severity.js';
 import { contentOf, Extent } from './extent.js';
 import { EventTime, toJson, unpack } from './msgpack.js';
 import { type Group, groupOf } from './otlp.js';
@@ -65,7 +66,11 @@ export class Entries {
       }
       const value = unpack(bytes, recordAt, extent);
       const record = isFields(value) ? value : { msg: value };
-      if (isFields(metadata?.otlp)) this.#spellIds(metadata.otlp, bytes, at);
+      if (isFields(metadata?.otlp)) {
+        const { severity_number: severity, severity_text: label } = metadata.otlp;
+        record.level ??= levelOfSeverity(String(severity)) ?? (label || undefined);
+        this.#spellIds(metadata.otlp, bytes, at);
+      }
       if (this.#group) {
         record.resource ??= this.#group.resource;
         record.scope ??= this.#group.scope;

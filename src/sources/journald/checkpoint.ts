@@ -27,7 +27,8 @@ export class Checkpoint {
     [this.start] = known
       .flatMap((saved) => (saved ? new Cursor(saved.cursor) : []))
       .sort((a, b) => b.time - a.time);
-    this.#stored = own?.cursor;
+    // New units are stored even if the cursor stays, or a later rename would not be recognized.
+    this.#stored = isDeepStrictEqual(own?.units, units) ? own?.cursor : undefined;
   }
 
   /** The change to store, if any. */

@@ -84,7 +84,7 @@ test("a Fluent Bit group's records keep its resource and scope, and their ids", 
   const start = (attributes: object) => mark('ffffffff', { resource: { attributes }, scope });
   const trace_id = '4bf92f3577b34da6a3ce929d0e0e4736';
   const entry = (log: string, metadata = {}) => [[SECONDS, metadata], { log }];
-  const traced = entry('a', { otlp: { attributes: { n: 1 }, trace_id: Buffer.from(trace_id, 'hex') } });
+  const traced = entry('a', { otlp: { severity_number: 17, trace_id: Buffer.from(trace_id, 'hex') } });
   const unnamed = { 'service.name': 'unknown_service:node' };
   socket.end(
     packed(
@@ -95,8 +95,8 @@ test("a Fluent Bit group's records keep its resource and scope, and their ids", 
   const plain = { logKey: 'otel.info.common', system: 'otel', tag: 'otel', time: TIME };
   expect(await daemon.records(5)).toEqual([
     {
-      ...{ ...plain, logKey: 'shop.info.common', system: 'shop', msg: 'a', resource, scope },
-      metadata: { otlp: { attributes: { n: 1 }, trace_id } },
+      ...{ ...plain, logKey: 'shop.error.common', level: 'error', system: 'shop', msg: 'a', resource, scope },
+      metadata: { otlp: { severity_number: 17, trace_id } },
     },
     { ...plain, msg: 'b' },
     { ...plain, msg: 'c', resource: unnamed, scope },

@@ -18,12 +18,11 @@ import {
 import { headOf, type Reader, valuesOf } from '../../../protobuf/reader.js';
 import { toBinary } from '../../../protobuf/transcode.js';
 import { eventTimeOfNanos } from '../../events.js';
+import { levelOfSeverity } from '../../otlp-severity.js';
 import { sendJson } from '../refusal.js';
 import { writeChoice, writePair } from './otlp-values.js';
 import type { Protocol, RequestEvents } from './protocol.js';
 
-/** Each has four severity numbers, from 1 up. */
-const LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal'];
 const RECORD_FIELDS: Record<string, string> = {
   traceId: 'trace_id',
   spanId: 'span_id',
@@ -138,7 +137,7 @@ class LogsRequest {
     for (const [name, json] of members)
       if (!(attributes.includes(`"${name}":`) && fieldIn(`{${attributes}}`, name)))
         fields = fields ? `${fields},${json}` : json;
-    const level = levelOf(severity) ?? (label || undefined);
+    const level = levelOfSeverity(severity) ?? (label || undefined);
     this.events.add({ time: eventTimeOfNanos(time.length > 9 ? time : observed), level, fields });
   }
 
@@ -173,12 +172,6 @@ class LogsRequest {
     this.#pairs.clear();
     return pairs;
   }
-}
-
-function levelOf(severity: string): string | undefined {
-  // Some senders give the enum's name, as protobuf's own JSON does.
-  if (severity.length > 2) return LEVELS.find((level) => severity.includes(level.toUpperCase()));
-  return LEVELS[Math.ceil(Number(severity) / 4) - 1];
 }
 
 /** The JSON of an object's first field of that name. */

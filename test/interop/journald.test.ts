@@ -223,6 +223,16 @@ test('a rename after a change of units reads nothing again, though the journal w
   expect(numbers()).toEqual([0, 1]);
 });
 
+test('a source goes on from the latest of its former names', async () => {
+  const { count, once, numbers, configure, options } = setUp();
+  for (const [n, name] of ['a', 'b', 'a', 'c'].entries()) {
+    count(n, n + 1);
+    configure({ [name]: options });
+    await once();
+  }
+  expect(numbers()).toEqual(upTo(4));
+});
+
 test('a vacuumed cursor is one gap, and the first entry that is left is read', async () => {
   const { cwd, journal, count, once, numbers, gaps } = setUp();
   count(0, 5);

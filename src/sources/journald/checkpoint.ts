@@ -18,13 +18,16 @@ export class Checkpoint {
   constructor(
     directory: string | undefined,
     private readonly units: readonly string[],
-    { checkpoints, formerCheckpoints }: SourceContext,
+    { name, checkpoints, formerCheckpoints }: SourceContext,
   ) {
-    this.#key = `journal:${directory ?? ''}`;
+    // The former sources' checkpoints come in one map, so the name keeps one from hiding another.
+    const prefix = `journal:${JSON.stringify(directory ?? '')}:`;
+    this.#key = prefix + name;
     const own = checkpoints.get(this.#key) as Saved | undefined;
-    const former = formerCheckpoints.get(this.#key) as Saved | undefined;
-    const known = [own, isDeepStrictEqual(former?.units, units) ? former : undefined];
-    [this.start] = known
+    const former = [...formerCheckpoints]
+      .flatMap(([key, saved]) => (key.startsWith(prefix) ? (saved as Saved) : []))
+      .filter((saved) => isDeepStrictEqual(saved.units, units));
+    [this.start] = [own, ...former]
       .flatMap((saved) => (saved ? new Cursor(saved.cursor) : []))
       .sort((a, b) => b.time - a.time);
     // New units are stored even if the cursor stays, or a later rename would not be recognized.

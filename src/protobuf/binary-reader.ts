@@ -9,7 +9,7 @@ const FIXED_64 = 1;
 const LENGTH_DELIMITED = 2;
 const FIXED_32 = 5;
 
-function wireTypeOf({ type }: Field): number {
+export function wireTypeOf({ type }: Pick<Field, 'type'>): number {
   if (type === 'int' || type === 'bool') return VARINT;
   return type === 'fixed64' || type === 'double' ? FIXED_64 : LENGTH_DELIMITED;
 }

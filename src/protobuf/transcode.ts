@@ -2,11 +2,10 @@
 import { isUtf8 } from 'node:buffer';
 import { PbfWriter } from 'pbf';
 import { ByteWriter } from '../json/byte-writer.js';
-import { BinaryReader } from './binary-reader.js';
+import { BinaryReader, wireTypeOf } from './binary-reader.js';
 import { JsonReader } from './json-reader.js';
 import type { Field, Reader, Schema } from './reader.js';
 
-const [VARINT, FIXED_64] = [0, 1];
 const text = new ByteWriter(0);
 
 export function toBinary(json: Buffer, schema: Schema): Buffer {
@@ -42,7 +41,7 @@ function writeScalar({ number, type }: Field, value: string, out: PbfWriter): vo
 
 /** The library takes only doubles, which would round an id or a time in nanoseconds. */
 function writeExactly(number: number, type: 'int' | 'fixed64', value: bigint, out: PbfWriter): void {
-  out.writeTag(number, type === 'int' ? VARINT : FIXED_64);
+  out.writeTag(number, wireTypeOf({ type }));
   if (type === 'fixed64') {
     for (const half of [value, value >> 32n]) out.writeFixed32(Number(BigInt.asUintN(32, half)));
     return;

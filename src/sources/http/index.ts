@@ -13,7 +13,7 @@ import { describeError, errorCode } from '../../support/text.js';
 import { Notifier, within } from '../../support/wait.js';
 import { type Connections, peerOf } from '../listener/connections.js';
 import { secureServer, startListener } from '../listener/listener.js';
-import { describeProtocol, otherProtocol } from '../listener/protocols.js';
+import { otherProtocol, reportProtocol } from '../listener/protocols.js';
 import type { Source, SourceContext } from '../source.js';
 import { batchesOf, checkContentType } from './batches.js';
 import { Body, checkBodyHeaders } from './body.js';
@@ -64,17 +64,9 @@ const isJson = ({ headers }: IncomingMessage): boolean =>
   /^application\/json\b/i.test(headers['content-type'] ?? '');
 
 /** Answers what is not HTTP as Node would, and names the protocol if it is known. */
-function refuseClient(
-  error: Error & { rawPacket?: Buffer },
-  socket: Socket,
-  { name, report }: SourceContext,
-): void {
+function refuseClient(error: Error & { rawPacket?: Buffer }, socket: Socket, context: SourceContext): void {
   const other = error.rawPacket && otherProtocol(error.rawPacket, 'http');
-  if (other)
-    report.sparingly(
-      `${name} protocol`,
-      `source ${name}: closed ${peerOf(socket)}: ${describeProtocol(other)}`,
-    );
+  if (other) reportProtocol(other, socket, context);
   const status = CLIENT_ERRORS[errorCode(error) ?? ''] ?? 400;
   if (socket.writable)
     socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);

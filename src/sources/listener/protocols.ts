@@ -1,6 +1,9 @@
 // Recognises other protocols by their first bytes, so that one sent to the wrong place is refused by name.
 // Stored as lines, its envelopes would hide their records from keys and from `redact`.
+import type { Socket } from 'node:net';
 import { KiB } from '../../support/units.js';
+import type { SourceContext } from '../source.js';
+import { peerOf } from './connections.js';
 
 export interface KnownProtocol {
   name: string;
@@ -71,3 +74,14 @@ export function otherProtocol(first: Buffer, source: string): KnownProtocol | un
 
 export const describeProtocol = ({ name, advice }: Pick<KnownProtocol, 'name' | 'advice'>): string =>
   `it speaks ${name}, ${advice}`;
+
+export function reportProtocol(
+  protocol: KnownProtocol,
+  socket: Socket,
+  { name, report }: SourceContext,
+): void {
+  report.sparingly(
+    `${name} protocol`,
+    `source ${name}: closed ${peerOf(socket)}: ${describeProtocol(protocol)}`,
+  );
+}

@@ -9,7 +9,7 @@ import { SOCKET_BUFFER_BYTES, StopThrottle, StreamFeed, type StreamFramer } from
 import { peerOf } from './connections.js';
 import { secureServer, startListener } from './listener.js';
 import type { ListenerOptions } from './options.js';
-import { describeProtocol, otherProtocol } from './protocols.js';
+import { otherProtocol, reportProtocol } from './protocols.js';
 
 const STOP_GRACE_MS = 1000;
 
@@ -53,8 +53,7 @@ export async function startStreamServer(
     socket.once('data', (first: Buffer) => {
       const protocol = otherProtocol(first, options.type);
       if (protocol) {
-        const message = `source ${name}: closed ${peerOf(socket)}: ${describeProtocol(protocol)}`;
-        report.sparingly(`${name} protocol`, message);
+        reportProtocol(protocol, socket, context);
         socket.destroy();
       } else startFeed(socket, first, createFramer());
     });

@@ -17,8 +17,10 @@ export interface Batch {
   key(index: number): string;
   /** Unique to the record, and the same at each attempt and after a restart. */
   recordId(index: number): string;
-  /** The record's permanent number in the spool. Numbers rise, with gaps. */
+  /** The record's number in the spool. Numbers rise, with gaps. */
   sequence(index: number): number;
+  /** The number that it was accepted under. A record that is stored again, as by a replay, has a new `sequence`. */
+  originalSequence?(index: number): number;
   /** When the record was accepted, in epoch milliseconds. */
   acceptedAt(index: number): number;
 }

@@ -22,6 +22,7 @@ export function subsetOf(batch: Batch, indexes: readonly number[]): Batch {
     key: (at) => batch.key(indexes[at]),
     recordId: (at) => batch.recordId(indexes[at]),
     sequence: (at) => batch.sequence(indexes[at]),
+    originalSequence: (at) => batch.originalSequence?.(indexes[at]) ?? batch.sequence(indexes[at]),
     acceptedAt: (at) => batch.acceptedAt(indexes[at]),
   };
 }

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { NEWLINE } from '../json/ascii.js';
 import { copyRecords, offsetsInCopy } from '../record/copy.js';
 import type { Batch } from '../sink.js';
-import type { Note } from '../spool/frame.js';
+import type { Origin } from '../spool/origins.js';
 
 /** Records by column. A batch is a window on these, so cutting one copies nothing. */
 export interface Columns {
@@ -16,8 +16,8 @@ export interface Columns {
   readonly ids?: readonly (string | undefined)[];
   /** When each was written to the spool. */
   readonly times: readonly number[];
-  /** By sequence number. */
-  readonly notes: ReadonlyMap<number, Note>;
+  /** For those that were stored again, or have a note. */
+  readonly origins?: readonly (Origin | undefined)[];
 }
 
 export class RecordBatch implements Batch {
@@ -44,13 +44,13 @@ export class RecordBatch implements Batch {
     return `${this.recordId(0)}-${this.sequence(this.count - 1)}-${this.count}-${hash.toString(16)}`;
   }
 
-  /** A record's id is this and its sequence number. */
+  /** A record's id is this and its sequence number, unless the batch `hasOwnIds`. */
   get idPrefix(): string {
     return `${this.#columns.spoolId}-`;
   }
 
   get hasOwnIds(): boolean {
-    return this.#columns.ids !== undefined;
+    return this.#columns.ids !== undefined || this.#columns.origins !== undefined;
   }
 
   get indexes(): number[] {
@@ -71,24 +71,41 @@ export class RecordBatch implements Batch {
   }
 
   recordId(index: number): string {
-    return this.#columns.ids?.[this.#from + index] ?? this.idPrefix + this.sequence(index);
+    const id = this.#columns.ids?.[this.#from + index] ?? this.#origin(index)?.id ?? this.sequence(index);
+    return typeof id === 'number' ? this.idPrefix + id : id;
   }
 
   sequence(index: number): number {
     return this.#columns.sequences[this.#from + index];
   }
 
-  acceptedAt(index: number): number {
-    return (this.#columns.notes.size > 0 ? this.note(index)?.acceptedAt : undefined) ?? this.storedAt(index);
+  originalSequence(index: number): number {
+    const id = this.#origin(index)?.id;
+    return typeof id === 'number' ? id : this.sequence(index);
   }
 
-  /** Later than `acceptedAt` for a dead letter or a record that was moved. */
+  acceptedAt(index: number): number {
+    return this.#origin(index)?.acceptedAt ?? this.storedAt(index);
+  }
+
+  isReplayed(index: number): boolean {
+    return this.#origin(index)?.note?.replayed === true;
+  }
+
+  /** When its wait for a sink began. */
+  waitingSince(index: number): number {
+    return this.isReplayed(index) ? this.storedAt(index) : this.acceptedAt(index);
+  }
+
+  /** Later than `acceptedAt` for a record that was stored again. */
   storedAt(index: number): number {
     return this.#columns.times[this.#from + index];
   }
 
-  note(index: number): Note | undefined {
-    return this.#columns.notes.get(this.sequence(index));
+  /** What the record keeps when it is stored again. */
+  origin(index: number): Origin {
+    const { id = this.sequence(index), note } = this.#origin(index) ?? {};
+    return { id, acceptedAt: this.acceptedAt(index), note };
   }
 
   slice(from: number, to = this.count): RecordBatch {
@@ -134,11 +151,15 @@ export class RecordBatch implements Batch {
     return this.#derive(bytes, offsets, (column) => column.slice(this.#from, this.#from + this.count));
   }
 
+  #origin(index: number): Origin | undefined {
+    return this.#columns.origins?.[this.#from + index];
+  }
+
   #derive(bytes: Buffer, offsets: number[], select: <T>(column: readonly T[]) => T[]): RecordBatch {
-    const { spoolId, sequences, keys, ids, times, notes } = this.#columns;
+    const { spoolId, sequences, keys, ids, times, origins } = this.#columns;
     const selected = { sequences: select(sequences), keys: select(keys), times: select(times) };
     return new RecordBatch(
-      { spoolId, bytes, offsets, notes, ids: ids && select(ids), ...selected },
+      { spoolId, bytes, offsets, ids: ids && select(ids), origins: origins && select(origins), ...selected },
       0,
       offsets.length - 1,
     );

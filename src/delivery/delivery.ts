@@ -93,6 +93,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   readonly #inFlight = new Map<RecordBatch, number>();
   #state: 'running' | 'draining' | 'stopping' | 'stopped' = 'running';
   #lastSentAt = -Infinity;
+  /** A batch that starts below this sequence number does not wait to be filled. */
+  #dueBelow = 0;
   /** The one that is in flight, or else the one that last failed. */
   #bulk: BacklogBulk | undefined;
   #bulkProgressAt = -Infinity;
@@ -149,7 +151,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** When the oldest record in flight, or else the next in the queue, was accepted. */
   get oldestAcceptedAt(): number | undefined {
     const times = [...this.#inFlight.keys(), this.#queue.peek()].flatMap(
-      (batch) => batch?.acceptedAt(0) ?? [],
+      (batch) => batch?.waitingSince(0) ?? [],
     );
     return times.length > 0 ? Math.min(...times) : undefined;
   }
@@ -179,6 +181,12 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** From now on no batch waits to be filled. */
   hurry(): void {
     if (this.#state === 'running') this.#state = 'draining';
+    this.dispatch();
+  }
+
+  /** The records that are stored now do not wait for their batches to be filled. */
+  sendStored(): void {
+    this.#dueBelow = this.parts.spool.ledger.next;
     this.dispatch();
   }
 
@@ -422,10 +430,13 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     // A millisecond for each destination: else every frame would cost hundreds of tiny writes and syncs.
     const spacedMs = this.#lastSentAt + Math.min(feeder.fanOut - FEW_DESTINATIONS, MAX_SPACING_MS) - now;
     if ((limits.waitMs === 0 && spacedMs <= 0) || this.#state !== 'running') return 0;
-    if (this.backlog.bytes >= maxSize / 2 || space.full) return 0;
+    if (this.backlog.bytes >= maxSize / 2 || space.full || batch.sequence(0) < this.#dueBelow) return 0;
     const waitedMs = Date.now() - batch.storedAt(0);
     if (waitedMs < 0) return 0; // The clock was set back.
-    return Math.min(Math.max(limits.waitMs - waitedMs, spacedMs), batch.acceptedAt(0) + ttl / 2 - Date.now());
+    return Math.min(
+      Math.max(limits.waitMs - waitedMs, spacedMs),
+      batch.waitingSince(0) + ttl / 2 - Date.now(),
+    );
   }
 
   #shortestBackoff(now: number): number {

@@ -128,10 +128,10 @@ function replaceFields(batch: RecordBatch, { includeKey, includeId }: SinkOption
 /** For records that have neither field yet: the new ones go before each closing brace, with no scan. */
 function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWriter): RecordBatch {
   const { includeKey, includeId } = options;
-  const { bytes, count } = batch;
+  const { bytes, count, hasOwnIds } = batch;
   const editor = new Editor(output).begin(bytes);
   output.reserve(bytes.length);
-  const idStart = new Literal(`"logId":"${batch.idPrefix}`);
+  const idStart = new Literal(`"logId":"${hasOwnIds ? '' : batch.idPrefix}`);
   const keyFields = new Map<string, Literal>();
   const offsets = [0];
   for (let index = 0; index < count; index++) {
@@ -148,7 +148,8 @@ function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWrit
     }
     if (includeId) {
       output.literal(idStart);
-      output.integer(batch.sequence(index));
+      if (hasOwnIds) output.text(batch.recordId(index));
+      else output.integer(batch.sequence(index));
       output.byte(QUOTE);
     }
     offsets.push(editor.shifted(end));

@@ -1,7 +1,8 @@
 // Reads one destination's records ahead of delivery, from the spool's frames into a few reusable buffers.
 import { copyRecords } from '../record/copy.js';
 import type { Reader } from '../spool/feeder.js';
-import type { Frame, Note } from '../spool/frame.js';
+import type { Frame } from '../spool/frame.js';
+import { type Origin, originsOf } from '../spool/origins.js';
 import type { Spool } from '../spool/spool.js';
 import { type Columns, RecordBatch } from './batch.js';
 
@@ -13,7 +14,7 @@ class ReadBuffer implements Columns {
   readonly sequences: number[] = [];
   readonly keys: string[] = [];
   readonly times: number[] = [];
-  notes = new Map<number, Note>();
+  origins: (Origin | undefined)[] | undefined;
   count = 0;
   /** How many of its records have been taken. */
   taken = 0;
@@ -61,11 +62,11 @@ class ReadBuffer implements Columns {
     return to;
   }
 
-  takeNotes(frame: Frame, indexes: Uint32Array): void {
-    for (const index of indexes) {
-      const note = frame.manifest.notes[frame.label(index)];
-      if (note) this.notes.set(frame.sequence(index), note);
-    }
+  /** For the records that were listed last, which are those at `indexes`. */
+  listOrigins(origins: readonly Origin[], indexes: Uint32Array): void {
+    this.origins ??= [];
+    while (this.origins.length < this.count - indexes.length) this.origins.push(undefined);
+    for (const index of indexes) this.origins.push(origins[index]);
   }
 }
 
@@ -191,8 +192,7 @@ export class Feed implements Reader {
   #release(buffer: ReadBuffer): void {
     if (--buffer.users > 0 || buffer.taken < buffer.count) return;
     if (this.#spare.length >= 3 || buffer.bytes.length > this.bufferBytes()) return;
-    Object.assign(buffer, { count: 0, taken: 0, batchStart: 0, full: false });
-    if (buffer.notes.size > 0) buffer.notes = new Map(); // Copies of its batches share the old one.
+    Object.assign(buffer, { count: 0, taken: 0, batchStart: 0, full: false, origins: undefined });
     this.#spare.push(buffer);
   }
 
@@ -205,7 +205,8 @@ export class Feed implements Reader {
     const added = indexes.subarray(from, to);
     const { size } = buffer;
     buffer.full = to < indexes.length;
-    if (Object.keys(frame.manifest.notes).length > 0) buffer.takeNotes(frame, added);
+    const origins = originsOf(frame);
+    if (origins) buffer.listOrigins(origins, added);
     if (size > buffer.bytes.length) {
       // Pages that are never written take no memory, so ample room costs less than growing again would.
       const room = size > bufferBytes ? Math.min(4 * size, maxBytes) : Math.min(16 * size, bufferBytes);

@@ -1,21 +1,22 @@
 // A destination's cursor. Records are settled in any order; the cursor passes them in order.
 // Invariant: records that go elsewhere, such as dead letters, are written in the same frame as the
 // cursor that passes them, so that a crash leaves each in exactly one place.
-import type { Counts, Cursor, Note, Route } from '../spool/frame.js';
+import type { Counts, Cursor, Route } from '../spool/frame.js';
 import { type Amount, addCounts } from '../spool/ledger.js';
+import type { Origin } from '../spool/origins.js';
 import type { Spool } from '../spool/spool.js';
 import { Mutex } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
-import { COUNTED, type DropReason } from './destinations.js';
+import { COUNTED, type DropReason, waitingRoomOf } from './destinations.js';
 
-/** Gives the note that a record is stored again with. */
-export type NoteMaker = (batch: RecordBatch, index: number) => Note;
+/** Changes what a record keeps when it is stored again, which is otherwise its id, its time and its note. */
+export type Amend = (origin: Origin, index: number) => Origin;
 
 /** Records to be stored again, for other destinations. `batch` must stay valid until the cursor has passed it. */
 export interface Forward {
   batch: RecordBatch;
   route: Route;
-  note?: NoteMaker;
+  amend?: Amend;
 }
 
 /** Consecutive records, which end before the sequence number `next`. */
@@ -97,6 +98,11 @@ export class Progress {
     this.flush().catch(() => {}); // The spool has closed: the cursor stays, and the records come again.
   }
 
+  /** Settles records by putting them in the waiting room. */
+  postpone(batch: RecordBatch): void {
+    this.settle(batch, COUNTED.moved, { batch: batch.copy(), route: [waitingRoomOf(this.destination)] });
+  }
+
   /** Settles records that were never tracked, and that follow all those that were. */
   settleSpan(span: Span, counts: Counts, forwards: Forward[]): void {
     this.#ranges.push({ step: { ...span, counts, checkpoints: {} }, unsettled: 0, forwards });
@@ -105,10 +111,9 @@ export class Progress {
     this.flush().catch(() => {}); // The spool has closed.
   }
 
-  /** Settles a batch that is still in flight. The sink may yet read its buffer, so that is never used again. */
-  abandon(batch: RecordBatch, countedAs: string): void {
+  /** Lets a batch be settled while it is in flight. The sink may yet read its buffer, so that is never used again. */
+  abandon(batch: RecordBatch): void {
     this.#rangeOf(batch).release = undefined;
-    this.settle(batch, countedAs);
   }
 
   /** Resolves when the cursor has passed all that it can. */
@@ -177,10 +182,11 @@ export class Progress {
 
   #forward(forwards: Forward[], cursor: Cursor): Promise<void> {
     return this.spool.append('upkeep', (frame) => {
-      for (const { batch, route, note } of forwards) {
+      for (const { batch, route, amend } of forwards) {
         for (let index = 0; index < batch.count; index++) {
-          const label = frame.label(batch.key(index), route, note?.(batch, index));
-          frame.add(batch.bytes, batch.offset(index), batch.offset(index + 1), label);
+          const origin = amend?.(batch.origin(index), index) ?? batch.origin(index);
+          const label = frame.label(batch.key(index), route, origin.note);
+          frame.add(batch.bytes, batch.offset(index), batch.offset(index + 1), label, origin);
         }
       }
       frame.change({ destination: this.destination, cursor });

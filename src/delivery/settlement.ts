@@ -3,13 +3,12 @@ import type { Outcome, RecordOutcome } from '../sink.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import type { RecordBatch } from './batch.js';
-import { COUNTED, deadLettersOf, waitingRoomOf } from './destinations.js';
+import { COUNTED, deadLettersOf } from './destinations.js';
 import type { Edit, Withheld } from './edits.js';
 import { type Outlet, tidyReason } from './outlet.js';
 import { type Attempt, PoisonDetector, type Probe } from './poison.js';
 import type { Forward, Progress } from './progress.js';
 import type { BatchQueue } from './queue.js';
-import { keepingTime } from './transfer.js';
 
 /** What all the sinks of a destination share. */
 export interface SettlementParts {
@@ -96,7 +95,7 @@ export class Settlement {
     return {
       batch,
       route: [deadLettersOf(id)],
-      note: (_, index) => ({ ...keepingTime(batch, index), reason: reasons[index] ?? reasons[0] }),
+      amend: (origin, index) => ({ ...origin, note: { reason: reasons[index] ?? reasons[0] } }),
     };
   }
 
@@ -161,8 +160,7 @@ export class Settlement {
   }
 
   #postpone(batch: RecordBatch, reason: string): void {
-    const route = [waitingRoomOf(this.parts.destination)];
     this.outlet.postponed(reason);
-    this.parts.progress.settle(batch, COUNTED.moved, { batch: batch.copy(), route, note: keepingTime });
+    this.parts.progress.postpone(batch);
   }
 }

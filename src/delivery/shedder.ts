@@ -1,4 +1,5 @@
 // Drops the records that `ttl` and `drop-oldest` say must go, from the head of a destination's queue.
+// A replayed record is postponed instead: it must arrive, and must not keep those behind it from being dropped.
 import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
 import type { RecordBatch } from './batch.js';
@@ -31,7 +32,7 @@ export class Shedder {
 
   /** `waitingBytes` leaves out what is in flight. Returns how soon there may be more to drop. */
   shed(waitingBytes: number, keepsUp: boolean): number {
-    const { queue, progress } = this;
+    const { queue } = this;
     const now = Date.now();
     let excess = waitingBytes - this.#maxBytes;
     for (let batch = queue.peek(); batch; batch = queue.peek()) {
@@ -41,7 +42,7 @@ export class Shedder {
       const sparedForMs = excess > 0 ? batch.storedAt(0) + BURST_MS - now : Infinity;
       if (count === 0) return Math.min(this.#timeLeft(batch, 0, now), sparedForMs);
       excess -= batch.offset(count);
-      progress.settle(queue.take(count), this.#noteDrop(expired > 0 ? 'ttl' : 'overflow', count));
+      this.#drop(queue.take(count), expired > 0 ? 'ttl' : 'overflow');
     }
     return Infinity;
   }
@@ -53,12 +54,23 @@ export class Shedder {
   dropInFlight(batch: RecordBatch, storedBytes: number): boolean {
     const expired = this.#timeLeft(batch, batch.count - 1, Date.now()) <= 0;
     if (!expired && storedBytes <= this.#maxBytes) return false;
-    this.progress.abandon(batch, this.#noteDrop(expired ? 'ttl' : 'overflow', batch.count));
+    this.progress.abandon(batch);
+    this.#drop(batch, expired ? 'ttl' : 'overflow');
     return true;
   }
 
   #timeLeft(batch: RecordBatch, index: number, now: number): number {
-    return batch.acceptedAt(index) + this.#ttl - now;
+    return batch.waitingSince(index) + this.#ttl - now;
+  }
+
+  #drop(batch: RecordBatch, limit: 'ttl' | 'overflow'): void {
+    for (let rest = batch; rest.count > 0; ) {
+      const replayed = rest.isReplayed(0);
+      const count = rest.countLeading((index) => rest.isReplayed(index) === replayed);
+      if (replayed) this.progress.postpone(rest.slice(0, count));
+      else this.progress.settle(rest.slice(0, count), this.#noteDrop(limit, count));
+      rest = rest.slice(count);
+    }
   }
 
   /** Returns the name under which the drop is counted. */

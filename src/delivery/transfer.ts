@@ -6,7 +6,7 @@ import { Notifier } from '../support/wait.js';
 import type { RecordBatch } from './batch.js';
 import { COUNTED } from './destinations.js';
 import { Feed } from './feed.js';
-import { type NoteMaker, Progress } from './progress.js';
+import { type Amend, Progress } from './progress.js';
 
 /** What a destination is owed now, from its cursor or from `start`. Each batch is valid until the next is asked for. */
 export async function* readBacklog(
@@ -36,26 +36,22 @@ export async function* readBacklog(
   }
 }
 
-/** The note that lets a record keep its time of acceptance when it is stored again. */
-export const keepingTime: NoteMaker = (batch, index) => ({ acceptedAt: batch.acceptedAt(index) });
-export const keepingNote: NoteMaker = (batch, index) => batch.note(index) ?? {};
-
 /**
  * Puts a backlog behind what `to` is owed, and returns how many records moved. A crash leaves each
- * record in one place or the other. Without `note`, the records count as accepted now.
+ * record in one place or the other.
  */
 export async function moveBacklog(
   spool: Spool,
   from: string,
   to: Route,
   signal: AbortSignal,
-  note?: NoteMaker,
+  amend?: Amend,
 ): Promise<number> {
   const progress = new Progress(spool, from);
   let moved = 0;
   for await (const batch of readBacklog(spool, from, signal)) {
     progress.track(batch);
-    progress.settle(batch, COUNTED.moved, { batch, route: to, note });
+    progress.settle(batch, COUNTED.moved, { batch, route: to, amend });
     await progress.flush();
     moved += batch.count;
   }

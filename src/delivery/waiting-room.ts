@@ -2,7 +2,7 @@ import type { Spool } from '../spool/spool.js';
 import { backoffMs, sleep } from '../support/wait.js';
 import { waitingRoomOf } from './destinations.js';
 import type { SinkOptions } from './options.js';
-import { keepingTime, moveBacklog } from './transfer.js';
+import { moveBacklog } from './transfer.js';
 
 /** Puts a destination's postponed records back in the queue, less often the longer they keep coming back. */
 export class WaitingRoom {
@@ -40,7 +40,7 @@ export class WaitingRoom {
     const { signal } = this.#closing;
     // A tenth of a millisecond for each record keeps a large room from crowding out those that can be delivered.
     await sleep(Math.max(backoffMs(this.#rounds++, this.retry), records / 10), signal);
-    const moving = moveBacklog(this.spool, room, [this.destination], signal, keepingTime);
+    const moving = moveBacklog(this.spool, room, [this.destination], signal);
     await moving.catch(() => this.#closing.abort()); // The spool has closed.
     this.#requeuedUpTo = this.spool.ledger.received(this.destination).last + 1;
     this.#running = undefined;

@@ -7,7 +7,8 @@ import {
   sourceOwner,
   waitingRoomOf,
 } from '../delivery/destinations.js';
-import { keepingNote, keepingTime, moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
+import type { Amend } from '../delivery/progress.js';
+import { moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
 import { Concealer } from '../ingest/concealer.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
@@ -34,6 +35,9 @@ export interface BacklogParts {
   exclusively<T>(destinations: readonly string[], task: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
 
+/** A dead letter that is put back counts as accepted now, or else a `ttl` would drop it at once. */
+const asNew: Amend = ({ id }) => ({ id });
+
 export class Backlogs {
   constructor(private readonly parts: BacklogParts) {}
 
@@ -47,7 +51,7 @@ export class Backlogs {
           sink: owner,
           key: batch.key(index),
           // A collector's answer may quote the record.
-          reason: concealer.message(batch.note(index)?.reason ?? ''),
+          reason: concealer.message(batch.origin(index).note?.reason ?? ''),
           time: new Date(batch.storedAt(index)).toISOString(),
           line: lines[index],
         }));
@@ -62,7 +66,8 @@ export class Backlogs {
       let replayed = 0;
       for (const owner of this.#deadOwners(sink)) {
         const plan = planFor(plans(), owner);
-        if (plan) replayed += await moveBacklog(spool, deadLettersOf(owner), [plan.destination], signal);
+        if (plan)
+          replayed += await moveBacklog(spool, deadLettersOf(owner), [plan.destination], signal, asNew);
         else if (sink !== undefined) {
           throw new RequestError(
             isSourceOwner(owner)
@@ -91,10 +96,10 @@ export class Backlogs {
     return exclusively([source], async (signal) => {
       let moved = 0;
       for (const each of [waitingRoomOf(source), source])
-        moved += await moveBacklog(spool, each, [target.destination], signal, keepingTime);
+        moved += await moveBacklog(spool, each, [target.destination], signal);
       if (planFor(plans(), from)) return moved;
       const receiver = target.sinks.find(({ id }) => id === to) ?? target.sinks[0];
-      await moveBacklog(spool, deadLettersOf(from), [deadLettersOf(receiver.id)], signal, keepingNote);
+      await moveBacklog(spool, deadLettersOf(from), [deadLettersOf(receiver.id)], signal);
       return moved;
     });
   }

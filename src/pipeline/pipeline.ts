@@ -7,7 +7,7 @@ import type { Config, SourceConfig } from '../config/schema.js';
 import type { Delivery } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Consumer } from '../delivery/outlet.js';
-import { keepingTime, moveBacklog } from '../delivery/transfer.js';
+import { moveBacklog } from '../delivery/transfer.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { DescriptorBudget } from '../sources/budgets/descriptors.js';
 import { MemoryBudget } from '../sources/budgets/memory.js';
@@ -308,7 +308,7 @@ export class Pipeline {
       .run(async () => {
         await this.spool.flush(); // The last records under the old names may still be on their way.
         for (const [from, to] of findHandovers(this.#plans, this.spool.ledger))
-          await moveBacklog(this.spool, from, to, signal, keepingTime);
+          await moveBacklog(this.spool, from, to, signal);
         if (!signal.aborted) this.#reportOrphans();
       })
       .catch(() => {}); // The spool has closed, and the next start goes on from here.

@@ -4,6 +4,7 @@ import { withFile, writeAll } from '../support/disk.js';
 import { addShare, Frame, type Route } from './frame.js';
 import { FrameBuilder, NOWHERE } from './frame-builder.js';
 import { newSegment, type Segment } from './ledger.js';
+import { originsOf } from './origins.js';
 import { type SegmentFiles, SegmentScanner, segmentName } from './segment-files.js';
 
 export const UNFINISHED = 'compacting.tmp';
@@ -72,11 +73,12 @@ export class Compactor {
     const narrowed: Route[] = routes.map((route) => route.filter(stillOwed));
     builder.reset();
     const labels = keys.map((key, label) => builder.label(key, narrowed[routeOf[label]], notes[label]));
+    const origins = originsOf(frame);
     const sequences: number[] = [];
     for (let index = 0; index < frame.count; index++) {
       const label = labels[frame.label(index)];
       if (label === NOWHERE) continue;
-      builder.add(frame.body, frame.offset(index), frame.offset(index + 1), label);
+      builder.add(frame.body, frame.offset(index), frame.offset(index + 1), label, origins?.[index]);
       sequences.push(frame.sequence(index));
     }
     return builder.empty ? undefined : builder.seal(frame.first, frame.time, frame.next, sequences);

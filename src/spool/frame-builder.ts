@@ -11,6 +11,7 @@ import {
   type Route,
   rowBytes,
 } from './frame.js';
+import { type Origin, OriginEncoder } from './origins.js';
 
 /** The label of a record that goes nowhere, and so is not stored. */
 export const NOWHERE = -1;
@@ -46,6 +47,7 @@ export class FrameBuilder {
   /** Most keys have one label. Any further ones, and those with notes, are found by all that they stand for. */
   readonly #labelByKey = new Map<string, number>();
   readonly #otherLabels = new Map<string, number>();
+  #origins: OriginEncoder | undefined;
 
   get empty(): boolean {
     return this.count === 0 && this.manifest.changes.length === 0;
@@ -74,8 +76,13 @@ export class FrameBuilder {
     return label;
   }
 
-  /** Adds the record at `bytes[start, end)`, newline included. */
-  add(bytes: Buffer, start: number, end: number, label: number): void {
+  /** Adds the record at `bytes[start, end)`, newline included. The note of `origin` must be in `label`. */
+  add(bytes: Buffer, start: number, end: number, label: number, origin?: Origin): void {
+    if (origin) {
+      this.#origins ??= new OriginEncoder();
+      this.#origins.set(this.count, origin);
+      this.manifest.origins = this.#origins.columns;
+    }
     this.#reserve(end - start);
     this.bodyLength += bytes.copy(this.#buffer, this.#bodyStart + this.bodyLength, start, end);
     this.#ends[this.count] = this.bodyLength;
@@ -145,6 +152,7 @@ export class FrameBuilder {
     this.#routeIndexes.clear();
     this.#labelByKey.clear();
     this.#otherLabels.clear();
+    this.#origins = undefined;
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
   }
 

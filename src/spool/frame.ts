@@ -30,8 +30,16 @@ export type Route = readonly string[];
 export interface Note {
   /** Why the record is a dead letter. */
   reason?: string;
-  /** For a record that was moved here, when it was first accepted. */
+  /** A replay put it in line, so no limit may drop it. */
+  replayed?: true;
+  /** When it was first accepted, as format 1 stored that. */
   acceptedAt?: number;
+}
+
+/** An entry for each record: see origins.ts. A number is the difference from the number before it. */
+export interface OriginColumns {
+  ids: (number | string | null)[];
+  times: (number | null)[];
 }
 
 export type Counts = Readonly<Record<string, number>>;
@@ -61,6 +69,7 @@ export interface Manifest {
   routes: Route[];
   notes: Record<number, Note>;
   changes: Change[];
+  origins?: OriginColumns;
 }
 
 /** What one destination is owed by a frame or a segment. */

@@ -82,7 +82,9 @@ export class Streams {
     const entries: Entries = { streams: [], seconds: new Float64Array(count), nanos: new Int32Array(count) };
     for (let index = 0; index < count; index++) {
       const hash = hashOf(view, batch.offset(index), batch.offset(index + 1) - 1);
-      const time = this.#twins.part(this.#reader.read(batch, index), hash, batch.sequence(index));
+      // A replayed record is no twin of itself: it must have the time that it had, for Loki to know it again.
+      const sequence = batch.originalSequence?.(index) ?? batch.sequence(index);
+      const time = this.#twins.part(this.#reader.read(batch, index), hash, sequence);
       entries.seconds[index] = time.seconds;
       entries.nanos[index] = time.nanos;
       const host = this.#byHost ? this.#hostIn(batch.bytes, view) : '';

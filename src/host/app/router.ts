@@ -14,7 +14,6 @@ import type { Reporter } from '../../support/reporter.js';
 import type { LevelValues } from './custom-levels.js';
 
 const MAX_SYSTEMS = 256;
-const NO_NOTES = new Map();
 
 /** It borrows its buffers, which last until the next `route`. */
 export interface Routed extends Omit<Routing, 'undecided'> {
@@ -85,7 +84,7 @@ export class AppRouter {
       times[index] = now;
     }
     if (takenCount === 0) return undefined;
-    const columns = { spoolId: this.#name, bytes, offsets, sequences, keys, times, notes: NO_NOTES };
+    const columns = { spoolId: this.#name, bytes, offsets, sequences, keys, times };
     const all = new RecordBatch(columns, 0, count);
     const batch = this.#edits[queue](takenCount === count ? all : all.copy(taken));
     return batch.count > 0 ? batch : undefined;

@@ -37,6 +37,11 @@ interface InUse {
   older: Set<string>;
 }
 
+/** Without this, a typing error in a placeholder's name would go unnoticed. */
+export function reportMissing(name: string, { id, report }: Pick<SinkContext, 'id' | 'report'>): void {
+  report.once(`${id} missing ${name}`, `${id}: some records have no field that gives {${name}} a value`);
+}
+
 export class PlaceholderValues {
   readonly #fields: { name: string; field: Field }[];
   readonly #finder: FieldFinder;
@@ -108,17 +113,16 @@ export class PlaceholderValues {
       recent.add(value);
       return value;
     }
-    this.#say(
-      `maxValues ${name}`,
-      `{${name}} has ${formatCount(maxValues, 'value')} (maxValues); further ones count as ${OTHER}`,
+    const { id, report } = this.context;
+    report.once(
+      `${id} maxValues ${name}`,
+      `${id}: {${name}} has ${formatCount(maxValues, 'value')} (maxValues); further ones count as ${OTHER}`,
     );
     return OTHER;
   }
 
   #extend(shorter: Combination, name: string, text: string | undefined): Combination {
-    // Else a typing error in the name would go unnoticed.
-    if (text === undefined)
-      this.#say(`missing ${name}`, `some records have no field that gives {${name}} a value`);
+    if (text === undefined) reportMissing(name, this.context);
     const longer = { time: shorter.time, values: new Map(shorter.values).set(name, text), longer: new Map() };
     shorter.longer.set(text, longer);
     this.#combinations++;
@@ -140,10 +144,5 @@ export class PlaceholderValues {
   #startCombinations(time: number): void {
     this.#root = { time: time - (time % DAY_MS), values: new Map(), longer: new Map() };
     this.#combinations = 0;
-  }
-
-  #say(topic: string, message: string): void {
-    const { id, report } = this.context;
-    report.once(`${id} ${topic}`, `${id}: ${message}`);
   }
 }

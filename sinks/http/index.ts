@@ -13,7 +13,7 @@ import { Connection, loadTunnelling } from './connection.js';
 import { closedByPeer, RequestTimeout } from './failures.js';
 import { datadog } from './formats/datadog.js';
 import { elasticsearch } from './formats/elasticsearch.js';
-import type { Codec } from './formats/format.js';
+import type { Codec, FormatFactory } from './formats/format.js';
 import { loki } from './formats/loki.js';
 import { otlp } from './formats/otlp.js';
 import { json, ndjson } from './formats/plain.js';
@@ -38,7 +38,7 @@ interface Slot {
 }
 
 export default async function createHttpSink(options: HttpSinkOptions, context: SinkContext): Promise<Sink> {
-  const format = FORMATS[options.format](options, context);
+  const format = (await loadFormat(options))(options, context);
   const target = resolveTarget(options, format.path, format.contentType);
   const tls = loadTls(options, context.baseDir);
   const tunnelling = await loadTunnelling(target);
@@ -107,11 +107,16 @@ export default async function createHttpSink(options: HttpSinkOptions, context: 
       waitMs: options.batch.wait,
       concurrency: options.concurrency,
     },
-    deliver: (batch, signal) => format.deliver(batch, (part, codec) => post(part, codec, signal)),
+    deliver: (batch, signal) => format.deliver(batch, (part, codec) => post(part, codec, signal), signal),
     async close(): Promise<void> {
       await Promise.all(slots.map(({ connection }) => connection.close()));
     },
   };
+}
+
+async function loadFormat({ format, body }: HttpSinkOptions): Promise<FormatFactory> {
+  if (body !== undefined) return (await import('./formats/body.js')).body;
+  return format === 'slack' ? (await import('./formats/slack.js')).slack : FORMATS[format];
 }
 
 function loadTls({ tls }: HttpSinkOptions, baseDir: string): ConnectionOptions {

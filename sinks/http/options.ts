@@ -15,8 +15,11 @@ import {
   text,
 } from '../../src/support/schema.js';
 import { MiB } from '../../src/support/units.js';
+import { bodyOption } from './body-option.js';
 
 const MAX_LOKI_LABELS = 12;
+/** Room for a headline and a code block. */
+const MIN_SLACK_LENGTH = 500;
 /** These describe one request's body or connection, so a fixed value would be wrong. */
 const MANAGED_HEADERS =
   /^(content-length|content-encoding|transfer-encoding|connection|keep-alive|upgrade|expect|idempotency-key)$/i;
@@ -60,9 +63,18 @@ const eachOption = z.lazy(() =>
   sinkOptions.extend({
     type: z.literal('http'),
     url: url.describe("Where to post. With no path, the format's usual one is used"),
-    format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog'])
+    format: choice(['ndjson', 'json', 'loki', 'elasticsearch', 'otlp', 'splunk', 'datadog', 'slack'])
       .prefault('ndjson')
       .describe('The body, and how answers are read'),
+    body: bodyOption
+      .optional()
+      .describe("A webhook's JSON, with placeholders; each record makes one request"),
+    maxLength: asNumber(z.int().min(1).max(1_000_000))
+      .optional()
+      .describe('The most characters in a Slack message, or in a string of body that has placeholders'),
+    allowMentions: flag
+      .prefault(false)
+      .describe("Leaves a record's text unchanged in body, mentions included"),
     encoding: choice(['json', 'protobuf'])
       .prefault('json')
       .describe('Of the otlp format; some stores take only protobuf'),
@@ -99,14 +111,32 @@ const eachOption = z.lazy(() =>
   }),
 );
 
+type Clash = [path: string[], message: string];
+
+function* webhookClashesIn(options: HttpSinkOptions): Generator<Clash> {
+  const { format, body, batch, maxLength } = options;
+  if (body === undefined) {
+    if (options.allowMentions) yield [['allowMentions'], 'is only for a sink with "body"'];
+    if (maxLength && format !== 'slack') yield [['maxLength'], 'is only for "body" and the format slack'];
+  } else if (format !== 'ndjson' && format !== 'json') {
+    yield [['body'], `the format ${format} writes its own body; remove "format" or "body"`];
+  } else if ((batch.records ?? 1) > 1)
+    yield [['batch', 'records'], 'with "body", a request holds one record'];
+  if (format !== 'slack') return;
+  if (options.concurrency > 1) yield [['concurrency'], 'Slack takes one message a second; remove this'];
+  if (maxLength && maxLength < MIN_SLACK_LENGTH)
+    yield [['maxLength'], `is too small for a Slack message; make it at least ${MIN_SLACK_LENGTH}`];
+}
+
 /** The options that clash with another, or with the format. */
-function* clashesIn(options: HttpSinkOptions): Generator<[path: string[], message: string]> {
+function* clashesIn(options: HttpSinkOptions): Generator<Clash> {
+  yield* webhookClashesIn(options);
   const { url, format, tls, retry, batch, index } = options;
   const labels = Object.keys(options.labels);
   if (tls && /^\s*http:/i.test(url)) yield [['tls'], 'has no effect; start the URL with https://'];
   const inBoth = retry.reject.find((status) => retry.on.includes(status));
   if (inBoth) yield [['retry', 'reject'], `${inBoth} is also in retry.on; keep it in one list`];
-  if (labels.length > 0 && ['ndjson', 'json', 'elasticsearch'].includes(format)) {
+  if (labels.length > 0 && ['ndjson', 'json', 'elasticsearch', 'slack'].includes(format)) {
     yield [['labels'], `${format} has no labels; use addFields on the source`];
   }
   if (index !== undefined && format !== 'elasticsearch' && format !== 'splunk') {

@@ -1,10 +1,13 @@
 // Where requests go and what they carry besides a body, and which parts of that must never be shown.
+import { unescape as percentDecode } from 'node:querystring';
 import type { HttpSinkOptions } from './options.js';
 import { type HttpProxy, proxyFor } from './proxy.js';
 import { basicAuthOf } from './url.js';
 
 /** Some services put the token in the path. No ordinary path has a word this long. */
 const TOKEN_IN_PATH = /[^/]{20,}/g;
+/** A key in a webhook's `body`, such as PagerDuty's. */
+const TOKEN_IN_BODY = /[\w-]{16,}(?![\w-]*":)/g;
 /** A shorter secret is hidden only where it stands alone, or every word that holds it would be garbled. */
 const SHORT_SECRET = 6;
 const PUBLIC_HEADERS = new Set(['accept', 'content-type', 'host', 'user-agent']);
@@ -30,16 +33,24 @@ export function resolveTarget(options: HttpSinkOptions, path: string, type = 'ap
   for (const [name, value] of Object.entries(options.headers)) headers[name.toLowerCase()] = value;
 
   const proxy = proxyFor(url);
+  const isWebhook = options.format === 'slack' || options.body !== undefined;
   const secrets = matcherOf([
     ...Object.entries({ ...headers, ...proxy?.headers }).flatMap(([name, value]) =>
       PUBLIC_HEADERS.has(name) ? [] : secretsIn(value),
     ),
     ...url.searchParams.values(),
-    ...(url.pathname.match(TOKEN_IN_PATH) ?? []),
+    ...(isWebhook ? secretsInPath(url.pathname) : (url.pathname.match(TOKEN_IN_PATH) ?? [])),
+    ...(options.body?.match(TOKEN_IN_BODY) ?? []),
   ]);
   const name = proxy ? `${url.host} (through the proxy ${proxy.url.host})` : url.host;
   return { url, proxy, name, headers, conceal: (text) => text.replace(secrets, '***') };
 }
+
+/** Whoever knows a webhook's path can post to it, so each part is hidden, however short. */
+const secretsInPath = (path: string): string[] =>
+  [path, percentDecode(path)].flatMap((spelling) =>
+    spelling === '/' ? [] : [spelling, ...spelling.split(/[/:@]/)],
+  );
 
 /** A header's whole value, what follows its scheme, and what a Basic one decodes to. */
 function secretsIn(value: string): string[] {

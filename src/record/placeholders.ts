@@ -27,6 +27,10 @@ export class Template {
     this.names = this.pieces.filter((_, index) => index % 2 === 1);
   }
 
+  get isOnePlaceholder(): boolean {
+    return this.pieces.length === 3 && this.pieces[0] === '' && this.pieces[2] === '';
+  }
+
   fill(lookup: (name: string) => string): string {
     return this.pieces.map((piece, index) => (index % 2 === 0 ? piece : lookup(piece))).join('');
   }

@@ -27,7 +27,7 @@ export interface Format {
   path: string;
   limits: { records: number; bytes: number };
   /** Makes as many requests as it takes to learn which records the collector has. */
-  deliver(batch: Batch, post: Post): Promise<Outcome>;
+  deliver(batch: Batch, post: Post, signal: AbortSignal): Promise<Outcome>;
 }
 
 export type FormatFactory = (options: HttpSinkOptions, context: SinkContext) => Format;

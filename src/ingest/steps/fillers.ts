@@ -15,9 +15,8 @@ import type { Filler, StepContext } from './step.js';
 const MAX_CAUSES = 1000;
 
 /** A field alone keeps its type. Anything else gives a string. */
-export function fillerOf({ pieces, names }: Template, context: StepContext): Filler {
-  const isAlone = pieces.length === 3 && pieces[0] === '' && pieces[2] === '';
-  const copied = isAlone ? fieldOf(names[0], [...SOURCE_NAMES, ...context.keyWords]) : undefined;
+export function fillerOf({ pieces, names, isOnePlaceholder }: Template, context: StepContext): Filler {
+  const copied = isOnePlaceholder ? fieldOf(names[0], [...SOURCE_NAMES, ...context.keyWords]) : undefined;
   if (copied !== undefined) {
     const field = context.want(copied);
     return (output, values) => {

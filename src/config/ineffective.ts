@@ -62,7 +62,9 @@ function causeOf(option: string, value: string, hasFiles: boolean, pathNames: st
   }
   if (/^steps\[\d+\]\.set\./.test(option) && /%\{.*\}|\{\{.*\}\}/.test(value))
     return "this looks like another tool's template; write a field as {name}";
-  if (/^(where|options|steps|pathFields)\b|^time\.format$|(^|\.)(password|token|passphrase)$/.test(option))
+  if (
+    /^(where|options|steps|pathFields|body)\b|^time\.format$|(^|\.)(password|token|passphrase)$/.test(option)
+  )
     return undefined;
   // The sinks fill the {names} in these.
   const isTemplate = /^(path$|index$|prefix$|labels\.)/.test(option);

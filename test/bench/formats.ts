@@ -3,7 +3,18 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { topiclogPosting } from './collector.js';
-import { type Contender, newFolder, ROOT, scaled, sized, topiclog, writeConfig } from './harness.js';
+import {
+  type Contender,
+  compare,
+  figure,
+  newFolder,
+  ROOT,
+  scaled,
+  sized,
+  topiclog,
+  wanted,
+  writeConfig,
+} from './harness.js';
 import {
   ALL,
   againstRoutingJob,
@@ -185,7 +196,24 @@ const OUTPUTS: Variants = {
     ),
 };
 
+/** A request for each record costs far more than the record, so plain posts of one record are the measure. */
+async function webhooks() {
+  const title = 'webhooks';
+  if (!wanted(title)) return;
+  const input = writeInput(scaled(10_000));
+  const each = (name: string, options: object) =>
+    topiclogPosting(input, name, options, (output, bodies, expected) =>
+      verifyNumbers(output, numbersIn(bodies, IN_JSON), expected),
+    );
+  const { plain, body } = await compare(title, input, [
+    each('plain', { batch: { records: 1 } }),
+    each('body', { body: { n: '{n}', text: '{system} on {hostname}: {msg}' } }),
+  ]);
+  figure(`${title}: body, share of the speed of plain posts`, body.rate / plain.rate, { atLeast: 0.7 });
+}
+
 export default async function formats() {
   await againstRoutingJob('input formats', INPUTS, () => 0.25);
   await againstRoutingJob('output formats', OUTPUTS, () => 0.25);
+  await webhooks();
 }

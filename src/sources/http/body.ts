@@ -22,16 +22,14 @@ const UNPACKERS = new Map([
 export const tooLarge = (maxBody: number): Refusal =>
   new Refusal(413, `the body is over maxBody (${formatSize(maxBody)}); send it in parts`);
 
-function codingOf({ headers, url }: IncomingMessage): string {
-  const coding = headers['content-encoding']?.toLowerCase() || 'identity';
-  // Loki's protobuf is always snappy, which some senders say here.
-  return coding === 'snappy' && url?.startsWith('/loki/') ? 'identity' : coding;
-}
+const codingOf = ({ headers }: IncomingMessage): string =>
+  headers['content-encoding']?.toLowerCase() || 'identity';
 
-/** Refuses a body that its headers already rule out. */
-export function checkBodyHeaders(request: IncomingMessage, maxBody: number): void {
+/** Refuses a body that its headers already rule out. `ownCoding` is left for the protocol to undo. */
+export function checkBodyHeaders(request: IncomingMessage, maxBody: number, ownCoding?: string): void {
   if (Number(request.headers['content-length']) > maxBody) throw tooLarge(maxBody);
-  if (codingOf(request) !== 'identity' && !UNPACKERS.has(codingOf(request))) {
+  const coding = codingOf(request);
+  if (coding !== 'identity' && coding !== ownCoding && !UNPACKERS.has(coding)) {
     throw new Refusal(415, 'the Content-Encoding may be gzip, deflate or br', {
       'accept-encoding': 'gzip, deflate, br',
     });

@@ -134,7 +134,7 @@ class Requests {
     const { token, maxBody } = this.options;
     if (request.method !== 'POST') throw new Refusal(405, 'send records with POST', { allow: 'POST' });
     if (token) checkToken(request, token);
-    checkBodyHeaders(request, maxBody);
+    checkBodyHeaders(request, maxBody, protocol?.ownCoding);
     if (!protocol) checkContentType(request.headers['content-type']);
     if (this.#stopping) throw tryLater('the source is stopping');
     this.#checkRoom();

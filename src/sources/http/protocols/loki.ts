@@ -36,6 +36,7 @@ type Described = Omit<Header, 'time'>;
 
 const loki: Protocol = {
   name: 'a Loki push',
+  ownCoding: 'snappy',
   read: (body, isJson, events) => (isJson ? readJson(body, events) : readProtobuf(body, events)),
   accept: (response) => void response.writeHead(204).end(),
   refuse(response, { status, message, headers }) {

@@ -11,6 +11,8 @@ import { Refusal } from '../refusal.js';
 export interface Protocol {
   /** What a message calls its requests. */
   name: string;
+  /** A compression that is part of the protocol, and that some senders also name as the Content-Encoding. */
+  ownCoding?: string;
   /** Reads all of a body. It throws if any of it is bad. */
   read(body: Buffer, isJson: boolean, events: RequestEvents): void;
   accept(response: ServerResponse, isJson: boolean): void;

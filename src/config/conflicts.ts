@@ -112,7 +112,7 @@ function* queueFaults(data: unknown, queues: string[]): Generator<Problem> {
   }
   for (const queue of queues) {
     const path = ['queues', queue, 'sinks'];
-    if (namesAt(data, path).length > 0) continue;
+    if (namesAt(data, path).length > 0 || namesAt(data, ['queues', queue, 'retain']).length > 0) continue;
     yield { path, message: `queue ${quote(queue)} has no sinks, so its records would go nowhere; add one` };
   }
   const unrouted = parsedAt(text, data, ['unrouted']);

@@ -16,7 +16,7 @@ export function appConsolesOf({ sinks, delivery }: QueueConfig): [string, Consol
 export function onlyPrints({ queues }: Pick<Config, 'queues'>): boolean {
   const all = Object.values(queues);
   const printsAll = (queue: QueueConfig): boolean =>
-    appConsolesOf(queue).length === Math.max(1, Object.keys(queue.sinks).length);
+    !queue.retain && appConsolesOf(queue).length === Math.max(1, Object.keys(queue.sinks).length);
   return all.length > 0 && all.every(printsAll);
 }
 
@@ -29,6 +29,7 @@ export function takesAllAsIs({ redact, steps }: Config, queue: QueueConfig): boo
     ttl: _ttl,
     maxSize: _maxSize,
     overflow: _overflow,
+    retain: _retain,
     ...others
   } = queue;
   const isUnset = (value: unknown): boolean =>

@@ -9,6 +9,7 @@ import {
   asIs,
   asNamed,
   asText,
+  duration,
   filePath,
   listOf,
   nonEmptyText,
@@ -28,6 +29,17 @@ const name = z
   .refine(isName, 'a name holds letters, digits, "_", "." and "-"')
   .meta({ pattern: NAME });
 
+const retainOption = section({
+  for: duration.optional().describe('How long after its acceptance a record is kept'),
+  size: size.optional().describe('The most that the kept records may take; the oldest go first'),
+})
+  .refine((limits) => (limits.for ?? limits.size) !== undefined, 'give it "for", "size" or both')
+  .refine(
+    (limits) => limits.for !== 0 && limits.size !== 0,
+    'a limit of 0 keeps nothing; leave the limit out, or "retain"',
+  )
+  .describe('Keeps its records after delivery, for search and replay');
+
 const queueWith = (sink: PluginSchemas['sink']) =>
   section({
     ...selectionOptions.shape,
@@ -35,7 +47,8 @@ const queueWith = (sink: PluginSchemas['sink']) =>
     delivery: deliveryMode.prefault('each'),
     redact: redactOption.prefault([]),
     steps: queueStepsOption.prefault([]),
-    sinks: asNamed(z.record(name, sink)).describe("Where the queue's records go, by name"),
+    retain: retainOption.optional(),
+    sinks: asNamed(z.record(name, sink)).prefault({}).describe("Where the queue's records go, by name"),
   });
 
 const routeTest = section({

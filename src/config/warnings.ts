@@ -8,6 +8,7 @@ import { TopicExchange } from '../exchange/topic-exchange.js';
 import { stepsIn } from '../ingest/steps/preload.js';
 import { keyWordNames, wordRules } from '../record/key.js';
 import { Levels } from '../record/levels.js';
+import { retainableBytes } from '../spool/retaining.js';
 import { type Path, valueAt } from '../support/data.js';
 import { describeError } from '../support/text.js';
 import { formatSize } from '../support/units.js';
@@ -23,6 +24,7 @@ export function findWarnings(config: Config): Problem[] {
     ...idleBindings(config),
     ...unrankedLevels(config),
     ...queueMistakes(config),
+    ...retainMistakes(config),
     ...unusedDefaults(config),
     ...findIneffective(config),
     ...overlappingPaths(config),
@@ -157,6 +159,26 @@ function* queueMistakes(config: Config): Generator<Problem> {
         const cause = `the whole spool (${formatSize(config.spool.maxSize)}) fills before this maxSize is reached`;
         yield { path: placeOf('maxSize'), message: `${cause}; lower it, or raise spool.maxSize` };
       }
+    }
+  }
+}
+
+function* retainMistakes({ queues, spool }: Config): Generator<Problem> {
+  const room = retainableBytes(spool.maxSize);
+  for (const [name, queue] of Object.entries(queues)) {
+    if ((queue.retain?.size ?? 0) > room) {
+      const cause = `a spool of ${formatSize(spool.maxSize)} retains at most ${formatSize(room)}`;
+      yield {
+        path: ['queues', name, 'retain', 'size'],
+        message: `${cause}; lower this size, or raise spool.maxSize`,
+      };
+    }
+    if (Object.keys(queue.sinks).length > 0) continue;
+    for (const option of (['ttl', 'maxSize', 'overflow'] as const).filter(
+      (each) => queue[each] !== undefined,
+    )) {
+      const message = `${option} limits the backlogs of sinks, and this queue has none; use retain.for or retain.size`;
+      yield { path: ['queues', name, option], message };
     }
   }
 }

@@ -1,5 +1,6 @@
 // The spool knows records only by destination: a sink's id, the name of a queue whose sinks share one
-// cursor, or one of these. Dead letters are thus ordinary records that nothing delivers.
+// cursor, or one of these. Dead letters and retained records are thus ordinary records that nothing delivers.
+import { isRetained } from '../spool/retaining.js';
 
 const DEAD = 'dead:';
 const WAITING = 'waiting:';
@@ -14,7 +15,11 @@ export const sourceOwner = (name: string): string => `source:${name}`;
 
 export const isSourceOwner = (owner: string): boolean => owner.startsWith(sourceOwner(''));
 
-export function parseDestination(destination: string): { kind: 'backlog' | 'dead'; owner: string } {
+export function parseDestination(destination: string): {
+  kind: 'backlog' | 'dead' | 'retained';
+  owner: string;
+} {
+  if (isRetained(destination)) return { kind: 'retained', owner: destination };
   if (destination.startsWith(DEAD)) return { kind: 'dead', owner: destination.slice(DEAD.length) };
   if (destination.startsWith(WAITING)) return { kind: 'backlog', owner: destination.slice(WAITING.length) };
   return { kind: 'backlog', owner: destination };

@@ -47,6 +47,8 @@ export interface IngestSettings {
   origin: string;
   /** The fields whose values the router needs. */
   fields: readonly string[];
+  /** Whether to note each record's own time, for the index of retained records. */
+  notesTimes?: boolean;
   report: Reporter;
   /** The source's, which are added to. */
   counts?: SourceCounts;
@@ -100,7 +102,7 @@ export class Ingest {
       steps.length > 0
         ? new Steps({ ...settings, steps, levels, baseDir, mayDrop: true, advise })
         : undefined;
-    this.#keys = new KeyReader({ key, source, levels, fields, advise });
+    this.#keys = new KeyReader({ key, source, levels, fields, notesTimes: settings.notesTimes, advise });
     this.#routesByFields = fields.length > 0;
     this.#decoder = new Decoder({
       format: source.format,

@@ -8,6 +8,7 @@ import { MAX_KEY_BYTES, wordRules } from '../record/key.js';
 import { type BuiltKey, KEY_FIELD, KeyBuilder } from '../record/key-builder.js';
 import { type Levels, STANDARD_LEVELS } from '../record/levels.js';
 import type { KeyingOptions, KeyOption } from '../record/options.js';
+import { OWN_TIME_FIELDS, OwnTime } from '../record/own-time.js';
 import type { Records } from '../record/records.js';
 import type { Advise, Envelope } from './input.js';
 import { RecordTable } from './record-table.js';
@@ -26,6 +27,8 @@ export interface KeySettings {
   levels: Levels;
   /** Those of the router, or of some steps. */
   fields: readonly string[];
+  /** Whether to note each record's own time. */
+  notesTimes?: boolean | undefined;
   advise: Advise;
   watcher?: Watcher;
 }
@@ -36,12 +39,15 @@ export class KeyReader {
   readonly #table: RecordTable;
   readonly #keyField: Field | undefined;
   readonly #routerFields: readonly Field[];
+  readonly #time: OwnTime | undefined;
 
   constructor(private readonly settings: KeySettings) {
-    const { key, source, levels, fields, watcher } = settings;
+    const { key, source, levels, fields, notesTimes, watcher } = settings;
     const rules = wordRules(key, source);
     const wordFields = rules.flatMap((rule) => [...rule.fields, ...rule.fallbackFields]);
-    this.#finder = new FieldFinder([...wordFields, ...fields, KEY_FIELD], watcher?.paths);
+    const timeFields = notesTimes ? OWN_TIME_FIELDS : [];
+    this.#finder = new FieldFinder([...wordFields, ...fields, ...timeFields, KEY_FIELD], watcher?.paths);
+    this.#time = notesTimes ? new OwnTime(this.#finder) : undefined;
     this.builder = new KeyBuilder(rules, this.#finder, levels);
     this.#table = new RecordTable(fields.length);
     this.#keyField = source.trustKey ? this.#finder.field(KEY_FIELD) : undefined;
@@ -73,6 +79,7 @@ export class KeyReader {
       if (fields.length > 0) this.builder.build(); // It finds the field that holds the level.
       table.add(end, table.indexOf(givenKey));
     }
+    if (this.#time !== undefined) table.setTime(this.#time.milliseconds());
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index].name === 'level' ? this.builder.levelField : fields[index];
       if (field !== undefined && this.#finder.has(field)) table.setSpan(index, field.start, field.end);

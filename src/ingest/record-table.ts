@@ -14,6 +14,7 @@ export class RecordTable {
   #ends: Uint32Array = new Uint32Array(0);
   #keyOf: Uint32Array = new Uint32Array(0);
   #spans: Uint32Array = new Uint32Array(0);
+  #times: Float64Array | undefined;
   /** The parts of `#ends` and `#keyOf` that the last batch used. An app's batches all have one record. */
   #used = { ends: this.#ends, keyOf: this.#keyOf };
   #keys: string[] = [];
@@ -68,6 +69,16 @@ export class RecordTable {
     this.#spans[at + 1] = end;
   }
 
+  /** Sets the time of the record last added. */
+  setTime(time: number): void {
+    if (this.#times === undefined || this.#times.length < this.#count) {
+      const larger = new Float64Array(this.#ends.length);
+      larger.set(this.#times ?? []);
+      this.#times = larger;
+    }
+    this.#times[this.#count - 1] = time;
+  }
+
   /** Not by `push`: on each batch's new array, that would throw away the compiled loop over records. */
   #addKey(key: string): number {
     const index = this.#keys.length;
@@ -80,6 +91,6 @@ export class RecordTable {
     if (count !== this.#used.ends.length)
       this.#used = { ends: this.#ends.subarray(0, count), keyOf: this.#keyOf.subarray(0, count) };
     const { ends, keyOf } = this.#used;
-    return { bytes, count, ends, keys: this.#keys, keyOf, spans: this.#spans, levels };
+    return { bytes, count, ends, keys: this.#keys, keyOf, spans: this.#spans, times: this.#times, levels };
   }
 }

@@ -5,6 +5,7 @@ import type { Choice } from '../exchange/router.js';
 import type { Records } from '../record/records.js';
 import type { Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
+import { limitsOf, type RetainingQueues, retainingQueue } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
 import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
@@ -39,7 +40,10 @@ export class Admission {
     plans: readonly Plan[],
     private readonly spool: Spool,
     private readonly report: Reporter,
+    queues: RetainingQueues,
   ) {
+    for (const destination of limitsOf(queues).keys())
+      this.#destinationsByQueue.set(retainingQueue(destination), [destination]);
     this.#printed = new Printed(plans);
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);

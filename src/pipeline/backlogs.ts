@@ -10,6 +10,7 @@ import {
 import type { Amend } from '../delivery/progress.js';
 import { moveBacklog, purgeBacklog, readBacklog } from '../delivery/transfer.js';
 import { Concealer } from '../ingest/concealer.js';
+import { isRetained, retainedOf, retainingQueue } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
 import { type Plan, planFor } from './plans.js';
 
@@ -104,8 +105,12 @@ export class Backlogs {
     });
   }
 
+  /** `sink` may also be `retained:<queue>`. */
   async purge(sink: string): Promise<number> {
-    const { spool, exclusively } = this.parts;
+    const { spool, config, exclusively } = this.parts;
+    const { records } = spool.ledger.backlog(sink);
+    if (isRetained(sink) && (records > 0 || config().queues[retainingQueue(sink)]?.retain))
+      return spool.purgeRetained(sink).then(() => records);
     const destination = this.#destinationOf(sink);
     return exclusively(
       [destination],
@@ -141,7 +146,9 @@ export class Backlogs {
     const held = ledger.destinations
       .filter((destination) => ledger.backlog(destination).records > 0)
       .map(parseDestination);
-    return held.filter((each) => kind === undefined || each.kind === kind).map(({ owner }) => owner);
+    return held
+      .filter((each) => (kind ? each.kind === kind : each.kind !== 'retained'))
+      .map(({ owner }) => owner);
   }
 
   #deadOwners(sink: string | undefined): string[] {
@@ -162,6 +169,12 @@ export class Backlogs {
     const configured = this.parts.plans().flatMap(({ sinks }) => sinks.map(({ id }) => id));
     const known = new Set([...configured, ...this.#owners()]);
     known.delete(name);
-    return new RequestError(`there is no sink "${name}" ${where}; there are ${[...known].join(', ')}`);
+    const queue = isRetained(name) ? retainingQueue(name) : name;
+    const hint = this.parts.config().queues[queue]?.retain
+      ? `. Retained records are no backlog: "topiclog backlog purge ${retainedOf(queue)}" deletes them`
+      : '';
+    return new RequestError(
+      `there is no sink "${name}" ${where}; there are ${[...known].join(', ') || 'none'}${hint}`,
+    );
   }
 }

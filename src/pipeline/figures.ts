@@ -2,6 +2,7 @@
 import type { DropReason } from '../delivery/destinations.js';
 import type { SourceCounts } from '../ingest/counts.js';
 import type { InboxStatus } from '../spool/inbox/status.js';
+import type { Extent } from '../spool/retention.js';
 
 /**
  * `waiting` is a `consumer` sink with no consumer. `removed` is a sink that has left the config while it still had
@@ -48,6 +49,14 @@ export interface SourceStatus extends SourceCounts {
   error: string | null;
 }
 
+export interface RetainedStatus extends Omit<Extent, 'cursor'> {
+  /** The queue's limits, in milliseconds and bytes. */
+  for: number | null;
+  size: number | null;
+  /** For a queue that no longer retains: true, and its records are about to be let go. */
+  removed: boolean;
+}
+
 /** Times are Unix milliseconds. */
 export interface Figures {
   running: boolean;
@@ -60,6 +69,8 @@ export interface Figures {
   spool: {
     dir: string;
     bytes: number;
+    /** The part of `bytes` that retained records give up when the room is needed. */
+    retainedBytes: number;
     maxSize: number;
     /** Input is held back. `fullReason` says why. */
     full: boolean;
@@ -76,4 +87,6 @@ export interface Figures {
   /** The busiest keys since the start, with their counts. */
   keys: { busiest: [string, number][]; unrouted: [string, number][] };
   sinks: Record<string, SinkStatus>;
+  /** By queue. */
+  retained: Record<string, RetainedStatus>;
 }

@@ -125,7 +125,7 @@ export class Intake {
   }
 
   #compile(config: Config, plans: readonly Plan[]): Routing {
-    const admission = new Admission(plans, this.spool, this.report);
+    const admission = new Admission(plans, this.spool, this.report, config.queues);
     return { config, router: new Router(config), admission, ingests: new Map() };
   }
 
@@ -141,6 +141,7 @@ export class Intake {
         skipSteps: countDone(config.steps, options.stepsDone),
         origin: `source ${source}`,
         fields: router.fields,
+        notesTimes: Object.values(config.queues).some(({ retain }) => retain),
         report: this.report,
         counts: this.traffic.countsOf(source),
         stepFailures: this.#stepFailuresOf(source),

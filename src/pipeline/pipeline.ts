@@ -11,10 +11,11 @@ import { moveBacklog } from '../delivery/transfer.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { DescriptorBudget } from '../sources/budgets/descriptors.js';
 import { MemoryBudget } from '../sources/budgets/memory.js';
+import { retainingQueue } from '../spool/retaining.js';
 import { Spool } from '../spool/spool.js';
 import { type Disk, realDisk } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
-import { formatCount } from '../support/units.js';
+import { formatCount, formatDuration } from '../support/units.js';
 import { Mutex, sleep, within } from '../support/wait.js';
 import { Backlogs, RequestError } from './backlogs.js';
 import { type Attachment, Deliveries, type DeliveriesParts } from './deliveries.js';
@@ -30,6 +31,8 @@ import type { Subscription } from './subscription.js';
 const STOP_GRACE_MS = 1000;
 /** How long, at a stop, a write that fails is tried again. */
 const LAST_WRITE_MS = 2000;
+/** How long a queue's retained records outlast its `retain`, so that a slip in a live config can be undone. */
+const REMOVAL_GRACE_MS = 10 * 60_000;
 
 export interface PipelineOptions {
   report: Reporter;
@@ -83,10 +86,13 @@ export class Pipeline {
     const { report, disk = realDisk, spoolDisk = disk } = options;
     if (options.deliver !== false) loadModules({ ...config, sources: {} });
     const spool = await Spool.open(config.spool, spoolDisk, report);
+    await spool.retain(config.queues);
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
       pipeline.#forgetFormerPauses();
+      // An app may have started with an older config than the daemon's.
+      pipeline.#removeFormerRetained(options.hosted ? REMOVAL_GRACE_MS : 0);
       for (const id of spool.ledger.paused.keys())
         report.say(`${id} is still paused; "topiclog resume ${id}" lets it deliver`);
       pipeline.#handOverBacklogs();
@@ -184,6 +190,8 @@ export class Pipeline {
       loadModules({ ...config, sources: {} });
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
+      await this.spool.retain(config.queues);
+      this.#removeFormerRetained(REMOVAL_GRACE_MS);
       await this.#startDeliveries();
       this.#forgetFormerPauses();
       this.#handOverBacklogs();
@@ -260,6 +268,17 @@ export class Pipeline {
   #forgetFormerPauses(): void {
     const ids = this.#sinkIds;
     for (const id of this.spool.ledger.paused.keys()) if (!ids.includes(id)) this.spool.setPaused(id, false);
+  }
+
+  #removeFormerRetained(graceMs: number): void {
+    const { retention, ledger } = this.spool;
+    for (const destination of retention?.scheduleRemovals(graceMs) ?? []) {
+      const what = formatCount(ledger.backlog(destination).records, 'record');
+      const when = graceMs > 0 ? ` in ${formatDuration(graceMs)}, unless it retains again` : '';
+      this.options.report.say(
+        `queue ${retainingQueue(destination)} no longer retains, and lets go of ${what}${when}`,
+      );
+    }
   }
 
   #route(config: Config): void {

@@ -15,6 +15,7 @@ export function planDeliveries({ queues, key, levels, redact: topRedact, baseDir
       // A delivery restarts when its plan changes, which the top's `redact` is no cause for unless it has steps.
       const top = { key, levels, baseDir, redact: steps.length > 0 ? topRedact : [] };
       const common = { queue, mode, edits: { queue, redact, steps, top } };
+      if (sinks.length === 0) return [];
       if (mode !== 'each') return [{ ...common, destination: queue, sinks, ttl, maxSize, overflow }];
       return sinks.map((sink) => ({
         ...common,

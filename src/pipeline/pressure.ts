@@ -1,6 +1,7 @@
 // Tells the operator when the spool is filling up, and whose records are filling it.
 import { parseDestination } from '../delivery/destinations.js';
 import type { Ledger } from '../spool/ledger.js';
+import { isRetained } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatSize } from '../support/units.js';
@@ -26,7 +27,7 @@ export async function watchPressure(
     await new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS).unref());
     if (signal.aborted) return;
     const reason = whyFull(spool, intake.blockedBy);
-    const share = space.usedBytes / space.limits.maxSize;
+    const share = (space.usedBytes - space.retainedBytes) / space.limits.maxSize;
     checksUnderPressure = reason !== null || share >= WARNING_SHARE ? checksUnderPressure + 1 : 0;
     if (checksUnderPressure >= CHECKS_BEFORE_WARNING) {
       const culprit = describeLargest(spool.ledger);
@@ -42,6 +43,7 @@ export async function watchPressure(
 
 function describeLargest(ledger: Ledger): string {
   const [largest] = ledger.destinations
+    .filter((destination) => !isRetained(destination))
     .map((destination) => ({ destination, ...ledger.backlog(destination) }))
     .sort((a, b) => b.bytes - a.bytes);
   if (!largest?.bytes) return '';

@@ -57,8 +57,10 @@ const PIPELINE_CHECKS = {
   },
   spoolFilling: {
     title: () => 'The spool is nearly full',
-    find: ({ spool: { full, bytes, maxSize } }) =>
-      !full && bytes > maxSize * SPOOL_FILLING_SHARE && `input pauses at ${formatSize(maxSize)}`,
+    find: ({ spool: { full, bytes, retainedBytes, maxSize } }) =>
+      !full &&
+      bytes - retainedBytes > maxSize * SPOOL_FILLING_SHARE &&
+      `input pauses at ${formatSize(maxSize)}`,
   },
   discarding: { title: () => 'Records are discarded', find: ({ discarded }) => describe(discarded) },
   inboxOverflowing: {

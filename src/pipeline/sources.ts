@@ -64,7 +64,7 @@ export class Sources {
 
   /** Whether the spool, or a blocking queue, has no room. */
   get full(): boolean {
-    return this.parts.spool.space.full || this.parts.intake.blockedBy !== undefined;
+    return this.parts.spool.space.lastingShortage !== undefined || this.parts.intake.blockedBy !== undefined;
   }
 
   /** The sum over the sources that know their total. */

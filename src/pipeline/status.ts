@@ -17,6 +17,7 @@ import type { Counts } from '../spool/frame.js';
 import { INBOX } from '../spool/inbox/files.js';
 import { type InboxStatus, inboxStatus } from '../spool/inbox/status.js';
 import { addCounts, type Ledger } from '../spool/ledger.js';
+import { retainingQueue } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
 import { Incident } from '../support/incident.js';
 import { type Deliveries, takesConsumers } from './deliveries.js';
@@ -122,9 +123,9 @@ function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): 
   const names = [...sourceNames, ...(traffic?.sources.keys() ?? []), ...withGaps, ...failing];
   const sources = new Map(names.map((name) => [name, sourceStatus(name)]));
   for (const destination of ledger.destinations) {
-    const { owner } = parseDestination(destination);
+    const { kind, owner } = parseDestination(destination);
     const { records } = ledger.backlog(destination);
-    if (records === 0 || sinks.has(owner) || handovers.has(destination)) continue;
+    if (records === 0 || kind === 'retained' || sinks.has(owner) || handovers.has(destination)) continue;
     if (isSourceOwner(owner)) {
       const name = owner.slice(owner.indexOf(':') + 1);
       sources.set(name, sourceStatus(name, records));
@@ -141,6 +142,7 @@ function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): 
     spool: {
       dir,
       bytes: ledger.bytes,
+      retainedBytes: space.retainedBytes,
       maxSize: space.limits.maxSize,
       full: fullReason !== null,
       fullReason,
@@ -152,11 +154,24 @@ function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): 
     unrouted: traffic?.unrouted ?? 0,
     keys: { busiest: traffic?.keys.top(TOP_KEYS) ?? [], unrouted: traffic?.unroutedKeys.top(TOP_KEYS) ?? [] },
     sinks: Object.fromEntries(sinks),
+    retained: retainedFigures(spool),
   };
 }
 
+function retainedFigures({ retention }: Spool): Figures['retained'] {
+  const figures: Figures['retained'] = {};
+  if (!retention) return figures;
+  for (const destination of new Set([...retention.limits.keys(), ...retention.ledger.retaining])) {
+    const { cursor: _, ...extent } = retention.extent(destination);
+    const limits = retention.limits.get(destination);
+    const asked = { for: limits?.for ?? null, size: limits?.size ?? null, removed: !limits };
+    figures[retainingQueue(destination)] = { ...extent, ...asked };
+  }
+  return figures;
+}
+
 export function whyFull(spool: Spool, blockedBy: string | undefined): string | null {
-  const { shortage } = spool.space;
+  const shortage = spool.space.lastingShortage;
   if (shortage === 'write') return `the spool cannot be written: ${spool.writeFailure}`;
   if (shortage === 'maxSize') return 'the spool has reached spool.maxSize';
   if (shortage === 'minFree') return 'the disk has less room than spool.minFree';

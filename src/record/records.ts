@@ -15,6 +15,8 @@ export interface Records {
    * A level in a dialect ends at 0 too, and starts at its place among STANDARD_LEVELS, counted from 1.
    */
   spans: Uint32Array;
+  /** Each record's own time in epoch milliseconds, or NaN. Noted only when some queue retains. */
+  times?: Float64Array | undefined;
   /** The level names of their source. */
   levels: Levels;
 }

@@ -118,9 +118,9 @@ export class Feeder {
   /** Feeds a reader until it is full or has finished one segment. */
   async #feedFromDisk(reader: Reader): Promise<void> {
     if (!this.#wantsDisk(reader)) return;
-    const segment = this.ledger.segments.find(
-      ({ owed }) => (owed.get(reader.destination)?.last ?? -1) >= reader.next,
-    );
+    const segment = this.ledger
+      .segmentsOwedTo(reader.destination)
+      .find(({ owed }) => (owed.get(reader.destination)?.last ?? -1) >= reader.next);
     // The active segment grows while it is read, so its end is noted first.
     const { next } = segment ?? this.ledger;
     if (segment && !(await this.#readToEnd(reader, segment))) return;

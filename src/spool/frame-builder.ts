@@ -11,7 +11,9 @@ import {
   type Route,
   rowBytes,
 } from './frame.js';
+import { FrameTimes } from './frame-times.js';
 import { type Origin, OriginEncoder } from './origins.js';
+import type { TimeRange } from './retaining.js';
 
 /** The label of a record that goes nowhere, and so is not stored. */
 export const NOWHERE = -1;
@@ -41,6 +43,7 @@ export class FrameBuilder {
   #buffer = Buffer.allocUnsafeSlow(FIRST_CAPACITY);
   /** The body starts here, with room before it for the head, whose size is known only at the end. */
   #bodyStart = 0;
+  readonly #times = new FrameTimes();
   readonly #ends: number[] = [];
   readonly #labels: number[] = [];
   readonly #routeIndexes = new Map<Route, number>();
@@ -91,7 +94,7 @@ export class FrameBuilder {
 
   /** Adds records `from` up to `to`, record i under `labels[kindOf[i]]`. Neighbours are copied together. */
   addRange(
-    { bytes, ends }: Records,
+    { bytes, ends, times }: Records,
     from: number,
     to: number,
     kindOf: Uint32Array,
@@ -102,6 +105,13 @@ export class FrameBuilder {
     this.#reserve(ends[to - 1] - start);
     this.#addRuns(bytes, start, ends.subarray(from, to), kindOf.subarray(from, to), labels);
     this.#sumBody();
+    if (times) this.#times.note(this.manifest, times.subarray(from, to), kindOf.subarray(from, to), labels);
+  }
+
+  /** Gives the own times of records that `add` has put on a retained route. */
+  coverTimes(route: Route, range: TimeRange): void {
+    const index = this.#routeIndexes.get(route);
+    if (index !== undefined) this.#times.cover(index, range);
   }
 
   change(change: Change): void {
@@ -119,6 +129,7 @@ export class FrameBuilder {
     sequences?: readonly number[],
   ): Buffer {
     const { count, bodyLength } = this;
+    this.#times.writeTo(this.manifest, time);
     const manifest = JSON.stringify(this.manifest);
     const row = rowBytes(count, next - first);
     const headLength = AT.table + count * row + Buffer.byteLength(manifest);
@@ -149,6 +160,7 @@ export class FrameBuilder {
     this.bodyLength = 0;
     this.#checksum = { value: 0, length: 0 };
     this.manifest = emptyManifest();
+    this.#times.clear();
     this.#routeIndexes.clear();
     this.#labelByKey.clear();
     this.#otherLabels.clear();

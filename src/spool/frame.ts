@@ -1,6 +1,7 @@
 // A frame is one commit: records, where each is going, and the state that changes with them.
 // docs/spool.md gives the layout. The first 16 bytes keep their meaning in every format version.
 import { crc32 } from 'node:zlib';
+import { ANY_TIME, isRetained, joinTimes, type ShareTimes, type TimeRange } from './retaining.js';
 
 export const FORMAT_VERSION = 2;
 
@@ -67,6 +68,8 @@ export interface Manifest {
   keys: string[];
   routeOf: number[];
   routes: Route[];
+  /** By index in `routes`, for each route that is retained. */
+  times?: Record<number, TimeRange>;
   notes: Record<number, Note>;
   changes: Change[];
   origins?: OriginColumns;
@@ -78,6 +81,8 @@ export interface Share {
   bytes: number;
   /** The highest sequence number. */
   last: number;
+  /** Only for retained records. */
+  times?: ShareTimes;
 }
 
 /** An entry is changed in place: with many destinations, replaced ones would fill the old generation of the heap. */
@@ -86,6 +91,7 @@ export function addShare(shares: Map<string, Share>, destination: string, share:
   sum.records += share.records;
   sum.bytes += share.bytes;
   sum.last = Math.max(sum.last, share.last);
+  if (share.times) sum.times = joinTimes(sum.times, share.times);
   shares.set(destination, sum);
 }
 
@@ -101,6 +107,20 @@ export class NewerFormatError extends Error {
 export function claimedLength(bytes: Buffer): number | undefined {
   if (bytes.length < AT.table || MAGIC.compare(bytes, 0, MAGIC.length) !== 0) return undefined;
   return bytes.readUInt32LE(AT.headLength) + bytes.readUInt32LE(AT.bodyLength);
+}
+
+/** Whether a frame starts `bytes`, with a head that passes its checksum. */
+export function hasWholeHead(bytes: Buffer): boolean {
+  if (claimedLength(bytes) === undefined) return false;
+  const headLength = bytes.readUInt32LE(AT.headLength);
+  if (headLength < AT.table) return false; // Zeros would pass: they are the checksum of nothing.
+  return crc32(bytes.subarray(AT.headLength, headLength)) === bytes.readUInt32LE(AT.headChecksum);
+}
+
+export function manifestIn(bytes: Buffer): Manifest {
+  const count = bytes.readUInt32LE(AT.count);
+  const row = rowBytes(count, bytes.readDoubleLE(AT.next) - bytes.readDoubleLE(AT.first));
+  return JSON.parse(bytes.toString('utf8', AT.table + count * row, bytes.readUInt32LE(AT.headLength)));
 }
 
 /** Each destination's records, list after list in one array. `ends` has where each list ends, by its number. */
@@ -130,11 +150,8 @@ export class Frame {
   /** The frame at the start of `bytes`, or undefined if it is damaged. */
   static check(bytes: Buffer): Frame | undefined {
     const length = claimedLength(bytes);
-    if (length === undefined) return undefined;
+    if (length === undefined || !hasWholeHead(bytes)) return undefined;
     const headLength = bytes.readUInt32LE(AT.headLength);
-    if (headLength < AT.table) return undefined; // Zeros would pass: they are the checksum of nothing.
-    if (crc32(bytes.subarray(AT.headLength, headLength)) !== bytes.readUInt32LE(AT.headChecksum))
-      return undefined;
     const version = bytes.readUInt32LE(AT.version);
     if (version > FORMAT_VERSION) throw new NewerFormatError(version);
     const whole = length <= bytes.length;
@@ -159,7 +176,7 @@ export class Frame {
     this.cut = this.body.length < bytes.readUInt32LE(AT.bodyLength);
     this.#row = rowBytes(count, this.next - this.first);
     this.#table = new DataView(bytes.buffer, bytes.byteOffset + AT.table, count * this.#row);
-    this.manifest = manifest ?? JSON.parse(bytes.toString('utf8', AT.table + count * this.#row, headLength));
+    this.manifest = manifest ?? manifestIn(bytes);
     while (count > 0 && this.offset(count) > this.body.length) count--;
     this.count = count;
     this.#tallyShares();
@@ -188,12 +205,19 @@ export class Frame {
   }
 
   #tallyShares(): void {
-    const { routes, routeOf } = this.manifest;
+    const { routes, routeOf, times } = this.manifest;
     const [records, bytes, last] = tally(this, Uint32Array.from(routeOf), routes.length);
     routes.forEach((route, index) => {
       if (records[index] === 0) return;
       const share = { records: records[index], bytes: bytes[index], last: this.sequence(last[index]) };
-      for (const destination of route) addShare(this.shares, destination, share);
+      for (const destination of route) {
+        const own = isRetained(destination) && (times?.[index] ?? ANY_TIME);
+        addShare(
+          this.shares,
+          destination,
+          own ? { ...share, times: { own, accepted: [this.time, this.time] } } : share,
+        );
+      }
     });
   }
 

@@ -6,7 +6,9 @@ import { describeError } from '../support/text.js';
 import { MiB } from '../support/units.js';
 import { Alarm, Mutex, type Notifier } from '../support/wait.js';
 import { Compactor, UNFINISHED } from './compaction.js';
+import { CompactionPlan, type Occasion, QUIET_MS } from './compaction-plan.js';
 import type { Ledger, Segment } from './ledger.js';
+import type { Retention } from './retention.js';
 import { PRIVATE_FILE, type SegmentFiles } from './segment-files.js';
 import type { Space } from './space.js';
 import type { StateStore } from './state-store.js';
@@ -15,10 +17,8 @@ import type { Writer } from './writer.js';
 /** How stale a stored cursor can be, which bounds what an at-least-once sink repeats after a crash. */
 const ROUND_MS = 400;
 const URGENT_MS = 2;
-/** With space to spare, only segments that have been stuck for this long are compacted. */
-const STUCK_MS = 10_000;
-/** The active segment is deleted when all in it is settled and nothing has come for this long. */
-const QUIET_MS = 1000;
+/** How long a stop goes on compacting retained records. */
+const LAST_COMPACTION_MS = 1000;
 
 export interface JanitorParts {
   files: SegmentFiles;
@@ -32,11 +32,12 @@ export interface JanitorParts {
 }
 
 export class Janitor {
+  /** Set once the config or the spool has a queue that retains. */
+  retention: Retention | undefined;
   readonly #saves = new Mutex();
   readonly #compactor: Compactor;
   readonly #reservePath: string;
-  /** When each segment was first seen at its present size. */
-  readonly #unchangedSince = new WeakMap<Segment, { size: number; time: number }>();
+  readonly #plan: CompactionPlan;
   /** Files that a compacted segment has replaced. They go after the next snapshot. */
   readonly #replaced = new Set<string>();
   readonly #alarm = new Alarm(() => {
@@ -44,11 +45,19 @@ export class Janitor {
   });
   #nextSave: Promise<void> | undefined;
   #reserved = false;
+  /** Why the last round failed, if it did. */
+  #failure: unknown;
+  #trimmedAt = -Infinity;
+  /** How many of the writer's failures for space have been answered. */
+  #failuresForSpace = 0;
+  /** Retained records have nothing more to give, so a lack of room is no cause for hurry. */
+  #hasGivenAll = false;
   #round: Promise<void> | undefined;
   #closed = false;
 
   constructor(private readonly parts: JanitorParts) {
     this.#compactor = new Compactor(parts.files);
+    this.#plan = new CompactionPlan(parts.ledger, () => parts.writer.active);
     this.#reservePath = join(parts.files.dir, 'reserve');
   }
 
@@ -71,12 +80,33 @@ export class Janitor {
     return this.#nextSave;
   }
 
+  /** Lets all that a queue retains go, and resolves when none of it is left on the disk for that queue's sake. */
+  async purge(destination: string): Promise<void> {
+    const { ledger, writer, changed } = this.parts;
+    const segments = [...ledger.segmentsOwedTo(destination)];
+    for (const segment of segments) {
+      segment.purged = true;
+      ledger.touch(segment);
+    }
+    this.retention?.letAllGo(destination, 'purged');
+    await writer.endSegment();
+    const isLeft = (): boolean => this.#plan.hasPurged || this.#settled().some(({ purged }) => purged);
+    do {
+      this.#failure = undefined;
+      this.schedule(0);
+      await changed.nextWithin(ROUND_MS);
+      await this.#round;
+      if (this.#failure) throw this.#failure;
+    } while (isLeft() && !this.#closed);
+  }
+
   /** The writer must be closed first. */
   async close(): Promise<void> {
     this.#closed = true;
     this.#alarm.cancel();
     await this.#round;
     try {
+      if (this.retention) await this.#tidyRetained().catch((error) => this.#reportFailure(error));
       await this.#saveAndDelete();
       // With the same snapshot in both files, losing either costs nothing.
       await this.save();
@@ -89,26 +119,18 @@ export class Janitor {
     const { files, ledger, space, writer, changed } = this.parts;
     let delayMs: number | undefined;
     try {
-      const { active } = writer;
-      if (
-        active &&
-        writer.idle &&
-        (space.full || (active.owed.size === 0 && this.#unchangedFor(active) >= QUIET_MS))
-      ) {
-        await writer.endSegment();
-      }
+      if (this.retention) await this.#limitRetained(this.retention);
+      if (writer.active && writer.idle && this.#shouldEnd(writer.active)) await writer.endSegment();
       if (writer.failure && writer.upkeepWaits) await this.#releaseReserve();
       await this.#saveAndDelete();
       await space.measure();
       changed.notify();
-      if (await this.#compact()) delayMs = space.tight ? 0 : ROUND_MS;
+      if (await this.#compact()) delayMs = space.tight || this.retention ? 0 : ROUND_MS;
       else if (!space.diskIsLow && !writer.failure) await this.#takeReserve();
       if (files.damaged > 0) await files.countDamaged();
+      this.#failure = undefined;
     } catch (error) {
-      files.report.sparingly(
-        'spool upkeep',
-        `cannot tidy the spool in ${files.dir}: ${describeError(error)}`,
-      );
+      this.#reportFailure(error);
       delayMs = QUIET_MS;
     }
     this.#round = undefined;
@@ -117,27 +139,70 @@ export class Janitor {
     changed.notify();
   }
 
+  #reportFailure(error: unknown): void {
+    const { report, dir } = this.parts.files;
+    this.#failure = error;
+    report.sparingly('spool upkeep', `cannot tidy the spool in ${dir}: ${describeError(error)}`);
+  }
+
+  async #limitRetained(retention: Retention): Promise<void> {
+    const { space, writer } = this.parts;
+    // In a burst rounds follow each other closely, and the segment that a cursor is in is soon passed whole.
+    const exactly = performance.now() - this.#trimmedAt >= ROUND_MS / 2;
+    if (exactly) this.#trimmedAt = performance.now();
+    await retention.trim(exactly);
+    await space.measure();
+    // What compaction frees comes first, unless it fails.
+    let wanted = space.excessBytes - (this.#failure ? 0 : this.#plan.freeableBytes);
+    // A quota does not show in the disk's free space.
+    if (writer.failure && writer.failuresForSpace > this.#failuresForSpace)
+      wanted = Math.max(wanted, writer.pendingBytes + space.frameBytes);
+    this.#failuresForSpace = writer.failuresForSpace;
+    this.#hasGivenAll = wanted > 0 && !(space.retainedBytes > 0 && retention.giveWay(wanted));
+  }
+
+  /** A short run has few rounds, or none. */
+  async #tidyRetained(): Promise<void> {
+    const deadline = performance.now() + LAST_COMPACTION_MS;
+    this.#trimmedAt = -Infinity;
+    await this.#limitRetained(this.retention as Retention);
+    await this.#saveAndDelete();
+    while (performance.now() < deadline && (await this.#compact()));
+  }
+
+  #shouldEnd(active: Segment): boolean {
+    if (this.parts.space.full || active.purged) return true;
+    if (active.owed.size === 0) return this.#crowded || this.#plan.unchangedFor(active) >= QUIET_MS;
+    return this.retention !== undefined && this.#plan.isWasteful(active);
+  }
+
+  /** Whether retained records hold room that they must give up. */
+  get #crowded(): boolean {
+    return this.retention !== undefined && this.parts.space.excessBytes > 0;
+  }
+
+  get #occasion(): Occasion {
+    const { space } = this.parts;
+    const tight = space.tight || this.#crowded;
+    const targetBytes = tight && space.diskIsLow ? space.reserveBytes / 2 : space.segmentBytes;
+    return { tight, closing: this.#closed, targetBytes };
+  }
+
   /** Whether input waits for space, or a segment can be deleted. Deleting it soon lets the page cache be reused. */
   #urgent(): boolean {
     const { space, ledger, writer } = this.parts;
+    if (space.full)
+      return (
+        ledger.changed || (this.retention !== undefined && writer.failuresForSpace > this.#failuresForSpace)
+      );
+    if ((this.#crowded && !this.#hasGivenAll) || this.retention?.exceedsSize(space.segmentBytes)) return true;
     const [oldest] = ledger.segments;
-    if (space.full) return ledger.changed;
-    return space.tight ? this.#settled().length > 0 : oldest !== writer.active && oldest?.owed.size === 0;
-  }
-
-  #sealed(): Segment[] {
-    return this.parts.ledger.segments.filter((segment) => segment !== this.parts.writer.active);
+    if (space.tight || this.retention) return this.#settled().length > 0;
+    return oldest !== writer.active && oldest?.owed.size === 0;
   }
 
   #settled(): Segment[] {
-    return this.#sealed().filter((segment) => segment.owed.size === 0);
-  }
-
-  #unchangedFor(segment: Segment): number {
-    const seen = this.#unchangedSince.get(segment);
-    if (seen?.size === segment.size) return performance.now() - seen.time;
-    this.#unchangedSince.set(segment, { size: segment.size, time: performance.now() });
-    return 0;
+    return [...this.parts.ledger.settled].filter((segment) => segment !== this.parts.writer.active);
   }
 
   async #saveAndDelete(): Promise<void> {
@@ -154,15 +219,12 @@ export class Janitor {
 
   async #compact(): Promise<boolean> {
     const { files, ledger, space, segmentLock } = this.parts;
-    const sealed = this.#sealed();
-    const fresh = sealed.map((segment) => this.#unchangedFor(segment) < STUCK_MS).indexOf(true);
-    const run = space.tight
-      ? this.#compactor.choose(sealed, 0.6, space.diskIsLow ? space.reserveBytes / 2 : space.segmentBytes)
-      : this.#compactor.choose(fresh < 0 ? sealed : sealed.slice(0, fresh), 0.125, space.segmentBytes);
+    const run = this.#plan.choose(this.#occasion);
     if (run.length === 0) return false;
     if (await this.#forgetMissing(run)) return true;
 
     const cursors = new Map(ledger.destinations.map((each) => [each, ledger.cursor(each).next]));
+    const { retaining } = ledger;
     await this.save();
     if (space.diskIsLow) await this.#releaseReserve();
     const compacted = await this.#compactor.rewrite(run, cursors).catch(async (error) => {
@@ -172,10 +234,12 @@ export class Janitor {
     });
     await segmentLock.run(async () => {
       await files.disk.rename(files.path(UNFINISHED), files.path(compacted.name));
+      // A purge may have come meanwhile.
+      if (retaining.some((each) => ledger.cursor(each).next !== cursors.get(each))) compacted.purged = true;
       ledger.replace(run, compacted);
       for (const { name } of run) this.#replaced.add(name);
     });
-    this.#unchangedSince.set(compacted, { size: compacted.size, time: -Infinity });
+    this.#plan.noteCompacted(compacted);
     await this.#saveAndDelete();
     return true;
   }
@@ -187,6 +251,7 @@ export class Janitor {
       if (await files.disk.stat(files.path(segment.name))) continue;
       files.reportMissing(segment.name);
       await segmentLock.run(async () => ledger.replace([segment]));
+      this.retention?.countMissing();
       return true;
     }
     return false;

@@ -1,6 +1,7 @@
 // What the spool knows: its segments, what each destination is owed, and how far sources and sinks have come.
 // Invariant: a snapshot, with the frames from its `next` onward replayed over it, is a true earlier state.
 import { addShare, type Change, type Counts, type Cursor, type Frame, type Share } from './frame.js';
+import { isRetained } from './retaining.js';
 import { type Entries, type Snapshot, TrackedMap } from './snapshot.js';
 
 export interface Segment {
@@ -11,12 +12,22 @@ export interface Segment {
   next: number;
   /** Bytes past this are no part of the spool. */
   size: number;
+  /** The bytes that it owed when compaction wrote it. It is left alone until they have halved. */
+  owedWhenCompacted?: number | undefined;
+  /** It holds records that were purged, and so must be compacted however little that frees. */
+  purged?: true | undefined;
   /** The destinations whose cursors have not passed it. With none left, it can be deleted. */
   readonly owed: TrackedMap<Share>;
 }
 
 export function newSegment(name: string, first: number, next = first, size = 0): Segment {
   return { name, first, next, size, owed: new TrackedMap() };
+}
+
+function dropShare(segment: Segment, destination: string): void {
+  segment.owed.delete(destination);
+  // Records that give way must free their space, however little of the segment they were.
+  if (isRetained(destination)) segment.owedWhenCompacted = undefined;
 }
 
 export interface Amount {
@@ -33,11 +44,27 @@ export function addCounts(counts: Counts, more: Counts): Counts {
   return sum;
 }
 
+/** How many of `segments`, which are in order, start below `first`. */
+export function countBefore(segments: readonly Segment[], first: number): number {
+  let low = 0;
+  for (let high = segments.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (segments[middle].first < first) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Retention can leave thousands of segments, so nothing that is done often looks at them all. */
 export class Ledger {
   /** The sequence number of the next frame. */
   next = 0;
-  /** Oldest first. */
-  segments: Segment[] = [];
+  /** The size of all segments. */
+  bytes = 0;
+  /** The segments that owe nothing. */
+  readonly settled = new Set<Segment>();
+  /** The segments that are new or have come to owe less. The janitor takes them out. */
+  readonly unexamined = new Set<Segment>();
   /** By source name. */
   readonly checkpoints = new Map<string, TrackedMap<unknown>>();
   /** Why each failing sink last failed, so that it can be told while nothing runs. */
@@ -46,6 +73,9 @@ export class Ledger {
   readonly paused = new TrackedMap<true>();
   /** Whether anything has changed since the last snapshot. */
   changed = false;
+  #segments: Segment[] = [];
+  /** By destination, oldest first. No list is empty. */
+  readonly #owing = new Map<string, Segment[]>();
   readonly #received = new TrackedMap<Share>();
   readonly #turnedAway = new TrackedMap<Counts>();
   readonly #cursors = new TrackedMap<Cursor>();
@@ -73,8 +103,31 @@ export class Ledger {
       this.#turnedAway.apply(snapshot.turnedAway);
       this.#cursors.apply(snapshot.cursors);
     }
-    this.segments = [...segments.values()].sort((a, b) => a.first - b.first);
-    for (const segment of this.segments) this.#dropSettledShares(segment);
+    this.reset([...segments.values()].sort((a, b) => a.first - b.first));
+  }
+
+  /** Oldest first. */
+  get segments(): readonly Segment[] {
+    return this.#segments;
+  }
+
+  /** Puts `segments` in the place of all that it has. Only for before the first base is taken. */
+  reset(segments: readonly Segment[]): void {
+    this.#segments = [];
+    this.bytes = 0;
+    for (const index of [this.#owing, this.settled, this.unexamined]) index.clear();
+    for (const segment of segments) this.add(segment);
+  }
+
+  add(segment: Segment): void {
+    this.#segments.splice(countBefore(this.#segments, segment.first), 0, segment);
+    this.bytes += segment.size;
+    for (const [destination, { last }] of segment.owed) {
+      if (last < this.cursor(destination).next) dropShare(segment, destination);
+      else this.#listUnder(destination, segment);
+    }
+    if (segment.owed.size === 0) this.settled.add(segment);
+    this.unexamined.add(segment);
   }
 
   /** A base: all that the ledger knows. */
@@ -91,7 +144,10 @@ export class Ledger {
     return { ...delta, checkpoints, removed: this.#removed.splice(0) };
   }
 
-  #snapshot(segments: Segment[], entriesOf: <Value>(map: TrackedMap<Value>) => Entries<Value>): Snapshot {
+  #snapshot(
+    segments: readonly Segment[],
+    entriesOf: <Value>(map: TrackedMap<Value>) => Entries<Value>,
+  ): Snapshot {
     return {
       id: this.id,
       next: this.next,
@@ -105,9 +161,19 @@ export class Ledger {
     };
   }
 
-  /** The size of all segments. */
-  get bytes(): number {
-    return this.segments.reduce((sum, segment) => sum + segment.size, 0);
+  /** Oldest first. */
+  segmentsOwedTo(destination: string): readonly Segment[] {
+    return this.#owing.get(destination) ?? [];
+  }
+
+  /** The destinations that some segment owes records. */
+  get owed(): string[] {
+    return [...this.#owing.keys()];
+  }
+
+  /** The destinations that hold retained records. */
+  get retaining(): string[] {
+    return this.owed.filter(isRetained);
   }
 
   /** Every destination that was ever owed a record. */
@@ -146,8 +212,11 @@ export class Ledger {
     changes: readonly Change[] = frame.manifest.changes,
   ): void {
     this.next = segment.next = frame.next;
+    this.bytes += end - segment.size;
     segment.size = end;
+    if (frame.shares.size > 0) this.settled.delete(segment);
     for (const [destination, share] of frame.shares) {
+      if (!segment.owed.has(destination)) this.#listUnder(destination, segment);
       addShare(segment.owed, destination, share);
       addShare(this.#received, destination, share);
     }
@@ -167,6 +236,19 @@ export class Ledger {
       );
   }
 
+  /** Replaces a share with what is left of it. */
+  amend(segment: Segment, destination: string, share: Share): void {
+    segment.owed.set(destination, share);
+    this.touch(segment);
+  }
+
+  /** To be called when a segment has been changed in place. */
+  touch(segment: Segment): void {
+    this.#grown.add(segment);
+    this.unexamined.add(segment);
+    this.changed = true;
+  }
+
   setLastError(sink: string, error: string | undefined): void {
     this.lastErrors.apply([[sink, error ?? null]]);
     this.changed = true;
@@ -179,22 +261,30 @@ export class Ledger {
 
   /** Puts `replacement`, or nothing, in the place of neighbouring segments. */
   replace(old: readonly Segment[], replacement?: Segment): void {
-    this.segments.splice(this.segments.indexOf(old[0]), old.length, ...(replacement ? [replacement] : []));
+    this.#segments.splice(countBefore(this.#segments, old[0].first), old.length);
     for (const segment of old) {
-      this.#grown.delete(segment);
+      this.bytes -= segment.size;
+      for (const destination of segment.owed.keys()) this.#unlist(destination, segment);
+      for (const set of [this.#grown, this.settled, this.unexamined]) set.delete(segment);
       this.#removed.push(segment.name);
     }
     if (replacement) {
-      this.#dropSettledShares(replacement);
+      this.add(replacement);
       this.#grown.add(replacement);
     }
     this.changed = true;
   }
 
-  #dropSettledShares({ owed }: Segment): void {
-    for (const [destination, { last }] of owed) {
-      if (last < this.cursor(destination).next) owed.delete(destination);
-    }
+  #listUnder(destination: string, segment: Segment): void {
+    const list = this.#owing.get(destination) ?? [];
+    list.splice(countBefore(list, segment.first), 0, segment);
+    this.#owing.set(destination, list);
+  }
+
+  #unlist(destination: string, segment: Segment): void {
+    const list = this.#owing.get(destination) ?? [];
+    list.splice(countBefore(list, segment.first), 1);
+    if (list.length === 0) this.#owing.delete(destination);
   }
 
   #checkpointsOf(source: string): TrackedMap<unknown> {
@@ -207,9 +297,13 @@ export class Ledger {
     if (cursor.next < this.cursor(destination).next)
       throw new Error(`the cursor of ${destination} moved backwards`);
     this.#cursors.set(destination, cursor);
-    for (const { first, owed } of this.segments) {
-      if (first >= cursor.next) break;
-      if ((owed.get(destination)?.last ?? Infinity) < cursor.next) owed.delete(destination);
+    for (;;) {
+      const segment = this.segmentsOwedTo(destination).at(0);
+      if (!segment || (segment.owed.get(destination) as Share).last >= cursor.next) return;
+      this.#unlist(destination, segment);
+      dropShare(segment, destination);
+      if (segment.owed.size === 0) this.settled.add(segment);
+      this.unexamined.add(segment);
     }
   }
 }

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { makeDurableDirectory, readAll, withFile, writeAll } from '../support/disk.js';
 import { formatSize } from '../support/units.js';
 import { addShare } from './frame.js';
-import { Ledger, newSegment, type Segment } from './ledger.js';
+import { countBefore, Ledger, newSegment, type Segment } from './ledger.js';
 import {
   type Piece,
   PRIVATE_FOLDER,
@@ -17,6 +17,8 @@ import { StateStore, type StoredState } from './state-store.js';
 export class Recovery {
   readonly ledger: Ledger;
   readonly store: StateStore;
+  /** The names of segments that are gone, though they owed records. */
+  readonly missing: string[] = [];
   readonly #scanner = new SegmentScanner();
   readonly #repairs: (() => Promise<void> | void)[] = [];
 
@@ -34,6 +36,11 @@ export class Recovery {
     const { store, snapshots } = stored;
     this.ledger = new Ledger(snapshots[0]?.id ?? randomBytes(6).toString('hex'), snapshots);
     this.store = store;
+  }
+
+  /** Whether the state files are unreadable, so that the ledger holds only what the segments tell. */
+  get isRebuilt(): boolean {
+    return this.stored.snapshots.length === 0 && this.stored.unreadable.length > 0;
   }
 
   /** Leaves the disk so that all that the ledger says survives power loss. */
@@ -65,26 +72,29 @@ export class Recovery {
 
   async #readSegments(): Promise<void> {
     const { ledger, files } = this;
-    const remembered = new Set(ledger.segments);
+    const known = ledger.segments;
+    const remembered = new Set(known);
     const snapshotNext = ledger.next;
     const current = this.#withoutReplaced(await files.list());
-    ledger.segments = [];
+    ledger.reset([]);
     for (const [index, file] of current.entries()) {
-      const parts = [...remembered].filter(
-        ({ first }) => first >= file.first && first < (file.next ?? file.first + 1),
+      const parts = known.slice(
+        countBefore(known, file.first),
+        countBefore(known, file.next ?? file.first + 1),
       );
       for (const part of parts) remembered.delete(part);
       const segment = await this.#describe(file, parts);
       // After a failed write, a new segment takes over from the number that failed.
       const limit = file.next ?? current[index + 1]?.first ?? Infinity;
       const forgotten = parts.length === 0 && file.first < snapshotNext;
-      if (!forgotten) ledger.segments.push(segment);
+      if (!forgotten) ledger.add(segment);
       if (!forgotten && limit > snapshotNext) await this.#replay(segment, file, limit);
       if (!forgotten && segment.size === 0) ledger.replace([segment]);
       if (forgotten || segment.size === 0) this.#repairs.push(() => files.remove(file.name));
     }
     for (const { name, owed } of remembered) {
       if (owed.size === 0) continue;
+      this.missing.push(name);
       this.#repairs.push(() =>
         files.report.say(`${files.path(name)} is missing, with records for ${[...owed.keys()].join(', ')}`),
       );
@@ -108,6 +118,8 @@ export class Recovery {
     const size =
       next === undefined ? parts[0]?.size : (await this.files.disk.stat(this.files.path(name)))?.size;
     const segment = newSegment(name, first, next ?? parts[0]?.next, size);
+    if (parts[0]?.name === name) segment.owedWhenCompacted = parts[0].owedWhenCompacted;
+    if (parts.some(({ purged }) => purged)) segment.purged = true;
     for (const { owed } of parts)
       for (const [destination, share] of owed) addShare(segment.owed, destination, share);
     return segment;

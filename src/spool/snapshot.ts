@@ -10,7 +10,15 @@ export interface Snapshot {
   next: number;
   /** The names of segments that are gone. One of `segments` may have taken the same name since. */
   removed?: string[];
-  segments: { name: string; first: number; next: number; size: number; owed: Entries<Share> }[];
+  segments: {
+    name: string;
+    first: number;
+    next: number;
+    size: number;
+    owedWhenCompacted?: number | undefined;
+    purged?: true | undefined;
+    owed: Entries<Share>;
+  }[];
   received: Entries<Share>;
   turnedAway: Entries<Counts>;
   cursors: Entries<Cursor>;

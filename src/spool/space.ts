@@ -1,6 +1,8 @@
 // How much room the spool has, and the sizes that follow from its limits.
 import { KiB, MiB } from '../support/units.js';
+import { bytesFreedWithout } from './compaction-plan.js';
 import type { Ledger } from './ledger.js';
+import { isRetained, retainableBytes } from './retaining.js';
 import type { SegmentFiles } from './segment-files.js';
 
 export interface SpoolLimits {
@@ -63,6 +65,30 @@ export class Space {
 
   get full(): boolean {
     return this.shortage !== undefined;
+  }
+
+  /** How much retained records must give up, if it is above 0. */
+  get excessBytes(): number {
+    const used = this.usedBytes;
+    const room = Math.min(this.limits.maxSize, used + this.#freeBytes - this.limits.minFree);
+    return used - retainableBytes(Math.max(0, room));
+  }
+
+  /** The part of the segments that only retained records hold, and that they would give up. */
+  get retainedBytes(): number {
+    const { ledger } = this;
+    if (ledger.retaining.length === 0) return 0;
+    const backlogs = ledger.owed.filter((destination) => !isRetained(destination));
+    const others = new Set([...ledger.settled, ...backlogs.flatMap((each) => ledger.segmentsOwedTo(each))]);
+    let bytes = ledger.bytes;
+    for (const segment of others) bytes -= segment.size - bytesFreedWithout(segment);
+    return bytes;
+  }
+
+  /** As `shortage`, but not one that lasts only until retained records have given way. */
+  get lastingShortage(): Space['shortage'] {
+    const { shortage } = this;
+    return shortage === undefined || (shortage !== 'write' && this.retainedBytes > 0) ? undefined : shortage;
   }
 
   /** Near enough to full that space is worth work. */

@@ -10,6 +10,8 @@ import type { FrameBuilder } from './frame-builder.js';
 import { Janitor } from './janitor.js';
 import type { Ledger } from './ledger.js';
 import { Recovery } from './recovery.js';
+import { limitsOf, type RetainingQueues } from './retaining.js';
+import type { Retention } from './retention.js';
 import { SegmentFiles } from './segment-files.js';
 import { Space, type SpoolLimits } from './space.js';
 import { type Priority, Writer } from './writer.js';
@@ -44,10 +46,19 @@ export class Spool {
   }
 
   /** For looking only: it needs no lock, writes nothing, and is not to be closed. */
-  static async inspect(options: SpoolOptions, disk: Disk, report: Reporter): Promise<Spool> {
+  static async inspect(
+    options: SpoolOptions,
+    disk: Disk,
+    report: Reporter,
+    queues: RetainingQueues = {},
+  ): Promise<Spool> {
     const files = new SegmentFiles(disk, options.dir, report);
     const spool = new Spool(options, files, await Recovery.read(files));
     if (spool.ledger.segments.length > 0) await spool.space.measure();
+    if (spool.#retains(queues)) {
+      const { openRetained } = await import('./retained.js');
+      spool.#janitor.retention = (await openRetained(options.dir, queues, { report, disk })).retention;
+    }
     return spool;
   }
 
@@ -83,6 +94,11 @@ export class Spool {
     return this.files.damaged;
   }
 
+  /** Undefined unless some queue retains, or has. */
+  get retention(): Retention | undefined {
+    return this.#janitor.retention;
+  }
+
   get writeFailure(): string | undefined {
     return this.#writer.failure;
   }
@@ -102,6 +118,20 @@ export class Spool {
   /** Resolves when all input appended so far is synced. */
   flush(): Promise<void> {
     return this.append('input', () => {});
+  }
+
+  /** From now on these queues' limits hold. */
+  async retain(queues: RetainingQueues): Promise<void> {
+    if (!this.retention && !this.#retains(queues)) return;
+    const { Retention } = await import('./retention.js');
+    this.#janitor.retention ??= new Retention(this.files, this.ledger);
+    this.#janitor.retention.limits = limitsOf(queues);
+    this.#janitor.schedule(0);
+  }
+
+  /** Resolves when the records are off the disk, apart from those that something else still needs. */
+  purgeRetained(destination: string): Promise<void> {
+    return this.#janitor.purge(destination);
   }
 
   /** Moves a cursor in memory. It is stored shortly, or by `save`. */
@@ -135,6 +165,10 @@ export class Spool {
     await this.#writer.close();
     await this.feeder.close();
     await this.#janitor.close();
+  }
+
+  #retains(queues: RetainingQueues): boolean {
+    return limitsOf(queues).size > 0 || this.ledger.retaining.length > 0;
   }
 
   #noteChange(): void {

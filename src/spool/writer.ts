@@ -1,7 +1,7 @@
 // Group commit. While one frame is written and synced, the next gathers all that arrives meanwhile.
 // Invariant: at most one frame is unsynced, so a crash can tear only the end of the spool.
 import { type DiskFile, writeAll } from '../support/disk.js';
-import { describeError } from '../support/text.js';
+import { describeError, errorCode } from '../support/text.js';
 import { backoffMs, type Deferred, deferred, sleep } from '../support/wait.js';
 import { Frame } from './frame.js';
 import { FrameBuilder } from './frame-builder.js';
@@ -31,12 +31,16 @@ export interface WriterEvents {
 export class Writer {
   /** Why the last write failed, until one succeeds. */
   failure: string | undefined;
+  /** How many writes have failed for lack of space. */
+  failuresForSpace = 0;
   readonly syncs = { count: 0, seconds: 0 };
   readonly #queues: Record<Priority, Commit[]> = { upkeep: [], input: [] };
   readonly #spareBuilders: FrameBuilder[] = [];
   readonly #closing = new AbortController();
   #open: { segment: Segment; file: DiskFile } | undefined;
   #running: Promise<void> | undefined;
+  /** Set while someone waits for the active segment to end after the write that is under way. */
+  #ending: Deferred | undefined;
   #closed = false;
 
   constructor(
@@ -86,8 +90,14 @@ export class Writer {
     return commit.synced.promise;
   }
 
-  /** Ends the active segment. Only for when the writer is idle. */
-  async endSegment(): Promise<void> {
+  /** Ends the active segment. */
+  endSegment(): Promise<void> {
+    if (this.idle) return this.#closeSegment();
+    this.#ending ??= deferred();
+    return this.#ending.promise;
+  }
+
+  async #closeSegment(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
     await open?.file.close().catch(() => {}); // All that counts in it is synced.
@@ -108,6 +118,11 @@ export class Writer {
   async #run(): Promise<void> {
     await undefined; // Lets the appends of this tick share the frame.
     for (let failures = 0; ; ) {
+      if (this.#ending) {
+        await this.#closeSegment();
+        this.#ending.resolve();
+        this.#ending = undefined;
+      }
       const queue = this.upkeepWaits ? this.#queues.upkeep : this.#queues.input;
       const commit = queue.at(0);
       if (!commit) break;
@@ -143,20 +158,21 @@ export class Writer {
     const bytes = builder.seal(this.ledger.next, Date.now());
     const written = await this.#write(bytes).catch(async (error) => {
       this.failure = describeError(error);
+      if (/^(ENOSPC|EDQUOT)$/.test(errorCode(error) ?? '')) this.failuresForSpace++;
       report.sparingly(
         'spool write',
         `cannot write to the spool in ${dir}: ${this.failure}; input waits until it works again`,
       );
       // A sync that failed may have dropped the bytes for good, so the frame is written again in a new file.
       await this.#open?.file.truncate(this.#open.segment.size).catch(() => {});
-      await this.endSegment();
+      await this.#closeSegment();
     });
     if (!written) return false;
     if (this.failure) report.sparingly('spool write again', 'the spool can be written again');
     this.failure = undefined;
-    if (written.size === 0) this.ledger.segments.push(written);
+    if (written.size === 0) this.ledger.add(written);
     this.events.synced(new Frame(bytes, builder.manifest), written, written.size);
-    if (written.size >= this.events.segmentBytes()) await this.endSegment();
+    if (written.size >= this.events.segmentBytes()) await this.#closeSegment();
     return true;
   }
 

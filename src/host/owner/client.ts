@@ -50,8 +50,8 @@ export class SpoolClient {
   async status(): Promise<Requests['status']['item']> {
     const answers = await this.askRunning('status', []);
     if (answers) return soleAnswer(answers);
-    const { spool: options, sources } = this.config;
-    const spool = await Spool.inspect(options, realDisk, this.report);
+    const { spool: options, sources, queues } = this.config;
+    const spool = await Spool.inspect(options, realDisk, this.report, queues);
     return collectStatus({
       dir: options.dir,
       spool,

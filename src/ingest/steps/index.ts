@@ -7,6 +7,7 @@ import { endOfLine } from '../../json/tokens.js';
 import { TIME_FIELDS, TIMES_BESIDE } from '../../record/fields.js';
 import { wordRules } from '../../record/key.js';
 import { KEY_FIELD } from '../../record/key-builder.js';
+import { OWN_TIME_FIELDS } from '../../record/own-time.js';
 import { fillPlaceholders } from '../../record/placeholders.js';
 import type { Records } from '../../record/records.js';
 import { Concealer } from '../concealer.js';
@@ -30,7 +31,7 @@ export const placeSteps = (owner: string, steps: readonly StepOptions[] = []): P
   steps.map((options, index) => ({ place: `${owner}steps[${index}]`, options }));
 
 export interface StepsSettings
-  extends Pick<KeySettings, 'key' | 'source'>,
+  extends Pick<KeySettings, 'key' | 'source' | 'notesTimes'>,
     Pick<StepContext, 'baseDir' | 'levels' | 'redact' | 'mayDrop' | 'advise'> {
   steps: readonly PlacedStep[];
   /** With one, the steps share no work. */
@@ -98,7 +99,7 @@ export class Steps {
         return reader;
       });
       const reveals = redact.length > 0 && stage.parts.some((part) => part.reveals);
-      const keepsKeys = !stage.writes(this.#keyFields);
+      const keepsKeys = !stage.writes([...this.#keyFields, ...(settings.notesTimes ? OWN_TIME_FIELDS : [])]);
       return { stage, redactor: reveals ? new Redactor(redact) : undefined, keepsKeys };
     });
     this.setFile(undefined);

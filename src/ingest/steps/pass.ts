@@ -73,11 +73,12 @@ export class Pass {
   recordsIn(output: Buffer): Records | undefined {
     const { newEnds, acting } = this;
     if (!newEnds) return undefined;
-    const { keyOf } = this.records;
+    const { keyOf, times } = this.records;
     let count = 0;
     for (let index = 0; index < acting.length; index++) {
       if (acting[index] === DROPPED) continue;
       newEnds[count] = newEnds[index];
+      if (times) times[count] = times[index];
       keyOf[count++] = keyOf[index];
     }
     return {

@@ -1,0 +1,243 @@
+// Lets retained records go, oldest first, by moving their cursors. It changes only the ledger, so a reader applies
+// the same limits to its own copy.
+// Invariant: a retained share counts only records at or past the cursor, so a whole segment is passed unread.
+import { RecordFacts } from '../record/facts.js';
+import { errorCode } from '../support/text.js';
+import { formatDuration } from '../support/units.js';
+import { bytesFreedWithout } from './compaction-plan.js';
+import type { Frame, Share } from './frame.js';
+import { type Amount, addCounts, type Ledger, type Segment } from './ledger.js';
+import {
+  isRetained,
+  LET_GO_REASONS,
+  type LetGoReason,
+  type RetainLimits,
+  retainingQueue,
+  type ShareTimes,
+} from './retaining.js';
+import { type SegmentFiles, SegmentScanner } from './segment-files.js';
+
+/** What a queue retains. Times are epoch milliseconds, and null with no records. */
+export interface Extent extends Amount {
+  /** The sequence number below which all has been let go. */
+  cursor: number;
+  /** By the records' own times. */
+  oldest: number | null;
+  newest: number | null;
+  /** When the first was accepted. */
+  acceptedSince: number | null;
+  /** How many records have been let go since the spool was made. */
+  letGo: Record<LetGoReason, number>;
+}
+
+type RetainedShare = Share & { times: ShareTimes };
+
+const shareOf = (segment: Segment, destination: string): RetainedShare =>
+  segment.owed.get(destination) as RetainedShare;
+
+export class Retention {
+  /** By destination. One that is missing here has left the config. */
+  limits: ReadonlyMap<string, RetainLimits> = new Map();
+  readonly #scanner = new SegmentScanner();
+  readonly #facts = new RecordFacts();
+  /** The frame that each cursor is in, so that a segment is not read from its start each time. */
+  readonly #positions = new Map<string, { segment: Segment; offset: number }>();
+
+  constructor(
+    private readonly files: SegmentFiles,
+    readonly ledger: Ledger,
+  ) {
+    this.countMissing();
+  }
+
+  extent(destination: string): Extent {
+    const { ledger } = this;
+    const { next, counts } = ledger.cursor(destination);
+    const times = ledger.segmentsOwedTo(destination).map((segment) => shareOf(segment, destination).times);
+    const least = (values: number[]): number | null =>
+      values.length > 0 ? values.reduce((a, b) => Math.min(a, b)) : null;
+    const newest = least(times.map(({ own }) => -own[1]));
+    return {
+      ...ledger.backlog(destination),
+      cursor: next,
+      oldest: least(times.map(({ own, first }) => first ?? own[0])),
+      newest: newest === null ? null : -newest,
+      acceptedSince: times.at(0)?.accepted[0] ?? null,
+      letGo: Object.fromEntries(LET_GO_REASONS.map((each) => [each, counts[each] ?? 0])) as Extent['letGo'],
+    };
+  }
+
+  /** When the records of a queue that has left the config will be let go. */
+  removalTime(destination: string): number | undefined {
+    return this.ledger.cursor(destination).checkpoints.removeAt as number | undefined;
+  }
+
+  /** Gives queues that have left the config `graceMs` at most to come back, and returns those that have just left. */
+  scheduleRemovals(graceMs: number): string[] {
+    return this.ledger.retaining.filter((destination) => {
+      const before = this.removalTime(destination);
+      const hasLeft = !this.limits.has(destination);
+      const removeAt = hasLeft ? Math.min(before ?? Infinity, Date.now() + graceMs) : undefined;
+      if (removeAt !== before) this.#setRemovalTime(destination, removeAt);
+      return hasLeft && removeAt !== before;
+    });
+  }
+
+  /** Whether some queue holds `slackBytes` more than its size. */
+  exceedsSize(slackBytes: number): boolean {
+    for (const [destination, { size = Infinity }] of this.limits)
+      if (this.ledger.backlog(destination).bytes > size + slackBytes) return true;
+    return false;
+  }
+
+  /** Applies the limits: to the record if `exactly`, or else only to whole segments, which needs no reading. */
+  async trim(exactly: boolean): Promise<void> {
+    const { ledger } = this;
+    const now = Date.now();
+    for (const destination of ledger.retaining) {
+      const limits = this.limits.get(destination);
+      if (!limits && (this.removalTime(destination) ?? Infinity) <= now)
+        this.letAllGo(destination, 'removed');
+      const { for: age = Infinity, size = Infinity } = limits ?? {};
+      while (ledger.segmentsOwedTo(destination).length > 0) {
+        const [segment] = ledger.segmentsOwedTo(destination);
+        const { bytes, times } = shareOf(segment, destination);
+        const excess = ledger.backlog(destination).bytes - size;
+        if (times.accepted[1] <= now - age) this.#pass(destination, segment, 'age');
+        else if (excess >= bytes) this.#pass(destination, segment, 'size');
+        else if (!exactly || (excess <= 0 && times.accepted[0] > now - age)) break;
+        else if (await this.#trimWithin(destination, segment, now - age, excess)) break;
+      }
+    }
+  }
+
+  /**
+   * Lets the oldest go, whichever queue's, until about `bytes` of the disk can be freed. Records whose space a sink
+   * needs anyway go only if they stand before some that free space. Tells whether any went.
+   */
+  giveWay(bytes: number): boolean {
+    const { ledger } = this;
+    let freed = 0;
+    let upTo = 0;
+    for (const segment of ledger.segments) {
+      const gain = bytesFreedWithout(segment);
+      if (gain > 0) upTo = segment.next;
+      freed += gain;
+      if (freed >= bytes) break;
+    }
+    for (const destination of ledger.retaining) {
+      const segments = ledger.segmentsOwedTo(destination).filter(({ first }) => first < upTo);
+      for (const segment of segments) this.#pass(destination, segment, 'room');
+      if (segments.length > 0) this.#reportCutShort(destination);
+    }
+    return freed > 0;
+  }
+
+  letAllGo(destination: string, reason: LetGoReason): void {
+    for (const segment of [...this.ledger.segmentsOwedTo(destination)])
+      this.#pass(destination, segment, reason);
+    if (this.removalTime(destination) !== undefined) this.#setRemovalTime(destination, undefined);
+  }
+
+  /** Counts the records of segments that someone has deleted as let go. */
+  countMissing(): void {
+    const { ledger } = this;
+    for (const destination of ledger.destinations.filter(isRetained)) {
+      const missing = ledger.backlog(destination);
+      for (const segment of ledger.segmentsOwedTo(destination)) {
+        missing.records -= shareOf(segment, destination).records;
+        missing.bytes -= shareOf(segment, destination).bytes;
+      }
+      if (missing.records > 0) this.#advance(destination, 0, missing, 'damaged');
+    }
+  }
+
+  /** Moves the cursor to the first record that is to stay, and tells whether the segment has one. */
+  async #trimWithin(destination: string, segment: Segment, expiry: number, excess: number): Promise<boolean> {
+    const position = this.#positions.get(destination);
+    const start = position?.segment === segment ? position.offset : 0;
+    // The active segment grows while it is read.
+    const { name, size, next } = segment;
+    try {
+      for await (const { frame, offset } of this.files.frames(this.#scanner, { name, size }, start)) {
+        const indexes = indexesFrom(frame, destination, this.ledger.cursor(destination).next);
+        const isExpired = frame.time <= expiry;
+        const passed = { records: 0, bytes: 0 };
+        for (const index of indexes) {
+          if (!isExpired && passed.bytes >= excess) break;
+          passed.records++;
+          passed.bytes += frame.offset(index + 1) - frame.offset(index);
+        }
+        const kept = indexes.at(passed.records);
+        if (passed.records > 0) {
+          const share = shareOf(segment, destination);
+          share.records -= passed.records;
+          share.bytes -= passed.bytes;
+          excess -= passed.bytes;
+          this.ledger.amend(segment, destination, share);
+          const upTo = kept === undefined ? frame.next : frame.sequence(kept);
+          this.#advance(destination, upTo, passed, isExpired ? 'age' : 'size');
+        }
+        if (kept === undefined) continue;
+        this.#noteFirst(destination, segment, frame, kept);
+        this.#positions.set(destination, { segment, offset });
+        return true;
+      }
+    } catch (error) {
+      if (errorCode(error) !== 'ENOENT') throw error;
+      this.files.reportMissing(name);
+    }
+    if (segment.next !== next) return true;
+    if (segment.owed.has(destination)) this.#pass(destination, segment, 'damaged');
+    return false;
+  }
+
+  #noteFirst(destination: string, segment: Segment, frame: Frame, index: number): void {
+    const share = shareOf(segment, destination);
+    const first = this.#facts.read(frame.body, frame.offset(index)).milliseconds() || frame.time;
+    const times: ShareTimes = { ...share.times, accepted: [frame.time, share.times.accepted[1]], first };
+    this.ledger.amend(segment, destination, { ...share, times });
+  }
+
+  #pass(destination: string, segment: Segment, reason: LetGoReason): void {
+    const share = shareOf(segment, destination);
+    this.#advance(destination, share.last + 1, share, reason);
+  }
+
+  #advance(destination: string, upTo: number, { records, bytes }: Amount, reason: LetGoReason): void {
+    const before = this.ledger.cursor(destination);
+    const cursor = {
+      ...before,
+      next: Math.max(before.next, upTo),
+      records: before.records + records,
+      bytes: before.bytes + bytes,
+      counts: addCounts(before.counts, { [reason]: records }),
+    };
+    this.ledger.apply({ destination, cursor });
+  }
+
+  #setRemovalTime(destination: string, removeAt: number | undefined): void {
+    const checkpoints = removeAt === undefined ? {} : { removeAt };
+    this.ledger.apply({ destination, cursor: { ...this.ledger.cursor(destination), checkpoints } });
+  }
+
+  #reportCutShort(destination: string): void {
+    if (!this.limits.has(destination)) return;
+    const [oldest] = this.ledger.segmentsOwedTo(destination);
+    const age = oldest && Math.max(0, Date.now() - shareOf(oldest, destination).times.accepted[0]);
+    this.files.report.once(
+      `room ${destination}`,
+      `queue ${retainingQueue(destination)} retains less than it asks for (${oldest ? `the last ${formatDuration(age)}` : 'nothing for now'}), since the spool needs the room; raise spool.maxSize, or free some of the disk`,
+    );
+  }
+}
+
+const NONE = new Uint32Array(0);
+
+/** A destination's records in a frame, from a sequence number on. */
+export function indexesFrom(frame: Frame, destination: string, from: number): Uint32Array {
+  const indexes = (from < frame.next && frame.indexesFor(destination)) || NONE;
+  if (from <= frame.first) return indexes;
+  const start = indexes.findIndex((index) => frame.sequence(index) >= from);
+  return start < 0 ? NONE : indexes.subarray(start);
+}

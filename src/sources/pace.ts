@@ -11,9 +11,12 @@ const SILENCE_MS = 2 * MAX_INTERVAL_MS;
 /** A larger round would save little more, and take more memory. */
 const ROUND_BYTES = 768 * KiB;
 
-/** The next multiple of the interval. A timer may fire a little early, and its own time must not come up again. */
-export const nextOnGrid = (intervalMs: number, now = performance.now()): number =>
-  (Math.floor((now + 1) / intervalMs) + 1) * intervalMs;
+/** A timer may fire this much before its time. Waiting out the rest would cost another wake-up. */
+export const EARLY_MS = 1;
+
+/** The next multiple of the interval. That of a timer which has fired early does not come up again. */
+const nextOnGrid = (intervalMs: number, now: number): number =>
+  (Math.floor((now + EARLY_MS) / intervalMs) + 1) * intervalMs;
 
 export class Pace {
   /** When the next round is due, by `performance.now`. Input that comes after that is taken at once. */

@@ -4,6 +4,7 @@ import { describeError } from '../../support/text.js';
 import { formatCount, MiB } from '../../support/units.js';
 import { Notifier, within } from '../../support/wait.js';
 import { UNFINISHED_TEXT_MS } from '../framing/line.js';
+import { EARLY_MS } from '../pace.js';
 import type { Source, SourceContext } from '../source.js';
 import { realPath } from './entry.js';
 import type { KnownFile } from './known-files.js';
@@ -105,6 +106,7 @@ class Follower implements Source {
     this.#isStopping = true;
     this.#wakeUp.notify();
     await this.#running;
+    this.#poller?.stop();
     this.#watcher.watchOnly(new Set());
     await this.logs.scan();
     await this.#lastRound();
@@ -177,6 +179,7 @@ class Follower implements Source {
   /** Goes back to watching. A new watch asks for a scan, which finds what came in between. */
   #stopPolling(): void {
     if (!this.#poller) return;
+    this.#poller.stop();
     this.#poller = undefined;
     this.#watcher.watchOnly(this.#folders);
   }
@@ -209,10 +212,10 @@ class Follower implements Source {
       if (performance.now() >= this.#settleAt) this.#revisit();
       // No round ends while the spool is full, yet new files must be seen and opened before they are deleted.
       if (this.context.full || this.#poller?.isSpent) this.#stopPolling();
-      const now = performance.now();
+      const now = performance.now() + EARLY_MS;
       if (now >= this.#pollAt) {
-        const hasBegunRound = this.#poller?.poll(this.#byPath);
-        if (hasBegunRound && this.#due.size === 0) this.#endRound();
+        this.#poller?.beginRound(this.#byPath);
+        if (this.#due.size === 0) this.#endRound();
       } else if (now >= this.#readAt) {
         const [file] = this.#due;
         await this.#turn(file);
@@ -221,7 +224,7 @@ class Follower implements Source {
   }
 
   get #pollAt(): number {
-    return this.#poller?.pollAt ?? Infinity;
+    return this.#poller?.roundAt ?? Infinity;
   }
 
   get #readAt(): number {
@@ -328,7 +331,7 @@ class Follower implements Source {
   }
 
   #shouldPause(): boolean {
-    if (this.#isStopping || this.context.full || this.#due.size > 0) return true;
+    if (this.#isStopping || this.context.full || this.#due.size > 0 || this.#poller?.isSpent) return true;
     return performance.now() >= Math.min(this.#scanAt, this.#pollAt);
   }
 }

@@ -1,6 +1,6 @@
 // Stands in for the watcher under a steady flow. Each write to a watched file wakes the process, where
 // looking at every file once a round costs the same however often they are written.
-import { nextOnGrid } from '../pace.js';
+import { statSync } from 'node:fs';
 import { entryAt } from './entry.js';
 import type { KnownFile } from './known-files.js';
 import type { WatchListener } from './watcher.js';
@@ -21,21 +21,17 @@ export class Poller {
   readonly #endsAt = performance.now() + POLL_FOR_MS;
   /** When each folder last changed. */
   readonly #folders = new Map<string, number | undefined>();
-  #foldersAt = nextOnGrid(FOLDERS_EVERY_MS);
+  /** Most looks find nothing, so they have a timer of their own and leave the follower's loop asleep. */
+  readonly #timer = setInterval(() => this.#lookAtFolders(), FOLDERS_EVERY_MS);
   /** When the files were looked at, until the round that this began is over. */
   #roundBeganAt: number | undefined;
 
   constructor(
     private readonly listener: WatchListener,
     folders: Iterable<string>,
-    private roundAt: number,
+    public roundAt: number,
   ) {
     for (const folder of folders) this.#folders.set(folder, changeTime(folder));
-  }
-
-  /** When `poll` has something to do. */
-  get pollAt(): number {
-    return Math.min(this.#foldersAt, this.roundAt);
   }
 
   /** Whether the watcher should take over. */
@@ -49,12 +45,10 @@ export class Poller {
     this.#roundBeganAt = undefined;
   }
 
-  /** Tells the listener what a watcher would have, and returns whether a round has begun. */
-  poll(files: ReadonlyMap<string, KnownFile>): boolean {
-    this.#foldersAt = nextOnGrid(FOLDERS_EVERY_MS);
-    for (const [folder, changedMs] of this.#folders)
-      if (changeTime(folder) !== changedMs) this.listener.renamed();
-    if (performance.now() < this.roundAt) return false;
+  /** Tells the listener what a watcher would have. */
+  beginRound(files: ReadonlyMap<string, KnownFile>): void {
+    this.#timer.refresh();
+    this.#lookAtFolders();
     this.roundAt = Infinity;
     this.#roundBeganAt = performance.now();
     try {
@@ -66,14 +60,22 @@ export class Poller {
     } catch {
       this.listener.renamed(); // The scan says what cannot be read.
     }
-    return true;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  #lookAtFolders(): void {
+    for (const [folder, changedMs] of this.#folders)
+      if (changeTime(folder) !== changedMs) this.listener.renamed();
   }
 }
 
 /** Undefined for a folder that is gone or closed to us. */
 function changeTime(folder: string): number | undefined {
   try {
-    return entryAt(folder)?.changedMs;
+    return statSync(folder).ctimeMs;
   } catch {
     return undefined;
   }

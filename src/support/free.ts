@@ -1,0 +1,14 @@
+// Node gives each read of a stream new memory, and V8 lets some 30 MiB of it pile up before it collects any.
+
+let nowhere: MessagePort | undefined;
+
+/** Gives back the memory of a chunk that nothing will read again. A view of a larger buffer is left alone. */
+export function free({ buffer, length }: Buffer): void {
+  if (length !== buffer.byteLength) return;
+  if (!nowhere) {
+    nowhere = new MessageChannel().port1;
+    nowhere.close();
+  }
+  // What is transferred to a closed port is dropped. `ArrayBuffer#transfer` would say it better, but needs Node 21.
+  nowhere.postMessage(undefined, [buffer as ArrayBuffer]);
+}

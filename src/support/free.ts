@@ -1,6 +1,6 @@
 // Node gives each read of a stream new memory, and V8 lets some 30 MiB of it pile up before it collects any.
 
-let nowhere: MessagePort | undefined;
+let nowhere: InstanceType<typeof MessageChannel>['port1'] | undefined;
 
 /** Gives back the memory of a chunk that nothing will read again. A view of a larger buffer is left alone. */
 export function free({ buffer, length }: Buffer): void {
@@ -11,4 +11,11 @@ export function free({ buffer, length }: Buffer): void {
   }
   // What is transferred to a closed port is dropped. `ArrayBuffer#transfer` would say it better, but needs Node 21.
   nowhere.postMessage(undefined, [buffer as ArrayBuffer]);
+}
+
+/** Copies a chunk into `target` and frees it. Gives its length. */
+export function move(chunk: Buffer, target: Buffer, at: number): number {
+  const length = chunk.copy(target, at);
+  free(chunk);
+  return length;
 }

@@ -4,7 +4,7 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, statfsSync, unlinkSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { free } from '../../support/free.js';
+import { move } from '../../support/free.js';
 import { KiB, MiB } from '../../support/units.js';
 
 const MAX_IN_MEMORY_BYTES = 4 * MiB;
@@ -38,9 +38,7 @@ export class ReadAhead {
   take(chunk: KeptChunk, target: Buffer, at: number): number {
     if (Buffer.isBuffer(chunk)) {
       this.bytes -= chunk.length;
-      const length = chunk.copy(target, at);
-      free(chunk);
-      return length;
+      return move(chunk, target, at);
     }
     try {
       return readSync(chunk.fd, target, at, chunk.length, chunk.slot * SLOT_BYTES);

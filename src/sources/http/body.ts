@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable, Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { free, move } from '../../support/free.js';
 import { describeError } from '../../support/text.js';
 import { formatSize, KiB, MiB } from '../../support/units.js';
 import { type Holder, LARGE_HOLDERS_BYTES, type MemoryBudget } from '../budgets/memory.js';
@@ -45,6 +46,7 @@ let spare: WeakRef<ArrayBufferLike> | undefined;
 
 export class Body implements Holder {
   #large: Buffer | undefined;
+  #small: Buffer | undefined;
   #isWaiting = false;
 
   constructor(
@@ -87,7 +89,8 @@ export class Body implements Holder {
 
   release(): void {
     if (this.#large) spare = new WeakRef(this.#large.buffer);
-    this.#large = undefined;
+    if (this.#small) free(this.#small);
+    this.#large = this.#small = undefined;
     this.memory.release(this);
   }
 
@@ -101,9 +104,12 @@ export class Body implements Holder {
       await this.#hold(size + overhead + chunks.push(chunk) * CHUNK_OVERHEAD_BYTES);
       if (size <= LARGE_HOLDERS_BYTES) continue;
       this.#large ??= takeLarge(maxBody);
-      for (const each of chunks.splice(0)) copied += each.copy(this.#large, copied);
+      for (const each of chunks.splice(0)) copied += move(each, this.#large, copied);
     }
-    return this.#large?.subarray(0, size) ?? (chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, size));
+    if (this.#large) return this.#large.subarray(0, size);
+    this.#small = Buffer.allocUnsafe(size);
+    for (const each of chunks) copied += move(each, this.#small, copied);
+    return this.#small;
   }
 
   async #hold(bytes: number): Promise<void> {

@@ -12,6 +12,7 @@ const LAYERS = [
   ['src/admin'],
   ['src/host'],
   ['src/pipeline'],
+  ['src/search'],
   ['src/config'],
   ['sinks', 'src/sources'],
   ['src/delivery'],

@@ -12,6 +12,8 @@ export class UsageError extends Error {}
 const ERASE_LINE = '\r\x1b[K';
 let hasPassingLine = false;
 
+export const canShowPassingLine = (): boolean => process.stderr.isTTY && process.env.TERM !== 'dumb';
+
 /** Shows a line on the terminal until the next one, or a message, takes its place. */
 export function showPassingLine(line: string): void {
   if (line || hasPassingLine)
@@ -31,9 +33,14 @@ function endOnClosedPipe(error: Error): void {
 }
 
 /** Ends the command if its reader has gone, as `head` does. */
-export function write(output: string | Buffer): void {
+export function write(output: string | Buffer, onTaken?: (error?: Error | null) => void): void {
   if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', endOnClosedPipe);
-  process.stdout.write(output);
+  process.stdout.write(output, onTaken);
+}
+
+/** Resolves once the reader has taken `output`, whose memory may then be used again. */
+export function writeAll(output: string | Buffer): Promise<void> {
+  return new Promise((resolve) => write(output, (error) => error || resolve()));
 }
 
 export const print = (...lines: string[]): void =>

@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { printable } from '../support/text.js';
 import { parseDuration } from '../support/units.js';
 import { write } from './output.js';
+import { repeated, withFilters, withSources } from './query-options.js';
 
 const examples = (...lines: string[]): string =>
   `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
@@ -11,6 +12,11 @@ const examples = (...lines: string[]): string =>
 const EXIT_STATUSES = `
 Exit status:
   0 done, 1 failed, 2 bad usage or config, 75 a run ended with records left in the spool`;
+
+const CONDITIONS = `
+Conditions:
+  a=1  a!=1  a>1  a>=1  a<1  a<=1  a^=prefix  a*=part  a~regex  a!~regex
+  a (it exists)  !a (it does not)  { any: [{ a: 1 }, { b: 2 }] } (as in a config)`;
 
 /** It gets the command's arguments, then its options with the program's. A number that it gives is the exit status. */
 type Action = (...args: never[]) => Promise<unknown>;
@@ -135,17 +141,34 @@ program
   .option('-w, --watch', 'show it anew each second, with rates')
   .action(lazily(async () => (await import('./status.js')).status));
 
-program
-  .command('tail')
+const withOutput = (command: Command): Command =>
+  command
+    .option('--json', 'print the records as they are, a line each')
+    .option('--include-key', 'as --json, with logKey added to each record');
+
+withOutput(withFilters(program.command('tail')))
   .description("show the running pipeline's records as they arrive")
-  .argument('[pattern...]', 'key patterns, in quotes: * is one word, # is zero or more', ['#'])
-  .option('--json', 'print the records as they are, a line each')
-  .option('--include-key', 'as --json, with logKey added to each record')
   .addHelpText(
     'after',
-    examples("topiclog tail '*.error.*' '*.fatal.*'", "topiclog tail 'core.#' --json | jq .msg"),
+    examples(
+      "topiclog tail '*.error.*' '*.fatal.*'",
+      'topiclog tail --where req.id=r7',
+      "topiclog tail 'core.#' --json | jq .msg",
+    ),
   )
   .action(lazily(async () => (await import('./tail.js')).tail));
+
+withOutput(withSources(withFilters(program.command('search'))))
+  .description('find or count retained records, or those of files, oldest first')
+  .option('--count-by <field>', 'count the matches by this field, by level or by key; repeatable', repeated)
+  .addHelpText(
+    'after',
+    `${examples(
+      "topiclog search '*.error.*' --since 2h --where 'status>=500' --grep timeout",
+      "topiclog search --file 'logs/*.gz' --count-by system --json",
+    )}\n${CONDITIONS}`,
+  )
+  .action(lazily(async () => (await import('./search.js')).search));
 
 const SINK = 'a sink, as queue/sink';
 

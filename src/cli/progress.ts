@@ -7,7 +7,7 @@ import type { Config, SinkConfig } from '../config/schema.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import type { SinkStatus, Status } from '../pipeline/status.js';
 import { formatCount, formatDuration, formatSize } from '../support/units.js';
-import { showPassingLine, table } from './output.js';
+import { canShowPassingLine, showPassingLine, table } from './output.js';
 
 const REDRAW_MS = 250;
 /** A shorter run is over before anyone wonders. */
@@ -24,7 +24,7 @@ const reachesScreen = (stream?: string): boolean =>
 
 /** Returns the function that ends it. */
 export function showProgress(pipeline: Pipeline): () => void {
-  if (!process.stderr.isTTY || process.env.TERM === 'dumb') return () => {};
+  if (!canShowPassingLine()) return () => {};
   const onScreen = sinksOf(pipeline.config)
     .filter(({ sink }) => reachesScreen(sinkType(sink).stream?.(sink)))
     .map(({ id }) => id);

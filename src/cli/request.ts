@@ -28,7 +28,7 @@ async function answersTo(
     return answers;
   }
   if (name === 'status') return [await client.status()];
-  if (name !== 'tail') return client.stream(name, ...(args as []));
+  if (name !== 'tail' && name !== 'tailMatching') return client.stream(name, ...(args as []));
   const answers = await client.askRunning(name, args);
   if (!answers) throw new Error('nothing is running on this config; start "topiclog run" first');
   return answers;

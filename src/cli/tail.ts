@@ -1,34 +1,34 @@
-import type { Entries, Vocabulary } from '../../sinks/common/entries.js';
-import { createPrinter } from '../../sinks/console/printer.js';
+import type { Entries } from '../../sinks/common/entries.js';
+import type { Config } from '../config/schema.js';
 import { OwnerGoneError } from '../host/owner/control-client.js';
-import { setFields } from '../json/editor.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
 import { formatCount, MiB } from '../support/units.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
-import { endOnInterrupt, readerReady, report, write } from './output.js';
+import { endOnInterrupt, report } from './output.js';
+import { type PrintOptions, recordPrinter } from './printing.js';
+import { queryOf, warnOf } from './query.js';
+import type { FilterOptions } from './query-options.js';
 import { request } from './request.js';
 
 /** What the pipeline holds for us before it skips records. */
 const MAX_HELD_BYTES = MiB;
 
-function vocabularyOf(options: ConfigOption): Vocabulary {
+function configIfValid(options: ConfigOption): Config | undefined {
   try {
-    const { key, levels } = configOrStarter(options);
-    return { keyWords: keyWordNames(key), levels };
+    return configOrStarter(options);
   } catch {
     // The request tells of a config that does not load, and may work without it.
-    return { keyWords: keyWordNames({}), levels: {} };
+    return undefined;
   }
 }
 
-function toEntries(sightings: Sighting[], includeKey: boolean): Entries {
+function toEntries(sightings: Sighting[]): Entries {
   const offsets = [0];
-  const lines = sightings.map(({ key, line }, index) => {
+  const lines = sightings.map(({ line }, index) => {
     const record = Buffer.from(`${line}\n`);
-    const shown = includeKey ? setFields(record, { logKey: key }) : record;
-    offsets.push(offsets[index] + shown.length);
-    return shown;
+    offsets.push(offsets[index] + record.length);
+    return record;
   });
   const now = Date.now();
   return {
@@ -41,24 +41,24 @@ function toEntries(sightings: Sighting[], includeKey: boolean): Entries {
 }
 
 export async function tail(
-  patterns: string[],
-  options: ConfigOption & { json?: boolean; includeKey?: boolean },
+  args: string[],
+  options: ConfigOption & FilterOptions & PrintOptions,
 ): Promise<void> {
   endOnInterrupt();
-  const { json, includeKey = false } = options;
-  const terminal = process.stdout.isTTY === true;
-  const printer = createPrinter({
-    ...vocabularyOf(options),
-    format: json || includeKey ? 'json' : 'pretty',
-    terminal,
-  });
+  const query = queryOf(args, options);
+  const { patterns, where, grep, since, until } = query;
+  const config = configIfValid(options);
+  if (config) warnOf(query, config);
+  const print = recordPrinter(options, { keyWords: keyWordNames(config?.key ?? {}), levels: config?.levels });
+  const answers =
+    (where ?? grep ?? since ?? until) === undefined
+      ? request(options, 'tail', patterns, MAX_HELD_BYTES)
+      : request(options, 'tailMatching', query, MAX_HELD_BYTES);
   try {
-    for await (const { records, skipped } of request(options, 'tail', patterns, MAX_HELD_BYTES)) {
+    for await (const { records, skipped } of answers) {
       report.once('bound', `showing new records that match ${patterns.join(' or ')}`);
-      // The printer's buffer is used again, and a write may still be reading it.
-      write(Buffer.from(printer(toEntries(records, includeKey))));
+      if (!(await print(toEntries(records)))) return;
       if (skipped > 0) report.say(`skipped ${formatCount(skipped, 'record')} that came too fast to show`);
-      await readerReady();
     }
   } catch (error) {
     if (!(error instanceof OwnerGoneError)) throw error;

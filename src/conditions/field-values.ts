@@ -37,7 +37,11 @@ export class FieldValues implements Span {
 
   readonly #levelNames = new ByteCache<string>();
 
-  constructor(private readonly fieldCount: number) {}
+  /** `patienceMs` is how long a regular expression may take on one batch, if not as long as usual. */
+  constructor(
+    private readonly fieldCount: number,
+    readonly patienceMs?: number,
+  ) {}
 
   get levels(): Levels {
     return this.records.levels;

@@ -36,10 +36,11 @@ export function matchesTest(
     if (answered !== records) {
       answered = records;
       answers = new Uint8Array(records.count);
-      limit.forEach(records.count, (each) => {
+      const answer = (each: number): void => {
         values.index = each;
         answers[each] = matches(values) ? YES : NO;
-      });
+      };
+      limit.forEach(records.count, answer, values.patienceMs);
       values.index = index;
     }
     if (answers[index] !== UNDECIDED) return answers[index] === YES;

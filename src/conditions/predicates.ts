@@ -12,6 +12,7 @@ export type Predicate = (values: FieldValues) => boolean;
 /** A lower number is one of syslog's, which count downwards. */
 const FIRST_RANK = 8;
 const MAX_ANSWERS = 1000;
+const INTEGER = /^-?\d+$/;
 
 /** Each takes the sign of value − operand. NaN, for two that have no order, passes none. */
 const ORDERS: Readonly<Record<string, (sign: number) => boolean>> = {
@@ -103,6 +104,8 @@ function valueTest({ operator, operand }: FieldTest): Predicate {
       };
     default: {
       const inOrder = ORDERS[operator];
+      if (INTEGER.test(text) && !Number.isSafeInteger(number))
+        return (values) => inOrder(values.number() - number || compareIntegers(values, text));
       if (!Number.isNaN(number)) return (values) => inOrder(values.number() - number);
       return (values) => values.isString && inOrder(compareText(values.text(), text));
     }
@@ -153,5 +156,11 @@ function standsAt(wanted: Buffer, { bytes, end }: FieldValues, at: number): bool
 
 const hasElement = (elements: Operand[], text: string): boolean =>
   elements.some((element) => typeof element !== 'object' && String(element) === text);
+
+/** For integers that are too large for a double to tell apart. */
+function compareIntegers(values: FieldValues, operand: string): number {
+  const text = values.text();
+  return INTEGER.test(text) ? Number(BigInt(text) - BigInt(operand)) : values.number() - Number(operand);
+}
 
 const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);

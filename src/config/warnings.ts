@@ -3,7 +3,7 @@
 import { accessSync, constants } from 'node:fs';
 import { resolve } from 'node:path';
 import { writesTo } from '../../sinks/disk/paths.js';
-import { parseWhere, testsIn } from '../conditions/where.js';
+import { type Condition, parseWhere, testsIn } from '../conditions/where.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
 import { stepsIn } from '../ingest/steps/preload.js';
 import { keyWordNames, wordRules } from '../record/key.js';
@@ -112,7 +112,6 @@ function bindingFault(binding: string, shapes: string[][], levels: Levels): stri
 
 /** No error, since a pino logger brings level names of its own. */
 function* unrankedLevels(config: Config): Generator<Problem> {
-  const levels = levelsOf(config);
   const conditions = [
     ...Object.entries(config.queues).map(([name, { where }]) => ({ path: ['queues', name, 'where'], where })),
     ...stepsIn(config).flatMap(({ path, step }) =>
@@ -120,13 +119,24 @@ function* unrankedLevels(config: Config): Generator<Problem> {
     ),
   ];
   for (const { path, where } of conditions) {
-    for (const { field, operator, operand } of where ? testsIn(parseWhere(where, () => {})) : []) {
-      if (field !== 'level' || !/^(gt|lt)e?$/.test(operator) || typeof operand !== 'string') continue;
-      const level = levels.name(operand);
-      if (level === undefined || levels.rank(level) !== undefined) continue;
-      const message = `no record passes "${operator}" on an ${unknownName('level', operand, levels.names)}`;
+    for (const message of where
+      ? unrankedIn(
+          parseWhere(where, () => {}),
+          config,
+        )
+      : [])
       yield { path, message };
-    }
+  }
+}
+
+/** Tells of each comparison with a level that has no place among the config's. */
+export function* unrankedIn(condition: Condition, config: Config): Generator<string> {
+  const levels = levelsOf(config);
+  for (const { field, operator, operand } of testsIn(condition)) {
+    if (field !== 'level' || !/^(gt|lt)e?$/.test(operator) || typeof operand !== 'string') continue;
+    const level = levels.name(operand);
+    if (level === undefined || levels.rank(level) !== undefined) continue;
+    yield `no record passes "${operator}" on an ${unknownName('level', operand, levels.names)}`;
   }
 }
 

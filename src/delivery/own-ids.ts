@@ -7,18 +7,15 @@ const ID_JSON = /^"([\w.:-]{1,128})"$/;
 
 let finder: FieldFinder | undefined;
 
-export function withOwnIds(batch: RecordBatch): RecordBatch {
-  if (!batch.bytes.includes('"logId"')) return batch;
-  const ids: (string | undefined)[] = [];
+/** The `logId` of the record that starts at `start`, if it has one that can be used. */
+export function ownIdIn(bytes: Buffer, start: number): string | undefined {
   finder ??= new FieldFinder(['logId']);
   const field = finder.field('logId');
-  for (let index = 0; index < batch.count; index++) {
-    finder.scan(batch.bytes, batch.offset(index));
-    ids.push(
-      finder.has(field)
-        ? ID_JSON.exec(batch.bytes.toString('latin1', field.start, field.end))?.[1]
-        : undefined,
-    );
-  }
-  return batch.withIds(ids);
+  finder.scan(bytes, start);
+  return finder.has(field) ? ID_JSON.exec(bytes.toString('latin1', field.start, field.end))?.[1] : undefined;
+}
+
+export function withOwnIds(batch: RecordBatch): RecordBatch {
+  if (!batch.bytes.includes('"logId"')) return batch;
+  return batch.withIds(batch.indexes.map((index) => ownIdIn(batch.bytes, batch.offset(index))));
 }

@@ -11,7 +11,7 @@ const CUT_OFF = /(?:[^\s",;]{1,256}|\d[\d .-]{0,24})$/;
 const MAX_CUT_OFF = 256;
 
 /** With them, the fields that a `rename` would have moved there. */
-function hiddenPaths(redact: readonly string[], steps: readonly StepOptions[]): string[] {
+export function hiddenPaths(redact: readonly string[], steps: readonly StepOptions[]): string[] {
   const paths = new Set(redact);
   for (const { remove = [], rename = {} } of steps.toReversed()) {
     for (const path of remove) paths.add(path);

@@ -18,6 +18,9 @@ export interface Sightings {
   skipped: number;
 }
 
+/** Gives the indexes of the records that are wanted. */
+type Filter = (records: Records) => Uint32Array;
+
 function sightingAt({ bytes, ends, keys, keyOf }: Records, index: number): Sighting {
   return { key: keys[keyOf[index]], line: bytes.toString('utf8', ends[index - 1] ?? 0, ends[index] - 1) };
 }
@@ -28,6 +31,8 @@ export class Subscription implements AsyncIterable<Sightings> {
   #held: Sightings = { records: [], skipped: 0 };
   #heldBytes = 0;
   #closed = false;
+  #filter: Filter | undefined;
+  #failure: unknown;
 
   constructor(
     patterns: readonly string[],
@@ -39,23 +44,41 @@ export class Subscription implements AsyncIterable<Sightings> {
     for (const pattern of patterns) this.#exchange.bind(pattern, true);
   }
 
+  /** Records that `filter` leaves out take no room. If it throws, so does the iteration, after what is held. */
+  filteredBy(filter: Filter): this {
+    this.#filter = filter;
+    return this;
+  }
+
   offer(records: Records): void {
     const wanted = records.keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
-    if (this.latest === undefined) this.#keepFirst(records, wanted);
+    if (this.#filter) this.#keepMatches(records, this.#filter);
+    else if (this.latest === undefined) this.#keepFirst(records, wanted);
     else this.#keepLatest(records, wanted, this.latest);
     this.#arrived.notify();
   }
 
   #keepFirst(records: Records, wanted: boolean[]): void {
-    const { count, ends, keyOf } = records;
-    let index = 0;
-    for (; index < count && this.#heldBytes < this.maxBytes; index++) {
-      if (!wanted[keyOf[index]]) continue;
-      this.#held.records.push(sightingAt(records, index));
-      this.#heldBytes += ends[index] - (ends[index - 1] ?? 0);
+    for (let index = 0; index < records.count; index++)
+      if (wanted[records.keyOf[index]]) this.#keep(records, index);
+  }
+
+  #keepMatches(records: Records, filter: Filter): void {
+    try {
+      for (const index of filter(records)) this.#keep(records, index);
+    } catch (error) {
+      this.#failure = error;
+      this.close();
     }
-    for (; index < count; index++) if (wanted[keyOf[index]]) this.#held.skipped++;
+  }
+
+  #keep(records: Records, index: number): void {
+    if (this.#heldBytes >= this.maxBytes) this.#held.skipped++;
+    else {
+      this.#held.records.push(sightingAt(records, index));
+      this.#heldBytes += records.ends[index] - (records.ends[index - 1] ?? 0);
+    }
   }
 
   /** Reads the batch from its end, so that no text is made of a record that has no room. */
@@ -91,11 +114,12 @@ export class Subscription implements AsyncIterable<Sightings> {
       for (;;) {
         await this.#arrived.until(() => this.#closed || this.#held.records.length > 0);
         const held = this.#held;
-        if (held.records.length === 0) return;
+        if (held.records.length === 0) break;
         this.#held = { records: [], skipped: 0 };
         this.#heldBytes = 0;
         yield held;
       }
+      if (this.#failure) throw this.#failure;
     } finally {
       this.close();
     }

@@ -61,10 +61,10 @@ export class TimeLimit {
    * Calls `visit` for each index below `count`, and tells how many it gave up on. A visit can be cut off at any
    * point and started again, so it must have no effect but to store its result, as its last step.
    */
-  forEach(count: number, visit: (index: number) => void): number {
+  forEach(count: number, visit: (index: number) => void, batchMs = BATCH_MS): number {
     if (count === 0 || performance.now() < this.#suspendedUntil) return count;
     let [index, skipped, spentMs] = [0, 0, 0];
-    while (index < count && spentMs < BATCH_MS) {
+    while (index < count && spentMs < batchMs) {
       const [first, startMs] = [index, cpuMs()];
       try {
         interruptAfter(ITEM_MS, () => {

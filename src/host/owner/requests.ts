@@ -1,7 +1,8 @@
 // The requests that a spool's owner answers, and the one place where each is carried out.
 import type { Pipeline } from '../../pipeline/pipeline.js';
 import type { Status } from '../../pipeline/status.js';
-import type { Sightings } from '../../pipeline/subscription.js';
+import type { Sightings, Subscription } from '../../pipeline/subscription.js';
+import type { Query } from '../../search/query.js';
 import { sleep } from '../../support/wait.js';
 import type { Announcements } from './announcements.js';
 import type { AdminInfo, OwnerInfo } from './owner-info.js';
@@ -17,6 +18,17 @@ interface Owner {
 
 /** A tail's reader is served at most this often, which bounds what a busy one costs the pipeline. */
 const TAIL_PAUSE_MS = 20;
+
+/** The first answer is empty, and says that the temporary queue is bound. */
+async function* follow(subscription: Subscription, signal?: AbortSignal): AsyncGenerator<Sightings> {
+  if (signal?.aborted) subscription.close();
+  signal?.addEventListener('abort', () => subscription.close());
+  yield { records: [], skipped: 0 };
+  for await (const sightings of subscription) {
+    yield sightings;
+    await sleep(TAIL_PAUSE_MS);
+  }
+}
 
 /** Each handler answers once, or with a stream. `signal` aborts when the client has left. */
 const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
@@ -34,16 +46,14 @@ const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
   ping: (): boolean => true,
   /** Asks an app that owns the spool to release it. */
   stepDown: (): boolean => owner.stepDown(),
-  /** The first answer is empty, and says that the temporary queue is bound. */
   async *tail(patterns: string[], maxBytes: number, announcement?: string | null): AsyncGenerator<Sightings> {
     const bound = announcement ? owner.announcements.claim(announcement) : undefined;
     const subscription = bound ?? owner.pipeline.subscribe(patterns, maxBytes);
-    signal?.addEventListener('abort', () => subscription.close());
-    yield { records: [], skipped: 0 };
-    for await (const sightings of subscription) {
-      yield sightings;
-      await sleep(TAIL_PAUSE_MS);
-    }
+    yield* follow(subscription, signal);
+  },
+  async *tailMatching(query: Query, maxBytes: number): AsyncGenerator<Sightings> {
+    const filter = (await import('../../search/live.js')).liveFilter(query, owner.pipeline.config);
+    yield* follow(owner.pipeline.subscribe(query.patterns, maxBytes).filteredBy(filter), signal);
   },
 });
 

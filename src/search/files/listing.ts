@@ -1,0 +1,62 @@
+// Which files a search reads, and in what order.
+import { existsSync, statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { Entry } from '../../sources/file/entry.js';
+import { Paths } from '../../sources/file/paths.js';
+import { originalsOf, sortedByName, withoutGzip } from '../../sources/file/rotation/names.js';
+import { merged, seriesInOrder } from '../../sources/file/rotation/order.js';
+
+export const STDIN = '-';
+
+export const isStream = (path: string): boolean =>
+  path === STDIN || path === '/dev/stdin' || (existsSync(path) && statSync(path).isFIFO());
+
+/** From the current folder, if it lies below that. */
+export const shortName = (path: string): string =>
+  relative('.', path).startsWith('..') ? path : relative('.', path);
+
+/** Each file once, and for what cannot be read, why. */
+export function listFiles(paths: readonly string[]): { files: Entry[]; problems: string[] } {
+  const { files, missing, unmatched, problems } = new Paths(
+    { paths: [...paths], exclude: [] },
+    resolve(),
+    () => false,
+  ).list();
+  return {
+    files: [...new Map([...files.values()].map((entry) => [entry.inode, entry])).values()],
+    problems: [
+      ...missing.map((path) => `cannot read ${shortName(path)}: there is no such file`),
+      ...unmatched.map((glob) => `no file matches ${shortName(glob)}`),
+      ...Array.from(problems, ([path, problem]) => `cannot read ${shortName(path)}: ${problem}`),
+    ],
+  };
+}
+
+/** Each log's rotated files by what their names say, and different logs by when they were last written. */
+function byNames(files: readonly Entry[]): Entry[] {
+  const logs = new Map<string, Entry[]>();
+  for (const file of sortedByName(files, ({ path }) => path)) {
+    const log = originalsOf(file.path).at(0) ?? withoutGzip(file.path);
+    logs.set(log, [...(logs.get(log) ?? []), file]);
+  }
+  return merged(Array.from(logs, ([log, entries]) => seriesInOrder(entries, log) ?? entries));
+}
+
+/**
+ * The times of the files' first records decide, since a copy or a checkout resets all that the file system knows.
+ * A file that shows no time keeps the place that its name gives it.
+ */
+export async function oldestFirst(
+  files: readonly Entry[],
+  firstTime: (file: Entry) => Promise<number | undefined>,
+): Promise<Entry[]> {
+  if (files.length < 2) return [...files];
+  const named = byNames(files);
+  const times = new Map<Entry, number>();
+  for (const file of named) {
+    const time = await firstTime(file);
+    if (time !== undefined) times.set(file, time);
+  }
+  const timed = [...times].sort(([, a], [, b]) => a - b).map(([file]) => file);
+  return named.map((file) => (times.has(file) ? (timed.shift() as Entry) : file));
+}

@@ -1,0 +1,111 @@
+// How a file's lines become records: as the source that reads the file would make them, if the config has one.
+import { resolve } from 'node:path';
+import { writesTo } from '../../../sinks/disk/paths.js';
+import { outputsOf } from '../../config/endpoints.js';
+import type { Config } from '../../config/schema.js';
+import { isContainer, layersOf } from '../../ingest/decode/format.js';
+import { Ingest } from '../../ingest/index.js';
+import type { Input } from '../../ingest/input.js';
+import type { StepOptions } from '../../ingest/steps/options.js';
+import { NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
+import { ByteWriter } from '../../json/byte-writer.js';
+import { endOfLine } from '../../json/tokens.js';
+import { STANDARD_LEVELS } from '../../record/levels.js';
+import { includedBy } from '../../sources/file/globs.js';
+import { originalsOf, withoutGzip } from '../../sources/file/rotation/names.js';
+import { type SourceOptions, sourceOptions } from '../../sources/options.js';
+import type { Reporter } from '../../support/reporter.js';
+import { type MayAdd, needlesOf } from '../needles.js';
+import { type Query, QueryError } from '../query.js';
+import { Sieve } from '../sieve.js';
+import { addedBy, hiddenAtIntake } from '../views.js';
+
+export interface ReadAs {
+  /** The source whose options apply to all files. */
+  source?: string;
+  /** In place of the source's. */
+  format?: string;
+}
+
+/** What the record of a line of text has besides the line. */
+const TEXT_WORDS = ['level', 'time', 'msg', 'rawBase64', 'stream', 'attrs', ...STANDARD_LEVELS];
+
+/** The lines that a pipeline drops are the very ones that only the file still has. */
+const withoutDrops = (steps: readonly StepOptions[]): StepOptions[] => steps.filter(({ drop }) => !drop);
+
+function addedIn(source: SourceOptions, steps: readonly StepOptions[], config: Config): MayAdd {
+  const isPlain = layersOf(source.format).every((layer) => layer === 'json' || isContainer(layer));
+  if (!isPlain || source.time || 'pathFields' in source) return () => true;
+  const words = [...TEXT_WORDS, ...Object.keys({ ...config.levels, ...source.levels })];
+  return addedBy([{ set: source.addFields }, ...source.steps, ...steps], words.join(' '));
+}
+
+/** One way to read, which many files may share. */
+export class Reading {
+  readonly ingest: Ingest;
+  readonly #sieve: Sieve;
+  readonly #output = new ByteWriter(0);
+
+  constructor(
+    readonly source: SourceOptions,
+    config: Config,
+    query: Query,
+    report: Reporter,
+  ) {
+    const steps = withoutDrops(config.steps);
+    const own = { ...source, steps: withoutDrops(source.steps) };
+    this.ingest = new Ingest({ ...config, steps, source: own, origin: 'stdin', fields: [], report });
+    this.#sieve = new Sieve(needlesOf(query, addedIn(own, steps, config)));
+  }
+
+  /** The part of `input` that may match. A line of text may take its time from others, and so keeps them all. */
+  sift(input: Input): Input {
+    const { bytes, messages } = input;
+    const hits = messages?.length ? undefined : this.#sieve.hitsIn(bytes);
+    if (!hits) return input;
+    this.#output.clear();
+    let end = 0;
+    for (const hit of hits) {
+      if (hit < end) continue;
+      const start = bytes.lastIndexOf(NEWLINE, hit) + 1;
+      if (bytes[start] !== OPEN_BRACE || bytes[start + 1] !== QUOTE) return input;
+      end = endOfLine(bytes, hit) + 1;
+      this.#output.copy(bytes, start, end);
+    }
+    return { bytes: this.#output.written() };
+  }
+}
+
+function formatOf(format: string): SourceOptions['format'] {
+  const { data, error } = sourceOptions.safeParse({ format: format.split(',') });
+  if (!data) throw new QueryError(`--format ${format}: ${error.issues[0].message}`);
+  return data.format;
+}
+
+/** Gives the way to read the file at a path, or a stream if there is none. */
+export function readings(config: Config, query: Query, { source: name, format }: ReadAs, report: Reporter) {
+  if (name !== undefined && !Object.hasOwn(config.sources, name))
+    throw new QueryError(`there is no source "${name}"`);
+  const given = format === undefined ? {} : { format: formatOf(format) };
+  const lazily = (source: SourceOptions, settings = config): (() => Reading) => {
+    let reading: Reading | undefined;
+    return () => (reading ??= new Reading({ ...source, ...given }, settings, query, report));
+  };
+  const plain = sourceOptions.parse({ trustKey: true, maxRecord: '128MiB' });
+  const byDefault = lazily(name === undefined ? plain : { ...plain, ...config.sources[name] });
+  const sources = Object.values(config.sources).flatMap((source) => {
+    if (source.type !== 'file') return [];
+    const includes = includedBy(source.paths.map((path) => resolve(config.baseDir, path)));
+    const takes = (path: string): boolean => [path, withoutGzip(path), ...originalsOf(path)].some(includes);
+    return { takes, reading: lazily(source) };
+  });
+  // What the sinks wrote has been through the steps already.
+  const archived = lazily(plain, { ...config, ...hiddenAtIntake(config) });
+  const outputs = outputsOf(config).map((output) => ({
+    takes: writesTo(output, config.baseDir),
+    reading: archived,
+  }));
+  const ways = name === undefined ? [...outputs, ...sources] : [];
+  return (path?: string): Reading =>
+    (ways.find(({ takes }) => path !== undefined && takes(path))?.reading ?? byDefault)();
+}

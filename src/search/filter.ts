@@ -1,0 +1,129 @@
+// Decides which records of a batch match a query. `search`, `replay` and `tail` all use it.
+import { FieldValues } from '../conditions/field-values.js';
+import { compile, type Predicate } from '../conditions/predicates.js';
+import { TopicExchange } from '../exchange/topic-exchange.js';
+import { STANDARD_LEVELS } from '../record/levels.js';
+import { type Grep, grepFor } from './grep.js';
+import { type LevelOptions, type Lines, RecordReader } from './matches.js';
+import type { Query } from './query.js';
+
+export class Filter {
+  /** How often a regular expression has run out of time. The results are then not to be used. */
+  undecided = 0;
+
+  readonly #exchange = new TopicExchange<true>();
+  readonly #fields: string[] = [];
+  readonly #passes: Predicate | undefined;
+  readonly #values: FieldValues;
+  readonly #greps: Grep[];
+  readonly #reader: RecordReader;
+  readonly #since: number;
+  readonly #until: number;
+  #spans = new Uint32Array(0);
+  #chosen = new Uint32Array(0);
+
+  /** `patienceMs` is how long a regular expression may take on one batch. */
+  constructor(query: Query, config: LevelOptions, patienceMs?: number) {
+    for (const pattern of query.patterns) this.#exchange.bind(pattern, true);
+    this.#passes = query.where && compile(query.where, this.#fields, false);
+    this.#values = new FieldValues(this.#fields.length, patienceMs);
+    this.#greps = (query.grep ?? []).map((text) => grepFor(text, query.ignoreCase));
+    this.#reader = new RecordReader(config, this.#fields);
+    this.#since = query.since ?? -Infinity;
+    this.#until = query.until ?? Infinity;
+  }
+
+  wantsKey(key: string): boolean {
+    return this.#exchange.route(key).length > 0;
+  }
+
+  /** The indexes of the matches. They last until the next call. */
+  select(lines: Lines): Uint32Array {
+    if (this.#chosen.length < lines.count) {
+      this.#chosen = new Uint32Array(lines.count * 2);
+      this.#spans = new Uint32Array(lines.count * 4 * this.#fields.length);
+    }
+    let chosen = this.#byKey(lines);
+    for (const grep of this.#greps) chosen = byText(lines, chosen, grep);
+    if (this.#passes || this.#hasRange) chosen = this.#scan(lines, chosen);
+    return this.#passes && chosen.length > 0 ? this.#byCondition(lines, chosen, this.#passes) : chosen;
+  }
+
+  get #hasRange(): boolean {
+    return this.#since !== -Infinity || this.#until !== Infinity;
+  }
+
+  #byKey({ keys, keyOf, count }: Lines): Uint32Array {
+    const wanted = Uint8Array.from(keys, (key) => Number(this.wantsKey(key)));
+    const chosen = this.#chosen;
+    let kept = 0;
+    for (let index = 0; index < count; index++) if (wanted[keyOf[index]] === 1) chosen[kept++] = index;
+    return chosen.subarray(0, kept);
+  }
+
+  /** Keeps the records in the range of time, and notes where their fields stand. */
+  #scan(lines: Lines, chosen: Uint32Array): Uint32Array {
+    const { bytes, ends } = lines;
+    const { facts } = this.#reader;
+    const spans = this.#spans;
+    const width = this.#fields.length;
+    const level = this.#fields.indexOf('level');
+    const hasRange = this.#hasRange;
+    // An expression is run on the whole batch, also on the records that are out already.
+    spans.fill(0, 0, lines.count * width * 2);
+    let kept = 0;
+    for (let at = 0; at < chosen.length; at++) {
+      const index = chosen[at];
+      facts.read(bytes, index === 0 ? 0 : ends[index - 1]);
+      if (hasRange) {
+        const time = this.#reader.time() ?? lines.acceptedAt(index);
+        if (time < this.#since || time >= this.#until) continue;
+      }
+      chosen[kept++] = index;
+      for (let field = 0, to = index * width * 2; field < width; field++, to += 2) {
+        const span = field === level ? facts.levelSpan() : facts.span(field);
+        if (span !== undefined) {
+          spans[to] = span.start;
+          spans[to + 1] = span.end;
+        } else if (field === level) spans[to] = STANDARD_LEVELS.indexOf(facts.level() ?? '') + 1;
+      }
+    }
+    return chosen.subarray(0, kept);
+  }
+
+  #byCondition(lines: Lines, chosen: Uint32Array, passes: Predicate): Uint32Array {
+    const values = this.#values;
+    const { bytes, count, ends, keys, keyOf, levels } = lines;
+    values.load({ bytes, count, ends, keys, keyOf, spans: this.#spans, levels });
+    if (this.#reader.keyComesFirst && this.#fields.includes('level')) this.#preferKeys(lines, chosen);
+    let kept = 0;
+    for (let at = 0; at < chosen.length; at++) {
+      values.index = chosen[at];
+      if (passes(values)) chosen[kept++] = chosen[at];
+    }
+    this.undecided = values.undecided;
+    return chosen.subarray(0, kept);
+  }
+
+  /** Where a record's level seems another than its key's, conditions are left with the key's. */
+  #preferKeys({ keys, keyOf }: Lines, chosen: Uint32Array): void {
+    const values = this.#values;
+    const field = this.#fields.indexOf('level');
+    const levels = keys.map((key) => this.#reader.levelIn(key));
+    for (const index of chosen) {
+      values.index = index;
+      values.select(field);
+      const level = levels[keyOf[index]];
+      const at = (index * this.#fields.length + field) * 2;
+      if (level !== undefined && level !== values.level()) this.#spans.fill(0, at, at + 2);
+    }
+  }
+}
+
+function byText({ bytes, ends }: Lines, chosen: Uint32Array, grep: Grep): Uint32Array {
+  const holds = grep(bytes);
+  let kept = 0;
+  for (const index of chosen)
+    if (holds(index === 0 ? 0 : ends[index - 1], ends[index])) chosen[kept++] = index;
+  return chosen.subarray(0, kept);
+}

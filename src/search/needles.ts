@@ -1,0 +1,76 @@
+// Works out texts that a record must hold to match a query, so that the rest need not be parsed.
+// Invariant: no record that matches is ruled out, however its JSON is spelled and whatever edits it then gets.
+import type { Condition, FieldTest } from '../conditions/where.js';
+import { numberIn } from '../json/tokens.js';
+import type { Query } from './query.js';
+
+/** A record holds it as it is, or has one of its characters as a `\u` escape. */
+export interface Needle {
+  text: string;
+  ignoreCase: boolean;
+}
+
+/** Every match holds at least one of these. */
+export type Needles = readonly Needle[];
+
+/** Whether a word can be in a record as it is shown, and not in the record as it is stored. */
+export type MayAdd = (word: string) => boolean;
+
+/** What JSON has no short escape for. A decoder may have put U+FFFD in place of other bytes. */
+const UNESCAPED = /[ !#-.0-[\]-\ufffc]+/g;
+const UNESCAPED_ASCII = /[ !#-.0-[\]-~]+/g;
+/** Edits and decoders put these side by side anew, but make none out of two. */
+const WORD = /[\w.@+-]+/g;
+const MAX_NEEDLES = 16;
+
+/** Each of the results is enough by itself. Without `mayAdd`, records are shown as they are stored. */
+export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAdd?: MayAdd): Needles[] {
+  function within(text: string, ignoreCase = false): Needles[] {
+    const runs = text.match(mayAdd ? WORD : ignoreCase ? UNESCAPED_ASCII : UNESCAPED) ?? [];
+    return runs.filter((run) => run.isWellFormed() && !mayAdd?.(run)).map((text) => [{ text, ignoreCase }]);
+  }
+
+  function ofTest(test: FieldTest): Needles[] {
+    const { field, operator, operand } = test;
+    // Other fields, and the key, can stand in for these two.
+    if (field === 'level' || field === 'time' || (operator === 'exists' && !operand)) return [];
+    const names = field.split('.').filter((name) => !/^\d+$/.test(name));
+    return [...names, spellingOf(test)].flatMap((text) => within(text));
+  }
+
+  function of(condition: Condition): Needles[] {
+    if (condition.kind === 'test') return ofTest(condition);
+    if (condition.kind === 'not') return [];
+    const parts = condition.parts.map(of);
+    if (condition.kind === 'all') return parts.flat();
+    if (parts.length > MAX_NEEDLES || parts.some((choices) => choices.length === 0)) return [];
+    // A value comes last, and is more likely to be rare than a name.
+    return [parts.flatMap((choices) => choices[choices.length - 1])];
+  }
+
+  return [...(where ? of(where) : []), ...grep.flatMap((text) => within(text, ignoreCase))];
+}
+
+/** A text that is part of every value that passes. */
+function spellingOf({ operator, operand }: FieldTest): string {
+  const text = String(operand);
+  if (operator === 'matches') return literalIn(text);
+  if (operator !== 'eq' && operator !== 'prefix' && operator !== 'contains') return '';
+  // `contains` takes an array's elements by their value.
+  const isNumber =
+    operator === 'eq'
+      ? typeof operand === 'number'
+      : operator === 'contains' && !Number.isNaN(numberIn(text));
+  if (!isNumber) return text;
+  // 123400 may be written 123400.0 or 1.234e5.
+  return /^-?[1-9](\d*?)0*$/.exec(text)?.[1] ?? '';
+}
+
+/** The longest plain text in an expression, before any group, class or escape, where it has no alternatives. */
+function literalIn(expression: string): string {
+  if (expression.includes('|')) return '';
+  const [start] = expression.split(/[([{\\]/, 1);
+  const isCut = start.length < expression.length;
+  const runs = (isCut ? `${start}?` : start).replace(/.[?*]/gs, '.').split(/[.+^$?]/);
+  return runs.reduce((longest, run) => (run.length > longest.length ? run : longest));
+}

@@ -1,0 +1,132 @@
+// What may be shown of stored records: the edits that come before any filter or count, so that none of those can
+// confirm a hidden value.
+import type { Config, QueueConfig } from '../config/schema.js';
+import { queueSteps } from '../delivery/edits.js';
+import { Concealer, hiddenPaths } from '../ingest/concealer.js';
+import { Redactor } from '../ingest/redact/redactor.js';
+import type { StepOptions } from '../ingest/steps/options.js';
+import { NO_SLOT, PathState, parsePath } from '../json/paths.js';
+import { TIME_FIELDS, TIMES_BESIDE } from '../record/fields.js';
+import type { Reporter } from '../support/reporter.js';
+import type { MayAdd } from './needles.js';
+
+export type Edits = Pick<QueueConfig, 'redact' | 'steps'>;
+
+/** Gives as many lines, but for those at the indexes in `withheld`. They last until the next call. */
+export type Edit = (
+  lines: Buffer,
+  keys: () => string[],
+  acceptedAt: (index: number) => number,
+) => { lines: Buffer; withheld?: number[] };
+
+export const isEmpty = ({ redact, steps }: Edits): boolean => redact.length + steps.length === 0;
+const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+const fillsIn = ({ set = {} }: StepOptions): boolean => /\{[^"}]/.test(JSON.stringify(set));
+const makesText = (step: StepOptions): boolean => Boolean(step.parse || step.module) || fillsIn(step);
+const movesValues = ({ steps }: Edits): boolean => steps.some((step) => step.rename || makesText(step));
+const writtenBy = ({ set = {}, rename = {} }: StepOptions): string[] => [
+  ...Object.keys(set),
+  ...Object.values(rename),
+];
+
+/** What it hides cannot be told from the stored record. */
+const hidesUnseen = ({ redact, steps }: Edits): boolean =>
+  steps.some(({ module }) => module) ||
+  (steps.some(({ parse }) => parse) && (redact.length > 0 || steps.some(({ remove }) => remove)));
+
+function covers(path: string, fields: readonly string[]): boolean {
+  const state = PathState.of([{ steps: parsePath(path) ?? [], slot: 0, whole: true }]);
+  return fields.some((field) => state.enter(field).slot !== NO_SLOT);
+}
+
+/**
+ * What the config hides on the way in, for records that were stored before it did. A stored record does not tell
+ * its source, so of the sources' steps only those count that all have.
+ */
+export function hiddenAtIntake({ redact, steps: common, sources }: Config): Edits {
+  const [first = [], ...others] = Object.values(sources).map(({ steps }) => steps);
+  const all = [
+    ...first.filter((step) => others.every((steps) => steps.some((each) => isSame(each, step)))),
+    ...common,
+  ];
+  const renamesBefore = (end: number): StepOptions[] => all.slice(0, end).filter(({ rename }) => rename);
+  const steps = all.flatMap(({ mask, remove = [], when }, index): StepOptions[] => {
+    if (mask) return [{ mask, when }];
+    // A later step may have put something else under the same name.
+    const refilled = all.slice(index + 1).flatMap(writtenBy);
+    const paths = hiddenPaths(remove, renamesBefore(index)).filter((path) => !covers(path, refilled));
+    return paths.length > 0 ? [{ remove: paths, when }] : [];
+  });
+  return { redact: hiddenPaths(redact, renamesBefore(all.length)), steps };
+}
+
+export function editOf(
+  edits: Edits,
+  queue: string,
+  config: Config,
+  report: Reporter,
+  redact = config.redact,
+): Edit {
+  const run = queueSteps({ ...edits, queue, top: { ...config, redact } }, report);
+  if (!run) {
+    const redactor = new Redactor(edits.redact);
+    return (lines) => ({ lines: redactor.redact(lines) });
+  }
+  return (stored, keys, acceptedAt) => {
+    const { lines, deadLetters } = run(stored, keys(), acceptedAt);
+    return { lines, withheld: deadLetters.map(({ index }) => index) };
+  };
+}
+
+/**
+ * The edits for records that all these queues retain, in order. Nothing is left that one of them hides.
+ * Undefined if that cannot be made certain.
+ */
+export function viewOf(names: readonly string[], config: Config, report: Reporter): Edit[] | undefined {
+  const queues = names
+    .map((name) => ({
+      name,
+      edits: { redact: config.queues[name].redact, steps: config.queues[name].steps },
+    }))
+    .filter(
+      ({ edits }, index, all) =>
+        !isEmpty(edits) && all.findIndex((each) => isSame(each.edits, edits)) === index,
+    );
+  if (queues.filter(({ edits }) => hidesUnseen(edits)).length > 1) return undefined;
+  // One queue's step could move a value out of the reach of another's, or change what its `when` goes by.
+  const concealing = (queues.length > 1 ? queues : []).map(({ edits }): Edit => {
+    const concealer = new Concealer(edits.redact, edits.steps);
+    return (lines) => ({ lines: concealer.records(lines) });
+  });
+  const turn = ({ edits }: { edits: Edits }): number => (hidesUnseen(edits) ? 1 : movesValues(edits) ? 2 : 0);
+  const redact = [...config.redact, ...queues.flatMap(({ edits }) => edits.redact)];
+  return [
+    ...concealing,
+    ...queues
+      .sort((a, b) => turn(a) - turn(b))
+      .map(({ name, edits }) => editOf(edits, name, config, report, redact)),
+  ];
+}
+
+/** `more` is any other text that the records gain. */
+export function addedBy(steps: readonly StepOptions[], more = ''): MayAdd {
+  if (steps.some(makesText)) return () => true;
+  const written = JSON.stringify(steps.map(({ set, rename }) => [set, rename]));
+  const added = `Redacted ${written} ${more}`.toLowerCase();
+  // A masked name gets a small number.
+  return (word) => /^\d\d?$/.test(word) || added.includes(word.toLowerCase());
+}
+
+/** Whether a record's time after these edits is the one that it was stored with. */
+export function keepsTimes({ redact, steps }: Edits): boolean {
+  const fields = [...TIME_FIELDS, ...Object.values(TIMES_BESIDE)];
+  const paths = steps.flatMap((step) => [
+    ...writtenBy(step),
+    ...Object.keys(step.rename ?? {}),
+    ...(step.remove ?? []),
+  ]);
+  return (
+    !steps.some(({ parse, module }) => parse || module) &&
+    ![...redact, ...paths].some((path) => covers(path, fields))
+  );
+}

@@ -1,0 +1,120 @@
+import { utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync, constants as zlib } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { parseConfig } from '../../src/config/load.js';
+import { type Files, searchFiles } from '../../src/search/files/index.js';
+import { parseQuery, type QueryText } from '../../src/search/query.js';
+import { ndjson, scratch } from '../support/index.js';
+import { collect } from './support.js';
+
+const START = Date.parse('2026-01-01T00:00:00Z');
+const QUEUES = 'queues: { all: { bindings: ["#"], sinks: { file: { type: disk, path: out/all.log } } } }\n';
+
+function folder(files: Record<string, string | Buffer>, config = '') {
+  const dir = scratch(files);
+  const loaded = parseConfig(config + QUEUES, join(dir, 'topiclog.yaml'));
+  const search = (query: QueryText = {}, { paths = ['**'], ...rest }: Partial<Files> = {}, after?: number) =>
+    collect(
+      (control) =>
+        searchFiles(
+          loaded,
+          parseQuery(query),
+          { ...rest, paths: paths.map((path) => join(dir, path)) },
+          control,
+        ),
+      after,
+    );
+  return { dir, search };
+}
+
+const numbered = (names: string[], record: (n: number) => object) =>
+  Object.fromEntries(
+    names.map((name, n) => [name, (name.endsWith('.gz') ? gzipSync : String)(ndjson([record(n)]))]),
+  );
+
+test.each([
+  [['app.log.10.gz', 'app.log.9.gz', 'app.log.2', 'app.log.1', 'app.log']],
+  [['app.log-20261231.gz', 'app.log-20270101', 'app.log']],
+  [['app.2027-01-01T09-00-00-000Z.log.gz', 'app.2027-01-01T10-00-00-000Z.log', 'app.log']],
+])('records with no time come in the order of rotation: %j', async (names) => {
+  const { dir, search } = folder(numbered(names, (n) => ({ n })));
+  for (const name of names) utimesSync(join(dir, name), 1e9, 1e9);
+  expect((await search()).records.map(({ n }) => n)).toEqual([...names.keys()]);
+});
+
+test("under any names, the records' times give the order, and a file that is named twice is read once", async () => {
+  const { search } = folder(
+    numbered(['z.gz', 'app.log.1', 'app.log.2', 'b/a.log'], (n) => ({ n, time: START + n })),
+  );
+  const { found, records } = await search({}, { paths: ['app.log.2', '**'] });
+  expect(records.map(({ n }) => n)).toEqual([0, 1, 2, 3]);
+  expect((await search({}, {}, found[1].position)).found).toEqual(found.slice(2));
+});
+
+const TEXT = '{"level":50,"msg":"é"}\n2026-01-01T00:00:00Z WARN é\n{"msg":"last é"}';
+test.each([
+  ['plain', 'a.log', TEXT],
+  ['CRLF after a BOM', 'a.log', `\ufeff${TEXT.replaceAll('\n', '\r\n')}`],
+  ['UTF-16', 'a.log', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
+  ['two gzip members', 'a.gz', Buffer.concat([gzipSync(TEXT.slice(0, 30)), gzipSync(TEXT.slice(30))])],
+])('JSON, text and an unfinished line are found in %s', async (_, name, content) => {
+  const { found, records, gaps } = await folder({ [name]: content, 'empty.log': '', 'empty.gz': '' }).search({
+    grep: ['é'],
+  });
+  expect(found.map(({ key }) => key)).toEqual(['app.error.common', 'app.warn.common', 'app.info.common']);
+  expect(records[1]).toEqual({ level: 'warn', time: START, msg: '2026-01-01T00:00:00Z WARN é' });
+  expect(gaps).toEqual([]);
+});
+
+test.each([300, 40_000])(
+  'all that a truncated gzip file of %i records holds is searched, and the rest goes on',
+  async (count) => {
+    const whole = gzipSync(
+      ndjson(Array.from({ length: count }, (_, n) => ({ time: START, n, pad: 'x'.repeat(50) }))),
+    );
+    const cut = whole.subarray(0, whole.length * 0.8);
+    const readable = `${gunzipSync(cut, { finishFlush: zlib.Z_SYNC_FLUSH })}`.split('}').length - 1;
+    const { search } = folder({ 'a.gz': cut, 'b.log': ndjson([{ time: START + 1, n: -1 }]) });
+    const { lines, gaps } = await search({ where: ['n'] }, { paths: ['a.gz', 'b.log', 'gone.log', '*.xyz'] });
+    expect(lines.length).toBe(readable + 1);
+    expect(gaps.map(({ message }) => message)).toEqual([
+      expect.stringContaining('gone.log: there is no such file'),
+      expect.stringContaining('no file matches'),
+      expect.stringContaining('a.gz is truncated or damaged'),
+    ]);
+  },
+);
+
+test('a rare text is found in a line longer than any buffer, and in text that takes its time from the line before', async () => {
+  const filler = ndjson(Array.from({ length: 3000 }, (_, n) => ({ time: START, n })));
+  const long = ndjson([{ time: START, pad: 'x'.repeat(3e6), msg: 'needle' }]);
+  const { search } = folder({
+    'a.log': `${filler}${long}${filler}2026-01-02T00:00:00Z ERROR boom\n    at needle\n`,
+  });
+  expect((await search({ grep: ['needle'] })).found.map(({ time }) => time)).toEqual([
+    START,
+    START + 86_400_000,
+  ]);
+  expect((await search({ where: ['level=error', 'msg'] })).lines.length).toBe(1);
+});
+
+test('a file is read as its source would, and an archive keeps its keys and ids', async () => {
+  const access = '10.0.0.1 - - [01/Jan/2026:00:00:00 +0000] "GET /health HTTP/1.1" 502 5 "-" "curl"\n';
+  const archived = { logKey: 'orders.created', logId: 'abc-7', msg: 'once', pw: 'x' };
+  const { search } = folder(
+    { 'access.log.1.gz': gzipSync(access), 'copy.txt': access, 'out/all.log': ndjson([archived]) },
+    `redact: [pw]
+steps: [{ set: { msg: "stepped" } }, { drop: { path: /health } }]
+sources: { web: { type: file, paths: [access.log], format: nginx, defaults: { system: web } } }\n`,
+  );
+  const keysOf = async (files: Partial<Files>) =>
+    (await search({ where: ['status=502'] }, files)).found.map(({ key }) => key);
+  expect(await keysOf({})).toEqual(['web.error.common']);
+  expect(await keysOf({ paths: ['copy.txt'], source: 'web' })).toEqual(['web.error.common']);
+  expect(await keysOf({ paths: ['copy.txt'], format: 'nginx' })).toEqual(['app.error.common']);
+  await expect(keysOf({ format: 'ngnix' })).rejects.toThrow('--format ngnix');
+  const { found, records } = await search({ patterns: ['orders.*'] });
+  expect(found).toMatchObject([{ key: 'orders.created', id: 'abc-7' }]);
+  expect(records).toEqual([{ ...archived, pw: '[Redacted]' }]);
+});

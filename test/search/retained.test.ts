@@ -1,0 +1,143 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ndjson } from '../support/index.js';
+import { RETAINS_ALL, retaining } from './support.js';
+
+const START = Date.parse('2027-01-01T00:00:00Z');
+/** Enough for a search to begin looking for needles. */
+const FILLER = ndjson(Array.from({ length: 1500 }, (_, n) => ({ system: 'filler', time: START, n })));
+const only = (edits: object) => ({ queues: { all: { ...RETAINS_ALL, ...edits } } });
+
+test('filters find records however their JSON is spelled, and give them unchanged', async () => {
+  const lines = [
+    `{"system":"shop","level":50,"time":${START + 3000},"msg":"caf\\u00e9 \\"x\\" a\\/b C:\\\\temp","id":9007199254740993}`,
+    `{"system":"shop", "severity" : "WARNING","time":"2027-01-01T00:00:01Z","req":{"id":"\\u00727"},"id":9007199254740992}`,
+    `{"system":"pay","time":${START + 2000},"msg":"one\\null Timeout","req.id":"r7","user":1.234567e6}`,
+  ];
+  const { search } = await retaining(`${FILLER}${lines.join('\n')}\n`);
+  const expectations = [
+    [{ patterns: ['shop.#', '*.error.*'] }, [0, 1]],
+    [{ since: '2027-01-01T00:00:01Z', until: '2027-01-01T00:00:03Z' }, [1, 2]],
+    [{ where: ['level>=warn'] }, [0, 1]],
+    [{ where: ['req.id=r7'] }, [1, 2]],
+    [{ where: ['req.id=r7', '!msg'] }, [1]],
+    [{ where: ['user=1234567'] }, [2]],
+    [{ where: ['id=9007199254740993'] }, [0]],
+    [{ where: ['id>9007199254740992'] }, [0]],
+    [{ where: ['msg~^caf. "'] }, [0]],
+    [{ where: ['{ any: [{ system: pay }, { msg: { contains: é } }] }'] }, [0, 2]],
+    [{ grep: ['café "x" a/b C:\\temp'] }, [0]],
+    [{ grep: ['C:\\\\temp'] }, [0]],
+    [{ grep: ['"system":"pay"'] }, [2]],
+    [{ grep: ['null'] }, []],
+    [{ grep: ['timeout'] }, []],
+    [{ grep: ['timeout'], ignoreCase: true }, [2]],
+    [{ grep: ['CAFÉ', 'shop'], ignoreCase: true }, [0]],
+  ] as const;
+  for (const [query, indexes] of expectations)
+    expect((await search(query)).lines, JSON.stringify(query)).toEqual(indexes.map((index) => lines[index]));
+
+  const { found } = await search({ patterns: ['shop.#', 'pay.#'] });
+  expect(found.map(({ key, level, time }) => [key, level, time - START])).toEqual([
+    ['shop.error.common', 'error', 3000],
+    ['shop.warn.common', 'warn', 1000],
+    ['pay.info.common', 'info', 2000],
+  ]);
+  expect(new Set(found.map(({ id }) => id)).size).toBe(3);
+  expect((await search({}, undefined, found[0].position)).found).toEqual(found.slice(1));
+
+  const gapsOf = async (since: string, config?: object) =>
+    (await search({ since }, config)).gaps.map(({ message }) => message);
+  expect(await gapsOf('2027-01-01T00:00Z')).toEqual([]);
+  expect(await gapsOf('2026-12-31T23:59Z')).toEqual([
+    expect.stringContaining('queue all goes back to 2027-01-01T00:00:00Z'),
+  ]);
+  const printing = { queues: { all: { bindings: ['#'], sinks: { out: { type: 'console' } } } } };
+  expect(await gapsOf('1h', printing)).toEqual([expect.stringContaining('give one "retain')]);
+  await expect(search({ queue: 'al' })).rejects.toThrow('there is no queue "al"; these retain: all');
+});
+
+test('what the config hides now is hidden before the filters, and what its steps make is found', async () => {
+  const record = {
+    time: START,
+    pw: 'hunter2',
+    msg: 'to ann@example.com',
+    reqId: 'r7',
+    payload: '{"deep":"caf\\u00e9"}',
+  };
+  const { search, cwd } = await retaining(FILLER + ndjson([record]));
+  const count = async (query: object, config: object) => (await search(query, config)).lines.length;
+
+  const hiding = [
+    { redact: ['pw'], steps: [{ mask: ['email'] }] },
+    { steps: [{ remove: ['pw'] }, { mask: ['email'] }] },
+  ];
+  const source = { type: 'file', paths: ['in.log'], ...hiding[1] };
+  const configs = [
+    ...hiding.flatMap((edits) => [only(edits), { ...only({}), ...edits }]),
+    { ...only({}), sources: { source } },
+  ];
+  for (const config of configs) {
+    for (const query of [{ grep: ['hunter2'] }, { where: ['pw^=h'] }, { where: ['msg~ann'] }])
+      expect(await count(query, config), JSON.stringify([query, config])).toBe(0);
+    expect(await count({ grep: ['to [Redacted]'] }, config)).toBe(1);
+  }
+
+  expect(
+    await count({ where: ['request.trace=r7'] }, only({ steps: [{ rename: { reqId: 'request.trace' } }] })),
+  ).toBe(1);
+  expect(
+    await count(
+      { grep: ['staging'] },
+      only({ steps: [{ set: { env: 'staging' }, when: { pw: 'hunter2' } }] }),
+    ),
+  ).toBe(1);
+  expect(
+    await count({ where: ['deep=café'] }, only({ steps: [{ parse: { field: 'payload', format: 'json' } }] })),
+  ).toBe(1);
+  expect(
+    await count({ since: '2030-01-01' }, only({ steps: [{ set: { time: '2031-01-01T00:00:00Z' } }] })),
+  ).toBe(1501);
+  // The name was free again when the record was stored.
+  const refilling = { ...only({}), steps: [{ remove: ['reqId'] }, { rename: { id: 'reqId' } }] };
+  expect(await count({ where: ['reqId=r7'] }, refilling)).toBe(1);
+
+  writeFileSync(join(cwd, 'hide.mjs'), 'export default ({ pw, ...rest }) => rest;');
+  expect(await count({ grep: ['hunter2'] }, only({ steps: [{ module: join(cwd, 'hide.mjs') }] }))).toBe(0);
+});
+
+test('a record that several queues retain is shown once, with nothing that one of them hides', async () => {
+  const queues = {
+    all: { ...RETAINS_ALL, steps: [{ rename: { user: 'who' } }] },
+    pay: { ...RETAINS_ALL, bindings: ['pay.#'], redact: ['user'], steps: [{ remove: ['card'] }] },
+  };
+  const [shop, pay] = ['shop', 'pay'].map((system) => ({ system, user: 'ann', card: 1 }));
+  const { search } = await retaining(ndjson([shop, pay, shop]), { queues });
+  const renamed = { system: 'shop', who: 'ann', card: 1 };
+  expect((await search()).records).toEqual([renamed, { system: 'pay', who: '[Redacted]' }, renamed]);
+  expect((await search({ queue: 'pay' })).records).toEqual([{ system: 'pay', user: '[Redacted]' }]);
+  expect((await search({ queue: 'all' })).records).toEqual([renamed, { ...renamed, system: 'pay' }, renamed]);
+
+  const parsing = (into: string) => ({
+    ...RETAINS_ALL,
+    steps: [{ parse: { format: 'json', into } }, { remove: [`${into}.pw`] }],
+  });
+  const { found, gaps } = await search({}, { queues: { all: parsing('a'), pay: parsing('b') } });
+  expect(found.map(({ key }) => key)).toEqual(['shop.info.common', 'shop.info.common']);
+  expect(gaps).toEqual([{ kind: 'withheld', message: expect.stringContaining('name one with --queue') }]);
+});
+
+test("a source's own level numbers mean what they did on the way in", async () => {
+  const sources = { app: { type: 'file', paths: ['in.log'], key: { level: { fields: ['sev'] } } } };
+  const { search } = await retaining(
+    ndjson([
+      { sev: 'error', level: 30 },
+      { sev: 'info', level: 50 },
+    ]),
+    { ...only({}), sources },
+  );
+  expect((await search({ where: ['level>=warn'] })).found).toMatchObject([
+    { level: 'error', line: '{"sev":"error","level":30}' },
+  ]);
+});

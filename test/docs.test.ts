@@ -61,6 +61,7 @@ const PLACES: Record<string, string[]> = {
   'times.md#options': everyTypeOf('sources'),
   'steps.md#options': [...TOP, 'queues', ...everyTypeOf('sources')],
   'queues.md#options': ['queues'],
+  'alerts.md#options': ['queues'],
   'monitoring.md#options': TOP,
   'file-source.md#options': sources('file'),
   'network-sources.md#every-listener': sources('http', 'tcp', 'syslog', 'forward'),

@@ -14,7 +14,7 @@ const LAYERS = [
   ['src/pipeline'],
   ['src/search'],
   ['src/config'],
-  ['sinks', 'src/sources'],
+  ['sinks', 'src/sources', 'src/windows'],
   ['src/delivery'],
   ['src/sink.ts', 'src/spool', 'src/exchange'],
   ['src/ingest'],

@@ -21,12 +21,17 @@ export function describeRoute(
 ): string[] {
   const by = (bindings: string[]): string => `by ${bindings.map((binding) => `"${binding}"`).join(', ')}`;
   const rows = [
-    ...queues.map(({ name, bindings, sample }) => {
+    ...queues.map(({ name, bindings, sample, through = [] }) => {
       const { sinks, delivery } = config.queues[name];
       const ids = Object.keys(sinks).map((sink) => `${name}/${sink}`);
       const why = unrouted ? 'as the unrouted queue' : by(bindings);
       const chance = sample === undefined ? '' : `, sampled at ${sample}`;
-      return ['->', name, `${why}${chance}, to ${ids.join(delivery === 'each' ? ' and ' : ' or ')}`];
+      const windows = through.map((each) => `, then ${each}`).join('');
+      return [
+        '->',
+        name,
+        `${why}${chance}${windows}, to ${ids.join(delivery === 'each' ? ' and ' : ' or ')}`,
+      ];
     }),
     ...rejected.map(({ name, bindings, reason }) => [
       'no',

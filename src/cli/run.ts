@@ -58,7 +58,10 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   try {
     ending = await takeInput(pipeline, stop, once ? drain : undefined);
     synced = await pipeline.stopInput();
-    if (ending === 'read' || ending === 'unreadable') await pipeline.drain({ idleMs: drain, signal: stop });
+    if (ending === 'read' || ending === 'unreadable') {
+      pipeline.sendSummaries();
+      await pipeline.drain({ idleMs: drain, signal: stop });
+    }
     if (stop.aborted) ending = 'stopped';
     if (ending === 'stopped') await pipeline.drain(LAST_DRAIN);
   } finally {

@@ -42,7 +42,9 @@ function optionAt(path: Path): string {
 }
 
 function causeOf(option: string, value: string, hasFiles: boolean, pathNames: string[]): string | undefined {
-  if (/^redact\[|^steps\[\d+\]\.remove\[|^key\..*\.fields\[|^sample\.by$/.test(option)) {
+  if (
+    /^redact\[|^steps\[\d+\]\.remove\[|^key\..*\.fields\[|^(sample|dedupe|throttle|alert)\.by\b/.test(option)
+  ) {
     const fix = /^(redact|steps)/.test(option) ? ', or ["name"] for a field that has such a name' : '';
     return FOREIGN_PATH.test(value)
       ? `this is read as a field's literal name; write a path as a.b${fix}`

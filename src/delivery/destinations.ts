@@ -26,7 +26,16 @@ export function parseDestination(destination: string): {
 }
 
 /** `damaged` is what could not be read back from the spool, and `purged` what the user threw away. */
-export const DROP_REASONS = ['ttl', 'overflow', 'sample', 'purged', 'damaged'] as const;
+export const DROP_REASONS = [
+  'ttl',
+  'overflow',
+  'sample',
+  'dedupe',
+  'throttle',
+  'alert',
+  'purged',
+  'damaged',
+] as const;
 export type DropReason = (typeof DROP_REASONS)[number];
 
 /** The names under which a cursor counts the records that it has passed. */

@@ -10,8 +10,11 @@ const MAX_SHOWN_BYTES = 80;
 
 export interface Explanation {
   key: string;
-  /** The queues that take it. `sample` is its chance of being kept, where that is left to chance. */
-  queues: { name: string; bindings: string[]; sample?: number }[];
+  /**
+   * The queues that take it. `sample` is its chance of being kept, where that is left to chance. `through` describes
+   * the options whose answer depends on other records.
+   */
+  queues: { name: string; bindings: string[]; sample?: number; through?: string[] }[];
   /** The queues whose bindings match but which do not take it. */
   rejected: { name: string; bindings: string[]; reason: string }[];
   /** It matched no queue and fell to the `unrouted` one. */
@@ -26,10 +29,11 @@ export function explainRecord(
 ): Explanation {
   const queues: Explanation['queues'] = [];
   const rejected: Explanation['rejected'] = [];
-  const offer = ({ name, rate, by }: Selector, bindings: string[]): void => {
+  const offer = ({ name, rate, by, through }: Selector, bindings: string[]): void => {
     const hash = sampleHash(by, values);
-    if (hash === undefined && rate < 1) queues.push({ name, bindings, sample: rate });
-    else if ((hash ?? 0) < rate) queues.push({ name, bindings });
+    const taken = { name, bindings, ...(through.length > 0 && { through }) };
+    if (hash === undefined && rate < 1) queues.push({ ...taken, sample: rate });
+    else if ((hash ?? 0) < rate) queues.push(taken);
     else rejected.push({ name, bindings, reason: `its ${fields[by]} is not in the sample of ${rate}` });
   };
 

@@ -52,7 +52,7 @@ const newDecision = (
 const looksAtRecords = ({ passes, rate }: Selector): boolean => passes !== undefined || rate < 1;
 
 export class Router {
-  /** The fields that conditions and samples read. A reader must be told to note them. */
+  /** The fields that conditions, samples and windows read. A reader must be told to note them. */
   readonly fields: readonly string[];
 
   readonly #selectors: Selectors;

@@ -3,6 +3,7 @@
 import { compile, type Predicate, placeIn } from '../conditions/predicates.js';
 import { type Condition, checkedCondition } from '../conditions/where.js';
 import type { SelectionOptions } from './options.js';
+import { describeWindows, windowFieldsOf } from './windowed.js';
 
 export interface Selector {
   readonly name: string;
@@ -14,13 +15,15 @@ export interface Selector {
   readonly rate: number;
   /** The place of the sample's field among the fields, or -1. */
   readonly by: number;
+  /** Its `dedupe`, `throttle` and `alert`, in words. They act after routing. */
+  readonly through: string[];
 }
 
 export interface Selectors {
   queues: Selector[];
   /** Takes what is unmatched for the `unrouted` queue: that queue's sample applies, but not its condition. */
   unrouted: Selector | undefined;
-  /** The fields that the conditions and samples read. */
+  /** The fields that the conditions, samples and windows read. */
   fields: string[];
 }
 
@@ -41,8 +44,10 @@ export function selectorsOf(
       passes,
       rate,
       by: by === undefined ? -1 : placeIn(fields, by),
+      through: describeWindows(options[name]),
     };
   });
+  for (const field of Object.values(options).flatMap(windowFieldsOf)) placeIn(fields, field);
   const rest = queues.find(({ name }) => name === unrouted);
   const forUnmatched = rest && { ...rest, order: queues.length, where: undefined, passes: undefined };
   return { queues, fields, unrouted: forUnmatched };

@@ -100,7 +100,10 @@ class AppPipeline implements Pipeline {
     );
     this.#removeExitHooks = addExitHooks({
       beforeExit: () => this.#suspend(),
-      exit: () => this.#supervisor?.markExiting(),
+      exit: () => {
+        this.#consoles?.printSummaries();
+        this.#supervisor?.markExiting();
+      },
     });
   }
 
@@ -195,6 +198,7 @@ class AppPipeline implements Pipeline {
       : undefined;
     const runsSources = sources && Object.keys(appSources(config)).length > 0;
     if (!this.#usesSpool && (runsSources || !consoles?.areAllSinks)) this.#openSpool(config);
+    this.#consoles?.handOver(consoles);
     this.#consoles = consoles;
     this.#inbox.follow(config);
     this.#inbox.describe({ printed: consoles?.bindings });
@@ -223,6 +227,7 @@ class AppPipeline implements Pipeline {
     this.#takesRecords = false;
     const deadline = Date.now() + this.drainMs;
     this.#following?.close();
+    this.#consoles?.printSummaries();
     try {
       await this.#suspending;
       await within(this.drainMs / 2, this.#publisher.settled());

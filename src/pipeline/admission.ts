@@ -3,7 +3,7 @@
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Choice } from '../exchange/router.js';
 import type { Records } from '../record/records.js';
-import type { Route } from '../spool/frame.js';
+import type { Counts, Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
 import { limitsOf, type RetainingQueues, retainingQueue } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
@@ -20,6 +20,12 @@ export interface Routed {
   counts: Uint32Array;
 }
 
+/** Record i has `keys[choiceOf[i]]` and `routes[choiceOf[i]]`. */
+interface Labelled extends Pick<Routed, 'records' | 'choiceOf'> {
+  keys: readonly string[];
+  routes: readonly Route[];
+}
+
 interface Limit {
   destination: string;
   maxSize: number;
@@ -30,7 +36,13 @@ interface Limit {
   drops: Incident;
 }
 
+/** Counts records as dropped for each destination of a route, by reason. */
+export function turnAway(route: Route, turnedAway: Counts, frame: FrameBuilder): void {
+  for (const destination of route) frame.change({ destination, turnedAway });
+}
+
 export class Admission {
+  readonly #sinksByQueue = new Map<string, Route>();
   readonly #destinationsByQueue = new Map<string, string[]>();
   readonly #routes = new WeakMap<readonly string[], Route>();
   readonly #limits: Limit[] = [];
@@ -47,6 +59,7 @@ export class Admission {
     this.#printed = new Printed(plans);
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);
+      this.#sinksByQueue.set(queue, [...this.sinksOf(queue, false), destination]);
       if (maxSize === undefined || overflow === 'drop-oldest') continue;
       this.#limits.push({
         destination,
@@ -78,24 +91,34 @@ export class Admission {
   /** Returns what to call once the frame is synced. For `printed`, see `Receipt`. */
   admit(routed: Routed, frame: FrameBuilder, printed?: readonly string[]): () => void {
     const { records, choices, choiceOf, counts } = routed;
-    let routes = choices.map(({ queues, key }) =>
+    const routes = choices.map(({ queues, key }) =>
       printed ? this.#printed.rest(this.#routeTo(queues), key, printed) : this.#routeTo(queues),
     );
     choices.forEach(({ sampledOut }, choice) => {
-      if (counts[choice] === 0) return;
-      for (const destination of this.#routeTo(sampledOut))
-        frame.change({ destination, turnedAway: { sample: counts[choice] } });
+      if (counts[choice] > 0) turnAway(this.#routeTo(sampledOut), { sample: counts[choice] }, frame);
     });
+    return this.add({ records, choiceOf, keys: choices.map(({ key }) => key), routes }, frame);
+  }
 
+  /** The destinations of a queue's sinks, less the consoles if an app has `printed` the record. */
+  sinksOf(queue: string, printed: boolean): Route {
+    const route = this.#sinksByQueue.get(queue) ?? [];
+    return printed ? this.#printed.withoutConsoles(route) : route;
+  }
+
+  /** As `admit`, for records whose routes are known. */
+  add(labelled: Labelled, frame: FrameBuilder): () => void {
+    const { records, choiceOf, keys } = labelled;
+    let { routes } = labelled;
     const taken = this.#limits.map((limit) =>
-      measure(limit, limit.blocks ? Infinity : this.#room(limit), routed, routes),
+      measure(limit, limit.blocks ? Infinity : this.#room(limit), labelled),
     );
     const overflowing = taken.filter(({ turnedAway }) => turnedAway > 0).sort((a, b) => a.cut - b.cut);
     // Each destination that runs out of room is left off the routes from that record on.
     let from = 0;
     const addUpTo = (to: number): void => {
       if (to === from) return;
-      const labels = choices.map(({ key }, choice) => frame.label(key, routes[choice]));
+      const labels = keys.map((key, choice) => frame.label(key, routes[choice]));
       frame.addRange(records, from, to, choiceOf, labels);
       from = to;
     };
@@ -150,7 +173,7 @@ interface Taken {
 }
 
 /** How much of a batch a destination can take into `room` bytes. */
-function measure(limit: Limit, room: number, { records, choiceOf }: Routed, routes: readonly Route[]): Taken {
+function measure(limit: Limit, room: number, { records, choiceOf, routes }: Labelled): Taken {
   const owed = routes.map((route) => route.includes(limit.destination));
   const taken: Taken = { limit, bytes: 0, cut: records.count, turnedAway: 0 };
   for (let index = 0; index < records.count; index++) {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/schema.js';
 import { deadLettersOf, sourceOwner } from '../delivery/destinations.js';
 import { type Choice, Router } from '../exchange/router.js';
+import { hasWindows, WINDOW_STATE } from '../exchange/windowed.js';
 import { Ingest, type IngestOptions } from '../ingest/index.js';
 import type { Input } from '../ingest/input.js';
 import type { DeadLetter } from '../ingest/steps/index.js';
@@ -18,6 +19,7 @@ import { DiscardedKeys } from './discarded-keys.js';
 import type { Plan } from './plans.js';
 import { Subscription } from './subscription.js';
 import { Traffic } from './traffic.js';
+import type { Windowing } from './windowing.js';
 
 /** Of one batch's keys, only so many are counted by name, so that a new key on each record costs little. */
 const MAX_KEYS_COUNTED = 200;
@@ -39,6 +41,9 @@ export class Intake {
   readonly stepFailures = new Map<string, Incident>();
   readonly #subscriptions = new Set<Subscription>();
   #routing: Routing;
+  /** Loaded by `prepare`, and made with the first config that follows. */
+  #windowingClass: typeof Windowing | undefined;
+  #windowing: Windowing | undefined;
 
   constructor(
     config: Config,
@@ -60,9 +65,35 @@ export class Intake {
     return this.spool.wantsInput && admission.blockedBy === undefined && !admission.awaitsSync;
   }
 
+  /** Loads what a config needs beyond plain routing. `follow` or `start` comes next. */
+  async prepare({ queues }: Config): Promise<void> {
+    const hasState = [...this.spool.ledger.checkpoints].some(
+      ([name, entries]) => name.startsWith(WINDOW_STATE) && entries.size > 0,
+    );
+    if (hasState || hasWindows(queues)) this.#windowingClass ??= (await import('./windowing.js')).Windowing;
+  }
+
+  /** Takes up the windows and the pending summaries of the last run. */
+  start(): void {
+    const { config, router, admission } = this.#routing;
+    this.#windowing ??= this.#windowingClass && new this.#windowingClass(this.spool, this.report);
+    this.#windowing?.follow(config, router.fields, admission);
+  }
+
+  /** No summary becomes due after this. */
+  stop(): void {
+    this.#windowing?.stop();
+  }
+
+  /** Stores every pending summary of an `alert` for its sinks, due or not. */
+  sendSummaries(): void {
+    this.#windowing?.sendSummaries();
+  }
+
   follow(config: Config, plans: readonly Plan[]): void {
     const before = this.#routing.config;
     this.#routing = this.#compile(config, plans);
+    this.start();
     this.discarded.follow(config);
     for (const source of this.stepFailures.keys()) {
       const [was, is] = [before, config].map(({ steps, sources }) => [steps, sources[source]?.steps]);
@@ -89,7 +120,10 @@ export class Intake {
     if (records) for (const each of ingest.deadLetters) deadLetters.push(each);
     let onSynced: (() => void) | undefined;
     const synced = this.spool.append('input', (frame) => {
-      onSynced = routed && this.#routing.admission.admit(routed, frame, receipt.printed);
+      onSynced =
+        routed &&
+        (this.#windowing?.admit(routed, frame, source, receipt) ??
+          this.#routing.admission.admit(routed, frame, receipt.printed));
       for (const { record, reason } of deadLetters) this.#deadLetter(source, record, reason, frame);
       if (receipt.checkpoints) frame.change({ source, checkpoints: receipt.checkpoints });
     });

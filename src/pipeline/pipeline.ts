@@ -90,6 +90,8 @@ export class Pipeline {
     const pipeline = new Pipeline(config, spool, options);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
+      await pipeline.#intake.prepare(config);
+      pipeline.#intake.start();
       pipeline.#forgetFormerPauses();
       // An app may have started with an older config than the daemon's.
       pipeline.#removeFormerRetained(options.hosted ? REMOVAL_GRACE_MS : 0);
@@ -188,6 +190,7 @@ export class Pipeline {
       if (this.#closing.signal.aborted) return;
       if (config.spool.dir !== this.config.spool.dir) throw new Error('a new spool.dir needs a restart');
       loadModules({ ...config, sources: {} });
+      await this.#intake.prepare(config);
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
       await this.spool.retain(config.queues);
@@ -230,6 +233,11 @@ export class Pipeline {
     return flushed && !this.#deliveries.all.some((delivery) => this.#owes(delivery));
   }
 
+  /** For a run that no other is sure to follow: the summaries of alerts go out now, due or not. `drain` comes next. */
+  sendSummaries(): void {
+    this.#intake.sendSummaries();
+  }
+
   /** Syncs the cursors and checkpoints now. */
   saveState(): Promise<void> {
     return this.spool.save();
@@ -238,6 +246,7 @@ export class Pipeline {
   /** Stops the sources, and tells whether all that they had read is synced. */
   async stopInput(): Promise<boolean> {
     this.#closing.abort();
+    this.#intake.stop();
     const stopped = this.#mutex
       .run(() => this.sources.stop())
       .then(() => this.spool.flush())

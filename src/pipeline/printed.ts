@@ -17,12 +17,17 @@ export class Printed {
    * the app did not print, and that only consoles take now, keeps its route.
    */
   rest(route: Route, key: string, bindings: readonly string[]): Route {
+    const rest = this.withoutConsoles(route);
+    return rest.length > 0 || this.#exchangeOf(bindings).route(key).length > 0 ? rest : route;
+  }
+
+  withoutConsoles(route: Route): Route {
     let rest = this.#routes.get(route);
     if (!rest) {
       rest = route.filter((destination) => !this.#consoles.has(destination));
       this.#routes.set(route, rest);
     }
-    return rest.length > 0 || this.#exchangeOf(bindings).route(key).length > 0 ? rest : route;
+    return rest;
   }
 
   #exchangeOf(bindings: readonly string[]): TopicExchange<true> {

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceConfig } from '../config/plugin-schemas.js';
 import { sourceType } from '../config/plugins.js';
+import { WINDOW_STATE } from '../exchange/windowed.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { PLAIN_KEYING } from '../record/keying.js';
 import type { KeyingOptions } from '../record/options.js';
@@ -176,9 +177,9 @@ export class Sources {
   #contextFor(name: string, running: Running): SourceContext {
     const { spool, intake, ...shared } = this.parts;
     const { checkpoints } = spool.ledger;
-    const former = [...checkpoints].filter(
-      ([each]) => each !== name && !Object.hasOwn(this.#configured, each) && !this.#running.has(each),
-    );
+    const isInUse = (each: string): boolean =>
+      Object.hasOwn(this.#configured, each) || this.#running.has(each) || each.startsWith(WINDOW_STATE);
+    const former = [...checkpoints].filter(([each]) => each !== name && !isInUse(each));
     const sources = this;
     const mayRead = (): boolean => !running.held && intake.wantsInput;
     // Callers go on one by one, so that thousands of connections do not all take the room that there is for one.

@@ -1,6 +1,7 @@
 // A destination whose records stop at their queues. Each is routed before its write returns.
 import { suggest } from '../config/problems.js';
 import type { Config } from '../config/schema.js';
+import type { RecordBatch } from '../delivery/batch.js';
 import type { LevelValues } from '../host/app/custom-levels.js';
 import { report } from '../host/app/descriptors.js';
 import { LogStream, type LogTarget } from '../host/app/log-stream.js';
@@ -40,18 +41,33 @@ class Recorder implements LogTarget {
     this.#router.useLevels(levels);
   }
 
+  /** Adds the summaries of alerts that are due by then. There is no timer to do so. */
+  addSummaries(now: number): void {
+    for (const [queue, batch] of this.#router.summaries(now)) this.#keep(queue, batch);
+  }
+
+  /** Forgets the records, and what the queues have counted. */
+  clear(): void {
+    for (const records of [this.all, ...this.queues.values()]) records.length = 0;
+    this.#router.windows = undefined;
+  }
+
+  #keep(queue: string, batch: RecordBatch): void {
+    for (const index of batch.indexes)
+      this.queues.get(queue)?.push({ key: batch.key(index), json: String(batch.record(index)) });
+  }
+
   #route(lines: Buffer, system: string | undefined): void {
+    this.addSummaries(Date.now());
     const routed = this.#router.route(lines, { system });
     const { bytes, count, ends, keys, keyOf } = routed.records;
     for (let index = 0; index < count; index++) {
       const json = bytes.toString('utf8', ends[index - 1] ?? 0, ends[index]);
       this.all.push({ key: keys[keyOf[index]], json });
     }
-    for (const [queue, stored] of this.queues) {
+    for (const queue of this.queues.keys()) {
       const batch = this.#router.batchFor(queue, routed);
-      if (!batch) continue;
-      for (const index of batch.indexes)
-        stored.push({ key: batch.key(index), json: String(batch.record(index)) });
+      if (batch) this.#keep(queue, batch);
     }
   }
 }
@@ -69,6 +85,7 @@ export class CaptureStream extends LogStream implements Capture {
   }
 
   records<Fields>(queue?: string): CapturedRecord<Fields>[] {
+    this.#recorder.addSummaries(Date.now());
     const { all, queues } = this.#recorder;
     const records = queue === undefined ? all : queues.get(queue);
     if (!records)
@@ -81,8 +98,7 @@ export class CaptureStream extends LogStream implements Capture {
   }
 
   clear(): void {
-    const { all, queues } = this.#recorder;
-    for (const records of [all, ...queues.values()]) records.length = 0;
+    this.#recorder.clear();
   }
 
   /** It calls back at once, since a test may have faked every way of calling later. */
@@ -95,6 +111,7 @@ export class CaptureStream extends LogStream implements Capture {
 
   async drain(): Promise<void> {
     this.endLine();
+    this.#recorder.addSummaries(Infinity);
   }
 
   close(): Promise<void> {

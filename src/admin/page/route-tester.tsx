@@ -71,11 +71,12 @@ function Answer({ route, topology }: { route: Route; topology: Topology }): VNod
         <small>Key</small> <code>{route.key}</code>
       </p>
       <ul class="rows verdicts">
-        {route.queues.map(({ name, bindings, sample }) => (
+        {route.queues.map(({ name, bindings, sample, through }) => (
           <li key={name}>
             <Badge tone="good">{sample === undefined ? 'takes it' : `samples ${sample}`}</Badge>
             <h3>{name}</h3>
             {route.unrouted ? <small>as the unrouted queue</small> : <Patterns patterns={bindings} />}
+            {through && <small>then {through.join(', then ')}</small>}
             <small>to {sinksOf(name)}</small>
             {queueSteps.has(name) && <Steps steps={queueSteps.get(name)} />}
           </li>

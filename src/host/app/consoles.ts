@@ -8,6 +8,7 @@ import { ByteWriter } from '../../json/byte-writer.js';
 import { DiscardedKeys } from '../../pipeline/discarded-keys.js';
 import { keyWordNames } from '../../record/key.js';
 import type { Reporter } from '../../support/reporter.js';
+import { SummaryTimer } from '../../windows/summary-timer.js';
 import { consoleOutput } from './descriptors.js';
 import type { AppRouter, Origin, Routed } from './router.js';
 
@@ -33,6 +34,7 @@ export class AppConsoles {
   /** Set where routing could neither change a line nor keep it from this output, and so is left out. */
   readonly #takesAll: Output | undefined;
   readonly #discarded: DiscardedKeys | undefined;
+  #timer: SummaryTimer | undefined;
 
   /** Undefined for a config that has none. */
   static of(router: AppRouter, drainMs: number, report: Reporter): AppConsoles | undefined {
@@ -78,8 +80,27 @@ export class AppConsoles {
       const batch = this.router.batchFor(name, routed);
       if (batch) for (const each of next()) each.print(batch);
     }
+    if (this.router.windows) this.#setTimer();
     if (!this.#discarded) return;
     for (const { key, unmatched } of routed.choices) if (unmatched) this.#discarded.add(key);
+  }
+
+  /** Prints the summaries of alerts that are due by then; by default, all. */
+  printSummaries(now = Infinity): void {
+    if (!this.router.windows) return;
+    for (const [queue, batch] of this.router.summaries(now))
+      for (const each of this.#queues.find(({ name }) => name === queue)?.next() ?? []) each.print(batch);
+    this.#setTimer();
+  }
+
+  /** Gives its counts to the consoles of a new config. */
+  handOver(next: AppConsoles | undefined): void {
+    const { windows } = this.router;
+    if (!windows) return;
+    next?.router.useWindows(windows);
+    if (next) next.printSummaries(Date.now());
+    else this.printSummaries();
+    this.#timer?.cancel();
   }
 
   /** Waits for readers that had stopped. Rejects if one has not taken all, or is gone and nothing else keeps records. */
@@ -88,6 +109,11 @@ export class AppConsoles {
     await Promise.all(Array.from(outputs, (output) => output.settle?.()));
     if (this.areAllSinks && [...outputs].some(({ closed }) => closed))
       throw new Error('the console was closed');
+  }
+
+  #setTimer(): void {
+    this.#timer ??= new SummaryTimer(() => this.printSummaries(Date.now()));
+    this.#timer.set(this.router.windows?.nextDueAt ?? Infinity);
   }
 
   #open(options: ConsoleConfig): Console {

@@ -117,6 +117,7 @@ export class LogWriter implements LogTarget, OpenDestination {
   seal(): void {
     this.beforeSeal?.();
     this.flushSync();
+    this.#consoles?.printSummaries();
     this.#inbox?.seal();
   }
 
@@ -142,6 +143,7 @@ export class LogWriter implements LogTarget, OpenDestination {
     if (!consoles?.areAllSinks) this.#inbox ??= this.#openInbox(config);
     router.useLevels(this.#levels);
     this.#router = router;
+    this.#consoles?.handOver(consoles);
     this.#consoles = consoles;
     this.#decoder = undefined;
     this.#inbox?.writer.follow(config);

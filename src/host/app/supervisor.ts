@@ -104,6 +104,7 @@ export class Supervisor {
       if (!pipeline.sources.full) roomAt = Date.now();
     }
     await pipeline.stopInput();
+    pipeline.sendSummaries();
     const drained = await pipeline.drain({ totalMs: deadline - Date.now(), idleMs, healthyOnly: true });
     if (!drained) this.#reportBacklogs(owner);
   }

@@ -1,0 +1,141 @@
+// The record that a queue's sinks get in place of many.
+// Invariant: all that it says of its records comes from the sample after the queue's `redact` and steps.
+import { type QueueEdits, queueSteps } from '../delivery/edits.js';
+import { Redactor } from '../ingest/redact/redactor.js';
+import { type Span, textOf } from '../json/tokens.js';
+import { RecordFacts } from '../record/facts.js';
+import { isMapping, mapValues } from '../support/data.js';
+import type { Reporter } from '../support/reporter.js';
+import { formatCount, formatDuration, KiB } from '../support/units.js';
+import type { Run } from './sliding-count.js';
+import type { GroupField, Subject } from './subject.js';
+
+const MAX_SAMPLE_BYTES = 16 * KiB;
+/** How much is left of a string in a sample that is too large, and of a value in `msg`. */
+const MAX_CHARACTERS = { string: 2000, message: 300, value: 100 };
+const MAX_DEPTH = 20;
+const OWN_FIELDS = new Set(['time', 'level', 'msg', 'count', 'first', 'last', 'summary', 'sample']);
+
+/** One record, as an alert will show it. It is stored with a pending summary. */
+export interface Sample {
+  key: string;
+  level: string;
+  /** Each field of the group, with its value if that is not in `json`. */
+  fields: [name: string, word: string | null][];
+  json: string;
+  /** It was too large to keep whole, and could not be cut before its secrets were hidden. */
+  isEdited?: true;
+}
+
+/** The records that an alert stands for. */
+export interface Tally extends Run {
+  count: number;
+  /** `others` is the summary of the groups that had no room for their own. */
+  kind: 'alert' | 'summary' | 'others';
+}
+
+const cut = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+
+const firstLine = (text: string, length: number): string =>
+  cut(text.trimStart().split(/[\r\n]/, 1)[0], length);
+
+function shortened(value: unknown, depth = 0): unknown {
+  if (typeof value === 'string') return cut(value, MAX_CHARACTERS.string);
+  if (typeof value === 'object' && depth >= MAX_DEPTH) return '…';
+  const inner = (each: unknown): unknown => shortened(each, depth + 1);
+  if (Array.isArray(value)) return value.map(inner);
+  return isMapping(value) ? mapValues(value, inner) : value;
+}
+
+export class AlertWriter {
+  readonly #edit: (line: Buffer, key: string) => Buffer;
+  /** By the names of a group's fields. A summary may be from before a change of `by`. */
+  readonly #facts = new Map<string, RecordFacts>();
+
+  constructor(edits: QueueEdits, report: Reporter) {
+    const steps = queueSteps(edits, report);
+    const redactor = new Redactor(edits.redact);
+    this.#edit = steps ? (line, key) => steps(line, [key]).lines : (line) => redactor.redact(line);
+  }
+
+  /** Where it can, it leaves the edits to `write`, so that a summary hides what the config hides by then. */
+  sampleOf(subject: Subject, by: readonly GroupField[]): Sample {
+    const { key, level, line } = subject;
+    const fields = by.map((field): Sample['fields'][0] => [field.name, subject.wordFor(field) ?? null]);
+    const sample = { key, level, fields, json: line.toString('utf8', 0, line.length - 1) };
+    return line.length > MAX_SAMPLE_BYTES ? this.#edited(sample) : sample;
+  }
+
+  /** With its newline. */
+  write(given: Sample, { count, first, last, kind }: Tally): string {
+    const sample = given.isEdited ? given : this.#edited(given);
+    const { values, message } = this.#read(sample);
+    const group = kind === 'others' ? [] : values;
+    const msg = [
+      formatCount(count, kind === 'alert' ? 'record' : 'more record'),
+      last - first >= 1000 ? ` in ${formatDuration(last - first)}` : '',
+      kind === 'others' ? ' from other groups' : describeGroup(group, message),
+      message ? `: ${firstLine(message, MAX_CHARACTERS.message)}` : '',
+    ].join('');
+    const [from, to] = [first, last].map((time) => new Date(time).toISOString());
+    const summary = kind === 'alert' ? undefined : true;
+    const own = { time: to, level: sample.level || undefined, msg, count, first: from, last: to, summary };
+    const fields = group.filter(([name]) => !OWN_FIELDS.has(name)).map(asField);
+    return `${[JSON.stringify(own).slice(0, -1), ...fields, `"sample":${sample.json}`]}}\n`;
+  }
+
+  #edited(sample: Sample): Sample {
+    // A record on which a step failed that was to hide something gives no line.
+    const json =
+      this.#edit(Buffer.from(`${sample.json}\n`), sample.key)
+        .toString()
+        .trim() || '{}';
+    // A word of the key may have come from a field that is hidden now.
+    const isHidden = (word: string): boolean => sample.json.includes(word) && !json.includes(word);
+    const fields = sample.fields.map(([name, word]): Sample['fields'][0] => [
+      name,
+      word && name !== 'level' && isHidden(word) ? null : word,
+    ]);
+    const edited: Sample = { ...sample, fields, json, isEdited: true };
+    return Buffer.byteLength(json) > MAX_SAMPLE_BYTES ? { ...edited, json: this.#shorten(edited) } : edited;
+  }
+
+  #shorten(sample: Sample): string {
+    const short = JSON.stringify(shortened(JSON.parse(sample.json)));
+    if (Buffer.byteLength(short) <= MAX_SAMPLE_BYTES) return short;
+    const { values, message } = this.#read({ ...sample, json: short });
+    const kept = values.filter(([name, json]) => name !== 'msg' && json.length <= 2 * MAX_CHARACTERS.string);
+    return `{${[...kept, ['msg', JSON.stringify(message)] as const].map(asField)}}`;
+  }
+
+  /** The JSON of each field that the group has, and the sample's message. */
+  #read({ fields, json }: Sample): { values: [string, string][]; message: string } {
+    const names = fields.map(([name]) => name);
+    const facts = this.#facts.get(String(names)) ?? new RecordFacts({ fields: names });
+    this.#facts.set(String(names), facts);
+    const bytes = Buffer.from(json);
+    facts.read(bytes);
+    const jsonAt = (span: Span | undefined): string | undefined =>
+      span && bytes.toString('utf8', span.start, span.end);
+    const values = fields.flatMap(([name, word], index): [string, string][] => {
+      const value = word === null ? jsonAt(facts.span(index)) : JSON.stringify(word);
+      return value === undefined ? [] : [[name, value]];
+    });
+    const span = facts.messageSpan();
+    return { values, message: span ? textOf(bytes, span) : '' };
+  }
+}
+
+const asField = ([name, json]: readonly [string, string]): string => `${JSON.stringify(name)}:${json}`;
+
+/** Such as " from shop (status 502, region eu)". A field that holds the message is not said twice. */
+function describeGroup(group: readonly [string, string][], message: string): string {
+  const texts = group
+    .map(([name, json]) => [name, json.startsWith('"') ? JSON.parse(json) : json])
+    .filter(([, text]) => text !== message)
+    .map(([name, text]) => [name, firstLine(text, MAX_CHARACTERS.value)]);
+  const system = texts.find(([name]) => name === 'system');
+  const others = texts.filter((each) => each !== system).map((each) => each.join(' '));
+  return (system ? ` from ${system[1]}` : '') + (others.length > 0 ? ` (${others.join(', ')})` : '');
+}

@@ -14,6 +14,7 @@ const SUITES = [
   'mask',
   'parsing',
   'queues',
+  'windows',
   'shapes',
   'steps',
   'startup',

@@ -47,7 +47,7 @@ export interface IngestSettings {
   origin: string;
   /** The fields whose values the router needs. */
   fields: readonly string[];
-  /** Whether to note each record's own time, for the index of retained records. */
+  /** Whether to note each record's own time, for windows and for the index of retained records. */
   notesTimes?: boolean;
   report: Reporter;
   /** The source's, which are added to. */

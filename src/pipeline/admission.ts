@@ -5,7 +5,7 @@ import type { Choice } from '../exchange/router.js';
 import type { Records } from '../record/records.js';
 import type { Counts, Route } from '../spool/frame.js';
 import type { FrameBuilder } from '../spool/frame-builder.js';
-import { limitsOf, type RetainingQueues, retainingQueue } from '../spool/retaining.js';
+import { limitsOf, type RetainingQueues, retainedOf, retainingQueue } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
 import { Incident } from '../support/incident.js';
 import type { Reporter } from '../support/reporter.js';
@@ -54,8 +54,11 @@ export class Admission {
     private readonly report: Reporter,
     queues: RetainingQueues,
   ) {
-    for (const destination of limitsOf(queues).keys())
-      this.#destinationsByQueue.set(retainingQueue(destination), [destination]);
+    for (const destination of limitsOf(queues).keys()) {
+      // Under its own name it stands for the queue without its sinks.
+      for (const name of [retainingQueue(destination), destination])
+        this.#destinationsByQueue.set(name, [destination]);
+    }
     this.#printed = new Printed(plans);
     for (const { queue, destination, maxSize, overflow = 'block' } of plans) {
       this.#destinationsByQueue.set(queue, [...(this.#destinationsByQueue.get(queue) ?? []), destination]);
@@ -104,6 +107,11 @@ export class Admission {
   sinksOf(queue: string, printed: boolean): Route {
     const route = this.#sinksByQueue.get(queue) ?? [];
     return printed ? this.#printed.withoutConsoles(route) : route;
+  }
+
+  /** The destination of what a queue retains, or none. */
+  retentionOf(queue: string): Route {
+    return this.#destinationsByQueue.get(retainedOf(queue)) ?? [];
   }
 
   /** As `admit`, for records whose routes are known. */

@@ -55,6 +55,8 @@ export interface RetainedStatus extends Omit<Extent, 'cursor'> {
   size: number | null;
   /** For a queue that no longer retains: true, and its records are about to be let go. */
   removed: boolean;
+  /** What its `sample`, `dedupe` and `throttle` left out. */
+  droppedBy: Partial<Record<DropReason, number>>;
 }
 
 /** Times are Unix milliseconds. */

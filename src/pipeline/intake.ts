@@ -175,7 +175,7 @@ export class Intake {
         skipSteps: countDone(config.steps, options.stepsDone),
         origin: `source ${source}`,
         fields: router.fields,
-        notesTimes: Object.values(config.queues).some(({ retain }) => retain),
+        notesTimes: hasWindows(config.queues) || Object.values(config.queues).some(({ retain }) => retain),
         report: this.report,
         counts: this.traffic.countsOf(source),
         stepFailures: this.#stepFailuresOf(source),

@@ -165,7 +165,8 @@ function retainedFigures({ retention }: Spool): Figures['retained'] {
     const { cursor: _, ...extent } = retention.extent(destination);
     const limits = retention.limits.get(destination);
     const asked = { for: limits?.for ?? null, size: limits?.size ?? null, removed: !limits };
-    figures[retainingQueue(destination)] = { ...extent, ...asked };
+    const droppedBy = retention.ledger.turnedAway(destination);
+    figures[retainingQueue(destination)] = { ...extent, ...asked, droppedBy };
   }
   return figures;
 }

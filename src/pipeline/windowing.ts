@@ -65,13 +65,14 @@ export class Windowing {
     this.#timer.cancel();
   }
 
-  /** Gives the records that `queue` leaves out other choices. */
+  /** Gives the records that `queue` leaves out other choices. Those that its `alert` counts are still retained. */
   #sift(queue: string, routed: Routed, frame: FrameBuilder, printed: Receipt['printed']): Routed {
     const { records } = routed;
     const stages = this.#windows.queues.get(queue) ?? [];
-    const destinations = this.#admission.sinksOf(queue, printed !== undefined);
+    const sinks = this.#admission.sinksOf(queue, printed !== undefined);
+    const retention = this.#admission.retentionOf(queue);
     const takes = routed.choices.map(({ queues }) => queues.includes(queue));
-    if (destinations.length === 0 || !takes.includes(true)) return routed;
+    if (sinks.length + retention.length === 0 || !takes.includes(true)) return routed;
 
     const choices = [...routed.choices];
     const choiceOf = routed.choiceOf.slice();
@@ -84,19 +85,21 @@ export class Windowing {
       if (verdict !== 'kept') {
         const isCounted = verdict === 'alert' || verdict === 'sample';
         const others = isCounted ? whenCounted : whenDropped;
-        others[choice] ??= choices.push(this.#without(queue, choices[choice], isCounted)) - 1;
+        others[choice] ??=
+          choices.push(this.#without(queue, choices[choice], isCounted ? retention : [])) - 1;
         choiceOf[index] = others[choice];
         drops[verdict]++;
       }
       counts[choiceOf[index]]++;
     }
-    const reasons = WINDOW_OPTIONS.filter((name) => drops[name] > 0).map((name) => [name, drops[name]]);
-    if (reasons.length > 0) turnAway(destinations, Object.fromEntries(reasons), frame);
+    for (const name of WINDOW_OPTIONS.filter((each) => drops[each] > 0))
+      turnAway(name === 'alert' ? sinks : [...sinks, ...retention], { [name]: drops[name] }, frame);
     return { records, choices, choiceOf, counts: counts.subarray(0, choices.length) };
   }
 
-  #without(queue: string, choice: Choice, _isCounted: boolean): Choice {
-    return { ...choice, queues: this.#listOf(choice.queues.filter((each) => each !== queue)) };
+  #without(queue: string, choice: Choice, instead: readonly string[]): Choice {
+    const queues = choice.queues.flatMap((each) => (each === queue ? instead : each));
+    return { ...choice, queues: this.#listOf(queues) };
   }
 
   #listOf(queues: readonly string[]): readonly string[] {

@@ -15,7 +15,7 @@ export interface Records {
    * A level in a dialect ends at 0 too, and starts at its place among STANDARD_LEVELS, counted from 1.
    */
   spans: Uint32Array;
-  /** Each record's own time in epoch milliseconds, or NaN. Noted only when some queue retains. */
+  /** Each record's own time in epoch milliseconds, or NaN. Noted only when some queue retains or has windows. */
   times?: Float64Array | undefined;
   /** The level names of their source. */
   levels: Levels;

@@ -1,10 +1,10 @@
 // The record that is being counted: its time, and its group under a `by`. It is read from the spans that ingest
-// noted for the router, so a record whose time is in `time` is not scanned again.
+// noted for the router, and the times that it noted, so the record is not scanned again.
 import { FieldValues } from '../conditions/field-values.js';
 import { type Span, viewOf } from '../json/tokens.js';
 import { RecordFacts } from '../record/facts.js';
 import type { Records } from '../record/records.js';
-import { millisecondsOf, TimeReader } from '../record/time.js';
+import { TimeReader } from '../record/time.js';
 import type { Digest, Group } from './digest.js';
 import { respelled, spellText } from './spelling.js';
 
@@ -40,7 +40,6 @@ export class Subject {
   readonly #levelPlace: number;
   readonly #encoded = new Map<string, DataView>();
   #facts: RecordFacts | undefined;
-  #timeSpan: Span | undefined;
   /** By the key's index in the batch. */
   #keyWords: (string[] | undefined)[] = [];
 
@@ -82,14 +81,8 @@ export class Subject {
   moveTo(index: number): void {
     const values = this.#values;
     values.index = index;
-    let instant = values.select(this.#timePlace) ? this.#times.readValue(values.bytes, values) : undefined;
-    this.#timeSpan = undefined;
-    if (instant === undefined) {
-      this.#facts ??= new RecordFacts({ times: this.#times });
-      instant = this.#facts.read(values.bytes, this.#start).instant();
-      this.#timeSpan = instant ? this.#facts.timeSpan() : { start: this.#end, end: this.#end };
-    }
-    this.time = instant ? millisecondsOf(instant) : this.now;
+    const time = (values.records.times as Float64Array)[index];
+    this.time = Number.isNaN(time) ? this.now : time;
   }
 
   /** The field's value where that is not the record's own: the level's name, or a word of the key. */
@@ -108,8 +101,7 @@ export class Subject {
     if (by) for (let index = 0; index < by.length; index++) this.#addField(digest, by[index]);
     else {
       const values = this.#values;
-      values.select(this.#timePlace);
-      const time = this.#timeSpan ?? values;
+      const time = this.#timeSpan();
       this.#addWord(digest, values.key);
       digest.add(KIND.other, values.view, this.#start, time.start);
       digest.add(KIND.other, values.view, time.end, this.#end);
@@ -124,6 +116,14 @@ export class Subject {
 
   get #end(): number {
     return this.#values.records.ends[this.#values.index];
+  }
+
+  /** Where the record's time stands, or else its end. */
+  #timeSpan(): Span {
+    const values = this.#values;
+    if (values.select(this.#timePlace) && this.#times.readValue(values.bytes, values)) return values;
+    this.#facts ??= new RecordFacts({ times: this.#times });
+    return this.#facts.read(values.bytes, this.#start).timeSpan() ?? { start: this.#end, end: this.#end };
   }
 
   #addField(digest: Digest, field: GroupField): void {

@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { againstRoutingJob, entries, type Input, routingQueues, standardInput, topiclogOn } from './job.js';
+import { againstRoutingJob, type Input, routingQueues, standardInput, topiclogOn } from './job.js';
 import { filesOf, numbersIn, sizeOf, verifyOutputs } from './verify.js';
 
 /** The input has a record each millisecond, so a record's number is its time. */
 const keeping = (max: number, perMs: number) => (dir: string, input: Input) => {
-  const systems = Array.from(entries(input.records), ({ system }) => system);
+  const systems = readFileSync(input.path, 'latin1').match(/(?<="system":")\w+/g) ?? [];
   for (const [name, { numbers }] of input.expected) {
     const windows = new Map<string, { start: number; count: number }>();
     const kept = numbers.filter((n) => {

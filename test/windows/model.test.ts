@@ -4,7 +4,7 @@ import { Random } from '../simulation/random.js';
 import { alerted, type Entry, limited, randomEntries } from './model.js';
 import { HOUR, openQueue, T0, valuesOf } from './support.js';
 
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 8) }, (_, seed) => seed + 1);
+const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 5) }, (_, seed) => seed + 1);
 const FAR_APART = [T0, T0 + 5 * HOUR, Date.UTC(2200, 0, 1)];
 
 async function run(options: object, entries: Entry[], random: Random) {

@@ -132,6 +132,13 @@ describe('alert', () => {
     expect(queue.sink('q/out').droppedBy).toEqual({ dedupe: 40, throttle: 15, alert: 23 });
   });
 
+  test('a queue retains the records behind its alerts, and not its repeats', async () => {
+    const queue = await openQueue({ dedupe: { by: 'n' }, alert: ALERT, retain: { for: '1d' } });
+    await queue.write([...burst(30, T0), ...burst(30, T0)]);
+    expect(valuesOf(await queue.finish(), 'count')).toEqual([10, 20]);
+    expect(queue.pipeline.status().retained.q).toMatchObject({ records: 30, droppedBy: { dedupe: 30 } });
+  });
+
   test.each([
     ['small', {}],
     ['long', { text: 'x'.repeat(50_000) }],

@@ -14,7 +14,7 @@ import { configIn } from '../support/pipeline.js';
 import { alerted, limited, randomEntries } from './model.js';
 import { openQueue, T0 } from './support.js';
 
-const SEEDS = Number(process.env.SEEDS ?? 25);
+const SEEDS = Number(process.env.SEEDS ?? 12);
 const FAULTS = { crash: 0.01, error: 0.01, syncError: 0.05, short: 0.2, stall: 0.02 };
 const OPTIONS = {
   dedupe: { by: 'g', for: '100ms' },

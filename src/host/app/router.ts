@@ -152,6 +152,7 @@ export class AppRouter {
         source,
         origin: 'this app',
         fields: this.#router.fields,
+        notesTimes: this.#windowedQueues.size > 0,
         report,
       });
       if (this.#ingests.size >= MAX_SYSTEMS) this.#ingests.clear();

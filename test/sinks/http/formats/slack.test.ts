@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SlackText } from '../../../../sinks/http/formats/slack-text.js';
 import { startCollector } from '../../../support/collector.js';
+import { ndjson, ROOT, textOf as readText, runCli, scratch } from '../../../support/index.js';
 import { batchOf, contextOf } from '../../batches.js';
 import { DELIVERED, kindsOf, openHttpSink, reasonOf } from '../open.js';
 import { pipelineTo, range } from './pipeline.js';
@@ -85,6 +86,27 @@ test('a burst arrives once and in order, in few messages, at the pace that Slack
   expect(numbersIn(slack.messages)).toEqual(range(70));
   expect(slack.messages.length).toBeLessThan(6);
   expect(slack.requests.map(({ status }) => status)).not.toContain(429);
+});
+
+test('the example turns 300 errors into an alert and a summary', async () => {
+  const slack = await startSlack();
+  const error = {
+    level: 50,
+    time: Date.now(),
+    system: 'shop',
+    msg: 'payment failed',
+    err: { stack: 'E\n at pay' },
+  };
+  const cwd = scratch({
+    'topiclog.yaml': readText(ROOT, 'config/examples/slack.yaml'),
+    'in/app.log': ndjson(range(300).map(() => error)),
+  });
+  await runCli(['run', '--once'], { cwd, env: { SLACK_WEBHOOK_URL: slack.url } });
+  const sent = slack.messages.join('\n');
+  expect(sent.match(/count=\d+/g)).toEqual(['count=1', 'count=299']);
+  expect(sent).toMatch(
+    /^🔴 \*.*shop: payment failed\*\n.*\n.*\n.*\n\nsample: payment failed\n.*\nerr.stack:\nE\n at pay/u,
+  );
 });
 
 test.each([

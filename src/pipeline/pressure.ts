@@ -1,5 +1,6 @@
 // Tells the operator when the spool is filling up, and whose records are filling it.
 import { parseDestination } from '../delivery/destinations.js';
+import { msUntilSlowestRound } from '../sources/pace.js';
 import type { Ledger } from '../spool/ledger.js';
 import { isRetained } from '../spool/retaining.js';
 import type { Spool } from '../spool/spool.js';
@@ -9,9 +10,8 @@ import type { Intake } from './intake.js';
 import { whyFull } from './status.js';
 
 const WARNING_SHARE = 0.8;
-const CHECK_EVERY_MS = 250;
 /** A burst fills a small spool for a moment, which needs no warning. */
-const CHECKS_BEFORE_WARNING = 4;
+const CHECKS_BEFORE_WARNING = 5;
 
 /** Runs until `signal` aborts, and keeps no process alive. */
 export async function watchPressure(
@@ -24,7 +24,7 @@ export async function watchPressure(
   let saidFull = false;
   for (let checksUnderPressure = 0; ; ) {
     if (checksUnderPressure === 0) await spool.changed.next();
-    await new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS).unref());
+    await new Promise((resolve) => setTimeout(resolve, msUntilSlowestRound()).unref());
     if (signal.aborted) return;
     const reason = whyFull(spool, intake.blockedBy);
     const share = (space.usedBytes - space.retainedBytes) / space.limits.maxSize;

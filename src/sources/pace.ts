@@ -18,6 +18,12 @@ export const EARLY_MS = 1;
 const nextOnGrid = (intervalMs: number, now: number): number =>
   (Math.floor((now + EARLY_MS) / intervalMs) + 1) * intervalMs;
 
+/** For periodic work that is to share the wake-ups of a steady flow. */
+export function msUntilSlowestRound(): number {
+  const now = performance.now();
+  return Math.ceil(nextOnGrid(MAX_INTERVAL_MS, now) - now);
+}
+
 export class Pace {
   /** When the next round is due, by `performance.now`. Input that comes after that is taken at once. */
   dueAt = 0;

@@ -46,10 +46,10 @@ export class FrameBuilder {
   readonly #times = new FrameTimes();
   readonly #ends: number[] = [];
   readonly #labels: number[] = [];
-  readonly #routeIndexes = new Map<Route, number>();
+  #routeIndexes = new Map<Route, number>();
   /** Most keys have one label. Any further ones, and those with notes, are found by all that they stand for. */
-  readonly #labelByKey = new Map<string, number>();
-  readonly #otherLabels = new Map<string, number>();
+  #labelByKey = new Map<string, number>();
+  #otherLabels = new Map<string, number>();
   #origins: OriginEncoder | undefined;
 
   get empty(): boolean {
@@ -161,9 +161,10 @@ export class FrameBuilder {
     this.#checksum = { value: 0, length: 0 };
     this.manifest = emptyManifest();
     this.#times.clear();
-    this.#routeIndexes.clear();
-    this.#labelByKey.clear();
-    this.#otherLabels.clear();
+    // A long-lived map that is cleared leaves its tables in the old generation, which is seldom collected.
+    this.#routeIndexes = new Map();
+    this.#labelByKey = new Map();
+    this.#otherLabels = new Map();
     this.#origins = undefined;
     if (this.#buffer.length > MAX_KEPT_CAPACITY) this.#relocate(0, FIRST_CAPACITY);
   }

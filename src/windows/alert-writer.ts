@@ -40,6 +40,10 @@ const cut = (text: string, length: number): string =>
 const firstLine = (text: string, length: number): string =>
   cut(text.trimStart().split(/[\r\n]/, 1)[0], length);
 
+/** A record's text, spelled as a key would spell its values. */
+const asInKey = (json: string): string =>
+  json.replace(/\\(?:u[\da-f]{4}|.)/gi, (sequence) => JSON.parse(`"${sequence}"`)).replaceAll('.', '_');
+
 function shortened(value: unknown, depth = 0): unknown {
   if (typeof value === 'string') return cut(value, MAX_CHARACTERS.string);
   if (typeof value === 'object' && depth >= MAX_DEPTH) return '…';
@@ -49,14 +53,16 @@ function shortened(value: unknown, depth = 0): unknown {
 }
 
 export class AlertWriter {
-  readonly #edit: (line: Buffer, key: string) => Buffer;
+  /** Absent for a queue that changes nothing. */
+  readonly #edit: ((line: Buffer, key: string) => Buffer) | undefined;
   /** By the names of a group's fields. A summary may be from before a change of `by`. */
   readonly #facts = new Map<string, RecordFacts>();
 
   constructor(edits: QueueEdits, report: Reporter) {
     const steps = queueSteps(edits, report);
     const redactor = new Redactor(edits.redact);
-    this.#edit = steps ? (line, key) => steps(line, [key]).lines : (line) => redactor.redact(line);
+    if (steps) this.#edit = (line, key) => steps(line, [key]).lines;
+    else if (edits.redact.length > 0) this.#edit = (line) => redactor.redact(line);
   }
 
   /** Where it can, it leaves the edits to `write`, so that a summary hides what the config hides by then. */
@@ -64,7 +70,7 @@ export class AlertWriter {
     const { key, level, line } = subject;
     const fields = by.map((field): Sample['fields'][0] => [field.name, subject.wordFor(field) ?? null]);
     const sample = { key, level, fields, json: line.toString('utf8', 0, line.length - 1) };
-    return line.length > MAX_SAMPLE_BYTES ? this.#edited(sample) : sample;
+    return line.length > MAX_SAMPLE_BYTES ? this.#shortened(this.#edited(sample)) : sample;
   }
 
   /** With its newline. */
@@ -78,7 +84,8 @@ export class AlertWriter {
       kind === 'others' ? ' from other groups' : describeGroup(group, message),
       message ? `: ${firstLine(message, MAX_CHARACTERS.message)}` : '',
     ].join('');
-    const [from, to] = [first, last].map((time) => new Date(time).toISOString());
+    const from = new Date(first).toISOString();
+    const to = last === first ? from : new Date(last).toISOString();
     const summary = kind === 'alert' ? undefined : true;
     const own = { time: to, level: sample.level || undefined, msg, count, first: from, last: to, summary };
     const fields = group.filter(([name]) => !OWN_FIELDS.has(name)).map(asField);
@@ -86,27 +93,26 @@ export class AlertWriter {
   }
 
   #edited(sample: Sample): Sample {
+    if (!this.#edit) return sample;
     // A record on which a step failed that was to hide something gives no line.
-    const json =
-      this.#edit(Buffer.from(`${sample.json}\n`), sample.key)
-        .toString()
-        .trim() || '{}';
+    const json = String(this.#edit(Buffer.from(`${sample.json}\n`), sample.key)).trim() || '{}';
     // A word of the key may have come from a field that is hidden now.
-    const isHidden = (word: string): boolean => sample.json.includes(word) && !json.includes(word);
+    const isHidden = (word: string): boolean =>
+      asInKey(sample.json).includes(word) && !asInKey(json).includes(word);
     const fields = sample.fields.map(([name, word]): Sample['fields'][0] => [
       name,
       word && name !== 'level' && isHidden(word) ? null : word,
     ]);
-    const edited: Sample = { ...sample, fields, json, isEdited: true };
-    return Buffer.byteLength(json) > MAX_SAMPLE_BYTES ? { ...edited, json: this.#shorten(edited) } : edited;
+    return { ...sample, fields, json, isEdited: true };
   }
 
-  #shorten(sample: Sample): string {
-    const short = JSON.stringify(shortened(JSON.parse(sample.json)));
-    if (Buffer.byteLength(short) <= MAX_SAMPLE_BYTES) return short;
-    const { values, message } = this.#read({ ...sample, json: short });
+  #shortened(sample: Sample): Sample {
+    if (Buffer.byteLength(sample.json) <= MAX_SAMPLE_BYTES) return sample;
+    const short = { ...sample, json: JSON.stringify(shortened(JSON.parse(sample.json))) };
+    if (Buffer.byteLength(short.json) <= MAX_SAMPLE_BYTES) return short;
+    const { values, message } = this.#read(short);
     const kept = values.filter(([name, json]) => name !== 'msg' && json.length <= 2 * MAX_CHARACTERS.string);
-    return `{${[...kept, ['msg', JSON.stringify(message)] as const].map(asField)}}`;
+    return { ...sample, json: `{${[...kept, ['msg', JSON.stringify(message)] as const].map(asField)}}` };
   }
 
   /** The JSON of each field that the group has, and the sample's message. */

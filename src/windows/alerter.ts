@@ -17,6 +17,8 @@ const BACKFILL_MS = 3_600_000;
 /** `printed` says that apps have counted all its records for their own consoles. */
 export type Send = (sample: Sample, tally: Tally, printed: boolean) => void;
 
+const nameOf = (group: ArrayLike<number>): string => `${group[0]} ${group[1]} ${group[2]} ${group[3]}`;
+
 export class Alerter {
   readonly summaries: Summaries;
   readonly #counts: SlidingCount;
@@ -56,7 +58,7 @@ export class Alerter {
     }
     const run = this.#counts.add(group, subject);
     if (!run) return false;
-    const previous = this.#latestByGroup.get(String(group));
+    const previous = this.#latestByGroup.size > 0 && this.#latestByGroup.get(nameOf(group));
     if (previous && this.#isOver(previous, subject)) this.#close(previous);
     this.send(sample(), { ...run, count: this.option.count, kind: 'alert' }, subject.origin.printed);
     cooldowns?.open(group, { time: run.last, now: subject.now });
@@ -107,14 +109,14 @@ export class Alerter {
     if (summary.progress.kind === 'others') this.#others = summary;
     else {
       if (slot !== NONE) this.#byCooldown.set(slot, summary);
-      this.#latestByGroup.set(String(summary.progress.group), summary);
+      this.#latestByGroup.set(nameOf(summary.progress.group), summary);
     }
   }
 
   #close(summary: Summary): void {
     const { sample, progress } = summary;
     const slot = this.#cooldowns?.fitting(Int32Array.from(progress.group), progress.firedAt) ?? NONE;
-    const name = String(progress.group);
+    const name = nameOf(progress.group);
     if (this.#byCooldown.get(slot) === summary) this.#byCooldown.delete(slot);
     if (this.#latestByGroup.get(name) === summary) this.#latestByGroup.delete(name);
     if (this.#others === summary) this.#others = undefined;

@@ -150,7 +150,7 @@ describe('alert', () => {
       steps: [{ remove: 'user.name' }, { mask: 'email' }],
     };
     const secrets = {
-      service: 'secret1',
+      service: 'secret1.eu',
       token: 'secret2',
       user: { name: 'secret3' },
       to: 'secret4@example.com',

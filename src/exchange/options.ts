@@ -20,10 +20,12 @@ const MAX_ALERT_COUNT = 100_000;
 const span = duration.refine((ms) => ms <= 30 * DAY_MS, 'expected at most 30d');
 const window = span.refine((ms) => ms > 0, 'expected at least 1ms');
 const groupFields = listOf(
-  fieldName.refine(
-    (name) => !name.split('.').includes('*'),
-    'name one field: * works only in bindings and redact',
-  ),
+  fieldName
+    .refine((name) => !name.split('.').includes('*'), 'name one field: * works only in bindings and redact')
+    .refine(
+      (name) => !name.includes(','),
+      'this is one name, commas included; put several in a list, as in [a, b]',
+    ),
 );
 const by = groupFields.prefault([]).describe('Each combination of values in these fields is counted apart');
 

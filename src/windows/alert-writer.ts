@@ -2,9 +2,10 @@
 // Invariant: all that it says of its records comes from the sample after the queue's `redact` and steps.
 import { type QueueEdits, queueSteps } from '../delivery/edits.js';
 import { Redactor } from '../ingest/redact/redactor.js';
-import { type Span, textOf } from '../json/tokens.js';
+import { QUOTE } from '../json/ascii.js';
+import { Editor } from '../json/editor.js';
+import { type Span, skipString, textOf, viewOf } from '../json/tokens.js';
 import { RecordFacts } from '../record/facts.js';
-import { isMapping, mapValues } from '../support/data.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount, formatDuration, KiB } from '../support/units.js';
 import type { Run } from './sliding-count.js';
@@ -13,7 +14,6 @@ import type { GroupField, Subject } from './subject.js';
 const MAX_SAMPLE_BYTES = 16 * KiB;
 /** How much is left of a string in a sample that is too large, and of a value in `msg`. */
 const MAX_CHARACTERS = { string: 2000, message: 300, value: 100 };
-const MAX_DEPTH = 20;
 const OWN_FIELDS = new Set(['time', 'level', 'msg', 'count', 'first', 'last', 'summary', 'sample']);
 
 /** One record, as an alert will show it. It is stored with a pending summary. */
@@ -44,12 +44,19 @@ const firstLine = (text: string, length: number): string =>
 const asInKey = (json: string): string =>
   json.replace(/\\(?:u[\da-f]{4}|.)/gi, (sequence) => JSON.parse(`"${sequence}"`)).replaceAll('.', '_');
 
-function shortened(value: unknown, depth = 0): unknown {
-  if (typeof value === 'string') return cut(value, MAX_CHARACTERS.string);
-  if (typeof value === 'object' && depth >= MAX_DEPTH) return '…';
-  const inner = (each: unknown): unknown => shortened(each, depth + 1);
-  if (Array.isArray(value)) return value.map(inner);
-  return isMapping(value) ? mapValues(value, inner) : value;
+/** All else stays as it was written, so that large numbers keep their digits. */
+function withShortStrings(json: string): string {
+  const bytes = Buffer.from(json);
+  const view = viewOf(bytes);
+  const editor = new Editor().begin(bytes);
+  for (let start = bytes.indexOf(QUOTE), end = 0; start !== -1; start = bytes.indexOf(QUOTE, end)) {
+    end = skipString(bytes, view, start);
+    if (end - start <= MAX_CHARACTERS.string) continue;
+    editor
+      .replace(start, end)
+      .text(JSON.stringify(cut(textOf(bytes, { start, end }), MAX_CHARACTERS.string)));
+  }
+  return editor.finish().toString();
 }
 
 export class AlertWriter {
@@ -108,7 +115,7 @@ export class AlertWriter {
 
   #shortened(sample: Sample): Sample {
     if (Buffer.byteLength(sample.json) <= MAX_SAMPLE_BYTES) return sample;
-    const short = { ...sample, json: JSON.stringify(shortened(JSON.parse(sample.json))) };
+    const short = { ...sample, json: withShortStrings(sample.json) };
     if (Buffer.byteLength(short.json) <= MAX_SAMPLE_BYTES) return short;
     const { values, message } = this.#read(short);
     const kept = values.filter(([name, json]) => name !== 'msg' && json.length <= 2 * MAX_CHARACTERS.string);

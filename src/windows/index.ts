@@ -60,6 +60,7 @@ interface Stage {
   store: Store | undefined;
   by: GroupField[] | undefined;
   sample(): Sample;
+  hasNotedBareRepeat?: true;
 }
 
 const idOf = ({ queue, name }: Pick<Settings, 'queue' | 'name'>): string => `${queue}:${name}`;
@@ -137,7 +138,9 @@ export class Windows {
       const { counter, digest, by, settings, sample } = stages[each];
       const group = subject.group(digest, by);
       if (counter instanceof Alerter) return counter.add(group, subject, sample) ? 'sample' : 'alert';
-      if (!counter.keeps(group, subject)) return settings.name;
+      if (counter.keeps(group, subject)) continue;
+      if (settings.name === 'dedupe' && by && !subject.hasAny(by)) this.#noteBareRepeat(stages[each]);
+      return settings.name;
     }
     return 'kept';
   }
@@ -161,6 +164,16 @@ export class Windows {
       const changes = store.takeChanges();
       if (changes) yield [id, changes];
     }
+  }
+
+  /** A misspelt field would otherwise make all records equal without a word. */
+  #noteBareRepeat(stage: Stage): void {
+    if (stage.hasNotedBareRepeat) return;
+    stage.hasNotedBareRepeat = true;
+    const { queue, option } = stage.settings;
+    this.report.say(
+      `queue ${queue}: "dedupe" takes all records with no ${option.by?.join(' or ')} for equal, and is dropping some; check its "by", or keep them out with "where"`,
+    );
   }
 
   #create(queue: string, name: WindowOption, options: SelectionOptions): Stage {

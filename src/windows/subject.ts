@@ -95,6 +95,13 @@ export class Subject {
     return this.#keyWords[index][word];
   }
 
+  /** Whether the record has a value for some of these fields. */
+  hasAny(by: readonly GroupField[]): boolean {
+    for (let index = 0; index < by.length; index++)
+      if (this.#values.select(by[index].place) || this.wordFor(by[index]) !== undefined) return true;
+    return false;
+  }
+
   /** Without `by`, a group is a key and a record's bytes around its time. */
   group(digest: Digest, by: readonly GroupField[] | undefined): Group {
     digest.begin();

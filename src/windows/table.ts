@@ -37,6 +37,8 @@ export class WindowTable {
   readonly #usedAt = new Float64Array(MAX_WINDOWS);
   readonly #credit = new Uint8Array(MAX_WINDOWS);
   readonly #changedPages = new Set<number>();
+  /** A name that has been used before is much cheaper to set. */
+  readonly #pageNames: string[] = [];
   /** The slots from here on are free. */
   #size = 0;
   #hand = 0;
@@ -144,7 +146,9 @@ export class WindowTable {
       if (this.#size % PAGE_SLOTS === 0) this.#changedPages.add(this.#size / PAGE_SLOTS);
     }
     for (const page of this.#changedPages) {
-      const [name, start] = [this.prefix + page, page * PAGE_BYTES];
+      this.#pageNames[page] ??= this.prefix + page;
+      const name = this.#pageNames[page];
+      const start = page * PAGE_BYTES;
       if (page * PAGE_SLOTS >= this.#size) store?.delete(name);
       else store?.set(name, this.#bytes.toString('base64', start, start + PAGE_BYTES));
     }

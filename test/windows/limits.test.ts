@@ -42,6 +42,15 @@ test('amid a flood, alert still alerts, and its state shrinks afterwards', async
   expect(stateOf(queue)).toBeLessThan(2000);
 });
 
+test('a count of 100,000 is reached after a backlog that has filled the room for counted records', async () => {
+  const queue = await openQueue({ alert: { count: 100_000, within: '1h' } });
+  const records = (count: number, hour: number) => `{"time":${T0 + hour * HOUR}}\n`.repeat(count);
+  for (const hour of [0, 2, 4, 6]) await queue.write(records(90_000, hour));
+  await queue.write(records(100_000, 8));
+  expect(await queue.finish()).toMatchObject([{ count: 100_000, first: '2020-01-01T08:00:00.000Z' }]);
+  expect(queue.messages).toEqual([]);
+});
+
 test('groups that find no room for a summary share one, and every record is in some count', async () => {
   const queue = await openQueue({ alert: { by: 'g' } });
   const records = range(0, 300).map((g) => ({ time: T0, g, text: 'x'.repeat(16_000) }));

@@ -54,6 +54,14 @@ describe('groups', () => {
     expect(kept).toEqual(records.toSpliced(1, 1));
   });
 
+  test('a message says when dedupe drops records that have none of its fields', async () => {
+    const queue = await openQueue({ dedupe: { by: 'mesage' } });
+    await queue.write([{ mesage: 'a' }, { mesage: 'a' }, { msg: 'b' }]);
+    expect(queue.messages).toEqual([]);
+    await queue.write([{ msg: 'c' }, { msg: 'd' }]);
+    expect(queue.messages).toEqual([expect.stringContaining('takes all records with no mesage for equal')]);
+  });
+
   test('without "by", dedupe compares all but the time', async () => {
     const at = (ms: number) => new Date(T0 + ms).toISOString();
     const records = [
@@ -167,6 +175,13 @@ describe('alert', () => {
     expect(alerts).toMatchObject([shown, shown]);
   });
 
+  test('a large sample is cut, and keeps the digits of its numbers', async () => {
+    const line = `{"id":9007199254740993,"text":"\\"${'é'.repeat(20_000)}"}\n`;
+    const [{ msg, sample }] = await through({ alert: { by: 'id' } }, line);
+    expect(msg).toBe('1 record (id 9007199254740993)');
+    expect(sample.text).toBe(`"${'é'.repeat(1999)}…`);
+  });
+
   test("a group's field does not replace one of the alert's own", async () => {
     const [alert] = await through({ alert: { by: ['msg', 'count'] } }, [{ msg: 'full', count: 7 }]);
     expect(alert).toMatchObject({ msg: '1 record (count 7): full', count: 1, sample: { count: 7 } });
@@ -211,6 +226,7 @@ test.each([
   [{ dedupe: { for: 0 } }, /at least 1ms/],
   [{ dedupe: { by: [] } }, /name a field/],
   [{ alert: { within: '5w' } }, /at most 30d/],
+  [{ dedupe: { by: 'system, msg' } }, /put several in a list/],
   [{ alert: { by: '*.id' } }, /name one field/],
 ])('%j is refused', (options, message) => {
   expect(() => configIn(scratch(), configWith(options))).toThrow(message);

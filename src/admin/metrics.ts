@@ -2,8 +2,10 @@
 // record: so their number is bounded, and none holds a character that would need escaping.
 import { DROP_REASONS } from '../delivery/destinations.js';
 import { SOURCE_COUNTS, type SourceCounts } from '../ingest/counts.js';
+import type { RetainedStatus } from '../pipeline/figures.js';
 import { PROBLEM_KINDS } from '../pipeline/problems.js';
 import type { SinkStatus, Status } from '../pipeline/status.js';
+import { LET_GO_REASONS } from '../spool/retaining.js';
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -32,7 +34,7 @@ function problemSeries({ problems, sources, sinks }: Status): Series[] {
 }
 
 export function renderMetrics(status: Status): string {
-  const { sources, sinks, spool, inbox, unrouted } = status;
+  const { sources, sinks, retained, spool, inbox, unrouted } = status;
   const one = (value: Series[1]): Series[] => [['', value]];
   const bySource = (count: keyof SourceCounts | 'dead' | 'gaps'): Series[] =>
     Object.entries(sources).map(([name, source]) => [`{source="${name}"}`, source[count]]);
@@ -40,6 +42,11 @@ export function renderMetrics(status: Status): string {
     Object.entries(sinks).map(([id, sink]) => [`{${sinkLabels(id)}}`, value(sink)]);
   const drops = Object.entries(sinks).flatMap(([id, { droppedBy }]) =>
     DROP_REASONS.map((reason): Series => [`{${sinkLabels(id)},reason="${reason}"}`, droppedBy[reason] ?? 0]),
+  );
+  const byQueue = (value: (queue: RetainedStatus) => number): Series[] =>
+    Object.entries(retained).map(([name, queue]) => [`{queue="${name}"}`, value(queue)]);
+  const letGo = Object.entries(retained).flatMap(([name, queue]) =>
+    LET_GO_REASONS.map((reason): Series => [`{queue="${name}",reason="${reason}"}`, queue.letGo[reason]]),
   );
   const syncs: Series[] = [
     ['_sum', spool.syncs.seconds],
@@ -77,7 +84,22 @@ export function renderMetrics(status: Status): string {
     ],
     ['sink_failing', '1 while a sink is failing.', bySink((sink) => sink.state === 'failing')],
     ['sink_paused', '1 while a sink is paused.', bySink((sink) => sink.state === 'paused')],
+    ['retained_records', 'Records that a queue retains.', byQueue((queue) => queue.records)],
+    ['retained_bytes', 'The size of what a queue retains.', byQueue((queue) => queue.bytes)],
+    [
+      'retained_age_seconds',
+      'How long ago the first record that a queue retains was accepted.',
+      byQueue(({ acceptedSince }) =>
+        acceptedSince === null ? 0 : Math.max(0, Date.now() - acceptedSince) / 1000,
+      ),
+    ],
+    ['retained_let_go_total', 'Records that a queue no longer retains.', letGo],
     ['spool_bytes', 'The size of the spool.', one(spool.bytes)],
+    [
+      'spool_retained_bytes',
+      'The part of the spool that gives way when room is needed.',
+      one(spool.retainedBytes),
+    ],
     ['spool_max_bytes', 'The setting spool.maxSize.', one(spool.maxSize)],
     ['spool_full', '1 while input is held back.', one(spool.full)],
     ['spool_damaged_files', "Files in the spool's damaged folder.", one(spool.damaged)],

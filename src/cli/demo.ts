@@ -45,6 +45,7 @@ function demoConfig(url: string): string {
   config.setIn(['queues', 'keep', 'sinks', 'file', 'includeKey'], true);
   config.setIn(['queues', 'rest', 'sinks', 'file', 'includeKey'], true);
   config.setIn(['queues', 'print', 'sinks', 'screen', 'format'], 'pretty');
+  config.setIn(['queues', 'keep', 'retain'], { for: '7d', size: '2GiB' });
   // A dozen records need no reserve, and the temporary folder may be small.
   config.set('spool', { minFree: 0 });
   return String(config);

@@ -48,7 +48,7 @@ function problemLines({ problems }: Status): string[] {
 }
 
 /** What has happened, or is no problem. A note that a problem would repeat is left out. */
-function notes({ sources, sinks, problems }: Status): string[] {
+function notes({ sources, sinks, retained, problems }: Status): string[] {
   const unless = (kind: ProblemKind, name: string): boolean =>
     !problems.some((problem) => problem.kind === kind && problem.subject === name);
   const ofSources = Object.entries(sources).flatMap(([name, { gaps, lastGap, unparsed, failed }]) => [
@@ -67,7 +67,31 @@ function notes({ sources, sinks, problems }: Status): string[] {
       drops.length > 0 && `${id}: dropped ${drops.join(', ')}`,
     ];
   });
-  return [...ofSources, ...ofSinks].filter((note) => note !== false);
+  const ofQueues = Object.entries(retained).flatMap(([queue, { letGo }]) => [
+    letGo.room > 0 &&
+      `${queue}: ${formatCount(letGo.room, 'retained record')} gave way early, for the spool's room`,
+    letGo.damaged > 0 && `${queue}: ${formatCount(letGo.damaged, 'retained record')} could not be read back`,
+  ]);
+  return [...ofSources, ...ofSinks, ...ofQueues].filter((note) => note !== false);
+}
+
+function retainedTable({ retained }: Status): string[] {
+  const rows = Object.entries(retained).map(
+    ([queue, { records, bytes, oldest, acceptedSince, ...asked }]) => [
+      queue,
+      formatCount(records),
+      formatSize(bytes),
+      acceptedSince === null ? '-' : formatDuration(Math.max(0, Date.now() - acceptedSince)),
+      oldest === null ? '-' : new Date(oldest).toISOString().replace(/\.\d+/, ''),
+      asked.removed
+        ? 'no longer retains'
+        : [asked.for && formatDuration(asked.for), asked.size && formatSize(asked.size)]
+            .filter(Boolean)
+            .join(', '),
+    ],
+  );
+  const head = ['RETAINED', 'RECORDS', 'SIZE', 'KEPT FOR', 'OLDEST RECORD', 'LIMITS'];
+  return rows.length > 0 ? table([head, ...rows], [1, 2, 3]) : [];
 }
 
 function describe(status: Status, earlier?: Earlier): string[] {
@@ -101,7 +125,8 @@ function describe(status: Status, earlier?: Earlier): string[] {
     showsSources
       ? table([['SOURCE', 'RECEIVED', ...rateHead, 'DEAD', 'DROPPED'], ...sources], [1, 2, 3, 4])
       : [],
-    table([sinkHead, ...sinks], [2, 3, 4, 5, 6, 7]),
+    sinks.length > 0 ? table([sinkHead, ...sinks], [2, 3, 4, 5, 6, 7]) : [],
+    retainedTable(status),
     notes(status),
     problemLines(status),
   ];

@@ -72,11 +72,10 @@ export class CompactionPlan {
     private readonly active: () => Segment | undefined,
   ) {}
 
-  /** What deleting and compacting would free. */
+  /** What compacting would free. */
   get freeableBytes(): number {
     this.#examine();
     let bytes = 0;
-    for (const { size } of this.ledger.settled) bytes += size;
     for (const segment of this.#candidates)
       if (this.#gains(segment)) bytes += segment.size - liveBytes(segment);
     return bytes;

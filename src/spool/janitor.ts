@@ -146,7 +146,7 @@ export class Janitor {
   }
 
   async #limitRetained(retention: Retention): Promise<void> {
-    const { space, writer } = this.parts;
+    const { ledger, space, writer } = this.parts;
     // In a burst rounds follow each other closely, and the segment that a cursor is in is soon passed whole.
     const exactly = performance.now() - this.#trimmedAt >= ROUND_MS / 2;
     if (exactly) this.#trimmedAt = performance.now();
@@ -154,6 +154,7 @@ export class Janitor {
     await space.measure();
     // What compaction frees comes first, unless it fails.
     let wanted = space.excessBytes - (this.#failure ? 0 : this.#plan.freeableBytes);
+    for (const { size } of ledger.settled) wanted -= size;
     // A quota does not show in the disk's free space.
     if (writer.failure && writer.failuresForSpace > this.#failuresForSpace)
       wanted = Math.max(wanted, writer.pendingBytes + space.frameBytes);

@@ -68,18 +68,18 @@ export class Retention {
   }
 
   /** When the records of a queue that has left the config will be let go. */
-  removalTime(destination: string): number | undefined {
+  #removalTime(destination: string): number | undefined {
     return this.ledger.cursor(destination).checkpoints.removeAt as number | undefined;
   }
 
   /** Gives queues that have left the config `graceMs` at most to come back, and returns those that have just left. */
   scheduleRemovals(graceMs: number): string[] {
-    return this.ledger.retaining.filter((destination) => {
-      const before = this.removalTime(destination);
+    return this.ledger.destinations.filter(isRetained).filter((destination) => {
+      const before = this.#removalTime(destination);
       const hasLeft = !this.limits.has(destination);
       const removeAt = hasLeft ? Math.min(before ?? Infinity, Date.now() + graceMs) : undefined;
       if (removeAt !== before) this.#setRemovalTime(destination, removeAt);
-      return hasLeft && removeAt !== before;
+      return hasLeft && removeAt !== before && this.ledger.backlog(destination).records > 0;
     });
   }
 
@@ -96,7 +96,7 @@ export class Retention {
     const now = Date.now();
     for (const destination of ledger.retaining) {
       const limits = this.limits.get(destination);
-      if (!limits && (this.removalTime(destination) ?? Infinity) <= now)
+      if (!limits && (this.#removalTime(destination) ?? Infinity) <= now)
         this.letAllGo(destination, 'removed');
       const { for: age = Infinity, size = Infinity } = limits ?? {};
       while (ledger.segmentsOwedTo(destination).length > 0) {
@@ -136,7 +136,6 @@ export class Retention {
   letAllGo(destination: string, reason: LetGoReason): void {
     for (const segment of [...this.ledger.segmentsOwedTo(destination)])
       this.#pass(destination, segment, reason);
-    if (this.removalTime(destination) !== undefined) this.#setRemovalTime(destination, undefined);
   }
 
   /** Counts the records of segments that someone has deleted as let go. */

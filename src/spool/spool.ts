@@ -20,6 +20,14 @@ export interface SpoolOptions extends SpoolLimits {
   dir: string;
 }
 
+let loadingRetention: Promise<typeof import('./retention.js')> | undefined;
+
+/** A config that does not retain never loads this. The simulation does so before its clock takes over. */
+export function loadRetention(): Promise<typeof import('./retention.js')> {
+  loadingRetention ??= import('./retention.js');
+  return loadingRetention;
+}
+
 export class Spool {
   readonly ledger: Ledger;
   readonly feeder: Feeder;
@@ -123,7 +131,7 @@ export class Spool {
   /** From now on these queues' limits hold. */
   async retain(queues: RetainingQueues): Promise<void> {
     if (!this.retention && !this.#retains(queues)) return;
-    const { Retention } = await import('./retention.js');
+    const { Retention } = await loadRetention();
     this.#janitor.retention ??= new Retention(this.files, this.ledger);
     this.#janitor.retention.limits = limitsOf(queues);
     this.#janitor.schedule(0);

@@ -1,15 +1,21 @@
 // The routing job against the peers, on several shapes of record.
-import { compare, figure, type Result, scaled, settings, wanted } from './harness.js';
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { BIN, compare, figure, type Result, scaled, settings, wanted } from './harness.js';
 import {
+  againstRoutingJob,
   diskQueue,
   type Entry,
   EPOCH,
+  entries,
   pinoShape,
   repeated,
+  routingQueues,
   type Shape,
   standard,
   standardInput,
   topiclogOn,
+  verifyOutputs,
   writeInput,
 } from './job.js';
 import { peersOn } from './peers.js';
@@ -74,6 +80,24 @@ export function manyQueues(count: number, records: number) {
   return { input, queues, systems };
 }
 
+/** The routing job, with one more queue that retains the records that `takes` holds for. */
+const retaining =
+  (bindings: string[], retain: object, takes: (entry: Entry) => boolean) => (name: string) => {
+    const queues = { ...routingQueues(), history: { bindings, retain } };
+    const input = standardInput();
+    let expected = 0;
+    for (const entry of entries(input.records)) expected += Number(takes(entry));
+    return topiclogOn(input, name, { queues }, (dir) => {
+      verifyOutputs(dir, input);
+      const status = execFileSync(process.execPath, [BIN, 'status', '--json'], {
+        cwd: dir,
+        encoding: 'utf8',
+      });
+      const { records, letGo } = JSON.parse(status).retained.history;
+      assert.equal(records + letGo.size, expected, 'records that were to be retained are missing');
+    });
+  };
+
 export default async function routing() {
   const shapes: [string, number, Shape, Targets][] = [
     ['the routing job', 1_000_000, standard, { rsyslog: 3, fluentBit: 2 }],
@@ -89,6 +113,20 @@ export default async function routing() {
     const contenders = [topiclogOn(input), { ...rsyslog, rounds: main ? undefined : 1 }, ...others];
     ratios(await compare(title, job, contenders), title, targets);
   }
+
+  await againstRoutingJob(
+    'retaining',
+    {
+      'every record': retaining(['#'], { for: '7d', size: '2GiB' }, () => true),
+      'every record, at its size': retaining(['#'], { size: '32MiB' }, () => true),
+      '1% of the records': retaining(
+        ['core.error.*'],
+        { for: '7d' },
+        ({ system, level }) => system === 'core' && level === 50,
+      ),
+    },
+    () => 0.9,
+  );
 
   // `--records` has given every input its size already.
   if (wanted(LONG_JOB) && !settings.records) {

@@ -23,7 +23,7 @@ function totals(status: Status, queue: string) {
 /** In each queue, accepted = delivered + dead + dropped + backlog, and only a lossy one drops. */
 export function checkCounts({ config, records }: Scenario, accepted: number, status: Status) {
   assert.equal(status.spool.damaged, 0, 'a crash was taken for damage');
-  for (const queue of Object.keys(config.queues)) {
+  for (const queue of Object.keys(config.queues).filter((name) => name in QUEUES)) {
     const { delivered, dead, dropped, backlog } = totals(status, queue);
     const owed = records.slice(0, accepted).filter(QUEUES[queue].takes).length;
     assert.equal(delivered + dead + dropped + backlog, owed, `the counts of ${queue} do not add up`);
@@ -118,7 +118,7 @@ export function checkOutputs(
   { config, records, meddling }: Scenario,
   { disk, remote, status, dead }: { disk: FakeDisk; remote: Remote; status: Status; dead: DeadLetter[] },
 ) {
-  for (const [queue, { sinks }] of Object.entries(config.queues)) {
+  for (const [queue, { sinks }] of Object.entries(config.queues).filter(([name]) => name in QUEUES)) {
     const owed = records.filter(QUEUES[queue].takes);
     const outputs = outputsOf(disk, queue);
     const counts = totals(status, queue);

@@ -1,7 +1,7 @@
 // What a seed decides before anything runs: the records, the config, and how unkind the disk is.
 import { type Config, type ConfigInput, configSchema } from '../../src/config/schema.js';
 import type { Faults } from './fake-disk.js';
-import type { Random } from './random.js';
+import { Random } from './random.js';
 
 export interface LogRecord {
   n: number;
@@ -9,6 +9,7 @@ export interface LogRecord {
   level: string;
   /** A remote sink will not take it until it is cured. */
   poison: boolean;
+  time?: number;
   /** The JSON, without a newline. */
   line: string;
 }
@@ -25,12 +26,19 @@ export const QUEUES: Record<string, { bindings: string[]; takes(record: LogRecor
   lossy: { bindings: ['biz.#', 'mail.#'], takes: ({ system }) => system === 'biz' || system === 'mail' },
 };
 
+/** The same for the queues that only retain. */
+export const RETAINING: typeof QUEUES = {
+  history: { bindings: ['#'], takes: () => true },
+  mail: { bindings: ['mail.#'], takes: ({ system }) => system === 'mail' },
+};
+
 export const PLAIN_PATH = '/logs/plain/file.log';
 
 export interface Scenario {
   records: LogRecord[];
   config: Config;
   faults: Faults;
+  retains?: boolean;
   /** In place of the storm, bytes change in a stored segment. */
   damage: boolean;
   /** How many characters each record's checkpoint has. Large ones fill the state files, which then get new bases. */
@@ -96,6 +104,24 @@ export function checkpointsAfter({ checkpointLength }: Scenario, from: number, t
     else if (n >= from) checkpoints[n] = 'x'.repeat(checkpointLength);
   }
   return checkpoints;
+}
+
+/** Gives some scenarios queues that retain, and their records times in no order. */
+export function withRetention(scenario: Scenario, seed: number): Scenario {
+  // Numbers of its own, so that the other seeds stay as they are.
+  const random = new Random(seed + 1e9);
+  if (scenario.damage || random.chance(0.6)) return scenario;
+  const queues = random.pick([['history'], ['mail'], ['history', 'mail']]).map((name) => {
+    const retain = random.pick([{ for: '700ms' }, { for: '7d' }, { size: 900 }, { for: '2s', size: 4000 }]);
+    return [name, { bindings: RETAINING[name].bindings, retain }];
+  });
+  const retaining = configSchema.parse({ queues: Object.fromEntries(queues) }).queues;
+  const records = scenario.records.map((record) => {
+    const time = random.chance(0.8) ? Date.UTC(random.between(2020, 2040), 0) : undefined;
+    return { ...record, time, line: JSON.stringify({ ...JSON.parse(record.line), time }) };
+  });
+  const config = { ...scenario.config, queues: { ...scenario.config.queues, ...retaining } };
+  return { ...scenario, records, config, retains: true };
 }
 
 export function makeScenario(random: Random): Scenario {

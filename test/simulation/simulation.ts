@@ -8,6 +8,7 @@ import type { DeadLetter } from '../../src/pipeline/backlogs.js';
 import { Pipeline } from '../../src/pipeline/pipeline.js';
 import { keyingOptions } from '../../src/record/options.js';
 import type { Source, SourceContext } from '../../src/sources/source.js';
+import { loadRetention } from '../../src/spool/spool.js';
 import { Reporter } from '../../src/support/reporter.js';
 import { sleep } from '../../src/support/wait.js';
 import { Clock } from './clock.js';
@@ -15,7 +16,8 @@ import { FakeDisk, NO_FAULTS } from './fake-disk.js';
 import { checkCheckpoints, checkCounts, checkDamage, checkOutputs } from './promises.js';
 import { Random } from './random.js';
 import { Remote } from './remote.js';
-import { checkpointsAfter, makeScenario, PLAIN_PATH, type Scenario } from './scenario.js';
+import { RetentionChecks } from './retention.js';
+import { checkpointsAfter, makeScenario, PLAIN_PATH, type Scenario, withRetention } from './scenario.js';
 import { File } from './storage.js';
 
 const DAY_MS = 86_400_000;
@@ -25,6 +27,9 @@ const PATIENCE_MS = 120_000;
 const KEYING = keyingOptions.parse({});
 
 const ignore = () => {};
+const isDiskFault = (error: NodeJS.ErrnoException) => ['EIO', 'ENOSPC'].includes(error.code ?? '');
+
+await loadRetention();
 
 export class Simulation {
   readonly disk: FakeDisk;
@@ -34,14 +39,18 @@ export class Simulation {
   readonly #clock = new Clock(Date.UTC(2030, 0, 1) - 1500);
   readonly #scenario: Scenario;
   readonly #remote: Remote;
+  readonly #retention: RetentionChecks;
+  /** What a reader of retained records found wrong, while a life went on. */
+  #readerFault: unknown;
   /** How many records the source has been told are safe. */
   #acknowledged = 0;
 
   constructor(seed: number) {
     this.#random = new Random(seed);
-    this.#scenario = makeScenario(this.#random);
+    this.#scenario = withRetention(makeScenario(this.#random), seed);
     this.#remote = new Remote(this.#random, this.#scenario.records);
     this.disk = new FakeDisk(this.#clock, this.#random);
+    this.#retention = new RetentionChecks(this.#scenario, this.disk, this.#random);
   }
 
   /** Rejects if a promise was broken. */
@@ -93,6 +102,7 @@ export class Simulation {
         `only ${position} of ${this.#acknowledged} accepted records are there`,
       );
       checkCounts(this.#scenario, position, status);
+      this.#retention.checkCounts(position, status);
       checkCheckpoints(this.#scenario, position, context.checkpoints);
       this.#acknowledged = position;
       const stopping = new AbortController();
@@ -117,7 +127,9 @@ export class Simulation {
       const end = position + chosen.length;
       const bytes = Buffer.from(chosen.map(({ line }) => `${line}\n`).join(''));
       const checkpoints = checkpointsAfter(this.#scenario, position, end);
+      for (const { n } of chosen) this.#retention.sentAt[n] = Date.now();
       context.accept({ bytes }, { checkpoints }).then(() => {
+        for (const { n } of chosen) this.#retention.acknowledgedAt[n] = Date.now();
         this.#acknowledged = end;
       }, ignore);
       bytes.fill(0);
@@ -147,7 +159,7 @@ export class Simulation {
     // A start or a stop may fail on a failing disk. The process then ends, as in a kill.
     this.#open()
       .then(live, (error) => {
-        if (!['EIO', 'ENOSPC'].includes(error.code)) throw error;
+        if (!isDiskFault(error)) throw error;
       })
       .catch((error) => {
         broken = error;
@@ -156,7 +168,7 @@ export class Simulation {
         ended = true;
       });
     assert(await this.#clock.runUntil(() => ended || disk.crashed, PATIENCE_MS), 'it hung');
-    if (broken) throw broken;
+    if (broken ?? this.#readerFault) throw broken ?? this.#readerFault;
     this.#restart(random.chance(0.35) ? 'kill' : 'power loss');
     this.#clock.now += random.chance(0.1) ? DAY_MS : random.between(0, 500);
     if (random.chance(0.6)) this.#meddle(this.#scenario.meddling);
@@ -182,6 +194,22 @@ export class Simulation {
     const [name, happen] = random.pick(Object.entries(events));
     this.#note(name);
     happen();
+    if (this.#scenario.retains) this.#useRetained(pipeline);
+  }
+
+  #useRetained({ backlogs, config }: Pipeline) {
+    const acknowledged = this.#acknowledged;
+    if (this.#random.chance(0.1)) {
+      this.#note('purges what is retained');
+      const queues = Object.keys(config.queues).filter((queue) => config.queues[queue].retain);
+      Promise.all(queues.map((queue) => backlogs.purge(`retained:${queue}`))).then(() => {
+        this.#retention.purgedBelow = Math.max(this.#retention.purgedBelow, acknowledged);
+      }, ignore);
+    }
+    this.#note('reads what is retained');
+    this.#retention.checkLiveReader(acknowledged).catch((error) => {
+      if (!isDiskFault(error)) this.#readerFault = error;
+    });
   }
 
   #meddle(how: Scenario['meddling']) {
@@ -256,6 +284,7 @@ export class Simulation {
   async #reckon() {
     this.#restart('power loss');
     if (this.#random.chance(0.3)) this.#damageState();
+    if (this.#scenario.retains) await this.#finish('read what is retained', this.#retention.checkAtRest());
     const pipeline = await this.#finish('start', this.#open(false));
     const dead: DeadLetter[] = [];
     const list = async () => {
@@ -264,6 +293,7 @@ export class Simulation {
     await this.#finish('list dead letters', list());
     const status = pipeline.status();
     checkCounts(this.#scenario, this.#scenario.records.length, status);
+    this.#retention.checkCounts(this.#scenario.records.length, status);
     checkOutputs(this.#scenario, { disk: this.disk, remote: this.#remote, status, dead });
   }
 }

@@ -1,5 +1,5 @@
 // Two pino loggers pipe records into a real `topiclog run`. The table at the end is read from its outputs.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -38,7 +38,7 @@ const SENDERS: Record<string, [level: Level, message: string, fields?: object][]
 };
 const KEY = /\b(?:core|biz)\.[a-z]+\.[a-z]+/g;
 
-/** The starter config with a collector added, and with each record's key shown in every output. */
+/** The starter config with a collector added, with `keep` retaining its records, and with each record's key shown in every output. */
 function demoConfig(url: string): string {
   const config = parseDocument(starterText());
   config.setIn(['queues', 'keep', 'sinks', 'collector'], { type: 'http', url, includeKey: true });
@@ -63,7 +63,7 @@ async function send(system: string, pipe: Writable, signal: AbortSignal): Promis
 async function runPipeline(dir: string): Promise<string> {
   const child = spawn(process.execPath, [process.argv[1], 'run', '-c', DEFAULT_FILE, '-'], {
     cwd: dir,
-    env: { ...(process.stdout.isTTY && !process.env.NO_COLOR && { FORCE_COLOR: '1' }), ...process.env },
+    env: childEnv(),
   });
   let screen = '';
   child.stdout.setEncoding('utf8').on('data', (lines: string) => {
@@ -83,6 +83,26 @@ async function runPipeline(dir: string): Promise<string> {
   if (status !== 0 && !interrupted.signal.aborted)
     throw new Error(`the demo's pipeline failed: ${await messages}`);
   return screen;
+}
+
+/** The environment of a command whose output the demo passes on. */
+const childEnv = (): NodeJS.ProcessEnv => ({
+  ...(process.stdout.isTTY && !process.env.NO_COLOR && { FORCE_COLOR: '1' }),
+  ...process.env,
+});
+
+function showSearch(dir: string): void {
+  const pattern = '*.error.*';
+  print('The queue keep also retains its records, so they can be searched after delivery:', '');
+  print(`  $ topiclog search '${pattern}' --since 1h`);
+  const args = [process.argv[1], 'search', '-c', DEFAULT_FILE, pattern, '--since', '1h'];
+  const found = execFileSync(process.execPath, args, {
+    cwd: dir,
+    env: childEnv(),
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+  write(`${found.replace(/^(?=.)/gm, '  ')}\n`);
 }
 
 function whereKeysWent(outputs: Record<string, string>): string[] {
@@ -130,6 +150,7 @@ export async function demo({ keep }: { keep?: boolean }): Promise<void> {
     'logs/rest.log': written('logs/rest.log'),
   });
   print('', 'Where each key went, counted in the outputs:', '', ...counts.map((line) => `  ${line}`), '');
+  showSearch(dir);
   if (keep) print(`The config and the files are in ${dir}`);
   const command = process.env.npm_package_name === 'topiclog' ? 'npx topiclog' : 'topiclog';
   print(`Now route a log of your own: ${command} run --once your.log`);

@@ -210,7 +210,11 @@ const backlog = program
   .description('move or purge the backlog of a sink that was renamed or removed')
   .addHelpText(
     'after',
-    examples('topiclog backlog move keep/old keep/new', 'topiclog backlog purge keep/old'),
+    examples(
+      'topiclog backlog move keep/old keep/new',
+      'topiclog backlog purge keep/old',
+      'topiclog backlog purge retained:keep',
+    ),
   );
 backlog
   .command('move')
@@ -220,6 +224,6 @@ backlog
   .action(lazily(async () => (await import('./stored.js')).moveBacklog));
 backlog
   .command('purge')
-  .description('delete the records that a sink is still owed')
-  .argument('<sink>', SINK)
+  .description('delete the records that a sink is still owed, or that a queue retains')
+  .argument('<sink>', `${SINK}, or retained:<queue>`)
   .action(lazily(async () => (await import('./stored.js')).purgeBacklog));

@@ -81,7 +81,7 @@ export function summarize(before: Status, after: Status, config: Config, readFil
   if (dead > 0) headline.push(`${formatCount(dead)} ${cause} (see "topiclog dead list")`);
   const gaps = total(after.sources, 'gaps') - total(before.sources, 'gaps');
   if (gaps > 0) headline.push(`${formatCount(gaps, 'possible gap')} in the input`);
-  if (readFiles && received === 0 && total(before.sinks, 'delivered') > 0)
+  if (readFiles && received === 0 && total(before.sinks, 'delivered') + total(before.retained, 'records') > 0)
     headline.push('what earlier runs read is not read again');
 
   const places = new Map(sinksOf(config).map(({ id, sink }) => [id, describeSink(sink, config.baseDir)]));
@@ -90,5 +90,12 @@ export function summarize(before: Status, after: Status, config: Config, readFil
     `${formatCount(sink.delivered - (before.sinks[id]?.delivered ?? 0))} delivered`,
     [places.get(id), ...remarksOn(sink, before.sinks[id])].filter(Boolean).join('; '),
   ]);
-  return [headline.join('; '), ...table(rows, [1])];
+  const retained = Object.entries(after.retained)
+    .filter(([, { removed }]) => !removed)
+    .map(([queue, { records, bytes }]) => [
+      `  ${queue}`,
+      `${formatCount(records)} retained`,
+      `${formatSize(bytes)} in all; see "topiclog search"`,
+    ]);
+  return [headline.join('; '), ...table([...rows, ...retained], [1])];
 }

@@ -22,16 +22,16 @@ export function describeRoute(
   const by = (bindings: string[]): string => `by ${bindings.map((binding) => `"${binding}"`).join(', ')}`;
   const rows = [
     ...queues.map(({ name, bindings, sample, through = [] }) => {
-      const { sinks, delivery } = config.queues[name];
+      const { sinks, delivery, retain } = config.queues[name];
       const ids = Object.keys(sinks).map((sink) => `${name}/${sink}`);
       const why = unrouted ? 'as the unrouted queue' : by(bindings);
       const chance = sample === undefined ? '' : `, sampled at ${sample}`;
       const windows = through.map((each) => `, then ${each}`).join('');
-      return [
-        '->',
-        name,
-        `${why}${chance}${windows}, to ${ids.join(delivery === 'each' ? ' and ' : ' or ')}`,
+      const fates = [
+        ids.length > 0 && `to ${ids.join(delivery === 'each' ? ' and ' : ' or ')}`,
+        retain && 'retained',
       ];
+      return ['->', name, `${why}${chance}${windows}, ${fates.filter(Boolean).join(', and ')}`];
     }),
     ...rejected.map(({ name, bindings, reason }) => [
       'no',

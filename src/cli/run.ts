@@ -69,6 +69,8 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   }
   const after = pipeline.status();
   await owner.close();
+  // Closing has applied the queues' limits to the last records.
+  after.retained = pipeline.retained;
   // A user's sink may leave a timer or a socket behind.
   setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
 

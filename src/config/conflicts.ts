@@ -7,7 +7,7 @@ import { backlogOptions, deliveryMode } from '../delivery/options.js';
 import { keyWordNames } from '../record/key.js';
 import { isLoopback } from '../support/address.js';
 import { formatPath, isMapping, type Path, valueAt } from '../support/data.js';
-import { size, text } from '../support/schema.js';
+import { plain, size, text } from '../support/schema.js';
 import { formatDuration, formatSize, MiB } from '../support/units.js';
 import { readsFile, realPath } from './paths.js';
 import type { PluginSchemas, SinkConfig, SourceConfig } from './plugin-schemas.js';
@@ -112,8 +112,16 @@ function* queueFaults(data: unknown, queues: string[]): Generator<Problem> {
   }
   for (const queue of queues) {
     const path = ['queues', queue, 'sinks'];
-    if (namesAt(data, path).length > 0 || namesAt(data, ['queues', queue, 'retain']).length > 0) continue;
-    yield { path, message: `queue ${quote(queue)} has no sinks, so its records would go nowhere; add one` };
+    if (
+      namesAt(data, path).length > 0 ||
+      (namesAt(data, ['queues', queue]).includes('retain') &&
+        plain(valueAt(data, ['queues', queue, 'retain'])) !== null)
+    )
+      continue;
+    yield {
+      path,
+      message: `queue ${quote(queue)} has no sinks, so its records would go nowhere; add one, or "retain" them`,
+    };
   }
   const unrouted = parsedAt(text, data, ['unrouted']);
   if (typeof unrouted === 'string' && !queues.includes(unrouted)) {

@@ -24,7 +24,7 @@ import { Intake } from './intake.js';
 import { findHandovers, type Plan, planDeliveries } from './plans.js';
 import { watchPressure } from './pressure.js';
 import { Sources } from './sources.js';
-import { collectStatus, Run, type Status } from './status.js';
+import { collectStatus, Run, retainedFigures, type Status } from './status.js';
 import type { Subscription } from './subscription.js';
 
 /** How long, at a stop, an answer that is on its way is waited for. */
@@ -158,6 +158,10 @@ export class Pipeline {
     return collectStatus({ dir, spool: this.spool, plans: this.#plans, sourceNames, live });
   }
 
+  get retained(): Status['retained'] {
+    return retainedFigures(this.spool);
+  }
+
   /** A temporary queue that holds at most about `maxBytes` for its reader: the first records, or the `latest` so many. */
   subscribe(patterns: readonly string[], maxBytes: number, latest?: number): Subscription {
     return this.#intake.subscribe(patterns, maxBytes, latest);
@@ -172,7 +176,9 @@ export class Pipeline {
   setPaused(sink: string, paused: boolean): Promise<void> {
     const ids = this.#sinkIds;
     if (!ids.includes(sink))
-      throw new RequestError(`there is no sink "${sink}" in the config; there are ${ids.join(', ')}`);
+      throw new RequestError(
+        `there is no sink "${sink}" in the config; there are ${ids.join(', ') || 'none'}`,
+      );
     this.spool.setPaused(sink, paused);
     this.#deliveries.wake(sink);
     return this.spool.save();

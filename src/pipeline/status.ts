@@ -158,7 +158,7 @@ function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): 
   };
 }
 
-function retainedFigures({ retention }: Spool): Figures['retained'] {
+export function retainedFigures({ retention }: Spool): Figures['retained'] {
   const figures: Figures['retained'] = {};
   if (!retention) return figures;
   for (const destination of new Set([...retention.limits.keys(), ...retention.ledger.retaining])) {

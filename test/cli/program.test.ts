@@ -179,5 +179,9 @@ test('demo shows where each key went, and leaves nothing behind', async () => {
   expect(stdout).toMatch(/core.info.common +2 +2 +2 +-/);
   expect(stdout).toMatch(/biz.error.common +1 +1 +- +-/);
   expect(stdout).toMatch(/biz.warn.common +- +- +- +1/);
+  const searched = stdout.slice(stdout.indexOf('$ topiclog search'));
+  expect(searched).toContain('card declined');
+  expect(searched).toContain('database unreachable');
+  expect(searched).not.toContain('order placed');
   expect(readdirSync(cwd)).toEqual([]);
 });

@@ -65,3 +65,26 @@ test('forEachField visits each top-level field, in order', () => {
   forEachField(bytes, 0, (name, start, end) => fields.push(`${name}=${bytes.subarray(start, end)}`));
   expect(fields).toEqual(['a.b={"c":1}', 'd=[2]', '=null', 'd="x"']);
 });
+
+test('the quick reading of a time agrees with the full one, also with a byte changed', () => {
+  const [quick, full] = [new RecordFacts(), new RecordFacts()];
+  const change = fc.option(fc.tuple(fc.nat(23), fc.constantFrom(...'0169.:/eZz+ T')), { freq: 3 });
+  const time = fc
+    .tuple(fc.integer({ min: 0, max: 90_000 }), fc.boolean(), change)
+    .map(([offset, isIso, change]) => {
+      const date = new Date(1_767_225_600_000 + offset);
+      const text = isIso ? date.toISOString() : String(date.getTime());
+      const changed = change ? [...text].with(change[0] % text.length, change[1]).join('') : text;
+      return isIso ? `"${changed}"` : changed;
+    });
+  const field = fc.constantFrom('time', 'timestamp', 'Timestamp', 'Time');
+  fc.assert(
+    fc.property(fc.array(fc.tuple(field, time), { minLength: 1, maxLength: 2 }), (fields) => {
+      const bytes = Buffer.from(`{${fields.map(([name, value]) => `"${name}":${value}`)}}\n`);
+      const instant = full.read(bytes).instant();
+      const expected = instant ? instant.seconds * 1000 + Math.floor(instant.nanos / 1e6) : Number.NaN;
+      expect(quick.read(bytes).milliseconds()).toBe(expected);
+    }),
+    { seed: 1, numRuns: 3000 },
+  );
+});

@@ -112,8 +112,8 @@ const asFunctionBody = (chunk) =>
     )
     .replace(/\bimport\(("\.\/[\w-]+\.js")\)/g, 'Promise.resolve($1).then(require)');
 
-/** Its text goes into the build. It runs the main chunk, and reads and parses each other one at its first use. */
-function runChunks(read, origin) {
+/** Its text goes into the build. It runs the entry's chunk, and reads and parses each other one at its first use. */
+function runChunks(read, origin, entry) {
   const loaded = new Map();
   const outer = { importModule: (url) => import(url), __origin: origin };
   const load = (name) => {
@@ -127,13 +127,13 @@ function runChunks(read, origin) {
     }
     return loaded.get(name);
   };
-  load('./main.js');
+  load(entry);
 }
 
 /** The chunks' names and bodies. */
-async function bundleChunks(main, options) {
+async function bundleChunks(entryPoints, options) {
   const files = await bundle({
-    entryPoints: { main },
+    entryPoints,
     format: 'esm',
     splitting: true,
     write: false,
@@ -145,15 +145,16 @@ async function bundleChunks(main, options) {
   );
 }
 
+/** The command, and the process in which its console searches. They share their chunks. */
 async function buildCommand() {
-  const chunks = await bundleChunks('src/cli/main.ts', { external, define: { PACKED_LOCK_ADDONS: '{}' } });
+  const entries = { cli: 'src/cli/main.ts', searcher: 'src/admin/search/searcher.ts' };
+  const chunks = await bundleChunks(entries, { external, define: { PACKED_LOCK_ADDONS: '{}' } });
   for (const [name, body] of chunks) writeFileSync(join('dist/cli', name), body);
   const read =
     "(name) => require('node:fs').readFileSync(require('node:path').join(__dirname, 'cli', name), 'utf8')";
-  writeFileSync(
-    'dist/cli.cjs',
-    `(${runChunks})(${read}, require('node:url').pathToFileURL(__filename).href);\n`,
-  );
+  const origin = "require('node:url').pathToFileURL(__filename).href";
+  for (const name of Object.keys(entries))
+    writeFileSync(`dist/${name}.cjs`, `(${runChunks})(${read}, ${origin}, './${name}.js');\n`);
 }
 
 const buildConsole = () =>
@@ -220,11 +221,14 @@ function readPacked([start, end]) {
 
 /** Writes the pack of the worker's gzipped chunks, and gives what src/host/app/delivery-thread.ts needs to run it. */
 async function buildWorker() {
-  const chunks = await bundleChunks('src/host/app/worker.ts', {
-    plugins: [withoutLazyImportsOf(/\/src\/sources\//)],
-    banner: { js: "const __packed = { get lockAddons() { return require('./lock-addons.js'); } };" },
-    define: { PACKED_LOCK_ADDONS: '__packed.lockAddons' },
-  });
+  const chunks = await bundleChunks(
+    { main: 'src/host/app/worker.ts' },
+    {
+      plugins: [withoutLazyImportsOf(/\/src\/sources\//)],
+      banner: { js: "const __packed = { get lockAddons() { return require('./lock-addons.js'); } };" },
+      define: { PACKED_LOCK_ADDONS: '__packed.lockAddons' },
+    },
+  );
   const ranges = {};
   let bytes = Buffer.alloc(0);
   for (const [name, body] of [...chunks, ['./lock-addons.js', `return ${PACKED_LOCK_ADDONS};`]]) {
@@ -236,7 +240,7 @@ async function buildWorker() {
   writeFileSync(join('dist', packFile), bytes);
   writeFileSync('dist/pino-worker.cjs', `module.exports = '${bytes.toString('base64')}';\n`);
   const script = `const ranges = ${JSON.stringify(ranges)};
-    (${runChunks})((name) => (${readPacked})(ranges[name]), require('node:worker_threads').workerData.origin);`;
+    (${runChunks})((name) => (${readPacked})(ranges[name]), require('node:worker_threads').workerData.origin, './main.js');`;
   return { script, packFile };
 }
 

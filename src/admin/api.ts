@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { explain } from '../config/explain.js';
 import type { Owner } from '../host/owner/owner.js';
 import { RequestError } from '../pipeline/backlogs.js';
-import { MAX_KEY_BYTES } from '../record/key.js';
+import { parseQuery } from '../search/query.js';
 import { Reporter } from '../support/reporter.js';
 import { describeError } from '../support/text.js';
 import { formatCount } from '../support/units.js';
@@ -13,10 +13,10 @@ import { checkBinding, saveBinding } from './config-file.js';
 import { type History, totalBacklog } from './history.js';
 import type { Session } from './login.js';
 import type { Calls } from './protocol.js';
+import { patternText, searchRequest, tailRequest } from './query.js';
 import { oldestDeadLetters, tail } from './records.js';
+import { Searches } from './search/searches.js';
 import { topologyOf } from './topology.js';
-
-const MAX_TAIL_PATTERNS = 100;
 
 interface Caller {
   address: string;
@@ -28,9 +28,6 @@ interface Caller {
 type Handler<Answer> = (body: unknown, caller: Caller) => Answer | Promise<Answer>;
 export type Api = { [Name in Exclude<keyof Calls, 'login'>]: Handler<Calls[Name]['answer']> };
 
-const patternText = z
-  .string()
-  .refine((text) => Buffer.byteLength(text) <= MAX_KEY_BYTES, `a pattern is at most ${MAX_KEY_BYTES} bytes`);
 const bindingChange = { queue: z.string(), pattern: patternText, bound: z.boolean() };
 
 /** A handler for bodies of this shape. */
@@ -49,6 +46,7 @@ export function taking<Shape extends z.ZodRawShape, Rest extends unknown[], Answ
 export function createApi(owner: Owner, history: History, report: Reporter): Api {
   const { pipeline } = owner;
   const edits = new Mutex();
+  const searches = new Searches();
   const note = ({ address }: Caller, deed: string): void => report.say(`admin: ${address} ${deed}`);
   return {
     logout(_, { session }) {
@@ -66,9 +64,9 @@ export function createApi(owner: Owner, history: History, report: Reporter): Api
         history: history.since(since),
       };
     }),
-    tail: taking(
-      { patterns: z.array(patternText).max(MAX_TAIL_PATTERNS) },
-      ({ patterns }, { gone }: Caller) => tail(pipeline, patterns, gone),
+    tail: taking(tailRequest, (text, { gone }: Caller) => tail(pipeline, parseQuery(text), gone)),
+    search: taking(searchRequest, ({ before, zoneOffsetMs, ...text }, { gone }: Caller) =>
+      searches.run({ config: pipeline.config, query: parseQuery(text), before, zoneOffsetMs }, gone),
     ),
     route: taking(
       {

@@ -6,9 +6,13 @@ import type { Pipeline } from '../pipeline/pipeline.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { RecordFacts } from '../record/facts.js';
 import { Levels } from '../record/levels.js';
+import { liveFilter } from '../search/live.js';
+import type { Query } from '../search/query.js';
+import { describeError } from '../support/text.js';
 import { KiB, MiB } from '../support/units.js';
 import { sleep, within } from '../support/wait.js';
-import { type Calls, type ShownRecord, TAIL_RECORDS, type TailUpdate } from './protocol.js';
+import { type Calls, HEARTBEAT_MS, type ShownRecord, TAIL_RECORDS, type TailUpdate } from './protocol.js';
+import { warningsOf } from './query.js';
 
 const MAX_SHOWN_LENGTH = 16 * KiB;
 const MAX_REST_LENGTH = 200;
@@ -16,11 +20,10 @@ const MAX_DEAD_LETTERS = 200;
 /** With the pause, this bounds what a tail costs the pipeline. It is still far more than anyone can read. */
 const TAIL_HELD_BYTES = MiB;
 const TAIL_PAUSE_MS = 250;
-/** Proxies close a connection that stays silent. */
-const HEARTBEAT_MS = 15_000;
 
+/** A slice that is not copied keeps the whole text in memory. */
 const cut = (text: string): string =>
-  text.length > MAX_SHOWN_LENGTH ? `${text.slice(0, MAX_SHOWN_LENGTH)}…` : text;
+  text.length > MAX_SHOWN_LENGTH ? `${structuredClone(text.slice(0, MAX_SHOWN_LENGTH))}…` : text;
 
 /** The key's second word. A key that was given outright need not name a level, and then the record's own counts. */
 function levelOf(key: string, bytes: Buffer, facts: RecordFacts, levels: Levels): string | undefined {
@@ -29,7 +32,7 @@ function levelOf(key: string, bytes: Buffer, facts: RecordFacts, levels: Levels)
   return levels.known(word ?? '') ?? (own && levels.name(textOf(bytes, own))) ?? facts.level() ?? word;
 }
 
-function show({ key, line, levels = new Levels() }: Sighting, facts: RecordFacts): ShownRecord {
+export function show({ key, line, levels = new Levels() }: Sighting, facts: RecordFacts): ShownRecord {
   const bytes = Buffer.from(`${line}\n`);
   const message = facts.read(bytes).messageSpan();
   const shownApart = [message, facts.levelSpan(), facts.timeSpan()].map((span) => span?.start);
@@ -50,16 +53,17 @@ function show({ key, line, levels = new Levels() }: Sighting, facts: RecordFacts
 /** The first update is empty, and says that the patterns are bound. */
 export async function* tail(
   pipeline: Pipeline,
-  patterns: string[],
+  query: Query,
   signal: AbortSignal,
 ): AsyncGenerator<TailUpdate> {
   const facts = new RecordFacts({ levels: pipeline.config.levels });
-  const subscription = pipeline.subscribe(patterns, TAIL_HELD_BYTES, TAIL_RECORDS);
+  const subscription = pipeline.subscribe(query.patterns, TAIL_HELD_BYTES, TAIL_RECORDS);
+  if (query.where) subscription.filteredBy(liveFilter(query, pipeline.config));
   const sightings = subscription[Symbol.asyncIterator]();
   const nothing = (): TailUpdate => ({ at: Date.now(), records: [], skipped: 0 });
   signal.addEventListener('abort', () => subscription.close());
   try {
-    yield nothing();
+    yield { ...nothing(), warnings: warningsOf(query, pipeline.config) };
     while (!signal.aborted) {
       const next = sightings.next();
       while (!(await within(HEARTBEAT_MS, next))) yield nothing();
@@ -68,6 +72,8 @@ export async function* tail(
       yield { ...value, at: Date.now(), records: value.records.map((record) => show(record, facts)) };
       await sleep(TAIL_PAUSE_MS, signal);
     }
+  } catch (error) {
+    yield { ...nothing(), error: describeError(error) };
   } finally {
     subscription.close();
   }

@@ -10,6 +10,7 @@ import { RequestError } from '../pipeline/backlogs.js';
 import type { Pipeline } from '../pipeline/pipeline.js';
 import { healthOf } from '../pipeline/problems.js';
 import type { Status } from '../pipeline/status.js';
+import { QueryError } from '../search/query.js';
 import { Refusal, sendJson } from '../sources/http/refusal.js';
 import { isLoopback } from '../support/address.js';
 import { describeError } from '../support/text.js';
@@ -59,6 +60,9 @@ function sendHealth(response: ServerResponse, { spool: { full, damaged }, proble
     problems: problems.map(({ kind, severity, subject, title }) => ({ kind, severity, subject, title })),
   });
 }
+
+const isCallersFault = (error: unknown): boolean =>
+  error instanceof RequestError || error instanceof QueryError;
 
 function allow({ method = '' }: IncomingMessage, ...methods: string[]): void {
   if (!methods.includes(method)) throw new Refusal(405, `use ${methods[0]}`, { allow: methods.join(', ') });
@@ -126,7 +130,7 @@ export function createSite(
     serve(request, response).catch((error) => {
       if (response.headersSent) return void response.destroy();
       const { status, headers } =
-        error instanceof Refusal ? error : { status: error instanceof RequestError ? 400 : 500, headers: {} };
+        error instanceof Refusal ? error : { status: isCallersFault(error) ? 400 : 500, headers: {} };
       sendJson(response, status, { error: describeError(error) }, headers);
     });
   };

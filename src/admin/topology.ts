@@ -11,11 +11,14 @@ const endpoints = <Options extends { type: string }>(
 ): Endpoint[] =>
   Object.entries(named).map(([name, options]) => ({ name, type: options.type, place: placeOf(options) }));
 
-function traitsOf({ delivery, where, sample }: QueueConfig): string[] {
+function traitsOf({ delivery, where, sample, dedupe, throttle, alert }: QueueConfig): string[] {
   return [
     delivery !== 'each' && delivery,
     where !== undefined && 'where',
     sample !== undefined && `sample ${typeof sample === 'number' ? sample : sample.rate}`,
+    dedupe !== undefined && 'dedupe',
+    throttle !== undefined && 'throttle',
+    alert !== undefined && 'alert',
   ].filter((trait) => trait !== false);
 }
 
@@ -27,6 +30,7 @@ export const topologyOf = ({ sources, queues, unrouted }: Config): Topology => (
     bindings: queue.bindings,
     traits: traitsOf(queue),
     sinks: endpoints(queue.sinks, sinkPlace),
+    retains: queue.retain !== undefined,
   })),
   unrouted,
 });

@@ -25,6 +25,14 @@ function sightingAt({ bytes, ends, keys, keyOf }: Records, index: number): Sight
   return { key: keys[keyOf[index]], line: bytes.toString('utf8', ends[index - 1] ?? 0, ends[index] - 1) };
 }
 
+/** `wanted` has an answer for each key. */
+function indexesOf({ count, keyOf }: Records, wanted: boolean[]): Uint32Array {
+  const indexes = new Uint32Array(count);
+  let found = 0;
+  for (let index = 0; index < count; index++) if (wanted[keyOf[index]]) indexes[found++] = index;
+  return indexes.subarray(0, found);
+}
+
 export class Subscription implements AsyncIterable<Sightings> {
   readonly #exchange = new TopicExchange<true>();
   readonly #arrived = new Notifier();
@@ -53,24 +61,15 @@ export class Subscription implements AsyncIterable<Sightings> {
   offer(records: Records): void {
     const wanted = records.keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
-    if (this.#filter) this.#keepMatches(records, this.#filter);
-    else if (this.latest === undefined) this.#keepFirst(records, wanted);
-    else this.#keepLatest(records, wanted, this.latest);
-    this.#arrived.notify();
-  }
-
-  #keepFirst(records: Records, wanted: boolean[]): void {
-    for (let index = 0; index < records.count; index++)
-      if (wanted[records.keyOf[index]]) this.#keep(records, index);
-  }
-
-  #keepMatches(records: Records, filter: Filter): void {
     try {
-      for (const index of filter(records)) this.#keep(records, index);
+      const chosen = this.#filter?.(records) ?? indexesOf(records, wanted);
+      if (this.latest !== undefined) this.#keepLatest(records, chosen, this.latest);
+      else for (const index of chosen) this.#keep(records, index);
     } catch (error) {
       this.#failure = error;
       this.close();
     }
+    this.#arrived.notify();
   }
 
   #keep(records: Records, index: number): void {
@@ -82,8 +81,8 @@ export class Subscription implements AsyncIterable<Sightings> {
   }
 
   /** Reads the batch from its end, so that no text is made of a record that has no room. */
-  #keepLatest(records: Records, wanted: boolean[], latest: number): void {
-    const { count, keyOf, levels } = records;
+  #keepLatest(records: Records, chosen: Uint32Array, latest: number): void {
+    const { levels } = records;
     const held = this.#held;
     const newestFirst: Sighting[] = [];
     let size = 0;
@@ -92,11 +91,9 @@ export class Subscription implements AsyncIterable<Sightings> {
       newestFirst.push(sighting);
       size += sighting.line.length;
     };
-    for (let index = count - 1; index >= 0; index--) {
-      if (!wanted[keyOf[index]]) continue;
-      if (hasRoom()) keep({ ...sightingAt(records, index), levels });
-      else held.skipped++;
-    }
+    let left = chosen.length;
+    while (left > 0 && hasRoom()) keep({ ...sightingAt(records, chosen[--left]), levels });
+    held.skipped += left;
     while (held.records.length > 0 && hasRoom()) keep(held.records.pop() as Sighting);
     held.skipped += held.records.length;
     held.records = newestFirst.reverse();

@@ -18,6 +18,8 @@ export interface SearchControl {
   signal?: AbortSignal;
   /** The `position` of the last match that an earlier run of the same search gave. */
   after?: number;
+  /** Reads retained records from the newest frame back. Positions then rise only within a frame. */
+  reverse?: boolean;
   /** In bytes on disk. */
   onProgress?(done: number, total: number): void;
   onGap?(gap: Gap): void;

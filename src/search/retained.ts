@@ -44,7 +44,7 @@ export async function* searchRetained(
   query: Query,
   control: SearchControl = {},
 ): AsyncGenerator<Matches> {
-  const { signal, after = -1, onProgress, onGap = () => {} } = control;
+  const { signal, after = -1, reverse, onProgress, onGap = () => {} } = control;
   const queues = queuesOf(config, query);
   if (queues.length === 0) return onGap(NOTHING_RETAINS);
   const matcher = new Matcher(config, query, control);
@@ -94,6 +94,7 @@ export async function* searchRetained(
     // The index has whole milliseconds.
     ...(edits.every(keepsTimes) && { since: query.since && Math.floor(query.since), until: query.until }),
     from: after + 1,
+    reverse,
     wants(body) {
       hits = sieve.hitsIn(body);
       return hits?.length !== 0 || isDue();

@@ -9,7 +9,17 @@ afterEach(() => vi.useRealTimers());
 
 test('every call needs a session, and logging out ends it and its tail', async () => {
   const { call, post, logIn } = await startAdmin();
-  for (const name of ['snapshot', 'tail', 'route', 'deadLetters', 'replay', 'pause', 'bind', 'logout'])
+  for (const name of [
+    'snapshot',
+    'tail',
+    'search',
+    'route',
+    'deadLetters',
+    'replay',
+    'pause',
+    'bind',
+    'logout',
+  ])
     expect((await call(name)).status).toBe(401);
   expect([await logIn('wrong'), await logIn('')]).toEqual([401, 401]);
   await logIn();

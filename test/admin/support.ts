@@ -1,9 +1,11 @@
 // A real daemon with an admin listener and an http source, and a client for both.
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { type IncomingMessage, type RequestOptions, request } from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { SESSION_HEADER } from '../../src/admin/protocol.js';
-import { ndjson, scratch, startDaemon } from '../support/index.js';
+import { ndjson, scratch, startDaemon, textOf } from '../support/index.js';
 
 export const PASSWORD = 'open sesame';
 export const ADMIN = `admin: { listen: 0, password: ${PASSWORD} }\n`;
@@ -78,3 +80,26 @@ export async function startAdmin(config = ADMIN + SOURCE + KEEP, files = {}, env
 
 export const many = (count: number, record: object) =>
   Array.from({ length: count }, (_, n) => ({ ...record, n }));
+
+export const retaining = (options = '') =>
+  `queues:\n  recent: { bindings: ["#"], retain: { for: 1d, size: 64MiB }${options} }\n`;
+
+/** A queue's step that leaves its process's id in `stalled/`, and never returns from a record that has `stall`. */
+export const STALLING = {
+  config: ADMIN + SOURCE + retaining(', steps: [{ module: ./stall.mjs }]'),
+  files: {
+    'stalled/.keep': '',
+    'stall.mjs': `import { writeFileSync } from 'node:fs';
+      export default (record) => {
+        if (!record.stall) return record;
+        writeFileSync(new URL('stalled/' + process.pid, import.meta.url), '');
+        for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+      };`,
+  },
+};
+
+/** The processes that are stuck in that step. */
+export const stalledIn = (cwd: string) =>
+  readdirSync(join(cwd, 'stalled'))
+    .filter((name) => /^\d+$/.test(name) && /\) [^Z]/.test(textOf('/proc', name, 'stat')))
+    .map(Number);

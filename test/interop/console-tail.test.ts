@@ -99,3 +99,27 @@ test('a key with a blank is tailed, and the patterns survive a reload and Back',
   await until(async () => expect(await field.inputValue()).toBe('my app.#, core.#'));
   await expectTailed('core', 'my app');
 });
+
+test('conditions choose the latest matches of a burst, a click adds one, and mistakes are named', async () => {
+  const { url, send } = await startAdmin();
+  const page = await openConsole(`${url}/#tail?q=core.%23,pay*&where=n<400`);
+  await page.getByText('the pattern "pay*"').waitFor();
+  await send(...many(1000, { system: 'core' }));
+  const latest = [...downFrom(399, 300), 'Not shown: 100 earlier records'];
+  await until(async () => expect(await rowsOf(page)).toEqual(latest));
+
+  await page.locator('.record summary').first().click();
+  await page.getByRole('link', { name: '399' }).click();
+  await page.locator('.empty').getByText('n=399').waitFor();
+  await page.getByText('following').waitFor();
+  await send(...many(1000, { system: 'core' }));
+  await until(async () => expect(await rowsOf(page)).toEqual([399]));
+
+  await page.getByLabel('Conditions').fill('msg~^(a+)+$');
+  await page.keyboard.press('Enter');
+  await page.locator('.empty').getByText('msg~').waitFor();
+  await page.getByText('following').waitFor();
+  await send({ system: 'core', msg: `${'a'.repeat(60)}!` });
+  await page.getByText('takes too long').waitFor();
+  await page.getByText('stopped').waitFor();
+});

@@ -3,7 +3,9 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { ADMIN, clientOf, retaining, urlIn } from '../admin/support.js';
 import { TO_FILE, withDestination, withTransport } from '../support/apps.js';
 import { linesOf, ROOT, scratch, startProcess, until } from '../support/index.js';
 
@@ -165,6 +167,14 @@ describe('the same tarball under other runtimes', () => {
       'require',
       'winston',
     ]);
+  });
+
+  test.each(['20.19.3', '26.10.0'])('the console searches under Node %s', async (version) => {
+    const cwd = scratch({ 'topiclog.yaml': ADMIN + retaining(), 'in.log': 'followed\n' });
+    const { output } = startProcess(runtime('node', version), [command, 'run', 'in.log'], { cwd });
+    const { logIn, post } = clientOf(String(await until(() => urlIn(output.stderr) || false)));
+    await logIn();
+    await until(async () => expect(await text(await post('search', {}))).toMatch(/"done".*followed/));
   });
 
   test.each([

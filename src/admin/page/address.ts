@@ -2,7 +2,7 @@
 import { useWindowValue } from './hooks.js';
 
 /** An empty value is the same as none. `q` is what the view is about: its patterns, key or sink. */
-type State = Record<string, string | undefined>;
+export type State = Record<string, string | undefined>;
 
 export function linkTo(view: string, state: State): string {
   const query = String(new URLSearchParams(Object.entries(state).filter(([, value]) => value) as string[][]));
@@ -17,9 +17,14 @@ function parse(hash: string): { view: string; state: State } {
 export const useAddress = (): ReturnType<typeof parse> =>
   parse(useWindowValue('hashchange', () => location.hash));
 
-function change(method: 'pushState' | 'replaceState', changes: State): void {
+/** The present address, with some of its state changed. */
+export function linkWith(changes: State): string {
   const { view, state } = parse(location.hash);
-  const link = linkTo(view, { ...state, ...changes });
+  return linkTo(view, { ...state, ...changes });
+}
+
+function change(method: 'pushState' | 'replaceState', changes: State): void {
+  const link = linkWith(changes);
   if (link === location.hash) return;
   history[method](null, '', link);
   dispatchEvent(new Event('hashchange'));

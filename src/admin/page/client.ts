@@ -1,6 +1,6 @@
 // Calls to the daemon. Addresses are relative, so that a proxy may serve the console under any path.
 import { Notifier } from '../../support/wait.js';
-import { type Calls, SESSION_HEADER, type TailUpdate } from '../protocol.js';
+import { type Calls, SESSION_HEADER, type Streams } from '../protocol.js';
 import { session } from './session.js';
 
 export class NoAnswer extends Error {
@@ -34,7 +34,7 @@ async function post(name: keyof Calls, given: object, signal?: AbortSignal): Pro
   throw new Error(error);
 }
 
-export async function call<Name extends Exclude<keyof Calls, 'tail'>>(
+export async function call<Name extends Exclude<keyof Calls, keyof Streams>>(
   name: Name,
   given: Calls[Name]['given'],
   signal?: AbortSignal,
@@ -42,8 +42,12 @@ export async function call<Name extends Exclude<keyof Calls, 'tail'>>(
   return (await post(name, given, signal)).json().catch(cutOff);
 }
 
-export async function* tail(patterns: string[], signal: AbortSignal): AsyncGenerator<TailUpdate> {
-  const { body } = await post('tail', { patterns }, signal);
+export async function* stream<Name extends keyof Streams>(
+  name: Name,
+  given: Calls[Name]['given'],
+  signal: AbortSignal,
+): AsyncGenerator<Streams[Name]> {
+  const { body } = await post(name, given, signal);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
   const read = () => reader?.read().catch(cutOff);
   let unfinished = '';

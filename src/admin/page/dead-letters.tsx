@@ -4,17 +4,11 @@ import { useEffect, useState } from 'preact/hooks';
 import type { SinkStatus } from '../../pipeline/status.js';
 import { amend, goTo, useAddress } from './address.js';
 import { call } from './client.js';
-import { counted, exact } from './format.js';
+import { counted, dayAndMinute, exact } from './format.js';
 import { useAction, useAnswer } from './hooks.js';
 import type { Live } from './live.js';
-import { Button, Notice, Panel, RecordRow, type ViewProps } from './parts.js';
-
-const dayAndTime = new Intl.DateTimeFormat('en-GB', {
-  day: 'numeric',
-  month: 'short',
-  hour: '2-digit',
-  minute: '2-digit',
-});
+import { Button, Notice, Panel, type ViewProps } from './parts.js';
+import { RecordRow } from './record.js';
 
 /** Each sink or source that has dead letters, with how many. */
 export function deadLetterCounts({ status }: Live): [string, number][] {
@@ -45,7 +39,7 @@ function Letters({ sink, count, rejected }: Shown): VNode {
           <RecordRow
             key={index}
             record={letter}
-            time={dayAndTime.format(new Date(letter.time))}
+            time={dayAndMinute(new Date(letter.time).getTime())}
             reason={letter.reason}
           />
         ))}

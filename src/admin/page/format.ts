@@ -13,6 +13,24 @@ export const perSecond = (rate: number | undefined): string => `${rate === undef
 
 export const clock = (time: number): string => new Date(time).toLocaleTimeString('en-GB');
 
+const DAY = { day: 'numeric', month: 'short' } as const;
+const MINUTE = { hour: '2-digit', minute: '2-digit' } as const;
+const SECOND = { ...MINUTE, second: '2-digit' } as const;
+const formatOf = (parts: Intl.DateTimeFormatOptions): ((time: number) => string) =>
+  new Intl.DateTimeFormat('en-GB', parts).format;
+
+export const dayAndMinute = formatOf({ ...DAY, ...MINUTE });
+export const dayAndMillisecond = formatOf({ ...DAY, ...SECOND, fractionalSecondDigits: 3 });
+const dayAndSecond = formatOf({ ...DAY, ...SECOND });
+const dayAndYear = formatOf({ ...DAY, year: 'numeric' });
+
+/** The format that tells apart the bars of a chart that spans so long. */
+export function timeIn(spanMs: number): (time: number) => string {
+  if (spanMs < 150_000) return dayAndMillisecond;
+  if (spanMs < 150 * 60_000) return dayAndSecond;
+  return spanMs < 150 * 86_400_000 ? dayAndMinute : dayAndYear;
+}
+
 /** In the largest of `units` that it fills. */
 function scaled(amount: number, units: Record<string, number>): string {
   const entries = Object.entries(units);

@@ -11,11 +11,13 @@ import { Overview } from './overview.js';
 import { Badge, Button, Form, Notice, type Tone } from './parts.js';
 import { toneOf } from './problems.js';
 import { RouteTester } from './route-tester.js';
+import { Search } from './search/search.js';
 import { session } from './session.js';
 import { Tail } from './tail.js';
 
 const VIEWS = [
   { name: 'overview', title: 'Overview', View: Overview },
+  { name: 'search', title: 'Search', View: Search },
   { name: 'tail', title: 'Live tail', View: Tail },
   { name: 'route', title: 'Route tester', View: RouteTester },
   { name: 'dead', title: 'Dead letters', View: DeadLetters },

@@ -79,6 +79,7 @@ export function Overview({ live }: ViewProps): VNode {
             </Figure>
             <Figure label="Spool" value={size(status.spool.bytes)}>
               of {size(status.spool.maxSize)}
+              {status.spool.retainedBytes > 0 && `, with ${size(status.spool.retainedBytes)} retained`}
               {status.inbox.bytes > 0 && `, and ${size(status.inbox.bytes)} in apps' inboxes`}
             </Figure>
           </div>

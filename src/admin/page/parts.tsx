@@ -1,7 +1,5 @@
 // Small pieces that several views share.
 import type { ComponentChildren, ComponentProps, RenderableProps, VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { ShownRecord } from '../protocol.js';
 import type { Outcome } from './hooks.js';
 import type { Live } from './live.js';
 
@@ -74,44 +72,30 @@ export function Form({ label, field, verb, onSubmit, children }: FormProps): VNo
   );
 }
 
-/** Lays JSON out token by token. Parsing it would round large integers and drop repeated names. */
-function indented(line: string): string {
-  let depth = 0;
-  const newLine = (): string => `\n${'  '.repeat(Math.min(Math.max(depth, 0), 20))}`;
-  return line.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
-    if (token === '{' || token === '[') depth++;
-    if (token === '}' || token === ']') depth--;
-    if (/^[{[,]$/.test(token)) return token + newLine();
-    if (/^[}\]]$/.test(token)) return newLine() + token;
-    return token === ':' ? ': ' : token.trim();
-  });
+interface CodeFieldProps {
+  label: string;
+  example: string;
+  isWide?: boolean;
+  value?: string;
+  onEdit(text: string): void;
 }
 
-const LEVEL_TONES = new Map<string | undefined, Tone>([
-  ['info', 'good'],
-  ['warn', 'warn'],
-  ['error', 'bad'],
-  ['fatal', 'bad'],
-]);
+export const CodeField = ({ label, example, isWide, value = '', onEdit }: CodeFieldProps): VNode => (
+  <label class={isWide ? 'wide' : undefined}>
+    {label}
+    <input
+      {...CODE_FIELD}
+      value={value}
+      placeholder={example}
+      onInput={(event) => onEdit(event.currentTarget.value)}
+    />
+  </label>
+);
 
-/** One line that opens to the whole record. */
-export function RecordRow(props: { record: ShownRecord; time: string; reason?: string }): VNode {
-  const { key, level, message, rest, line } = props.record;
-  const [open, setOpen] = useState(false);
-  return (
-    <details class="record" onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <time>{props.time}</time>
-        <span class={`level ${LEVEL_TONES.get(level) ?? 'quiet'}`}>{level}</span>
-        <span class="key" title={key}>
-          {key}
-        </span>
-        <span class="message">
-          {message} <span class="rest">{rest}</span>
-        </span>
-        {props.reason && <span class="reason">{props.reason}</span>}
-      </summary>
-      {open && <pre>{indented(line)}</pre>}
-    </details>
-  );
-}
+export const Warnings = ({ warnings = [] }: { warnings?: string[] }): VNode => (
+  <div role="status" class="notice warn">
+    {warnings.map((warning) => (
+      <p key={warning}>{warning}</p>
+    ))}
+  </div>
+);

@@ -1,4 +1,6 @@
-// The tail's patterns as one text. A key may hold blanks and commas, so quotes keep a pattern whole.
+// Patterns as one text. A key may hold blanks and commas, so quotes keep a pattern whole.
+
+export const PATTERNS_EXAMPLE = 'core.#, *.error.*';
 
 /** Commas part patterns. So do blanks, if each piece has a dot or a wildcard: `my app.#` is one, `a.# b.#` two. */
 export function patternsIn(text: string): string[] {

@@ -59,8 +59,11 @@ function Unmatched({ route, topology }: { route: Route; topology: Topology }): V
 }
 
 function Answer({ route, topology }: { route: Route; topology: Topology }): VNode {
-  const sinksOf = (name: string): string =>
-    topology.queues.flatMap((queue) => (queue.name === name ? idsOf(queue) : [])).join(', ');
+  function fateIn(name: string): string {
+    const queue = topology.queues.find((each) => each.name === name);
+    const sinks = queue?.sinks.length && `to ${idsOf(queue).join(', ')}`;
+    return [sinks, queue?.retains && 'retained'].filter(Boolean).join(', and ');
+  }
   const steps = <Steps read={route.read ?? route.record} steps={route.steps} />;
   if (route.steps && route.record === undefined) return steps;
   const queueSteps = new Map(Object.entries(route.queueSteps ?? {}));
@@ -77,7 +80,7 @@ function Answer({ route, topology }: { route: Route; topology: Topology }): VNod
             <h3>{name}</h3>
             {route.unrouted ? <small>as the unrouted queue</small> : <Patterns patterns={bindings} />}
             {through && <small>then {through.join(', then ')}</small>}
-            <small>to {sinksOf(name)}</small>
+            <small>{fateIn(name)}</small>
             {queueSteps.has(name) && <Steps steps={queueSteps.get(name)} />}
           </li>
         ))}

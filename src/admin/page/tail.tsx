@@ -1,14 +1,16 @@
-// New records that match some patterns, newest first. Each match is either shown or counted in a mark.
+// New records that match some patterns and conditions, newest first. Each match is either shown or counted in a mark.
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { sleep } from '../../support/wait.js';
 import { TAIL_RECORDS, type TailUpdate } from '../protocol.js';
-import { goTo, useAddress } from './address.js';
-import { tail } from './client.js';
+import { goTo, linkWith, useAddress } from './address.js';
+import { stream } from './client.js';
+import { CONDITIONS_EXAMPLE, conditionsIn, withCondition } from './conditions.js';
 import { clock, counted, exact } from './format.js';
 import { RETRY_MS } from './hooks.js';
-import { Badge, Button, CODE_FIELD, Form, Notice, Panel, Patterns, RecordRow } from './parts.js';
-import { patternsIn } from './patterns.js';
+import { Badge, Button, CodeField, Notice, Panel, Patterns, Warnings } from './parts.js';
+import { PATTERNS_EXAMPLE, patternsIn } from './patterns.js';
+import { RecordRow } from './record.js';
 
 interface Row {
   /** Made once, so that a row that is already shown costs nothing to draw again. */
@@ -41,10 +43,11 @@ const mark = (text: string, count = 0): Row => ({
 const countIn = (rows: Row[]): number => rows.reduce((sum, { count }) => sum + count, 0);
 
 /** Oldest first. */
-function rowsOf({ at, records, skipped }: TailUpdate): Row[] {
+function rowsOf({ at, records, skipped }: TailUpdate, where: string): Row[] {
+  const narrowed = (condition: string): string => linkWith({ where: withCondition(where, condition) });
   const time = clock(at);
   const rows = records.map((record) => ({
-    node: <RecordRow key={rowsMade++} record={record} time={time} />,
+    node: <RecordRow key={rowsMade++} record={record} time={time} narrowed={narrowed} />,
     count: 1,
     isRecord: true,
   }));
@@ -58,73 +61,94 @@ function extend({ rows, total }: Feed, added: Row[]): Feed {
   return { rows: oldest ? all.slice(0, all.indexOf(oldest) + 1) : all, total: total + countIn(added) };
 }
 
-/** Starts afresh when `text` changes, and connects again whenever it is cut off. */
-function useFeed(text: string): { feed: Feed; bound: boolean; error?: string } {
+interface Link {
+  state: 'connecting' | 'following' | 'stopped';
+  error?: string;
+  warnings?: string[];
+}
+
+/** Starts afresh when what it follows changes, and connects again whenever it is cut off. */
+function useFeed(keys: string, where: string): Link & { feed: Feed } {
   const [feed, setFeed] = useState(EMPTY);
-  const [link, setLink] = useState<{ bound: boolean; error?: string }>({ bound: false });
+  const [link, setLink] = useState<Link>({ state: 'connecting' });
   useEffect(() => {
     const stop = new AbortController();
     const add = (rows: Row[]): void => setFeed((older) => extend(older, rows));
     let heardAt: number | undefined;
     async function follow(): Promise<void> {
       let cutAt = heardAt;
-      for await (const update of tail(patternsIn(text), stop.signal)) {
+      const query = { patterns: patternsIn(keys), where: conditionsIn(where) };
+      for await (const update of stream('tail', query, stop.signal)) {
         if (stop.signal.aborted) return;
         if (cutAt)
           add([mark(`Disconnected: records from ${clock(cutAt)} to ${clock(update.at)} may be missing`)]);
         [cutAt, heardAt] = [undefined, update.at];
-        add(rowsOf(update));
-        setLink({ bound: true });
+        add(rowsOf(update, where));
+        const { error, warnings } = update;
+        setLink((link) => ({
+          state: error ? 'stopped' : 'following',
+          error,
+          warnings: warnings ?? link.warnings,
+        }));
+        // To try such conditions again would hold up the pipeline again.
+        if (error) stop.abort();
       }
     }
     setFeed(EMPTY);
-    setLink({ bound: false });
+    setLink({ state: 'connecting' });
     (async () => {
       for (; !stop.signal.aborted; await sleep(RETRY_MS)) {
         const error = await follow().catch(({ message }) => message);
-        if (!stop.signal.aborted) setLink({ bound: false, error });
+        if (!stop.signal.aborted) setLink({ state: 'connecting', error });
       }
     })();
     return () => stop.abort();
-  }, [text]);
+  }, [keys, where]);
   return { feed, ...link };
 }
 
 export function Tail(): VNode {
-  const followed = useAddress().state.q ?? '#';
-  const { feed, bound, error } = useFeed(followed);
-  const [typed, setTyped] = useState(followed);
+  const { q: keys = '#', where = '' } = useAddress().state;
+  const { feed, state, error, warnings } = useFeed(keys, where);
+  const [typed, setTyped] = useState({ keys, where });
   // A pause holds only what is shown. The feed goes on, so the pause leaves no gap.
   const [held, setHeld] = useState<Feed>();
   useEffect(() => {
-    setTyped(followed);
+    setTyped({ keys, where });
     setHeld(undefined);
-  }, [followed]);
+  }, [keys, where]);
 
-  function follow(): void {
-    goTo({ q: typed.trim() });
+  function follow(event: Event): void {
+    event.preventDefault();
+    goTo({ q: typed.keys.trim(), where: typed.where.trim() });
     setHeld(undefined);
   }
 
   const { rows, total } = held ?? feed;
   const earlier = total - countIn(rows);
-  const state = held ? `paused, ${exact(feed.total - total)} new` : bound ? 'following' : 'connecting';
+  const shown = held ? `paused, ${exact(feed.total - total)} new` : state;
   return (
-    <Panel title="Live tail" tools={<Badge tone={bound && !held ? 'good' : 'quiet'}>{state}</Badge>}>
-      <Form
-        label="Patterns"
-        field={{
-          ...CODE_FIELD,
-          value: typed,
-          placeholder: 'core.#, *.error.*',
-          onInput: (event) => setTyped(event.currentTarget.value),
-        }}
-        verb="Follow"
-        onSubmit={follow}
-      >
+    <Panel title="Live tail" tools={<Badge tone={shown === 'following' ? 'good' : 'quiet'}>{shown}</Badge>}>
+      <form onSubmit={follow}>
+        <CodeField
+          label="Patterns"
+          example={PATTERNS_EXAMPLE}
+          value={typed.keys}
+          onEdit={(keys) => setTyped({ ...typed, keys })}
+        />
+        <CodeField
+          label="Conditions"
+          example={CONDITIONS_EXAMPLE}
+          value={typed.where}
+          onEdit={(where) => setTyped({ ...typed, where })}
+        />
+        <button type="submit" class="primary">
+          Follow
+        </button>
         <Button onClick={() => setHeld(held ? undefined : feed)}>{held ? 'Resume' : 'Pause'}</Button>
-      </Form>
+      </form>
       <Notice error={error} />
+      <Warnings warnings={warnings} />
       {/* Going to a record pauses the tail, or it would scroll away as it is read. */}
       <div class="records" onFocusIn={() => setHeld(held ?? feed)}>
         {rows.map(({ node }) => node)}
@@ -132,7 +156,8 @@ export function Tail(): VNode {
       </div>
       {total === 0 && (
         <p class="empty">
-          New records that match <Patterns patterns={patternsIn(followed)} /> appear here, newest first.
+          New records that match <Patterns patterns={[...patternsIn(keys), ...conditionsIn(where)]} /> appear
+          here, newest first.
         </p>
       )}
     </Panel>

@@ -1,12 +1,12 @@
 // Sources, exchange, queues and sinks, as nested lists that the style sheet joins with wires.
 import type { RenderableProps, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { SinkState } from '../../pipeline/status.js';
+import type { SinkState, SinkStatus } from '../../pipeline/status.js';
 import type { Endpoint, QueueOutline } from '../protocol.js';
 import { amend, goTo, linkTo, useAddress } from './address.js';
 import { BindingsEditor } from './bindings-editor.js';
 import { call } from './client.js';
-import { age, counted, exact, perSecond, short } from './format.js';
+import { age, counted, dayAndMinute, exact, perSecond, short, size } from './format.js';
 import { useAction } from './hooks.js';
 import type { Live } from './live.js';
 import { Badge, Button, Panel, Patterns, type Tone } from './parts.js';
@@ -33,6 +33,14 @@ const Place = ({ type, place }: Omit<Endpoint, 'name'>): VNode => (
   <small class="place" title={place}>
     <b>{type}</b> {place}
   </small>
+);
+
+const Drops = ({ by }: { by: SinkStatus['droppedBy'] }): VNode => (
+  <>
+    {Object.entries(by).map(([reason, count]) => (
+      <small key={reason}>{`${short(count)} dropped (${reason})`}</small>
+    ))}
+  </>
 );
 
 type BoxProps = RenderableProps<{ title: string; tools?: VNode; tone?: Tone }>;
@@ -93,9 +101,7 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
               {short(dead)} dead
             </a>
           )}
-          {Object.entries(droppedBy).map(([reason, count]) => (
-            <small key={reason}>{`${short(count)} dropped (${reason})`}</small>
-          ))}
+          <Drops by={droppedBy} />
           <small title={exact(delivered)}>{short(delivered)} delivered</small>
         </div>
         {lastError && <p class="error">{lastError}</p>}
@@ -109,8 +115,31 @@ function Sink({ live, id, sink }: { live: Live; id: string; sink: Endpoint }): V
   );
 }
 
+function Retained({ live, queue }: { live: Live; queue: string }): VNode | null {
+  const retained = live.status.retained[queue];
+  if (!retained) return null;
+  const { records, bytes, oldest, droppedBy } = retained;
+  const limits = [retained.for && age(retained.for), retained.size && size(retained.size)].filter(Boolean);
+  return (
+    <li>
+      <article class="node sink" aria-label={`Retained by ${queue}`}>
+        <header>
+          <h4>retained</h4>
+          <a href={linkTo('search', { queue })}>Search</a>
+        </header>
+        <div class="facts">
+          <small class="place">up to {limits.join(' or ')}</small>
+          <Drops by={droppedBy} />
+          <small title={exact(records)}>{`${short(records)} kept, ${size(bytes)}`}</small>
+          {oldest !== null && <small>back to {dayAndMinute(oldest)}</small>}
+        </div>
+      </article>
+    </li>
+  );
+}
+
 function Queue({ live, queue }: { live: Live; queue: QueueOutline }): VNode {
-  const { name, bindings, traits, sinks } = queue;
+  const { name, bindings, traits, sinks, retains } = queue;
   const ids = idsOf(queue);
   const tags = name === live.topology.unrouted ? ['unrouted', ...traits] : traits;
   return (
@@ -133,6 +162,7 @@ function Queue({ live, queue }: { live: Live; queue: QueueOutline }): VNode {
         {sinks.map((sink, index) => (
           <Sink key={sink.name} live={live} id={ids[index]} sink={sink} />
         ))}
+        {retains && <Retained live={live} queue={name} />}
       </ul>
     </li>
   );
@@ -154,7 +184,7 @@ function find(queues: QueueOutline[], text: string): QueueOutline[] {
 
 function troubledFirst(queues: QueueOutline[], { status: { sinks } }: Live): QueueOutline[] {
   const trouble = (queue: QueueOutline): number =>
-    Math.max(...idsOf(queue).map((id) => (sinks[id].state !== 'ok' ? 2 : Math.sign(sinks[id].dead))));
+    Math.max(0, ...idsOf(queue).map((id) => (sinks[id].state !== 'ok' ? 2 : Math.sign(sinks[id].dead))));
   return queues.toSorted((a, b) => trouble(b) - trouble(a));
 }
 

@@ -1,0 +1,40 @@
+// A query from the page. It is read as the options of `topiclog search` are.
+import * as z from 'zod';
+import type { Config } from '../config/schema.js';
+import { bindingFaults, unrankedIn } from '../config/warnings.js';
+import { MAX_KEY_BYTES } from '../record/key.js';
+import type { Query } from '../search/query.js';
+
+const MAX_PARTS = 100;
+
+const listOf = (part: z.ZodString, name: string) =>
+  z.array(part).max(MAX_PARTS, `a query has at most ${MAX_PARTS} ${name}`).optional();
+
+export const patternText = z
+  .string()
+  .refine((text) => Buffer.byteLength(text) <= MAX_KEY_BYTES, `a pattern is at most ${MAX_KEY_BYTES} bytes`);
+
+export const tailRequest = {
+  patterns: listOf(patternText, 'patterns'),
+  where: listOf(z.string(), 'conditions'),
+};
+
+const positionPart = z.number('the address names no page of the list');
+
+export const searchRequest = {
+  ...tailRequest,
+  grep: listOf(z.string(), 'texts'),
+  ignoreCase: z.boolean().optional(),
+  queue: z.string().optional(),
+  since: z.string().optional(),
+  until: z.string().optional(),
+  before: z.tuple([positionPart, positionPart]).optional(),
+  zoneOffsetMs: z.int().default(0),
+};
+
+/** What cannot mean what it seems to, such as the pattern `pay*`. */
+export function warningsOf({ patterns, where }: Query, config: Config): string[] {
+  const faultOf = bindingFaults(config);
+  const faults = patterns.flatMap((pattern) => faultOf(pattern) ?? []);
+  return [...faults.map((fault) => `the pattern ${fault}`), ...(where ? unrankedIn(where, config) : [])];
+}

@@ -1,0 +1,68 @@
+// The process that runs one search. It says what it has found so far, until the daemon ends it.
+import { constants, getPriority, setPriority } from 'node:os';
+import { RecordFacts } from '../../record/facts.js';
+import { searchRetained } from '../../search/retained.js';
+import { describeError } from '../../support/text.js';
+import type { Findings, SearchUpdate } from '../protocol.js';
+import { warningsOf } from '../query.js';
+import { Histogram } from './histogram.js';
+import { Newest } from './newest.js';
+import type { Job } from './searches.js';
+
+const UPDATE_MS = 300;
+const MAX_WARNINGS = 10;
+
+const tell = (update: SearchUpdate): unknown => process.send?.(update);
+
+async function search({ config, query, before, zoneOffsetMs }: Job): Promise<void> {
+  const histogram = new Histogram(zoneOffsetMs);
+  if (query.since !== undefined) histogram.reach(query.since);
+  // A range with a start and no end is shown up to the present.
+  if ((query.since ?? query.until) !== undefined) histogram.reach((query.until ?? Date.now()) - 1);
+  const newest = new Newest(new RecordFacts({ levels: config.levels }), before);
+  const warnings = warningsOf(query, config);
+  let [total, progress, dueAt] = [0, 0, performance.now() + UPDATE_MS];
+  const findings = (): Findings => ({
+    progress,
+    total,
+    newer: newest.newer,
+    bars: histogram.bars(),
+    records: newest.records,
+    warnings: warnings.slice(0, MAX_WARNINGS),
+  });
+  function update(): void {
+    if (performance.now() < dueAt) return;
+    tell({ state: 'searching', findings: findings() });
+    dueAt = performance.now() + UPDATE_MS;
+  }
+
+  const found = searchRetained(config, query, {
+    reverse: true,
+    onGap: ({ message }) => warnings.push(message),
+    onProgress(done, all) {
+      progress = done / Math.max(1, all);
+      update();
+    },
+  });
+  for await (const matches of found) {
+    // From the newest, so that few enter the page only to leave it again.
+    for (let index = matches.count - 1; index >= 0; index--) {
+      const time = matches.time(index);
+      histogram.add(time, matches.level(index));
+      newest.offer(matches, index, time);
+    }
+    // The first matches are the newest, and do not wait.
+    if (total === 0) dueAt = 0;
+    total += matches.count;
+    update();
+  }
+  progress = 1;
+  tell({ state: 'done', findings: findings() });
+}
+
+// Where cores are short, delivery comes first.
+setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+process.on('disconnect', () => process.exit());
+process.once('message', (job: Job) =>
+  search(job).catch((error) => tell({ state: 'failed', error: describeError(error) })),
+);

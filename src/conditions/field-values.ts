@@ -11,7 +11,7 @@ const POWERS_OF_TEN = Array.from({ length: 15 }, (_, exponent) => Number(`1e${ex
  * A value such as `503` or `12.5`, read without a string. So few digits are exact, and so is their scale:
  * one division then rounds as Number does.
  */
-function shortDecimalOf(bytes: Buffer, { start, end }: Span): number | undefined {
+export function shortDecimalOf(bytes: Buffer, { start, end }: Span): number | undefined {
   if (end - start > POWERS_OF_TEN.length) return undefined;
   let digits = 0;
   let decimals = 0;

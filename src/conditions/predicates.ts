@@ -15,7 +15,8 @@ const MAX_ANSWERS = 1000;
 const INTEGER = /^-?\d+$/;
 
 /** Each takes the sign of value − operand. NaN, for two that have no order, passes none. */
-const ORDERS: Readonly<Record<string, (sign: number) => boolean>> = {
+export const ORDERS: Readonly<Record<string, (sign: number) => boolean>> = {
+  eq: (sign) => sign === 0,
   gt: (sign) => sign > 0,
   gte: (sign) => sign >= 0,
   lt: (sign) => sign < 0,
@@ -57,8 +58,8 @@ function compileTest(test: FieldTest, field: number, ifUndecided: boolean): Pred
   if (test.field === 'level') return levelTest(test, field);
   const passes = valueTest(test);
   const plainly: Predicate = (values) => values.select(field) && passes(values);
-  const inOrder = test.operator === 'eq' ? (sign: number) => sign === 0 : ORDERS[test.operator];
-  const signOf = test.operator === 'eq' || test.operator in ORDERS ? timeOrder(test, field) : undefined;
+  const inOrder = ORDERS[test.operator];
+  const signOf = test.operator in ORDERS ? timeOrder(test, field) : undefined;
   if (!signOf) return plainly;
   return (values) => {
     const sign = signOf(values);
@@ -127,11 +128,12 @@ function levelTest({ operator, operand }: FieldTest, field: number): Predicate {
     const bound = number >= FIRST_RANK ? rankOf(levels) : levels.rank(wanted);
     return ORDERS[operator]((levels.rank(level) ?? Number.NaN) - (bound ?? Number.NaN));
   };
+  const isOrder = operator !== 'eq' && operator in ORDERS;
   const answers = new Map<string, boolean>();
   let answersFor: unknown;
   return (values) => {
     // A record's number between two names is compared as it is with a number, and by its name with a name.
-    const comparesNumbers = values.select(field) && number >= FIRST_RANK && operator in ORDERS;
+    const comparesNumbers = values.select(field) && number >= FIRST_RANK && isOrder;
     if (comparesNumbers && values.number() >= FIRST_RANK && !values.levels.countsDown) {
       return ORDERS[operator](values.number() - number);
     }

@@ -5,7 +5,8 @@ import { ByteWriter, Literal } from '../json/byte-writer.js';
 import { type Span, textOf } from '../json/tokens.js';
 import { keyWordNames } from '../record/key.js';
 import { KiB } from '../support/units.js';
-import { type LevelOptions, type Matches, RecordReader } from './matches.js';
+import type { Matches } from './matches.js';
+import { type LevelOptions, RecordReader } from './record-reader.js';
 import { Tally } from './tally.js';
 
 /** A longer value is known by its start and a hash. */
@@ -25,6 +26,7 @@ export class CountBy {
   readonly #value = new ByteWriter();
   readonly #literals = new Map<string, Literal>();
   readonly #readsRecords: boolean;
+  readonly #readsLevels: boolean;
 
   /** `key` is the record's key, and `.key` a field of that name. */
   constructor(names: readonly string[], config: LevelOptions) {
@@ -32,7 +34,8 @@ export class CountBy {
     const words = keyWordNames(config.key);
     const reader = new RecordReader(config, fields);
     this.#reader = reader;
-    this.#readsRecords = names.some((name) => name !== 'key');
+    this.#readsRecords = names.some((name) => name !== 'key' && name !== 'level');
+    this.#readsLevels = names.includes('level');
     this.#columns = names.map((name, index): Column => {
       if (name === 'key') return (_, key) => this.#writeText(key);
       if (name === 'level') return (_, key) => this.#writeText(reader.level(key));
@@ -49,8 +52,9 @@ export class CountBy {
     const { bytes, count } = matches;
     const value = this.#value;
     for (let index = 0; index < count; index++) {
-      if (this.#readsRecords) this.#reader.facts.read(bytes, matches.offset(index));
       const key = matches.key(index);
+      if (this.#readsRecords || (this.#readsLevels && this.#reader.levelOfAll(key) === undefined))
+        this.#reader.facts.read(bytes, matches.offset(index));
       value.length = 0;
       for (const column of this.#columns) {
         column(bytes, key);

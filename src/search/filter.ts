@@ -1,11 +1,16 @@
 // Decides which records of a batch match a query. `search`, `replay` and `tail` all use it.
 import { FieldValues } from '../conditions/field-values.js';
-import { compile, type Predicate } from '../conditions/predicates.js';
+import { compile, ORDERS, type Predicate } from '../conditions/predicates.js';
+import { type Condition, testsIn } from '../conditions/where.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
-import { STANDARD_LEVELS } from '../record/levels.js';
+import { type Levels, STANDARD_LEVELS } from '../record/levels.js';
 import { type Grep, grepFor } from './grep.js';
-import { type LevelOptions, type Lines, RecordReader } from './matches.js';
+import type { Lines } from './matches.js';
 import type { Query } from './query.js';
+import { type LevelOptions, RecordReader } from './record-reader.js';
+
+/** How a level that stands in no field is noted: see `Records.spans`. */
+const placeOf = (level: string): number => STANDARD_LEVELS.indexOf(level) + 1;
 
 export class Filter {
   /** How often a regular expression has run out of time. The results are then not to be used. */
@@ -17,6 +22,7 @@ export class Filter {
   readonly #values: FieldValues;
   readonly #greps: Grep[];
   readonly #reader: RecordReader;
+  readonly #levelMayPass: (level: string | undefined) => boolean;
   readonly #since: number;
   readonly #until: number;
   #spans = new Uint32Array(0);
@@ -29,12 +35,14 @@ export class Filter {
     this.#values = new FieldValues(this.#fields.length, patienceMs);
     this.#greps = (query.grep ?? []).map((text) => grepFor(text, query.ignoreCase));
     this.#reader = new RecordReader(config, this.#fields);
+    this.#levelMayPass = levelTestIn(query.where, this.#reader.levels);
     this.#since = query.since ?? -Infinity;
     this.#until = query.until ?? Infinity;
   }
 
+  /** Whether a record with this key can match. */
   wantsKey(key: string): boolean {
-    return this.#exchange.route(key).length > 0;
+    return this.#exchange.route(key).length > 0 && this.#levelMayPass(this.#reader.levelOfAll(key));
   }
 
   /** The indexes of the matches. They last until the next call. */
@@ -85,7 +93,7 @@ export class Filter {
         if (span !== undefined) {
           spans[to] = span.start;
           spans[to + 1] = span.end;
-        } else if (field === level) spans[to] = STANDARD_LEVELS.indexOf(facts.level() ?? '') + 1;
+        } else if (field === level) spans[to] = placeOf(facts.level() ?? '');
       }
     }
     return chosen.subarray(0, kept);
@@ -95,7 +103,7 @@ export class Filter {
     const values = this.#values;
     const { bytes, count, ends, keys, keyOf, levels } = lines;
     values.load({ bytes, count, ends, keys, keyOf, spans: this.#spans, levels });
-    if (this.#reader.keyComesFirst && this.#fields.includes('level')) this.#preferKeys(lines, chosen);
+    if (this.#fields.includes('level')) this.#preferKeys(lines, chosen);
     let kept = 0;
     for (let at = 0; at < chosen.length; at++) {
       values.index = chosen[at];
@@ -109,13 +117,13 @@ export class Filter {
   #preferKeys({ keys, keyOf }: Lines, chosen: Uint32Array): void {
     const values = this.#values;
     const field = this.#fields.indexOf('level');
-    const levels = keys.map((key) => this.#reader.levelIn(key));
+    const levels = keys.map((key) => this.#reader.levelOfAll(key));
     for (const index of chosen) {
       values.index = index;
       values.select(field);
       const level = levels[keyOf[index]];
       const at = (index * this.#fields.length + field) * 2;
-      if (level !== undefined && level !== values.level()) this.#spans.fill(0, at, at + 2);
+      if (level !== undefined && level !== values.level()) this.#spans.set([placeOf(level), 0], at);
     }
   }
 }
@@ -126,4 +134,29 @@ function byText({ bytes, ends }: Lines, chosen: Uint32Array, grep: Grep): Uint32
   for (const index of chosen)
     if (holds(index === 0 ? 0 : ends[index - 1], ends[index])) chosen[kept++] = index;
   return chosen.subarray(0, kept);
+}
+
+/** What `where` asks of a level by name, so that whole keys are ruled out with no look at their records. */
+function levelTestIn(where: Condition | undefined, levels: Levels): (level: string | undefined) => boolean {
+  const isByName = (part: Condition): boolean =>
+    testsIn(part).every(
+      ({ field, operator, operand }) =>
+        field === 'level' && operator in ORDERS && levels.known(String(operand)),
+    );
+  const parts = (where?.kind === 'all' ? where.parts : where ? [where] : []).filter(isByName);
+  const passes = compile({ kind: 'all', parts }, []);
+  const values = new FieldValues(1);
+  const record = {
+    bytes: Buffer.from('{}\n'),
+    count: 1,
+    ends: Uint32Array.of(3),
+    keys: [''],
+    keyOf: Uint32Array.of(0),
+    levels,
+  };
+  const failing = STANDARD_LEVELS.filter((level) => {
+    values.load({ ...record, spans: Uint32Array.of(placeOf(level), 0) });
+    return !passes(values);
+  });
+  return (level) => !failing.includes(level ?? '');
 }

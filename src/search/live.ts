@@ -2,8 +2,8 @@
 import type { Records } from '../record/records.js';
 import { cpuMs } from '../support/time-limit.js';
 import { Filter } from './filter.js';
-import type { LevelOptions } from './matches.js';
 import { type Query, QueryError, TOO_SLOW } from './query.js';
+import type { LevelOptions } from './record-reader.js';
 
 /** For one batch, and for all batches together beyond what they are allowed. */
 const PATIENCE_MS = 150;

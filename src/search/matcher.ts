@@ -4,8 +4,9 @@ import type { Levels } from '../record/levels.js';
 import { Reporter } from '../support/reporter.js';
 import { formatCount } from '../support/units.js';
 import { Filter } from './filter.js';
-import { type LevelOptions, type Lines, type Matches, RecordReader, type SearchControl } from './matches.js';
+import type { Lines, Matches, SearchControl } from './matches.js';
 import { type Query, QueryError, TOO_SLOW } from './query.js';
+import { type LevelOptions, RecordReader } from './record-reader.js';
 import { type Identities, Selection } from './selection.js';
 
 export class Matcher {

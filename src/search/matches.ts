@@ -1,9 +1,5 @@
 // What a search yields, and how its caller follows it.
-import { RecordFacts } from '../record/facts.js';
-import { Levels } from '../record/levels.js';
-import type { KeyOption } from '../record/options.js';
 import type { Records } from '../record/records.js';
-import type { Instant } from '../record/time.js';
 import type { Reporter } from '../support/reporter.js';
 
 /** Something that a search could not cover. */
@@ -49,51 +45,4 @@ export interface Matches {
   level(index: number): string;
   /** It rises from each match to the next. See `SearchControl.after`. */
   position(index: number): number;
-}
-
-/** To the microsecond: a double would round the last nanoseconds of a second up to the next. */
-export const preciseMs = ({ seconds, nanos }: Instant): number =>
-  seconds * 1e3 + Math.floor(nanos / 1e3) / 1e3;
-
-interface Leveled {
-  key: KeyOption;
-  levels: Readonly<Record<string, number>>;
-}
-
-/** The parts of a config that say what a record's level is. */
-export interface LevelOptions extends Leveled {
-  sources: Readonly<Record<string, Leveled>>;
-}
-
-/** Reads the fields, the time and the level of records whose source is not known. */
-export class RecordReader {
-  readonly facts: RecordFacts;
-  readonly levels: Levels;
-  /** The config reads some levels in a way of its own, whose result only the key shows. */
-  readonly keyComesFirst: boolean;
-
-  constructor({ key, levels, sources }: LevelOptions, fields: readonly string[] = []) {
-    const owners = Object.values(sources);
-    const names = Object.assign({}, ...owners.map((source) => source.levels), levels);
-    this.facts = new RecordFacts({ levels: names, fields });
-    this.levels = new Levels(names);
-    this.keyComesFirst =
-      key.level?.fields !== undefined ||
-      owners.some((source) => source.key.level?.fields || Object.keys(source.levels).length > 0);
-  }
-
-  levelIn(key: string): string | undefined {
-    return this.levels.known(key.split('.', 2)[1] ?? '');
-  }
-
-  /** Of the record last read. */
-  level(key: string): string {
-    return (this.keyComesFirst && this.levelIn(key)) || (this.facts.level() ?? this.levelIn(key) ?? 'info');
-  }
-
-  /** Of the record last read. */
-  time(): number | undefined {
-    const time = this.facts.instant();
-    return time && preciseMs(time);
-  }
 }

@@ -1,5 +1,6 @@
 // Works out texts that a record must hold to match a query, so that the rest need not be parsed.
 // Invariant: no record that matches is ruled out, however its JSON is spelled and whatever edits it then gets.
+import { ORDERS } from '../conditions/predicates.js';
 import type { Condition, FieldTest } from '../conditions/where.js';
 import { numberIn } from '../json/tokens.js';
 import type { Query } from './query.js';
@@ -7,7 +8,9 @@ import type { Query } from './query.js';
 /** A record holds it as it is, or has one of its characters as a `\u` escape. */
 export interface Needle {
   text: string;
-  ignoreCase: boolean;
+  ignoreCase?: boolean;
+  /** Then `text` ends a field's name, and a plain number in that field must pass this. */
+  passes?(value: number): boolean;
 }
 
 /** Every match holds at least one of these. */
@@ -34,8 +37,14 @@ export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAd
     const { field, operator, operand } = test;
     // Other fields, and the key, can stand in for these two.
     if (field === 'level' || field === 'time' || (operator === 'exists' && !operand)) return [];
-    const names = field.split('.').filter((name) => !/^\d+$/.test(name));
-    return [...names, spellingOf(test)].flatMap((text) => within(text));
+    const steps = field.split('.');
+    const names = steps.flatMap((step) => (/^\d+$/.test(step) ? [] : within(step)));
+    const name = steps[steps.length - 1];
+    const inOrder = typeof operand === 'number' && names.at(-1)?.[0].text === name && ORDERS[operator];
+    const byNumber = inOrder
+      ? [[{ text: `${name}"`, passes: (value: number) => inOrder(value - operand) }]]
+      : [];
+    return [...names, ...byNumber, ...within(spellingOf(test))];
   }
 
   function of(condition: Condition): Needles[] {
@@ -44,8 +53,8 @@ export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAd
     const parts = condition.parts.map(of);
     if (condition.kind === 'all') return parts.flat();
     if (parts.length > MAX_NEEDLES || parts.some((choices) => choices.length === 0)) return [];
-    // A value comes last, and is more likely to be rare than a name.
-    return [parts.flatMap((choices) => choices[choices.length - 1])];
+    // Those of a value come last, and are more likely to be rare than a name.
+    return [-2, -1].map((place) => parts.flatMap((choices) => choices.at(place) ?? choices[0]));
   }
 
   return [...(where ? of(where) : []), ...grep.flatMap((text) => within(text, ignoreCase))];

@@ -4,7 +4,7 @@ import { parseWhereText } from '../conditions/where-text.js';
 import { TimeReader } from '../record/time.js';
 import { describeError } from '../support/text.js';
 import { parseDuration } from '../support/units.js';
-import { preciseMs } from './matches.js';
+import { preciseMs } from './record-reader.js';
 
 /** A record matches if it meets every part. */
 export interface Query {

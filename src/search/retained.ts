@@ -30,12 +30,18 @@ function queuesOf({ queues }: Config, { queue }: Query): string[] {
 
 /** Those of `indexes` whose records hold one of the `hits`. Both rise. */
 function holding(hits: readonly number[], frame: Frame, indexes: Uint32Array): Uint32Array {
-  let at = 0;
-  return indexes.filter((index) => {
-    const start = frame.offset(index);
-    while (at < hits.length && hits[at] < start) at++;
-    return at < hits.length && hits[at] < frame.offset(index + 1);
-  });
+  const held: number[] = [];
+  let low = 0;
+  for (const hit of hits) {
+    // The first record that ends after the hit.
+    for (let high = indexes.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (frame.offset(indexes[middle] + 1) <= hit) low = middle + 1;
+      else high = middle;
+    }
+    if (low < indexes.length && frame.offset(indexes[low]) <= hit) held.push(indexes[low++]);
+  }
+  return Uint32Array.from(held);
 }
 
 /** A match's position is its sequence number. Throws `QueryError`. */

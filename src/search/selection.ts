@@ -1,6 +1,7 @@
 // Some records of a batch, gathered as the matches that a search yields.
 import { ByteWriter } from '../json/byte-writer.js';
-import type { Lines, Matches, RecordReader } from './matches.js';
+import type { Lines, Matches } from './matches.js';
+import type { RecordReader } from './record-reader.js';
 
 /** What tells records apart, by their index in the batch. */
 export interface Identities {
@@ -51,7 +52,8 @@ export class Selection implements Matches {
   }
 
   level(index: number): string {
-    return this.#readerAt(index).level(this.key(index));
+    const key = this.key(index);
+    return this.reader.levelOfAll(key) ?? this.#readerAt(index).level(key);
   }
 
   position(index: number): number {

@@ -1,7 +1,10 @@
 // Finds where matches may be in raw bytes, at the speed of memchr. A sample of the input shows which needles
 // are the rarest, and whether looking for them saves anything.
+
+import { shortDecimalOf } from '../conditions/field-values.js';
+import { COLON } from '../json/ascii.js';
 import { ByteWriter } from '../json/byte-writer.js';
-import { countNewlines } from '../json/tokens.js';
+import { countNewlines, INVALID, skipBlanks, skipNumber } from '../json/tokens.js';
 import { KiB, MiB } from '../support/units.js';
 import { literally } from './grep.js';
 import type { Needle, Needles } from './needles.js';
@@ -11,8 +14,8 @@ const SAMPLE_EVERY_BYTES = 64 * MiB;
 /** Up to this length, Node looks for the first byte with memchr. With more, it goes on to skip ahead by a table. */
 const PIECE_BYTES = 6;
 const MAX_PIECES = 32;
-/** In nanoseconds, roughly: a stop of memchr, a step by the table, and a record that is parsed in vain. */
-const COSTS = { stop: 8, step: 4, record: 200 };
+/** In nanoseconds, roughly: a stop of memchr, a step by the table, a call of `indexOf`, and parsing a record in vain. */
+const COSTS = { stop: 8, step: 4, call: 70, record: 350 };
 
 /** Adds the offsets at which something stands. */
 type Find = (bytes: Buffer, hits: number[]) => void;
@@ -23,12 +26,30 @@ interface Plan {
   cost: number;
 }
 
+/** Whether a hit counts, by what follows the needle from `end` on. */
+type Check = (bytes: Buffer, end: number) => boolean;
+
+/** `length` is how far the needle reaches from the start of `piece`. */
 const findBytes =
-  (wanted: Buffer): Find =>
+  (piece: Buffer, length = piece.length, check?: Check): Find =>
   (bytes, hits) => {
-    for (let at = bytes.indexOf(wanted); at !== -1; at = bytes.indexOf(wanted, at + wanted.length))
-      hits.push(at);
+    const step = check ? 1 : piece.length;
+    for (let at = bytes.indexOf(piece); at !== -1; at = bytes.indexOf(piece, at + step))
+      if (!check || check(bytes, at + length)) hits.push(at);
   };
+
+/** Any value but a short, plain number is left to the filter. */
+function checkNumber(passes: (value: number) => boolean): Check {
+  const span = { start: 0, end: 0 };
+  return (bytes, end) => {
+    const colon = skipBlanks(bytes, end);
+    if (bytes[colon] !== COLON) return false;
+    span.start = skipBlanks(bytes, colon + 1);
+    span.end = skipNumber(bytes, span.start);
+    const value = span.end === INVALID ? undefined : shortDecimalOf(bytes, span);
+    return value === undefined || passes(value);
+  };
+}
 
 const findExpression =
   (expression: RegExp): Find =>
@@ -52,21 +73,34 @@ function findEscapes(needles: Needles): Find {
 
 const cheapest = (plans: Plan[]): Plan => plans.reduce((best, plan) => (plan.cost < best.cost ? plan : best));
 
-function planFor({ text, ignoreCase }: Needle, sample: Buffer, counts: Uint32Array): Plan {
-  const planOf = (find: Find, cost: number): Plan => {
+function planFor({ text, ignoreCase, passes }: Needle, sample: Buffer, counts: Uint32Array): Plan {
+  function hitsOf(find: Find): number {
     const hits: number[] = [];
     find(sample, hits);
-    return { finds: [find], cost: cost + hits.length * COSTS.record };
-  };
+    return hits.length;
+  }
+  const planOf = (find: Find, cost: number): Plan => ({
+    finds: [find],
+    cost: cost + hitsOf(find) * COSTS.record,
+  });
   const whole = Buffer.from(text);
   const skipping = (sample.length / Math.min(whole.length, 12)) * COSTS.step;
   if (ignoreCase) return planOf(findExpression(literally(text, 'gi')), skipping);
-  const stops = (at: number): number => counts[whole[at]] * COSTS.stop;
-  const plans = [planOf(findBytes(whole), whole.length > PIECE_BYTES + 1 ? skipping : stops(0))];
-  for (let at = 0; at < Math.min(whole.length - 3, MAX_PIECES); at++)
-    if (stops(at) < cheapest(plans).cost)
-      plans.push(planOf(findBytes(whole.subarray(at, at + PIECE_BYTES)), stops(at)));
-  return cheapest(plans);
+
+  const check = passes && checkNumber(passes);
+  const stopsAt = (start: number): number => counts[whole[start]] * COSTS.stop;
+  function planOfPiece(start: number, length: number): Plan {
+    const piece = whole.subarray(start, start + length);
+    const looking = piece.length > PIECE_BYTES + 1 ? skipping : stopsAt(start);
+    return planOf(
+      findBytes(piece, whole.length - start, check),
+      looking + hitsOf(findBytes(piece)) * COSTS.call,
+    );
+  }
+  let best = planOfPiece(0, whole.length);
+  for (let start = 0; start < Math.min(whole.length - 2, MAX_PIECES); start++)
+    if (stopsAt(start) < best.cost) best = cheapest([best, planOfPiece(start, PIECE_BYTES)]);
+  return best;
 }
 
 export class Sieve {

@@ -20,6 +20,7 @@ const SUITES = [
   'startup',
   'scale',
   'backlog',
+  'search',
   'pino',
   'winston',
   'admin',

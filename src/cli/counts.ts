@@ -6,7 +6,7 @@ import { report, writeAll } from './output.js';
 import type { PrintOptions } from './printing.js';
 
 /** So many lines are written at once. The first of them set the widths of the columns. */
-const LINES = 1000;
+const LINES = 200;
 const MAX_WIDTH = 40;
 
 const valuesOf = ({ value }: Group): string[] => value.toString().split('\n').slice(0, -1);
@@ -62,8 +62,8 @@ export async function printCounts(
 ): Promise<void> {
   if (tally.forgotten > 0) {
     report.say(
-      `too many values to count all: ${formatCount(tally.forgotten, 'record')} are in no line. ` +
-        `No count is short by more than ${formatCount(tally.maxError)}, and every value with more is listed`,
+      `too many values to count them all: the counts leave out ${formatCount(tally.forgotten, 'record')}. ` +
+        `No count is short by more than ${formatCount(tally.maxError)}, and no value with more than that is missing`,
     );
   }
   const linesOf = json ? asJson(names) : asTable(names);

@@ -116,7 +116,7 @@ export class Ingest {
   }
 
   /** The records last until the next call. */
-  read(input: Input, { key, file, log }: Envelope = {}): Records {
+  read(input: Input, { key, file, log, fallbackMs }: Envelope = {}): Records {
     const isSameLog = log?.path === this.#log?.path && log?.target === this.#log?.target;
     if (file !== this.#file || !isSameLog || today() !== this.#day) this.#setFile(file, log);
     // Keying checks each line anyway, so input that may need no decoding is spared a scan of its own.
@@ -126,7 +126,7 @@ export class Ingest {
       if (records) return records;
     }
     const blanks = typeof key === 'object' ? new Set<number>() : undefined;
-    const lines = this.#decoder.decode(input, this.#keys.builder.defaultLevel, blanks);
+    const lines = this.#decoder.decode(input, this.#keys.builder.defaultLevel, blanks, fallbackMs);
     this.#expectsText = lines !== input.bytes;
     const keys = typeof key === 'object' ? key.filter((_, index) => !blanks?.has(index)) : key;
     const records = this.#readLines(lines, keys);

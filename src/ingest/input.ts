@@ -69,6 +69,8 @@ export interface Envelope {
   key?: string | readonly (string | undefined)[];
   /** The file that it came from, for `{file}`, `{fileName}` and advice. */
   file?: string;
+  /** The time of text that shows none and follows no line that does. By default, now. */
+  fallbackMs?: number;
   /** For `pathFields`: the name of that file's log, which a rotation does not change, and where its links lead. */
   log?: { path: string; target: string };
 }

@@ -1,12 +1,13 @@
 // `--count-by`: groups matches by the values of some fields.
 import { createHash } from 'node:crypto';
+import type { Config } from '../config/schema.js';
 import { BACKSLASH, NEWLINE, QUOTE } from '../json/ascii.js';
 import { ByteWriter, Literal } from '../json/byte-writer.js';
 import { type Span, textOf } from '../json/tokens.js';
 import { keyWordNames } from '../record/key.js';
 import { KiB } from '../support/units.js';
 import type { Matches } from './matches.js';
-import { type LevelOptions, RecordReader } from './record-reader.js';
+import { RecordReader } from './record-reader.js';
 import { Tally } from './tally.js';
 
 /** A longer value is known by its start and a hash. */
@@ -29,7 +30,7 @@ export class CountBy {
   readonly #readsLevels: boolean;
 
   /** `key` is the record's key, and `.key` a field of that name. */
-  constructor(names: readonly string[], config: LevelOptions) {
+  constructor(names: readonly string[], config: Config) {
     const fields = names.map((name) => name.replace(/^\./, ''));
     const words = keyWordNames(config.key);
     const reader = new RecordReader(config, fields);

@@ -16,8 +16,8 @@ export interface Needle {
 /** Every match holds at least one of these. */
 export type Needles = readonly Needle[];
 
-/** Whether a word can be in a record as it is shown, and not in the record as it is stored. */
-export type MayAdd = (word: string) => boolean;
+/** Whether a word, or a field of that name, can be in a record as it is shown, and not as it is stored. */
+export type MayAdd = (word: string, isName: boolean) => boolean;
 
 /** What JSON has no short escape for. A decoder may have put U+FFFD in place of other bytes. */
 const UNESCAPED = /[ !#-.0-[\]-\ufffc]+/g;
@@ -28,9 +28,11 @@ const MAX_NEEDLES = 16;
 
 /** Each of the results is enough by itself. Without `mayAdd`, records are shown as they are stored. */
 export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAdd?: MayAdd): Needles[] {
-  function within(text: string, ignoreCase = false): Needles[] {
+  function within(text: string, { ignoreCase = false, isName = false } = {}): Needles[] {
     const runs = text.match(mayAdd ? WORD : ignoreCase ? UNESCAPED_ASCII : UNESCAPED) ?? [];
-    return runs.filter((run) => run.isWellFormed() && !mayAdd?.(run)).map((text) => [{ text, ignoreCase }]);
+    return runs
+      .filter((run) => run.isWellFormed() && !mayAdd?.(run, isName && run === text))
+      .map((text) => [{ text, ignoreCase }]);
   }
 
   function ofTest(test: FieldTest): Needles[] {
@@ -38,7 +40,7 @@ export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAd
     // Other fields, and the key, can stand in for these two.
     if (field === 'level' || field === 'time' || (operator === 'exists' && !operand)) return [];
     const steps = field.split('.');
-    const names = steps.flatMap((step) => (/^\d+$/.test(step) ? [] : within(step)));
+    const names = steps.flatMap((step) => (/^\d+$/.test(step) ? [] : within(step, { isName: true })));
     const name = steps[steps.length - 1];
     const inOrder = typeof operand === 'number' && names.at(-1)?.[0].text === name && ORDERS[operator];
     const byNumber = inOrder
@@ -57,7 +59,7 @@ export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAd
     return [-2, -1].map((place) => parts.flatMap((choices) => choices.at(place) ?? choices[0]));
   }
 
-  return [...(where ? of(where) : []), ...grep.flatMap((text) => within(text, ignoreCase))];
+  return [...(where ? of(where) : []), ...grep.flatMap((text) => within(text, { ignoreCase }))];
 }
 
 /** A text that is part of every value that passes. */

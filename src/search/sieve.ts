@@ -1,11 +1,18 @@
 // Finds where matches may be in raw bytes, at the speed of memchr. A sample of the input shows which needles
 // are the rarest, and whether looking for them saves anything.
 
-import { shortDecimalOf } from '../conditions/field-values.js';
-import { COLON } from '../json/ascii.js';
 import { ByteWriter } from '../json/byte-writer.js';
-import { countNewlines, INVALID, skipBlanks, skipNumber } from '../json/tokens.js';
+import { countNewlines } from '../json/tokens.js';
 import { KiB, MiB } from '../support/units.js';
+import {
+  checkNumber,
+  type Find,
+  findByStrides,
+  findBytes,
+  findEscapes,
+  findExpression,
+  strideOf,
+} from './find.js';
 import { literally } from './grep.js';
 import type { Needle, Needles } from './needles.js';
 
@@ -14,11 +21,11 @@ const SAMPLE_EVERY_BYTES = 64 * MiB;
 /** Up to this length, Node looks for the first byte with memchr. With more, it goes on to skip ahead by a table. */
 const PIECE_BYTES = 6;
 const MAX_PIECES = 32;
-/** In nanoseconds, roughly: a stop of memchr, a step by the table, a call of `indexOf`, and parsing a record in vain. */
-const COSTS = { stop: 8, step: 4, call: 70, record: 350 };
-
-/** Adds the offsets at which something stands. */
-type Find = (bytes: Buffer, hits: number[]) => void;
+/**
+ * In nanoseconds, roughly: a stop of memchr, a step by the table, a word in a stride, a call of `indexOf`,
+ * and parsing a record in vain.
+ */
+const COSTS = { stop: 10, step: 4, word: 1.3, call: 80, record: 350 };
 
 interface Plan {
   finds: Find[];
@@ -26,54 +33,10 @@ interface Plan {
   cost: number;
 }
 
-/** Whether a hit counts, by what follows the needle from `end` on. */
-type Check = (bytes: Buffer, end: number) => boolean;
-
-/** `length` is how far the needle reaches from the start of `piece`. */
-const findBytes =
-  (piece: Buffer, length = piece.length, check?: Check): Find =>
-  (bytes, hits) => {
-    const step = check ? 1 : piece.length;
-    for (let at = bytes.indexOf(piece); at !== -1; at = bytes.indexOf(piece, at + step))
-      if (!check || check(bytes, at + length)) hits.push(at);
-  };
-
-/** Any value but a short, plain number is left to the filter. */
-function checkNumber(passes: (value: number) => boolean): Check {
-  const span = { start: 0, end: 0 };
-  return (bytes, end) => {
-    const colon = skipBlanks(bytes, end);
-    if (bytes[colon] !== COLON) return false;
-    span.start = skipBlanks(bytes, colon + 1);
-    span.end = skipNumber(bytes, span.start);
-    const value = span.end === INVALID ? undefined : shortDecimalOf(bytes, span);
-    return value === undefined || passes(value);
-  };
-}
-
-const findExpression =
-  (expression: RegExp): Find =>
-  (bytes, hits) => {
-    // Longer strings would be made outside the young heap.
-    for (let start = 0; start < bytes.length; start += 64 * KiB) {
-      const text = bytes.toString('latin1', start, start + 64 * KiB + expression.source.length);
-      for (const { index } of text.matchAll(expression)) hits.push(start + index);
-    }
-  };
-
-function findEscapes(needles: Needles): Find {
-  const text = needles.map(({ text }) => text + text.toLowerCase() + text.toUpperCase()).join('');
-  const units = new Set(text.split('').map((unit) => unit.charCodeAt(0)));
-  const opening = Buffer.from([...units].some((unit) => unit > 0xff) ? '\\u' : '\\u00');
-  return (bytes, hits) => {
-    for (let at = bytes.indexOf(opening); at !== -1; at = bytes.indexOf(opening, at + 2))
-      if (units.has(Number.parseInt(bytes.toString('latin1', at + 2, at + 6), 16))) hits.push(at);
-  };
-}
-
 const cheapest = (plans: Plan[]): Plan => plans.reduce((best, plan) => (plan.cost < best.cost ? plan : best));
 
-function planFor({ text, ignoreCase, passes }: Needle, sample: Buffer, counts: Uint32Array): Plan {
+function planFor(needle: Needle, sample: Buffer, counts: Uint32Array): Plan {
+  const { text, ignoreCase, passes } = needle;
   function hitsOf(find: Find): number {
     const hits: number[] = [];
     find(sample, hits);
@@ -98,6 +61,9 @@ function planFor({ text, ignoreCase, passes }: Needle, sample: Buffer, counts: U
     );
   }
   let best = planOfPiece(0, whole.length);
+  const stride = strideOf(needle);
+  if (stride > 1)
+    best = cheapest([best, planOf(findByStrides(needle, check), (sample.length / stride) * COSTS.word)]);
   for (let start = 0; start < Math.min(whole.length - 2, MAX_PIECES); start++)
     if (stopsAt(start) < best.cost) best = cheapest([best, planOfPiece(start, PIECE_BYTES)]);
   return best;

@@ -3,7 +3,7 @@
 import { MiB } from '../support/units.js';
 
 const MAX_GROUPS = 2 ** 20;
-const MAX_BYTES = 40 * MiB;
+const MAX_BYTES = 38 * MiB;
 
 export interface Group {
   value: Buffer;
@@ -22,7 +22,7 @@ export class Tally {
   readonly #bytes: Buffer;
   /** Group i's string runs from `offsets[i]` to `offsets[i + 1]`. */
   readonly #offsets: Uint32Array;
-  readonly #counts: Float64Array;
+  readonly #counts: Uint32Array;
   readonly #errors: Uint32Array;
   /** An open-addressed table of groups, counted from 1. */
   readonly #slots: Uint32Array;
@@ -31,7 +31,7 @@ export class Tally {
   constructor(maxGroups = MAX_GROUPS, maxBytes = MAX_BYTES) {
     this.#bytes = Buffer.allocUnsafeSlow(maxBytes);
     this.#offsets = new Uint32Array(maxGroups + 1);
-    this.#counts = new Float64Array(maxGroups);
+    this.#counts = new Uint32Array(maxGroups);
     this.#errors = new Uint32Array(maxGroups);
     this.#slots = new Uint32Array(maxGroups * 2);
   }
@@ -113,7 +113,7 @@ export class Tally {
     for (let at = start; at < end; at++) this.#bytes[to++] = source[at];
     this.#offsets[group + 1] = to;
     this.#counts[group] = count;
-    this.#errors[group] = error;
+    if (this.maxError > 0) this.#errors[group] = error;
     this.#slots[slot] = group + 1;
   }
 

@@ -111,10 +111,11 @@ export function viewOf(names: readonly string[], config: Config, report: Reporte
 /** `more` is any other text that the records gain. */
 export function addedBy(steps: readonly StepOptions[], more = ''): MayAdd {
   if (steps.some(makesText)) return () => true;
-  const written = JSON.stringify(steps.map(({ set, rename }) => [set, rename]));
+  const written = JSON.stringify(steps.flatMap(({ set, rename }) => set ?? rename ?? []));
   const added = `Redacted ${written} ${more}`.toLowerCase();
+  const names = added.split(/[^\w@+-]/);
   // A masked name gets a small number.
-  return (word) => /^\d\d?$/.test(word) || added.includes(word.toLowerCase());
+  return (word, isName) => /^\d\d?$/.test(word) || (isName ? names : added).includes(word.toLowerCase());
 }
 
 /** Whether a record's time after these edits is the one that it was stored with. */

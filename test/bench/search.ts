@@ -37,7 +37,10 @@ function writeLogs(dir: string, records: number, end: number) {
   const keys = new Map<string, number>();
   let [pending, bytes] = ['', 0];
   let rare = '';
-  const shape = pinoShape(68, ({ n }) => ({ time: end - Math.ceil(((records - n) * SPAN_MS) / records) }));
+  const shape = pinoShape(55, ({ n, random }) => ({
+    time: end - Math.ceil(((records - n) * SPAN_MS) / records),
+    status: random() < 0.005 ? 503 : 200,
+  }));
   for (const entry of entries(records)) {
     const line = `${shape(entry)}\n`;
     if (entry.n === head >> 1) rare = line;
@@ -90,7 +93,7 @@ export default async function search() {
     return results;
   }
 
-  async function besideJq(condition: string, filter: string, more: Contender[] = []) {
+  async function besideJq(condition: string, filter: string) {
     const name = `jq, on the first ${JQ_SHARE * 100}%`;
     const jq = {
       ...program(name, 'jq', ['-c', `select(${filter})`, 'head.log']),
@@ -98,7 +101,7 @@ export default async function search() {
       bytes: bytes * JQ_SHARE,
       rounds: 1,
     };
-    const results = await race(condition, [...both('--where', condition), ...more, jq]);
+    const results = await race(condition, [...both('--where', condition), jq]);
     assert(linesOf(name).length > 0);
     assert.equal(
       where(linesOf('retained'), ({ n }) => n < head),
@@ -109,26 +112,26 @@ export default async function search() {
       atLeast: 20,
     });
     figure('the same in the file', results['--file'].rate / results[name].rate);
-    return results;
+    return results[name].rate;
   }
 
   await besideJq(`userId=${rare.userId}`, `.userId == ${rare.userId}`);
-  // No text tells these matches from the rest, so each record is parsed.
-  const since = end - 300_000;
-  const lately = ours('the last five minutes', [
-    '--where',
-    'ms>499',
-    '--since',
-    new Date(since).toISOString(),
-  ]);
-  const scans = await besideJq('ms>499', '.ms > 499', [lately]);
+  await besideJq('status>=500', '.status >= 500');
+  const jqRate = await besideJq('ms>499', '.ms > 499');
   assert.equal(outputs.get('retained'), slow.join(''));
+  // Nothing in the raw bytes rules out a record here, so each one is parsed.
+  const scan = ['--where', '{ not: { ms: { lte: 499 } } }'];
+  const since = end - 300_000;
+  const lately = ours('the last five minutes', [...scan, '--since', new Date(since).toISOString()]);
+  const scans = await race('every record parsed', [ours('all three hours', scan), lately]);
+  assert.equal(outputs.get('all three hours'), slow.join(''));
   assert.equal(
     outputs.get(lately.name),
     where(slow, ({ time }) => time >= since),
   );
-  const share = scans[lately.name].seconds / scans.retained.seconds;
-  figure('search the last five minutes of three hours, share of a full scan', share, { atMost: 0.1 });
+  figure("search with every record parsed, times jq's speed", scans['all three hours'].rate / jqRate);
+  const share = scans[lately.name].seconds / scans['all three hours'].seconds;
+  figure('search the last five minutes, share of that full scan', share, { atMost: 0.1 });
 
   const text = rare.requestId;
   const greps = await race('a rare string', [

@@ -11,7 +11,8 @@ import { runCli } from '../support/index.js';
 
 const START = Date.parse('2026-06-01T00:00:00Z');
 const RECORDS = 3000;
-const QUERIES = 120;
+const PLAIN = 400;
+const QUERIES = 100;
 const LEVELS = { debug: 20, info: 30, warn: 40, error: 50 };
 /** None can be part of a name, a number or JSON's own syntax, so that jq need only look in strings. */
 const WORDS = [
@@ -77,6 +78,7 @@ function testOf(random: Random): [string, object, string] {
   const [text, number] = [word(random), random.pick([200, 500, 12_340, 12.5])];
   const typed = `'${text}'`;
   const [sign, name] = random.pick(Object.entries({ '>': 'gt', '>=': 'gte', '<': 'lt', '<=': 'lte' }));
+  const far = sign.startsWith('>') ? RECORDS - 100 : 10;
   const [level, rank] = random.pick(Object.entries(LEVELS));
   const expression = random.pick([
     '^Timeout_[1-4]',
@@ -99,6 +101,7 @@ function testOf(random: Random): [string, object, string] {
     [`msg*=${typed}`, { msg: { contains: text } }, `.msg | contains(${quote(text)})`],
     [`tags*=${typed}`, { tags: { contains: text } }, `any(.tags[]?; . == ${quote(text)})`],
     [`msg~${expression}`, { msg: { matches: expression } }, `.msg | test(${quote(expression)})`],
+    [`n${sign}${far}`, { n: { [name]: far } }, `.n ${sign} ${far}`],
     ['err', { err: { exists: true } }, 'has("err")'],
     ['!req.status', { 'req.status': { exists: false } }, '.req.status == null'],
     ['err=null', { err: null }, 'has("err") and .err == null'],
@@ -144,7 +147,12 @@ test.each([
   ],
 ])('with seed %i and the edits %j, search agrees with jq', async (seed, edits, edit) => {
   const random = new Random(seed);
-  const lines = Array.from({ length: RECORDS }, (_, n) => spelled(recordOf(n, random), random));
+  // Records that are all alike come first, so that a search finds its needles rare and goes by them.
+  const lines = Array.from({ length: RECORDS }, (_, n) =>
+    n < PLAIN
+      ? quote({ n, level: 30, time: START, system: 'mail', msg: '-'.repeat(50) })
+      : spelled(recordOf(n, random), random),
+  );
   const { cwd, search } = await retaining(`${lines.join('\n')}\n`, {
     queues: { all: { ...RETAINS_ALL, ...edits } },
   });

@@ -118,3 +118,13 @@ sources: { web: { type: file, paths: [access.log], format: nginx, defaults: { sy
   expect(found).toMatchObject([{ key: 'orders.created', id: 'abc-7' }]);
   expect(records).toEqual([{ ...archived, pw: '[Redacted]' }]);
 });
+
+test('the lines of a stack trace have the time of its first, wherever a chunk ends', async () => {
+  const trace = (n: number) =>
+    `2026-01-01T00:00:00Z ERROR boom\n${'    at frame\n'.repeat(200)}    at last${n}.\n`;
+  const log = Array.from({ length: 900 }, (_, n) => trace(n)).join('');
+  const { search } = folder({ 'a.log': log });
+  const cut = Number(/last(\d+)/.exec(log.slice(2 * 2 ** 20))?.[1]);
+  expect((await search({ grep: [`last${cut}.`] })).found).toMatchObject([{ time: START }]);
+  expect((await search({ since: '2026-01-02' })).found).toEqual([]);
+});

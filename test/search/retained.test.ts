@@ -11,9 +11,9 @@ const only = (edits: object) => ({ queues: { all: { ...RETAINS_ALL, ...edits } }
 
 test('filters find records however their JSON is spelled, and give them unchanged', async () => {
   const lines = [
-    `{"system":"shop","level":50,"time":${START + 3000},"msg":"caf\\u00e9 \\"x\\" a\\/b C:\\\\temp","id":9007199254740993}`,
-    `{"system":"shop", "severity" : "WARNING","time":"2027-01-01T00:00:01Z","req":{"id":"\\u00727"},"id":9007199254740992}`,
-    `{"system":"pay","time":${START + 2000},"msg":"one\\null Timeout","req.id":"r7","user":1.234567e6}`,
+    `{"system":"shop","level":50,"time":${START + 3000},"msg":"caf\\u00e9 \\"x\\" a\\/b C:\\\\temp","id":9007199254740993,"n":"1500"}`,
+    `{"system":"shop", "severity" : "WARNING","time":"2027-01-01T00:00:01Z","req":{"id":"\\u00727"},"id":9007199254740992,"\\u006e":1501}`,
+    `{"system":"pay","time":${START + 2000},"msg":"one\\null Timeout","req.id":"r7","user":1.234567e6,"o":{"n":1},"n" : 2e3}`,
   ];
   const { search } = await retaining(`${FILLER}${lines.join('\n')}\n`);
   const expectations = [
@@ -23,6 +23,7 @@ test('filters find records however their JSON is spelled, and give them unchange
     [{ where: ['req.id=r7'] }, [1, 2]],
     [{ where: ['req.id=r7', '!msg'] }, [1]],
     [{ where: ['user=1234567'] }, [2]],
+    [{ where: ['n>=1500'] }, [0, 1, 2]],
     [{ where: ['id=9007199254740993'] }, [0]],
     [{ where: ['id>9007199254740992'] }, [0]],
     [{ where: ['msg~^caf. "'] }, [0]],
@@ -99,6 +100,7 @@ test('what the config hides now is hidden before the filters, and what its steps
   expect(
     await count({ since: '2030-01-01' }, only({ steps: [{ set: { time: '2031-01-01T00:00:00Z' } }] })),
   ).toBe(1501);
+  expect(await count({ where: ['level=fatal'] }, only({ steps: [{ set: { level: 60 } }] }))).toBe(1501);
   // The name was free again when the record was stored.
   const refilling = { ...only({}), steps: [{ remove: ['reqId'] }, { rename: { id: 'reqId' } }] };
   expect(await count({ where: ['reqId=r7'] }, refilling)).toBe(1);

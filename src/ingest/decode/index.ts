@@ -44,11 +44,16 @@ export class Decoder {
   }
 
   /** A blank message makes no record: its index is added to `blanks`. The lines last until the next call. */
-  decode({ bytes, messages = [] }: Input, defaultLevel: string, blanks?: Set<number>): Buffer {
+  decode(
+    { bytes, messages = [] }: Input,
+    defaultLevel: string,
+    blanks?: Set<number>,
+    fallbackMs?: number,
+  ): Buffer {
     const editor = this.#editor.begin(bytes);
     this.#allUtf8 = isUtf8(bytes);
     if (!this.#allUtf8 && !messages.some(({ encoding }) => encoding)) this.#adviseEncoding('utf-8');
-    this.#text.begin(defaultLevel);
+    this.#text.begin(defaultLevel, fallbackMs);
     this.#parser.begin(bytes, messages);
     for (let start = 0, index = 0, listed = 0; start < bytes.length; index++) {
       const message = messages[listed]?.start === start ? messages[listed++] : undefined;

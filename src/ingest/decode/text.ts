@@ -36,9 +36,9 @@ export class TextWriter {
     this.#head = new TextHead(levels, times);
   }
 
-  /** The records that follow were read now. `defaultLevel` is for lines that show none and have no metadata. */
-  begin(defaultLevel: string | undefined): void {
-    this.#readMs = this.#lastMs = Date.now();
+  /** The records that follow were read at `readMs`. `defaultLevel` is for lines that show none and have no metadata. */
+  begin(defaultLevel: string | undefined, readMs = Date.now()): void {
+    this.#readMs = this.#lastMs = readMs;
     this.#next = 0;
     this.#defaultLevel = defaultLevel;
     this.#head.forget();

@@ -2,20 +2,22 @@
 import type { Config } from '../../config/schema.js';
 import { ownIdIn } from '../../delivery/own-ids.js';
 import type { Input } from '../../ingest/input.js';
+import { ByteWriter } from '../../json/byte-writer.js';
 import { isDamage, withContent } from '../../sources/file/content.js';
 import type { Entry } from '../../sources/file/entry.js';
 import { createFramer } from '../../sources/framing/index.js';
 import { frameSample } from '../../sources/sample.js';
 import { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
-import { MiB } from '../../support/units.js';
+import { KiB, MiB } from '../../support/units.js';
 import { Matcher } from '../matcher.js';
 import type { Lines, Matches, SearchControl } from '../matches.js';
 import { type Query, QueryError } from '../query.js';
 import { RecordReader } from '../record-reader.js';
 import { type Chunk, chunksOfFile, chunksOfStream } from './chunks.js';
+import { FileIngest } from './file-ingest.js';
 import { isStream, listFiles, oldestFirst, STDIN, shortName } from './listing.js';
-import { type ReadAs, type Reading, readings } from './reading.js';
+import { type ReadAs, readings } from './reading.js';
 
 export interface Files extends ReadAs {
   /** Files, globs and pipes, from the current folder. `-` is stdin. */
@@ -23,6 +25,13 @@ export interface Files extends ReadAs {
 }
 
 const CHUNK_BYTES = MiB;
+
+/** The framer puts the start of an unfinished line here, before the next chunk. */
+const ROOM_BYTES = 64 * KiB;
+/** What a line of text is given if it shows no time. */
+const NO_TIME = 1e12 + 1;
+
+const newBuffer = (): Buffer => Buffer.allocUnsafeSlow(ROOM_BYTES + CHUNK_BYTES).subarray(ROOM_BYTES);
 
 /** Gives the first time that the start of a file shows. */
 function firstTimes(config: Config, files: Files): (file: Entry) => Promise<number | undefined> {
@@ -34,13 +43,14 @@ function firstTimes(config: Config, files: Files): (file: Entry) => Promise<numb
     const head = await withContent(file, (content) => content.head()).catch(() => undefined);
     if (!head?.length) return undefined;
     const { source, ingest } = readingOf(file.path);
-    const before = Date.now();
-    const { bytes, count, ends } = ingest.read(frameSample(source, head, silent), { file: file.path });
+    const { bytes, count, ends } = ingest.read(frameSample(source, head, silent), {
+      file: file.path,
+      fallbackMs: NO_TIME,
+    });
     for (let index = 0; index < count; index++) {
       reader.facts.read(bytes, ends[index - 1] ?? 0);
       const time = reader.time();
-      // A line of text that shows no time is given that of its reading.
-      if (time !== undefined && (time < before || time > Date.now())) return time;
+      if (time !== undefined && time !== NO_TIME) return time;
     }
     return undefined;
   };
@@ -65,21 +75,26 @@ export async function* searchFiles(
   let doneBefore = 0;
   let found = 0;
 
-  function* matchesIn(input: Input, reading: Reading, file?: Entry): Generator<Matches> {
+  const reader = new RecordReader(config);
+  const kept = new ByteWriter(0);
+
+  function* matchesIn(input: Input, ingest: FileIngest): Generator<Matches> {
     for (const { reason } of input.oversized ?? []) unread(`${reason}; it was not searched`);
-    const sifted = reading.sift(input);
-    if (sifted.bytes.length === 0) return;
-    const records = reading.ingest.read(sifted, { file: file?.path });
-    matcher.withheld += reading.ingest.deadLetters.length;
-    const writtenAt = Math.floor(file?.modifiedMs ?? Date.now());
-    const lines: Lines = { ...records, acceptedAt: () => writtenAt };
+    const records = ingest.read(input);
+    if (!records) return;
+    matcher.withheld += ingest.reading.ingest.deadLetters.length;
+    const lines: Lines = { ...records, acceptedAt: () => ingest.writtenAt };
     const all = matcher.select(lines);
     const chosen = all.subarray(Math.max(0, after + 1 - found));
     found += all.length;
     const first = found - chosen.length;
     if (chosen.length === 0) return;
+    // Framers share their memory, and a daemon's sources go on while the matches are used.
+    kept.clear();
+    kept.copy(records.bytes);
+    lines.bytes = kept.written();
     yield matcher.matches(lines, chosen, {
-      id: (index) => ownIdIn(records.bytes, records.ends[index - 1] ?? 0),
+      id: (index) => ownIdIn(lines.bytes, records.ends[index - 1] ?? 0),
       position: (_, match) => first + match,
     });
   }
@@ -87,10 +102,11 @@ export async function* searchFiles(
   async function* search(name: string, chunks: AsyncIterable<Chunk>, file?: Entry): AsyncGenerator<Matches> {
     const reading = readingOf(file?.path);
     const framer = createFramer(reading.source, { origin: name }, matcher.report);
+    const ingest = new FileIngest(reading, reader, file?.path, Math.floor(file?.modifiedMs ?? Date.now()));
     try {
       for await (const { bytes, done } of chunks) {
         if (signal?.aborted) return;
-        yield* matchesIn(framer.push(bytes), reading, file);
+        yield* matchesIn(framer.push(bytes, file && ROOM_BYTES), ingest);
         onProgress?.(doneBefore + done, total);
       }
     } catch (error) {
@@ -103,10 +119,10 @@ export async function* searchFiles(
           : `cannot read ${name}: ${cause}`,
       );
     }
-    yield* matchesIn(framer.end(), reading, file);
+    yield* matchesIn(framer.end(), ingest);
   }
 
-  const buffers = [Buffer.allocUnsafeSlow(CHUNK_BYTES), Buffer.allocUnsafeSlow(CHUNK_BYTES)] as const;
+  const buffers = [newBuffer(), newBuffer()] as const;
   for (const file of await oldestFirst(files, firstTimes(config, given))) {
     if (signal?.aborted) return;
     yield* search(shortName(file.path), chunksOfFile(file, buffers), file);

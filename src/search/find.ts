@@ -1,0 +1,107 @@
+// The ways to find a needle in raw bytes. Which is the quickest depends on the needle and on the input.
+import { shortDecimalOf } from '../conditions/field-values.js';
+import { COLON } from '../json/ascii.js';
+import { INVALID, skipBlanks, skipNumber, viewOf } from '../json/tokens.js';
+import { KiB } from '../support/units.js';
+import type { Needle, Needles } from './needles.js';
+
+const WORD_BYTES = 4;
+const MAX_STRIDE = 16;
+/** It leaves 13 bits. */
+const HASH_SHIFT = 19;
+/** What can stand before the last step of a field's name, and after its closing quote. */
+const AROUND_NAME = [...'".'].flatMap((before) => [...': \t\r'].map((after) => [before, after]));
+
+/** Adds the offsets at which something stands. */
+export type Find = (bytes: Buffer, hits: number[]) => void;
+
+/** Whether a hit counts, by what follows the needle from `end` on. */
+type Check = (bytes: Buffer, end: number) => boolean;
+
+/** `length` is how far the needle reaches from the start of `piece`. */
+export const findBytes =
+  (piece: Buffer, length = piece.length, check?: Check): Find =>
+  (bytes, hits) => {
+    const step = check ? 1 : piece.length;
+    for (let at = bytes.indexOf(piece); at !== -1; at = bytes.indexOf(piece, at + step))
+      if (!check || check(bytes, at + length)) hits.push(at);
+  };
+
+/** Any value but a short, plain number is left to the filter. */
+export function checkNumber(passes: (value: number) => boolean): Check {
+  const span = { start: 0, end: 0 };
+  return (bytes, end) => {
+    const colon = skipBlanks(bytes, end);
+    if (bytes[colon] !== COLON) return false;
+    span.start = skipBlanks(bytes, colon + 1);
+    span.end = skipNumber(bytes, span.start);
+    const value = span.end === INVALID ? undefined : shortDecimalOf(bytes, span);
+    return value === undefined || passes(value);
+  };
+}
+
+export const findExpression =
+  (expression: RegExp): Find =>
+  (bytes, hits) => {
+    // Longer strings would be made outside the young heap.
+    for (let start = 0; start < bytes.length; start += 64 * KiB) {
+      const text = bytes.toString('latin1', start, start + 64 * KiB + expression.source.length);
+      for (const { index } of text.matchAll(expression)) hits.push(start + index);
+    }
+  };
+
+export function findEscapes(needles: Needles): Find {
+  const text = needles
+    .map(({ text, passes }) => text + text.toLowerCase() + text.toUpperCase() + (passes ? '.' : ''))
+    .join('');
+  const units = new Set(text.split('').map((unit) => unit.charCodeAt(0)));
+  const opening = Buffer.from([...units].some((unit) => unit > 0xff) ? '\\u' : '\\u00');
+  return (bytes, hits) => {
+    for (let at = bytes.indexOf(opening); at !== -1; at = bytes.indexOf(opening, at + 2))
+      if (units.has(Number.parseInt(bytes.toString('latin1', at + 2, at + 6), 16))) hits.push(at);
+  };
+}
+
+function hashOf(word: number): number {
+  return Math.imul(word, 0x2545f491) >>> HASH_SHIFT;
+}
+
+/** Wherever the needle stands, one of the words of four bytes that lie this far apart is inside it. */
+export const strideOf = ({ text, passes }: Needle): number =>
+  Math.min(MAX_STRIDE, Buffer.byteLength(text) + (passes ? 2 : 0) - WORD_BYTES + 1);
+
+/** The first of the words from `at` on whose hash is in the table. */
+function nextWord(view: DataView, table: Uint16Array, at: number, last: number, stride: number): number {
+  while (at <= last && table[hashOf(view.getInt32(at, true))] === 0) at = (at + stride) | 0;
+  return at;
+}
+
+/** Looks only at a word in each stride, and makes no call into the runtime. It suits a needle that is in every record. */
+export function findByStrides(needle: Needle, check?: Check): Find {
+  const whole = Buffer.from(needle.text);
+  const stride = strideOf(needle);
+  const lead = needle.passes ? 1 : 0;
+  /** For the hash of each word in the needle, a bit for each offset at which it stands. */
+  const table = new Uint16Array(2 ** (32 - HASH_SHIFT));
+  for (const [before, after] of needle.passes ? AROUND_NAME : [['', '']]) {
+    const spelling = Buffer.from(before + needle.text + after);
+    for (let offset = 0; offset < stride; offset++)
+      table[hashOf(spelling.readInt32LE(offset))] |= 1 << offset;
+  }
+  return (bytes, hits) => {
+    const view = viewOf(bytes);
+    const last = bytes.length - WORD_BYTES;
+    for (
+      let at = nextWord(view, table, 0, last, stride);
+      at <= last;
+      at = nextWord(view, table, at + stride, last, stride)
+    ) {
+      for (let offsets = table[hashOf(view.getInt32(at, true))]; offsets !== 0; offsets &= offsets - 1) {
+        const start = at - (31 - Math.clz32(offsets & -offsets)) + lead;
+        let length = 0;
+        while (length < whole.length && bytes[start + length] === whole[length]) length++;
+        if (length === whole.length && (!check || check(bytes, start + length))) hits.push(start);
+      }
+    }
+  };
+}

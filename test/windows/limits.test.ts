@@ -28,11 +28,11 @@ test('amid a flood, dedupe keeps every new group, still limits a hot one, and sa
 });
 
 test('amid a flood, alert still alerts, and its state shrinks afterwards', async () => {
-  const queue = await openQueue({ alert: { count: 12, by: 'g' } });
+  const queue = await openQueue({ alert: { count: 13, by: 'g' } });
   await flood(queue);
   expect(await queue.finish()).toMatchObject([
-    { g: 'hot', count: 12 },
-    { g: 'hot', count: 2 },
+    { g: 'hot', count: 13 },
+    { g: 'hot', count: 1 },
   ]);
   expect(queue.messages).toHaveLength(1);
   expect(stateOf(queue)).toBeGreaterThan(1e6);

@@ -193,10 +193,15 @@ describe('a change of config', () => {
     queue.pipeline.reload(configIn(queue.dir, configWith(options)), {});
 
   test('keeps the windows of an option that it leaves alone, and a summary hides what is hidden by then', async () => {
-    const queue = await openQueue({ dedupe: { by: 'n' }, alert: ALERT });
-    await queue.write(burst(15, T0, { token: 'secret' }));
-    await reload(queue, { dedupe: { by: 'n' }, alert: ALERT, where: { n: { lt: 18 } }, redact: 'token' });
-    await queue.write(burst(20, T0));
+    const queue = await openQueue({ dedupe: { by: 'n', for: '1h' }, alert: ALERT });
+    await queue.write(burst(15, Date.now(), { token: 'secret' }));
+    await reload(queue, {
+      dedupe: { by: 'n', for: '1h' },
+      alert: ALERT,
+      where: { n: { lt: 18 } },
+      redact: 'token',
+    });
+    await queue.write(burst(20, Date.now()));
     expect(await queue.finish()).toMatchObject([
       { count: 10 },
       { count: 8, sample: { token: '[Redacted]' } },

@@ -48,6 +48,11 @@ export function renderMetrics(status: Status): string {
   const letGo = Object.entries(retained).flatMap(([name, queue]) =>
     LET_GO_REASONS.map((reason): Series => [`{queue="${name}",reason="${reason}"}`, queue.letGo[reason]]),
   );
+  const unretained = Object.entries(retained).flatMap(([name, { droppedBy }]) =>
+    (['sample', 'dedupe', 'throttle'] as const).map(
+      (reason): Series => [`{queue="${name}",reason="${reason}"}`, droppedBy[reason] ?? 0],
+    ),
+  );
   const syncs: Series[] = [
     ['_sum', spool.syncs.seconds],
     ['_count', spool.syncs.count],
@@ -94,6 +99,7 @@ export function renderMetrics(status: Status): string {
       ),
     ],
     ['retained_let_go_total', 'Records that a queue no longer retains.', letGo],
+    ['retained_dropped_total', 'Records that a queue left out, and so never retained.', unretained],
     ['spool_bytes', 'The size of the spool.', one(spool.bytes)],
     [
       'spool_retained_bytes',

@@ -47,6 +47,11 @@ function problemLines({ problems }: Status): string[] {
     .map(([mark, text]) => `${mark.padEnd(8)}  ${text}`);
 }
 
+function describeDrops(name: string, droppedBy: Readonly<Record<string, number>>): string | false {
+  const drops = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
+  return drops.length > 0 && `${name}: dropped ${drops.join(', ')}`;
+}
+
 /** What has happened, or is no problem. A note that a problem would repeat is left out. */
 function notes({ sources, sinks, retained, problems }: Status): string[] {
   const unless = (kind: ProblemKind, name: string): boolean =>
@@ -59,15 +64,16 @@ function notes({ sources, sinks, retained, problems }: Status): string[] {
     failed > 0 && `${name}: ${formatCount(failed, 'failure')} of steps`,
   ]);
   const ofSinks = Object.entries(sinks).flatMap(([id, { failedSteps, state, lastError, droppedBy }]) => {
-    const drops = Object.entries(droppedBy).map(([reason, count]) => `${formatCount(count)} (${reason})`);
     return [
       lastError !== null && unless('sinkFailing', id) && `${id}: last error: ${lastError}`,
       state === 'waiting' && `${id}: no consumer is connected, so its records wait`,
       failedSteps > 0 && `${id}: ${formatCount(failedSteps, 'failure')} of steps`,
-      drops.length > 0 && `${id}: dropped ${drops.join(', ')}`,
+      describeDrops(id, droppedBy),
     ];
   });
-  const ofQueues = Object.entries(retained).flatMap(([queue, { letGo }]) => [
+  const ofQueues = Object.entries(retained).flatMap(([queue, { letGo, droppedBy }]) => [
+    // Its sinks show the same drops.
+    !Object.keys(sinks).some((id) => id.startsWith(`${queue}/`)) && describeDrops(queue, droppedBy),
     letGo.room > 0 &&
       `${queue}: ${formatCount(letGo.room, 'retained record')} gave way early, for the spool's room`,
     letGo.damaged > 0 && `${queue}: ${formatCount(letGo.damaged, 'retained record')} could not be read back`,

@@ -50,6 +50,18 @@ test('kills lose no count and no summary, a stop keeps it, and --once sends it o
   expect((await cli('route', 'a.error.b')).stdout).toContain('then alert at 10 within 1h, to q/file');
 });
 
+test('status shows what a queue with no sinks has dropped', async () => {
+  const { cwd, cli } = folderWith({
+    alert: undefined,
+    throttle: { max: 2 },
+    retain: { for: '1d' },
+    sinks: {},
+  });
+  appendFileSync(join(cwd, 'in.log'), ndjson(burst(5, Date.now())));
+  await cli('run', '--once', 'in.log');
+  expect((await cli('status')).stdout).toContain('q: dropped 3 (throttle)');
+});
+
 test('apps count together for a file, each alone for its console, and an exit sends the summaries', async () => {
   const { run, records } = folderWith({ sinks: { ...FILE, ...SCREEN } });
   const printed = [];

@@ -172,6 +172,24 @@ withOutput(withSources(withFilters(program.command('search'))))
 
 const SINK = 'a sink, as queue/sink';
 
+withSources(withFilters(program.command('replay')))
+  .summary("put retained or archived records in a sink's line")
+  .description(
+    "Puts the records that search would find in one sink's line, with their keys and ids. It goes on by itself after a crash or Ctrl-C, and the same command then follows it.",
+  )
+  .option('--to <sink>', SINK)
+  .option('--dry-run', 'only count the records')
+  .option('--list', 'show the unfinished replays')
+  .option('--cancel <id>', 'end an unfinished replay')
+  .addHelpText(
+    'after',
+    `${examples(
+      "topiclog replay 'core.#' --since 2027-01-01T09:00Z --until 2027-01-01T10:00Z --to keep/loki",
+      "topiclog replay --file 'logs/*.gz' --to keep/loki --dry-run",
+    )}\n${CONDITIONS}`,
+  )
+  .action(lazily(async () => (await import('./replay.js')).replay));
+
 program
   .command('pause')
   .description('hold back the records of a sink, also across restarts')

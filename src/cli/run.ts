@@ -84,7 +84,8 @@ export async function run(args: string[], { once = false, drain, ...options }: R
   const isOwed = Object.values(after.sinks).some(
     ({ state, backlog }) => backlog > 0 && !/ended|removed/.test(state),
   );
-  return isOwed || ending === 'stalled' ? EXIT.recordsLeft : EXIT.done;
+  const isReplaying = after.replays.some(({ finished }) => !finished);
+  return isOwed || isReplaying || ending === 'stalled' ? EXIT.recordsLeft : EXIT.done;
 }
 
 /** Runs the admin listener whenever the config has one. Its code is not loaded before that. */

@@ -2,7 +2,8 @@ import { crc32 } from 'node:zlib';
 import { NEWLINE } from '../json/ascii.js';
 import { copyRecords, offsetsInCopy } from '../record/copy.js';
 import type { Batch } from '../sink.js';
-import type { Origin } from '../spool/origins.js';
+import type { Note } from '../spool/frame.js';
+import type { Origin, Origins } from '../spool/origins.js';
 
 /** Records by column. A batch is a window on these, so cutting one copies nothing. */
 export interface Columns {
@@ -16,8 +17,8 @@ export interface Columns {
   readonly ids?: readonly (string | undefined)[];
   /** When each was written to the spool. */
   readonly times: readonly number[];
-  /** For those that were stored again, or have a note. */
-  readonly origins?: readonly (Origin | undefined)[];
+  /** Only if some were stored again, or have a note. */
+  readonly origins?: Origins;
 }
 
 export class RecordBatch implements Batch {
@@ -53,6 +54,13 @@ export class RecordBatch implements Batch {
     return this.#columns.ids !== undefined || this.#columns.origins !== undefined;
   }
 
+  /** Whether each id is `idPrefix` and the record's `originalSequence`. */
+  get hasPlainIds(): boolean {
+    const { ids, origins } = this.#columns;
+    if (!origins) return !ids;
+    return !ids && this.countLeading((index) => typeof this.#originalId(index) === 'number') === this.count;
+  }
+
   get indexes(): number[] {
     return Array.from({ length: this.count }, (_, index) => index);
   }
@@ -71,7 +79,7 @@ export class RecordBatch implements Batch {
   }
 
   recordId(index: number): string {
-    const id = this.#columns.ids?.[this.#from + index] ?? this.#origin(index)?.id ?? this.sequence(index);
+    const id = this.#columns.ids?.[this.#from + index] ?? this.#originalId(index);
     return typeof id === 'number' ? this.idPrefix + id : id;
   }
 
@@ -80,16 +88,20 @@ export class RecordBatch implements Batch {
   }
 
   originalSequence(index: number): number {
-    const id = this.#origin(index)?.id;
+    const id = this.#originalId(index);
     return typeof id === 'number' ? id : this.sequence(index);
   }
 
   acceptedAt(index: number): number {
-    return this.#origin(index)?.acceptedAt ?? this.storedAt(index);
+    return this.#columns.origins?.times[this.#from + index] ?? this.storedAt(index);
   }
 
   isReplayed(index: number): boolean {
-    return this.#origin(index)?.note?.replayed === true;
+    return this.#note(index)?.replayed === true;
+  }
+
+  isEditedBy(queue: string, index: number): boolean {
+    return this.#note(index)?.editedBy === queue;
   }
 
   /** When its wait for a sink began. */
@@ -104,8 +116,7 @@ export class RecordBatch implements Batch {
 
   /** What the record keeps when it is stored again. */
   origin(index: number): Origin {
-    const { id = this.sequence(index), note } = this.#origin(index) ?? {};
-    return { id, acceptedAt: this.acceptedAt(index), note };
+    return { id: this.#originalId(index), acceptedAt: this.acceptedAt(index), note: this.#note(index) };
   }
 
   slice(from: number, to = this.count): RecordBatch {
@@ -151,15 +162,30 @@ export class RecordBatch implements Batch {
     return this.#derive(bytes, offsets, (column) => column.slice(this.#from, this.#from + this.count));
   }
 
-  #origin(index: number): Origin | undefined {
-    return this.#columns.origins?.[this.#from + index];
+  #originalId(index: number): number | string {
+    return this.#columns.origins?.ids[this.#from + index] ?? this.sequence(index);
+  }
+
+  #note(index: number): Note | undefined {
+    return this.#columns.origins?.notes[this.#from + index];
   }
 
   #derive(bytes: Buffer, offsets: number[], select: <T>(column: readonly T[]) => T[]): RecordBatch {
     const { spoolId, sequences, keys, ids, times, origins } = this.#columns;
     const selected = { sequences: select(sequences), keys: select(keys), times: select(times) };
     return new RecordBatch(
-      { spoolId, bytes, offsets, ids: ids && select(ids), origins: origins && select(origins), ...selected },
+      {
+        spoolId,
+        bytes,
+        offsets,
+        ids: ids && select(ids),
+        origins: origins && {
+          ids: select(origins.ids),
+          times: select(origins.times),
+          notes: select(origins.notes),
+        },
+        ...selected,
+      },
       0,
       offsets.length - 1,
     );

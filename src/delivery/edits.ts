@@ -73,7 +73,7 @@ export function queueEditor(
 ): Edit {
   const run = queueSteps(edits, report);
   if (!run) return redactor(edits.redact);
-  return (batch, withhold, output = new ByteWriter(0)) => {
+  return onlyOnce(edits, (batch, withhold, output = new ByteWriter(0)) => {
     const { indexes } = batch;
     const keys = indexes.map((index) => batch.key(index));
     const { lines, records, failed, failure, deadLetters } = run(batch.bytes, keys, (index) =>
@@ -89,6 +89,31 @@ export function queueEditor(
     const dead = new Set(deadLetters.map(({ index }) => index));
     withhold?.({ kind: 'withheld', indexes: [...dead], reasons: deadLetters.map(({ reason }) => reason) });
     return batch.copy(indexes.filter((index) => !dead.has(index))).edited(output.written());
+  });
+}
+
+/** A replayed record may have been through the queue's steps already. It then only gets its `redact`. */
+function onlyOnce({ queue, redact: paths }: QueueEdits, edit: Edit): Edit {
+  const redact = redactor(paths);
+  const lineOf = (batch: RecordBatch, index: number): Buffer => batch.slice(index, index + 1).bytes;
+  return (batch, withhold, output) => {
+    const due = batch.hasOwnIds
+      ? batch.indexes.filter((index) => !batch.isEditedBy(queue, index))
+      : undefined;
+    if (!due || due.length === batch.count) return edit(batch, withhold, output);
+    const redacted = redact(batch);
+    if (due.length === 0) return redacted;
+    let dead = new Set<number>();
+    const edited = edit(batch.copy(due), (withheld) => {
+      dead = new Set(withheld.indexes.map((index) => due[index]));
+      withhold?.({ ...withheld, indexes: [...dead] });
+    });
+    const kept = batch.indexes.filter((index) => !dead.has(index));
+    let next = 0;
+    const lines = kept.map((index) =>
+      batch.isEditedBy(queue, index) ? lineOf(redacted, index) : lineOf(edited, next++),
+    );
+    return batch.copy(kept).edited(Buffer.concat(lines));
   };
 }
 
@@ -128,10 +153,10 @@ function replaceFields(batch: RecordBatch, { includeKey, includeId }: SinkOption
 /** For records that have neither field yet: the new ones go before each closing brace, with no scan. */
 function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWriter): RecordBatch {
   const { includeKey, includeId } = options;
-  const { bytes, count, hasOwnIds } = batch;
+  const { bytes, count, hasPlainIds } = batch;
   const editor = new Editor(output).begin(bytes);
   output.reserve(bytes.length);
-  const idStart = new Literal(`"logId":"${hasOwnIds ? '' : batch.idPrefix}`);
+  const idStart = new Literal(`"logId":"${hasPlainIds ? batch.idPrefix : ''}`);
   const keyFields = new Map<string, Literal>();
   const offsets = [0];
   for (let index = 0; index < count; index++) {
@@ -148,8 +173,8 @@ function appendFields(batch: RecordBatch, options: SinkOptions, output: ByteWrit
     }
     if (includeId) {
       output.literal(idStart);
-      if (hasOwnIds) output.text(batch.recordId(index));
-      else output.integer(batch.sequence(index));
+      if (hasPlainIds) output.integer(batch.originalSequence(index));
+      else output.text(batch.recordId(index));
       output.byte(QUOTE);
     }
     offsets.push(editor.shifted(end));

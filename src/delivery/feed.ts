@@ -2,7 +2,7 @@
 import { copyRecords } from '../record/copy.js';
 import type { Reader } from '../spool/feeder.js';
 import type { Frame } from '../spool/frame.js';
-import { type Origin, originsOf } from '../spool/origins.js';
+import { type Origins, originsOf } from '../spool/origins.js';
 import type { Spool } from '../spool/spool.js';
 import { type Columns, RecordBatch } from './batch.js';
 
@@ -14,7 +14,9 @@ class ReadBuffer implements Columns {
   readonly sequences: number[] = [];
   readonly keys: string[] = [];
   readonly times: number[] = [];
-  origins: (Origin | undefined)[] | undefined;
+  /** Set while it holds a record that has an origin or a note. */
+  origins: Origins | undefined;
+  readonly #originColumns: Origins = { ids: [], times: [], notes: [] };
   count = 0;
   /** How many of its records have been taken. */
   taken = 0;
@@ -63,10 +65,17 @@ class ReadBuffer implements Columns {
   }
 
   /** For the records that were listed last, which are those at `indexes`. */
-  listOrigins(origins: readonly Origin[], indexes: Uint32Array): void {
-    this.origins ??= [];
-    while (this.origins.length < this.count - indexes.length) this.origins.push(undefined);
-    for (const index of indexes) this.origins.push(origins[index]);
+  listOrigins(given: Origins | undefined, indexes: Uint32Array): void {
+    if (!given && !this.origins) return;
+    const { ids, times, notes } = this.#originColumns;
+    const first = this.count - indexes.length;
+    for (let at = this.origins ? first : 0; at < this.count; at++) {
+      const isGiven = given !== undefined && at >= first;
+      ids[at] = isGiven ? given.ids[indexes[at - first]] : this.sequences[at];
+      times[at] = isGiven ? given.times[indexes[at - first]] : this.times[at];
+      notes[at] = isGiven ? given.notes[indexes[at - first]] : undefined;
+    }
+    this.origins = this.#originColumns;
   }
 }
 
@@ -205,8 +214,7 @@ export class Feed implements Reader {
     const added = indexes.subarray(from, to);
     const { size } = buffer;
     buffer.full = to < indexes.length;
-    const origins = originsOf(frame);
-    if (origins) buffer.listOrigins(origins, added);
+    buffer.listOrigins(originsOf(frame), added);
     if (size > buffer.bytes.length) {
       // Pages that are never written take no memory, so ample room costs less than growing again would.
       const room = size > bufferBytes ? Math.min(4 * size, maxBytes) : Math.min(16 * size, bufferBytes);

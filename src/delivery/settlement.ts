@@ -95,7 +95,10 @@ export class Settlement {
     return {
       batch,
       route: [deadLettersOf(id)],
-      amend: (origin, index) => ({ ...origin, note: { reason: reasons[index] ?? reasons[0] } }),
+      amend: (origin, index) => ({
+        ...origin,
+        note: { ...origin.note, reason: reasons[index] ?? reasons[0] },
+      }),
     };
   }
 

@@ -60,7 +60,9 @@ export class Shedder {
   }
 
   #timeLeft(batch: RecordBatch, index: number, now: number): number {
-    return batch.waitingSince(index) + this.#ttl - now;
+    // With less than a sync takes, a replayed record would be postponed for ever.
+    const ttl = batch.isReplayed(index) ? Math.max(this.#ttl, BURST_MS) : this.#ttl;
+    return batch.waitingSince(index) + ttl - now;
   }
 
   #drop(batch: RecordBatch, limit: 'ttl' | 'overflow'): void {

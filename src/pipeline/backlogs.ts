@@ -37,7 +37,7 @@ export interface BacklogParts {
 }
 
 /** A dead letter that is put back counts as accepted now, or else a `ttl` would drop it at once. */
-const asNew: Amend = ({ id }) => ({ id });
+const asNew: Amend = ({ id, note }) => ({ id, note: note?.replayed && { ...note, reason: undefined } });
 
 export class Backlogs {
   constructor(private readonly parts: BacklogParts) {}

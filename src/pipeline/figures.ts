@@ -3,6 +3,7 @@ import type { DropReason } from '../delivery/destinations.js';
 import type { SourceCounts } from '../ingest/counts.js';
 import type { InboxStatus } from '../spool/inbox/status.js';
 import type { Extent } from '../spool/retention.js';
+import type { ReplayStatus } from './replay/state.js';
 
 /**
  * `waiting` is a `consumer` sink with no consumer. `removed` is a sink that has left the config while it still had
@@ -91,4 +92,6 @@ export interface Figures {
   sinks: Record<string, SinkStatus>;
   /** By queue. */
   retained: Record<string, RetainedStatus>;
+  /** Those that are unfinished, or whose end no command has seen. */
+  replays: ReplayStatus[];
 }

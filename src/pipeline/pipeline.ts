@@ -23,6 +23,8 @@ import { descriptorsForInputs } from './descriptor-share.js';
 import { Intake } from './intake.js';
 import { findHandovers, type Plan, planDeliveries } from './plans.js';
 import { watchPressure } from './pressure.js';
+import type { Replays } from './replay/replays.js';
+import { storedReplays } from './replay/state.js';
 import { Sources } from './sources.js';
 import { collectStatus, Run, retainedFigures, type Status } from './status.js';
 import type { Subscription } from './subscription.js';
@@ -60,6 +62,8 @@ export interface DrainLimits {
   signal?: AbortSignal;
 }
 
+const loadReplays = async (): Promise<typeof Replays> => (await import('./replay/replays.js')).Replays;
+
 export class Pipeline {
   readonly sources: Sources;
   readonly backlogs: Backlogs;
@@ -79,6 +83,7 @@ export class Pipeline {
   #plans: Plan[];
   #inputDescriptors: number | undefined;
   #handovers: Promise<void> | undefined;
+  #replays: Replays | undefined;
   #outputs: ((path: string) => boolean)[] = [];
 
   /** Opens the spool and starts delivering. No source runs until `sources.follow` or `sources.attach`. */
@@ -86,8 +91,11 @@ export class Pipeline {
     const { report, disk = realDisk, spoolDisk = disk } = options;
     if (options.deliver !== false) loadModules({ ...config, sources: {} });
     const spool = await Spool.open(config.spool, spoolDisk, report);
+    // Replays must hold their records before the first round of the limits, which follows `retain` at once.
+    const replayCode = storedReplays(spool.ledger).length > 0 ? await loadReplays() : undefined;
     await spool.retain(config.queues);
     const pipeline = new Pipeline(config, spool, options);
+    if (replayCode) pipeline.#openReplays(replayCode);
     await pipeline.#startDeliveries();
     if (options.deliver !== false) {
       await pipeline.#intake.prepare(config);
@@ -98,6 +106,7 @@ export class Pipeline {
       for (const id of spool.ledger.paused.keys())
         report.say(`${id} is still paused; "topiclog resume ${id}" lets it deliver`);
       pipeline.#handOverBacklogs();
+      pipeline.#replays?.resume();
       void watchPressure(spool, pipeline.#intake, report, pipeline.#closing.signal);
     }
     return pipeline;
@@ -172,6 +181,10 @@ export class Pipeline {
     return this.#deliveries.attach(sink, consumer);
   }
 
+  async replays(): Promise<Replays> {
+    return this.#openReplays(await loadReplays());
+  }
+
   /** A paused sink keeps its backlog. The pause acts at once, and is stored when the promise resolves. */
   setPaused(sink: string, paused: boolean): Promise<void> {
     const ids = this.#sinkIds;
@@ -207,7 +220,10 @@ export class Pipeline {
     });
   }
 
-  /** Waits for the sinks to take all that was accepted, and tells whether they did. Batches no longer wait to fill. */
+  /**
+   * Waits for the sinks to take all that was accepted, and tells whether they did. Batches no longer wait to fill.
+   * It waits for replays too, unless it has a `totalMs`: they are then left to the next owner.
+   */
   async drain(limits: DrainLimits): Promise<boolean> {
     const { idleMs = Infinity, totalMs = Infinity, healthyOnly = false, signal } = limits;
     const deadline = performance.now() + totalMs;
@@ -217,7 +233,8 @@ export class Pipeline {
       for (const delivery of this.#deliveries.all) delivery.hurry();
       this.spool.changed.notify();
     };
-    Promise.all([this.spool.flush(), this.#handovers]).then(hurry, hurry);
+    const replaysStopped = totalMs < Infinity && this.#replays?.stop();
+    Promise.all([this.spool.flush(), this.#handovers, replaysStopped]).then(hurry, hurry);
     const awaited = (delivery: Delivery): boolean =>
       this.#owes(delivery) &&
       delivery.outlets.some((outlet) => outlet.inService && !(healthyOnly && outlet.failures > 0));
@@ -228,6 +245,7 @@ export class Pipeline {
       if (flushed ? backlog < least : backlog !== before) progressAt = performance.now();
       for (const { bulkProgressAt } of this.#deliveries.all)
         progressAt = Math.max(progressAt, bulkProgressAt);
+      progressAt = Math.max(progressAt, this.#replays?.progressAt ?? progressAt);
       if (flushed) least = Math.min(least, backlog);
       before = backlog;
       const left = Math.min(deadline, progressAt + idleMs) - performance.now();
@@ -271,8 +289,21 @@ export class Pipeline {
   async close(): Promise<void> {
     await this.stopInput();
     this.#intake.endSubscriptions();
+    await this.#replays?.stop();
     await this.#deliveries.stop(STOP_GRACE_MS);
     await this.spool.close();
+  }
+
+  #openReplays(Code: typeof Replays): Replays {
+    this.#replays ??= new Code({
+      spool: this.spool,
+      report: this.options.report,
+      delivers: this.options.deliver !== false,
+      config: () => this.config,
+      plans: () => this.#plans,
+      deliveryOf: (destination) => this.#deliveries.get(destination),
+    });
+    return this.#replays;
   }
 
   get #sinkIds(): string[] {
@@ -332,7 +363,8 @@ export class Pipeline {
   }
 
   #owes(delivery: Delivery): boolean {
-    return this.#backlogOf(delivery) > 0 || !delivery.progress.idle;
+    const isFed = this.#replays?.feeds(delivery.plan.destination) ?? false;
+    return this.#backlogOf(delivery) > 0 || !delivery.progress.idle || isFed;
   }
 
   /** Hands over the backlogs of queues whose `delivery` has changed, and names those that no sink is left for. */

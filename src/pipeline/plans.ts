@@ -38,6 +38,13 @@ export function planFor(plans: readonly Plan[], name: string): Plan | undefined 
   return plans.find(({ destination, sinks }) => destination === name || sinks.some(({ id }) => id === name));
 }
 
+/** The message for a name that `planFor` does not know, or for none. */
+export function unknownSink(plans: readonly Plan[], name: string | undefined): string {
+  const ids = plans.flatMap(({ sinks }) => sinks.map(({ id }) => id));
+  const problem = name === undefined ? 'name a sink with --to' : `there is no sink "${name}" in the config`;
+  return `${problem}; there are ${ids.join(', ') || 'none'}`;
+}
+
 /**
  * When a queue's `delivery` changes, so do its destinations. This maps each former one that still has a
  * backlog to those that are now owed it.

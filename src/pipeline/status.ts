@@ -25,6 +25,7 @@ import type { Figures, SinkState, SinkStatus, SourceStatus } from './figures.js'
 import type { Intake } from './intake.js';
 import { findHandovers, type Plan, planFor } from './plans.js';
 import { findProblems, type Incidents, type Problem } from './problems.js';
+import { replayStatus, storedReplays } from './replay/state.js';
 
 export type { SinkState, SinkStatus };
 
@@ -155,6 +156,7 @@ function collectFigures({ dir, spool, plans, sourceNames, live }: StatusParts): 
     keys: { busiest: traffic?.keys.top(TOP_KEYS) ?? [], unrouted: traffic?.unroutedKeys.top(TOP_KEYS) ?? [] },
     sinks: Object.fromEntries(sinks),
     retained: retainedFigures(spool),
+    replays: storedReplays(ledger).map(replayStatus),
   };
 }
 

@@ -9,6 +9,7 @@ import type { Edit } from './views.js';
 /** What the records with one key and one route have in common. */
 export interface Label {
   key: string;
+  queues: readonly string[];
   /** The same array for all that get the same edits. */
   view: readonly Edit[];
 }
@@ -35,6 +36,10 @@ export class Candidates {
 
   get isFull(): boolean {
     return this.count === MAX_RECORDS || this.#bytes.length >= this.maxBytes;
+  }
+
+  labelOf(index: number): Label {
+    return this.#labels[this.#labelOf[index]];
   }
 
   clear(): void {

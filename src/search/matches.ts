@@ -7,6 +7,8 @@ export interface Gap {
   /** Only `unread` is a failure: records that are there could not be read. */
   kind: 'nothing-retained' | 'not-retained' | 'withheld' | 'unread';
   message: string;
+  /** It compares the query's range with what is retained, before the search begins. */
+  isOfRange?: boolean;
 }
 
 export interface SearchControl {
@@ -39,6 +41,8 @@ export interface Matches {
   key(index: number): string;
   /** A record in a file has one only if it has a `logId`. */
   id(index: number): string | undefined;
+  /** The retaining queues whose edits it shows. None for a record in a file. */
+  queues(index: number): readonly string[];
   acceptedAt(index: number): number;
   /** Its own time in epoch milliseconds, or else `acceptedAt`. */
   time(index: number): number;

@@ -10,8 +10,9 @@ import { Matcher } from './matcher.js';
 import type { Matches, SearchControl } from './matches.js';
 import { needlesOf } from './needles.js';
 import { type Query, QueryError } from './query.js';
+import type { Identities } from './selection.js';
 import { Sieve } from './sieve.js';
-import { addedBy, type Edit, editOf, hiddenAtIntake, isEmpty, keepsTimes, viewOf } from './views.js';
+import { addedBy, editOf, hiddenAtIntake, isEmpty, keepsTimes, viewOf } from './views.js';
 
 /** A batch of this size stays in the processor's cache from its copy to its last test. */
 const BATCH_BYTES = 256 * KiB;
@@ -19,7 +20,7 @@ const BATCH_BYTES = 256 * KiB;
 const GATHER_MS = 50;
 
 /** The queues that the query reads. */
-function queuesOf({ queues }: Config, { queue }: Query): string[] {
+export function queuesOf({ queues }: Config, { queue }: Query): string[] {
   const retaining = Object.keys(queues).filter((name) => queues[name].retain);
   if (queue === undefined || retaining.includes(queue)) return queue === undefined ? retaining : [queue];
   const problem = Object.hasOwn(queues, queue)
@@ -58,18 +59,18 @@ export async function* searchRetained(
   const reader = await openRetained(config.spool.dir, config.queues, { report });
   for (const [queue, extent] of reader.extents) {
     const gap = queues.includes(queue) ? gapIn(queue, extent, query) : undefined;
-    if (gap) onGap(gap);
+    if (gap) onGap({ ...gap, isOfRange: true });
   }
 
   const atIntake = hiddenAtIntake(config);
   const hiding = isEmpty(atIntake) ? [] : [editOf(atIntake, queues.join(', '), config, report)];
-  const views = new Map<string, Edit[] | undefined>();
-  function viewFor(route: Route): Edit[] | undefined {
+  const views = new Map<string, Omit<Label, 'key'> | undefined>();
+  function viewFor(route: Route): Omit<Label, 'key'> | undefined {
     const names = queues.filter((queue) => route.includes(retainedOf(queue)));
     const id = names.join(', ');
     if (!views.has(id)) {
       const view = viewOf(names, config, report);
-      views.set(id, view && [...hiding, ...view]);
+      views.set(id, view && { queues: names, view: [...hiding, ...view] });
       const message = `left out the records that queues ${id} all retain, since their steps cannot be combined; name one with --queue`;
       if (!view) onGap({ kind: 'withheld', message });
     }
@@ -81,7 +82,11 @@ export async function* searchRetained(
   const sieve = new Sieve(needlesOf(query, mayAdd));
   const candidates = new Candidates(BATCH_BYTES);
   const position = (index: number): number => candidates.sequences[index];
-  const identities = { position, id: (index: number): string => `${reader.id}-${position(index)}` };
+  const identities: Identities = {
+    position,
+    id: (index) => `${reader.id}-${position(index)}`,
+    queues: (index) => candidates.labelOf(index).queues,
+  };
   let hits: number[] | undefined;
   let dueAt = 0;
   const isDue = (): boolean => candidates.count > 0 && performance.now() >= dueAt;
@@ -110,12 +115,12 @@ export async function* searchRetained(
   });
   for await (const { frame, indexes: retained } of frames) {
     const { keys, routes, routeOf } = frame.manifest;
-    const viewsByRoute: (Edit[] | undefined)[] = [];
+    const viewsByRoute: (Omit<Label, 'key'> | undefined)[] = [];
     const labelAt = (label: number): Label | undefined => {
       if (!filter.wantsKey(keys[label])) return undefined;
       viewsByRoute[routeOf[label]] ??= viewFor(routes[routeOf[label]]);
       const view = viewsByRoute[routeOf[label]];
-      return view && { key: keys[label], view };
+      return view && { key: keys[label], view: view.view, queues: view.queues };
     };
     const indexes = hits ? holding(hits, frame, retained) : retained;
     for (let at = 0; at < indexes.length; ) {

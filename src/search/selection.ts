@@ -6,6 +6,7 @@ import type { RecordReader } from './record-reader.js';
 /** What tells records apart, by their index in the batch. */
 export interface Identities {
   id(index: number): string | undefined;
+  queues?(index: number): readonly string[];
   /** `match` is its index among the matches. */
   position(index: number, match: number): number;
 }
@@ -41,6 +42,10 @@ export class Selection implements Matches {
 
   id(index: number): string | undefined {
     return this.identities.id(this.chosen[index]);
+  }
+
+  queues(index: number): readonly string[] {
+    return this.identities.queues?.(this.chosen[index]) ?? [];
   }
 
   acceptedAt(index: number): number {

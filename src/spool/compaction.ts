@@ -56,12 +56,18 @@ export class Compactor {
     for (const [route, range] of Object.entries(times))
       if (narrowed[Number(route)].some(isRetained)) builder.coverTimes(narrowed[Number(route)], range);
     const owedFrom = narrowed.map((route) => Math.min(...route.map((each) => cursors.get(each) ?? 0)));
-    const origins = originsOf(frame);
+    const origins = frame.manifest.origins && originsOf(frame);
     const sequences: number[] = [];
     for (let index = 0; index < frame.count; index++) {
       const label = labels[frame.label(index)];
       if (frame.sequence(index) < owedFrom[routeOf[frame.label(index)]]) continue;
-      builder.add(frame.body, frame.offset(index), frame.offset(index + 1), label, origins?.[index]);
+      builder.add(
+        frame.body,
+        frame.offset(index),
+        frame.offset(index + 1),
+        label,
+        origins && { id: origins.ids[index], acceptedAt: origins.times[index] },
+      );
       sequences.push(frame.sequence(index));
     }
     return builder.empty ? undefined : builder.seal(frame.first, frame.time, frame.next, sequences);

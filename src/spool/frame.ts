@@ -33,6 +33,8 @@ export interface Note {
   reason?: string;
   /** A replay put it in line, so no limit may drop it. */
   replayed?: true;
+  /** The queue whose steps a replayed record has been through already. */
+  editedBy?: string;
   /** When it was first accepted, as format 1 stored that. */
   acceptedAt?: number;
 }

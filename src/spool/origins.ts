@@ -27,30 +27,35 @@ export class OriginEncoder {
   }
 }
 
-const decoded = new WeakMap<Frame, Origin[]>();
+/** Origins by column, with nothing left out. Many wait for a sink at once, so there is no object for each. */
+export interface Origins {
+  ids: (number | string)[];
+  times: number[];
+  notes: (Note | undefined)[];
+}
 
-/** One for each record, or undefined for a frame of new records. */
-export function originsOf(frame: Frame): readonly Origin[] | undefined {
+const decoded = new WeakMap<Frame, Origins>();
+
+/** Undefined for a frame of new records. */
+export function originsOf(frame: Frame): Origins | undefined {
   const { origins, notes } = frame.manifest;
   if (!origins && Object.keys(notes).length === 0) return undefined;
   if (!decoded.has(frame)) decoded.set(frame, decode(frame));
   return decoded.get(frame);
 }
 
-function decode(frame: Frame): Origin[] {
-  const { origins: { ids, times } = { ids: [], times: [] }, notes } = frame.manifest;
-  const origins: Origin[] = [];
+function decode(frame: Frame): Origins {
+  const { origins: stored, notes } = frame.manifest;
+  const origins: Origins = { ids: [], times: [], notes: [] };
   for (let index = 0, lastId = 0, lastTime = 0; index < frame.count; index++) {
-    const id = ids[index] ?? undefined;
-    const time = times[index] ?? undefined;
+    const id = stored?.ids[index] ?? null;
+    const time = stored?.times[index] ?? null;
     const note: Note | undefined = notes[frame.label(index)];
     if (typeof id === 'number') lastId += id;
     lastTime += time ?? 0;
-    origins.push({
-      id: typeof id === 'number' ? lastId : id,
-      acceptedAt: time === undefined ? note?.acceptedAt : lastTime,
-      note,
-    });
+    origins.ids.push(typeof id === 'number' ? lastId : (id ?? frame.sequence(index)));
+    origins.times.push(time === null ? (note?.acceptedAt ?? frame.time) : lastTime);
+    origins.notes.push(note);
   }
   return origins;
 }

@@ -4,6 +4,7 @@
 import { RecordFacts } from '../record/facts.js';
 import { errorCode } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
+import { Mutex } from '../support/wait.js';
 import { bytesFreedWithout } from './compaction-plan.js';
 import type { Frame, Share } from './frame.js';
 import { type Amount, addCounts, type Ledger, type Segment } from './ledger.js';
@@ -38,6 +39,9 @@ const shareOf = (segment: Segment, destination: string): RetainedShare =>
 export class Retention {
   /** By destination. One that is missing here has left the config. */
   limits: ReadonlyMap<string, RetainLimits> = new Map();
+  /** The limits spare the records from this sequence number on, which a replay has yet to read. */
+  heldFrom = (): number => Infinity;
+  readonly #trims = new Mutex();
   readonly #scanner = new SegmentScanner();
   readonly #facts = new RecordFacts();
   /** The frame that each cursor is in, so that a segment is not read from its start each time. */
@@ -85,13 +89,18 @@ export class Retention {
 
   /** Whether some queue holds `slackBytes` more than its size. */
   exceedsSize(slackBytes: number): boolean {
+    if (this.heldFrom() < Infinity) return false;
     for (const [destination, { size = Infinity }] of this.limits)
       if (this.ledger.backlog(destination).bytes > size + slackBytes) return true;
     return false;
   }
 
   /** Applies the limits: to the record if `exactly`, or else only to whole segments, which needs no reading. */
-  async trim(exactly: boolean): Promise<void> {
+  trim(exactly: boolean): Promise<void> {
+    return this.#trims.run(() => this.#trim(exactly));
+  }
+
+  async #trim(exactly: boolean): Promise<void> {
     const { ledger } = this;
     const now = Date.now();
     for (const destination of ledger.retaining) {
@@ -101,7 +110,8 @@ export class Retention {
       const { for: age = Infinity, size = Infinity } = limits ?? {};
       while (ledger.segmentsOwedTo(destination).length > 0) {
         const [segment] = ledger.segmentsOwedTo(destination);
-        const { bytes, times } = shareOf(segment, destination);
+        const { bytes, times, last } = shareOf(segment, destination);
+        if (last >= this.heldFrom()) break;
         const excess = ledger.backlog(destination).bytes - size;
         if (times.accepted[1] <= now - age) this.#pass(destination, segment, 'age');
         else if (excess >= bytes) this.#pass(destination, segment, 'size');

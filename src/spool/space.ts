@@ -17,6 +17,8 @@ const clamp = (value: number, min: number, max: number): number =>
   Math.floor(Math.min(max, Math.max(min, value)));
 
 export class Space {
+  /** A replay's copies pass through the spool, and retained records are not to give way to them. */
+  lendsHeadroom = false;
   #freeWhenMeasured = Infinity;
   #usedWhenMeasured = 0;
 
@@ -69,9 +71,29 @@ export class Space {
 
   /** How much retained records must give up, if it is above 0. */
   get excessBytes(): number {
-    const used = this.usedBytes;
-    const room = Math.min(this.limits.maxSize, used + this.#freeBytes - this.limits.minFree);
-    return used - retainableBytes(Math.max(0, room));
+    // At most the copies that wait, and the settled ones in the segment before them.
+    const lent = this.lendsHeadroom
+      ? this.passingBytes + Math.min(this.segmentBytes, this.#headroomBytes / 2)
+      : 0;
+    return -this.spareBytes - lent;
+  }
+
+  /** How much can be added before retained records begin to give way. */
+  get spareBytes(): number {
+    return retainableBytes(this.#roomBytes) - this.usedBytes;
+  }
+
+  /** How much of a replay's copies may wait in the spool. */
+  get passingBytes(): number {
+    return Math.min(16 * MiB, this.#headroomBytes / 8);
+  }
+
+  get #roomBytes(): number {
+    return Math.max(0, Math.min(this.limits.maxSize, this.usedBytes + this.#freeBytes - this.limits.minFree));
+  }
+
+  get #headroomBytes(): number {
+    return this.#roomBytes - retainableBytes(this.#roomBytes);
   }
 
   /** The part of the segments that only retained records hold, and that they would give up. */

@@ -21,6 +21,7 @@ const SUITES = [
   'scale',
   'backlog',
   'search',
+  'replay',
   'pino',
   'winston',
   'admin',

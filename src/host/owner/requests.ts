@@ -1,5 +1,6 @@
 // The requests that a spool's owner answers, and the one place where each is carried out.
 import type { Pipeline } from '../../pipeline/pipeline.js';
+import type { ReplayOrder } from '../../pipeline/replay/state.js';
 import type { Status } from '../../pipeline/status.js';
 import type { Sightings, Subscription } from '../../pipeline/subscription.js';
 import type { Query } from '../../search/query.js';
@@ -41,6 +42,10 @@ const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
   purgeDead: (sink: string) => owner.pipeline.backlogs.purgeDead(sink),
   moveBacklog: (from: string, to: string) => owner.pipeline.backlogs.move(from, to),
   purgeBacklog: (sink: string) => owner.pipeline.backlogs.purge(sink),
+  replay: async (order: ReplayOrder) => (await owner.pipeline.replays()).start(order),
+  followReplay: async (id: string) => (await owner.pipeline.replays()).follow(id),
+  dismissReplay: async (id: string) => (await owner.pipeline.replays()).dismiss(id),
+  cancelReplay: async (id: string) => (await owner.pipeline.replays()).cancel(id),
   setPaused: (sink: string, paused: boolean) => owner.pipeline.setPaused(sink, paused).then(() => paused),
   /** Shows that the owner's event loop is running. */
   ping: (): boolean => true,
@@ -58,7 +63,7 @@ const handlersOf = (owner: Owner, signal?: AbortSignal) => ({
 });
 
 type Handlers = ReturnType<typeof handlersOf>;
-type ItemOf<Answer> = Answer extends AsyncIterable<infer Item> ? Item : Awaited<Answer>;
+type ItemOf<Answer> = Awaited<Answer> extends AsyncIterable<infer Item> ? Item : Awaited<Answer>;
 
 export type RequestName = keyof Handlers;
 export type Requests = {

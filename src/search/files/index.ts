@@ -22,6 +22,8 @@ import { type ReadAs, readings } from './reading.js';
 export interface Files extends ReadAs {
   /** Files, globs and pipes, from the current folder. `-` is stdin. */
   paths: readonly string[];
+  /** What `listInOrder` made of the files among them at an earlier time. */
+  listed?: readonly Entry[];
 }
 
 const CHUNK_BYTES = MiB;
@@ -56,6 +58,15 @@ function firstTimes(config: Config, files: Files): (file: Entry) => Promise<numb
   };
 }
 
+/** The files, oldest first, and for what cannot be read, why. */
+export async function listInOrder(
+  config: Config,
+  given: Files,
+): Promise<{ listed: readonly Entry[]; problems: string[] }> {
+  const { files, problems } = listFiles(given.paths.filter((path) => !isStream(path)));
+  return { listed: await oldestFirst(files, firstTimes(config, given)), problems };
+}
+
 /** A match's position is the number of matches before it. Throws `QueryError`. */
 export async function* searchFiles(
   config: Config,
@@ -69,7 +80,9 @@ export async function* searchFiles(
   const unread = (message: string): void => control.onGap?.({ kind: 'unread', message });
   const matcher = new Matcher(config, query, control);
   const readingOf = readings(config, query, given, matcher.report);
-  const { files, problems } = listFiles(given.paths.filter((path) => !isStream(path)));
+  const { listed: files, problems } = given.listed
+    ? { listed: given.listed, problems: [] }
+    : await listInOrder(config, given);
   problems.forEach(unread);
   const total = files.reduce((sum, { size }) => sum + size, 0);
   let doneBefore = 0;
@@ -123,7 +136,7 @@ export async function* searchFiles(
   }
 
   const buffers = [newBuffer(), newBuffer()] as const;
-  for (const file of await oldestFirst(files, firstTimes(config, given))) {
+  for (const file of files) {
     if (signal?.aborted) return;
     yield* search(shortName(file.path), chunksOfFile(file, buffers), file);
     doneBefore += file.size;

@@ -53,7 +53,7 @@ function describeDrops(name: string, droppedBy: Readonly<Record<string, number>>
 }
 
 /** What has happened, or is no problem. A note that a problem would repeat is left out. */
-function notes({ sources, sinks, retained, problems }: Status): string[] {
+function notes({ sources, sinks, retained, problems, replays = [] }: Status): string[] {
   const unless = (kind: ProblemKind, name: string): boolean =>
     !problems.some((problem) => problem.kind === kind && problem.subject === name);
   const ofSources = Object.entries(sources).flatMap(([name, { gaps, lastGap, unparsed, failed }]) => [
@@ -78,7 +78,11 @@ function notes({ sources, sinks, retained, problems }: Status): string[] {
       `${queue}: ${formatCount(letGo.room, 'retained record')} gave way early, for the spool's room`,
     letGo.damaged > 0 && `${queue}: ${formatCount(letGo.damaged, 'retained record')} could not be read back`,
   ]);
-  return [...ofSources, ...ofSinks, ...ofQueues].filter((note) => note !== false);
+  const ofReplays = replays.map(
+    ({ id, to, records, finished }) =>
+      !finished && `${to}: replay ${id} is unfinished, after ${formatCount(records, 'record')}`,
+  );
+  return [...ofSources, ...ofSinks, ...ofQueues, ...ofReplays].filter((note) => note !== false);
 }
 
 function retainedTable({ retained }: Status): string[] {

@@ -85,7 +85,7 @@ export class Space {
 
   /** How much of a replay's copies may wait in the spool. */
   get passingBytes(): number {
-    return Math.min(16 * MiB, this.#headroomBytes / 8);
+    return clamp(this.#headroomBytes / 8, Math.min(MIN_PASSING_BYTES, this.limits.maxSize / 32), 16 * MiB);
   }
 
   get #roomBytes(): number {

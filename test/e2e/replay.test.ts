@@ -108,6 +108,7 @@ test('Ctrl-C leaves it to go on; it can be seen and cancelled, and its end is to
   expect((await cli('replay', '--list')).stdout).toMatch(
     new RegExp(`${id} +unfinished .* --since 2h --to new/file`),
   );
+  expect((await cli('status')).stdout).toContain(`new/file: replay ${id} is unfinished`);
   const cancelled = await cli('replay', '--cancel', unwanted);
   const extra = Number(/had put (\d+) records/.exec(cancelled.stdout)?.[1]);
   expect(extra).toBeLessThan(500);
@@ -127,17 +128,21 @@ test('Ctrl-C leaves it to go on; it can be seen and cancelled, and its end is to
 
 test("archives keep their keys and ids, are read as they were at the start, and get their own queue's steps once", async () => {
   const { cwd, cli, kept } = await retaining(1000);
-  const lines = kept.split(/(?<=\n)/);
+  const archived = `${kept}{"n":-1,"logKey":"a.b","logId":"another-spool-7"}\n`;
+  const lines = archived.split(/(?<=\n)/);
   writeFileSync(join(cwd, 'old.log.1.gz'), gzipSync(lines.slice(0, 500).join('')));
   writeFileSync(join(cwd, 'old.log'), lines.slice(500).join(''));
   const stored = await cli('replay', '--file', 'old.log*', '--to', 'new/file');
   expect([stored.stdout, stored.stderr]).toEqual([
-    expect.stringContaining('1,000 records'),
+    expect.stringContaining('1,001 records'),
     expect.stringContaining('keep the files'),
   ]);
   await cli('replay', '--file', 'keep.log', '--to', 'keep/copy');
   appendFileSync(join(cwd, 'old.log'), '{"late":true}\n');
   renameSync(join(cwd, 'old.log'), join(cwd, 'old.log.2'));
   await cli('run', '--once');
-  expect([textOf(cwd, 'new.log') === kept, textOf(cwd, 'copy.log') === kept + kept]).toEqual([true, true]);
+  expect([textOf(cwd, 'new.log') === archived, textOf(cwd, 'copy.log') === kept + kept]).toEqual([
+    true,
+    true,
+  ]);
 });

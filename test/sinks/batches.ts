@@ -9,13 +9,20 @@ export interface BatchOptions {
   /** One for all, or one each. */
   key?: string | string[];
   firstSequence?: number;
+  /** For records that are replayed. */
+  firstOriginal?: number;
   acceptedAt?: number;
 }
 
 /** A string or a buffer is taken as a record's JSON. */
 export function batchOf(
   records: unknown[],
-  { key = 'shop.warn.common', firstSequence = 0, acceptedAt = ACCEPTED_AT }: BatchOptions = {},
+  {
+    key = 'shop.warn.common',
+    firstSequence = 0,
+    firstOriginal = firstSequence,
+    acceptedAt = ACCEPTED_AT,
+  }: BatchOptions = {},
 ): Batch {
   const lines = records.map((record) =>
     Buffer.isBuffer(record)
@@ -33,6 +40,7 @@ export function batchOf(
     key: (index) => (typeof key === 'string' ? key : key[index]),
     recordId: (index) => `record-${firstSequence + index}`,
     sequence: (index) => firstSequence + index,
+    originalSequence: (index) => firstOriginal + index,
     acceptedAt: () => acceptedAt,
   };
 }

@@ -6,6 +6,13 @@ import type { Plan } from '../plans.js';
 import type { Found } from './matches.js';
 import type { Place } from './state.js';
 
+/** An archive's id that this spool gave is stored as its number. */
+function compactId(id: number | string | undefined, spoolId: string): number | string | undefined {
+  if (typeof id !== 'string' || !id.startsWith(spoolId)) return id;
+  const sequence = Number(id.slice(spoolId.length + 1));
+  return Number.isSafeInteger(sequence) && sequence >= 0 && id === `${spoolId}-${sequence}` ? sequence : id;
+}
+
 export class Chunk {
   records = 0;
   /** Of its last record. */
@@ -40,7 +47,7 @@ export class Chunk {
   }
 
   /** Adds its records to `frame`, for that destination alone, and is then empty. */
-  moveTo(frame: FrameBuilder, { destination, queue }: Plan): void {
+  moveTo(frame: FrameBuilder, { destination, queue }: Plan, spoolId: string): void {
     const route = [destination];
     const notes: Note[] = [{ replayed: true }, { replayed: true, editedBy: queue }];
     const labels = notes.map(() => new Map<string, number>());
@@ -53,7 +60,10 @@ export class Chunk {
         label = frame.label(key, route, notes[kind]);
         labels[kind].set(key, label);
       }
-      frame.add(bytes, start, this.#ends[at], label, { id: this.#ids[at], acceptedAt: this.#times[at] });
+      frame.add(bytes, start, this.#ends[at], label, {
+        id: compactId(this.#ids[at], spoolId),
+        acceptedAt: this.#times[at],
+      });
     }
     this.#bytes.clear();
     this.records = 0;

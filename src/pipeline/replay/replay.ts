@@ -14,7 +14,7 @@ import { sleep } from '../../support/wait.js';
 import { type Plan, planFor } from '../plans.js';
 import { Chunk } from './chunk.js';
 import { remainingMatches, withoutRetainLimits } from './matches.js';
-import { REPLAYS, type StoredReplay } from './state.js';
+import { REPLAYS, type StoredReplay, storedReplays } from './state.js';
 
 const MAX_CHUNK_BYTES = MiB;
 /** A chunk that is not full is written at the first match after this long. */
@@ -122,7 +122,11 @@ export class Replay {
   }
 
   get #windowBytes(): number {
-    return Math.min(this.parts.spool.space.passingBytes, (this.plan?.maxSize ?? Infinity) / 4);
+    const { ledger, space } = this.parts.spool;
+    const others = storedReplays(ledger).filter(
+      (each) => !each.finished && each.order.id !== this.stored.order.id,
+    );
+    return Math.min(space.passingBytes / (1 + others.length), (this.plan?.maxSize ?? Infinity) / 4);
   }
 
   #noteGap({ kind, message }: Gap): void {
@@ -163,7 +167,7 @@ export class Replay {
       bytes: bytes + chunk.bytes,
       place: chunk.place ?? place,
     };
-    await this.store({ ...changes, finished }, (frame) => plan && chunk.moveTo(frame, plan));
+    await this.store({ ...changes, finished }, (frame) => plan && chunk.moveTo(frame, plan, spool.ledger.id));
     this.progressAt = performance.now();
     if (finished) return hurry();
     const { next } = spool.ledger;

@@ -64,6 +64,14 @@ test('equal records are all stored, within their millisecond, and a repeated req
   expect(loki.stored.map(({ nanos }) => nanos.slice(0, -6))).toEqual(Array(6).fill(String(time)));
 });
 
+test('a replayed record has the time that it had, so Loki keeps it once', async () => {
+  const { loki, send } = await open();
+  const twins = Array(3).fill({ time, msg: 'again' });
+  await send(twins);
+  await send(twins, { firstSequence: 50, firstOriginal: 0 });
+  expect(loki.stored).toHaveLength(3);
+});
+
 test('streams stay few however many keys there are', async () => {
   const { loki, send, messages } = await open();
   const records = Array.from({ length: 1500 }, (_, n) => ({ time, n }));

@@ -92,12 +92,13 @@ export class Janitor {
     await writer.endSegment();
     const isLeft = (): boolean => this.#plan.hasPurged || this.#settled().some(({ purged }) => purged);
     do {
+      if (this.#closed) throw new Error('the pipeline is stopping; its next start finishes the purge');
       this.#failure = undefined;
       this.schedule(0);
       await changed.nextWithin(ROUND_MS);
       await this.#round;
       if (this.#failure) throw this.#failure;
-    } while (isLeft() && !this.#closed);
+    } while (isLeft());
   }
 
   /** The writer must be closed first. */

@@ -162,7 +162,7 @@ export class RetainedReader {
       const plan = planOf(ledger, scan);
       const total = plan.reduce((sum, { size }) => sum + size, done);
       let gone: Segment | undefined;
-      let reading = plan.length > 0 ? buffers[0].read(plan[0]) : undefined;
+      let reading = plan.length > 0 ? buffers[0].read(plan[0], attempts > 0) : undefined;
       try {
         for (const [index, segment] of plan.entries()) {
           const bytes = await reading;
@@ -210,7 +210,7 @@ export class RetainedReader {
       const rest = bytes.subarray(offset);
       const length = hasWholeHead(rest) ? claimedLength(rest) : undefined;
       const found = length === undefined ? bytes.indexOf(MAGIC, offset + 1) : offset + length;
-      end = found < 0 ? size : found;
+      end = found < 0 || found > bytes.length ? size : found;
       if (length === undefined) damaged(offset, end);
       else pieces.push(rest.subarray(0, length));
       if (length !== undefined && length > rest.length) damaged(bytes.length, end);
@@ -255,15 +255,18 @@ class SegmentBuffer {
 
   constructor(private readonly files: SegmentFiles) {}
 
-  /** Undefined if the segment has been deleted, or compacted again under its name. */
-  async read({ name, size }: Segment): Promise<Buffer | undefined> {
+  /**
+   * Undefined if the segment has been deleted, compacted again under its name, or cut back after a failed write.
+   * One that is still short when the ledger has been read again is damaged, and is given as it is.
+   */
+  async read({ name, size }: Segment, isRetry = false): Promise<Buffer | undefined> {
     if (this.#buffer.length < size) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(size * 1.25));
     try {
-      return await withFile(this.files.open(name, 'r'), async (file) =>
-        name.includes('-') && (await file.stat()).size !== size
-          ? undefined
-          : readAll(file, this.#buffer.subarray(0, size), 0),
-      );
+      return await withFile(this.files.open(name, 'r'), async (file) => {
+        if (name.includes('-') && (await file.stat()).size !== size) return undefined;
+        const bytes = await readAll(file, this.#buffer.subarray(0, size), 0);
+        return bytes.length === size || isRetry ? bytes : undefined;
+      });
     } catch (error) {
       if (errorCode(error) === 'ENOENT') return undefined;
       throw error;

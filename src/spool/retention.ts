@@ -76,12 +76,12 @@ export class Retention {
     return this.ledger.cursor(destination).checkpoints.removeAt as number | undefined;
   }
 
-  /** Gives queues that have left the config `graceMs` at most to come back, and returns those that have just left. */
+  /** Gives queues that have left the config `graceMs` to come back, and returns those that have just left. */
   scheduleRemovals(graceMs: number): string[] {
     return this.ledger.destinations.filter(isRetained).filter((destination) => {
       const before = this.#removalTime(destination);
       const hasLeft = !this.limits.has(destination);
-      const removeAt = hasLeft ? Math.min(before ?? Infinity, Date.now() + graceMs) : undefined;
+      const removeAt = hasLeft ? (before ?? Date.now() + graceMs) : undefined;
       if (removeAt !== before) this.#setRemovalTime(destination, removeAt);
       return hasLeft && removeAt !== before && this.ledger.backlog(destination).records > 0;
     });

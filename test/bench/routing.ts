@@ -86,7 +86,10 @@ const retaining =
     const queues = { ...routingQueues(), history: { bindings, retain } };
     const input = standardInput();
     let expected = 0;
-    for (const entry of entries(input.records)) expected += Number(takes(entry));
+    for (const entry of entries(input.records)) {
+      standard(entry); // It draws from the same random numbers as the entries.
+      expected += Number(takes(entry));
+    }
     return topiclogOn(input, name, { queues }, (dir) => {
       verifyOutputs(dir, input);
       const status = execFileSync(process.execPath, [BIN, 'status', '--json'], {

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { type FrameQuery, openRetained } from '../../src/spool/retained.js';
+import { Spool } from '../../src/spool/spool.js';
 import { type Disk, realDisk } from '../../src/support/disk.js';
 import { ndjson, recordingReporter, scratch, until } from '../support/index.js';
 import { configIn, DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';
@@ -149,6 +150,31 @@ describe('a queue that retains', () => {
     expect(messages).toEqual([]);
   });
 
+  it('costs no look at its old segments in a write, a move of a cursor or a round', async () => {
+    const limits = { dir: scratch(), maxSize: 2_000_000, minFree: 0 };
+    const spool = await Spool.open(limits, realDisk, recordingReporter().report);
+    onTestFinished(() => spool.close());
+    const append = (record: Buffer, route: string[]) =>
+      spool.append('input', (frame) => frame.add(record, 0, record.length, frame.label('a', route)));
+    for (const _ of range(0, 30)) await append(Buffer.alloc(300_000, '\n'), ['retained:q']);
+    spool.space.limits = { ...limits, maxSize: 1e9 };
+    await spool.retain({ q: { retain: { for: HOUR, size: 1e8 } } });
+    const round = () => until(() => spool.ledger.unexamined.size <= 1 && !spool.ledger.changed);
+    await round();
+
+    const looked = new Set<number>();
+    for (const segment of spool.ledger.segments) {
+      const { owed, first } = segment;
+      Object.defineProperty(segment, 'owed', { get: () => looked.add(first) && owed });
+    }
+    await append(Buffer.from('{}\n'), ['retained:q', 'q/out']);
+    spool.setCursor('q/out', { ...spool.ledger.cursor('q/out'), next: spool.ledger.next });
+    expect(spool.wantsInput).toBe(true);
+    await round();
+    expect(spool.ledger.segments.length).toBeGreaterThanOrEqual(30);
+    expect(looked.size).toBeLessThanOrEqual(2);
+  });
+
   it('joins the segments that short runs leave', async () => {
     const dir = scratch();
     for (const n of range(0, 10)) {
@@ -293,9 +319,11 @@ describe('an operator', () => {
       expect.stringContaining('queue q no longer retains, and lets go of 2 records in 10m'),
     ]);
     expect(status()).toMatchObject({ records: 2, removed: true });
-    await pipeline.reload(configIn(dir, named), {});
-    passTime(HOUR);
     await close();
+    await (await open(renamed, {}, dir)).close();
+    const mended = await open(named, {}, dir);
+    passTime(HOUR);
+    await mended.close();
     expect(await numbers()).toEqual([0, 1]);
 
     const second = await open(named, {}, dir);
@@ -412,6 +440,15 @@ describe('the reader', () => {
     await pipeline.backlogs.purge('retained:q');
     expect(await linesFrom(early)).toEqual([]);
     expect(notes).toEqual(['topiclog: about 600 retained records were let go before they could be read']);
+  });
+
+  it('gives the whole records of a segment that was cut short', async () => {
+    const { feed, close, segments, numbers, notes } = await open(small);
+    await feed(0, 100);
+    await close();
+    truncateSync(segments()[0], readFileSync(segments()[0]).indexOf('"n":70,'));
+    expect(await numbers()).toEqual(range(0, 70));
+    expect(notes).toEqual([expect.stringContaining('are damaged')]);
   });
 
   it('reports damage and a missing segment, reads the rest, and changes nothing', async () => {

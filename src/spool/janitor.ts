@@ -169,7 +169,7 @@ export class Janitor {
     this.#trimmedAt = -Infinity;
     await this.#limitRetained(this.retention as Retention);
     await this.#saveAndDelete();
-    while (performance.now() < deadline && (await this.#compact()));
+    while ((await this.#compact()) && performance.now() < deadline);
   }
 
   #shouldEnd(active: Segment): boolean {

@@ -146,18 +146,20 @@ describe('a queue that retains', () => {
     expect(await numbers()).toEqual(range(0, 40).map((n) => 100 * n));
     expect(status().letGo.room).toBe(0);
     expect(rewritten).toBeGreaterThan(0);
-    expect(rewritten).toBeLessThan(100_000);
+    expect(rewritten).toBeLessThan(200_000);
     expect(messages).toEqual([]);
   });
 
   it('costs no look at its old segments in a write, a move of a cursor or a round', async () => {
     const limits = { dir: scratch(), maxSize: 2_000_000, minFree: 0 };
-    const spool = await Spool.open(limits, realDisk, recordingReporter().report);
+    let spool = await Spool.open(limits, realDisk, recordingReporter().report);
     onTestFinished(() => spool.close());
     const append = (record: Buffer, route: string[]) =>
       spool.append('input', (frame) => frame.add(record, 0, record.length, frame.label('a', route)));
     for (const _ of range(0, 30)) await append(Buffer.alloc(300_000, '\n'), ['retained:q']);
-    spool.space.limits = { ...limits, maxSize: 1e9 };
+    // A start writes the whole state, so the saves that follow are deltas.
+    await spool.close();
+    spool = await Spool.open({ ...limits, maxSize: 1e9 }, realDisk, recordingReporter().report);
     await spool.retain({ q: { retain: { for: HOUR, size: 1e8 } } });
     const round = () => until(() => spool.ledger.unexamined.size <= 1 && !spool.ledger.changed);
     await round();

@@ -1,9 +1,8 @@
 // A query from the page. It is read as the options of `topiclog search` are.
 import * as z from 'zod';
-import type { Config } from '../config/schema.js';
-import { bindingFaults, unrankedIn } from '../config/warnings.js';
 import { MAX_KEY_BYTES } from '../record/key.js';
-import type { Query } from '../search/query.js';
+
+export { warningsOf } from '../search/warnings.js';
 
 const MAX_PARTS = 100;
 
@@ -31,10 +30,3 @@ export const searchRequest = {
   before: z.tuple([positionPart, positionPart]).optional(),
   zoneOffsetMs: z.int().default(0),
 };
-
-/** What cannot mean what it seems to, such as the pattern `pay*`. */
-export function warningsOf({ patterns, where }: Query, config: Config): string[] {
-  const faultOf = bindingFaults(config);
-  const faults = patterns.flatMap((pattern) => faultOf(pattern) ?? []);
-  return [...faults.map((fault) => `the pattern ${fault}`), ...(where ? unrankedIn(where, config) : [])];
-}

@@ -8,11 +8,11 @@ import { RecordFacts } from '../record/facts.js';
 import { Levels } from '../record/levels.js';
 import { liveFilter } from '../search/live.js';
 import type { Query } from '../search/query.js';
+import { warningsOf } from '../search/warnings.js';
 import { describeError } from '../support/text.js';
 import { KiB, MiB } from '../support/units.js';
 import { sleep, within } from '../support/wait.js';
 import { type Calls, HEARTBEAT_MS, type ShownRecord, TAIL_RECORDS, type TailUpdate } from './protocol.js';
-import { warningsOf } from './query.js';
 
 const MAX_SHOWN_LENGTH = 16 * KiB;
 const MAX_REST_LENGTH = 200;

@@ -2,9 +2,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { parseConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
-import { bindingFaults, unrankedIn } from '../config/warnings.js';
 import type { Matches, SearchControl } from '../search/matches.js';
 import { parseQuery, type Query, QueryError } from '../search/query.js';
+import { warningsOf } from '../search/warnings.js';
 import { type ConfigOption, chosenFile, configOrStarter, DEFAULT_FILE, starterText } from './config-file.js';
 import { report, UsageError } from './output.js';
 import type { FilterOptions, SourceOptions } from './query-options.js';
@@ -31,16 +31,21 @@ export function queryOf(patterns: string[], options: FilterOptions): Query {
   }
 }
 
-/** Says what in the query cannot mean what it seems to. Keys that senders give outright can be anything. */
-export function warnOf({ patterns, where }: Query, config: Config): void {
-  const faultOf = bindingFaults(config);
-  for (const pattern of patterns) {
-    const fault = isFile(pattern)
-      ? `"${pattern}" is the name of a file; put a pattern in quotes, and a file after --file`
-      : faultOf(pattern);
-    if (fault) report.say(`the pattern ${fault}`);
+export function warnOf(query: Query, config: Config): void {
+  for (const name of query.patterns.filter(isFile))
+    report.say(`"${name}" is the name of a file; put a pattern in quotes, and a file after --file`);
+  const patterns = query.patterns.filter((pattern) => !isFile(pattern));
+  for (const warning of warningsOf({ ...query, patterns }, config)) report.say(warning);
+}
+
+/** Files need no config. */
+function configFor(options: ConfigOption & SourceOptions): Config {
+  if (options.file && !chosenFile(options)) return parseConfig(starterText(), DEFAULT_FILE);
+  try {
+    return configOrStarter(options);
+  } catch (error) {
+    throw error instanceof UsageError ? new UsageError(`${error.message}; or read files with --file`) : error;
   }
-  for (const message of where ? unrankedIn(where, config) : []) report.say(message);
 }
 
 export function searchOf(args: string[], options: ConfigOption & FilterOptions & SourceOptions): Search {
@@ -49,8 +54,7 @@ export function searchOf(args: string[], options: ConfigOption & FilterOptions &
   // After the shell has expanded a glob, only its first name is the option's.
   const files = file ? [...file, ...args.filter(namesFile)] : [];
   const query = queryOf(file ? args.filter((each) => !namesFile(each)) : args, options);
-  const config =
-    file && !chosenFile(options) ? parseConfig(starterText(), DEFAULT_FILE) : configOrStarter(options);
+  const config = configFor(options);
   warnOf(query, config);
 
   async function* run(given: SearchControl): AsyncGenerator<Matches> {

@@ -11,6 +11,7 @@ import type { FilterOptions, SourceOptions } from './query-options.js';
 
 type Options = ConfigOption & FilterOptions & SourceOptions & PrintOptions & { countBy?: string[] };
 
+const LIKE_A_REGEX = /\||\.[*+]|\\[dsw]|^\^/;
 const REDRAW_MS = 250;
 /** So long after the start or the last output, someone may wonder. */
 const QUIET_MS = 700;
@@ -48,7 +49,7 @@ class Progress {
 function fieldsToCount({ countBy = [], includeKey }: Options): string[] {
   const names = countBy.flatMap((each) => each.split(',')).map((name) => name.trim());
   for (const name of names) {
-    const problem = fieldName.safeParse(name).error?.issues[0].message;
+    const problem = name === '' ? 'name a field' : fieldName.safeParse(name).error?.issues[0].message;
     if (problem) throw new UsageError(`--count-by '${name}': ${problem}`);
   }
   if (includeKey && names.length > 0)
@@ -93,6 +94,9 @@ export async function search(args: string[], options: Options): Promise<number> 
       return print(matches);
     });
   }
-  if (progress.found === 0 && process.stderr.isTTY) report.say('no records match');
+  if (progress.found > 0) return status;
+  if (options.grep?.some((text) => LIKE_A_REGEX.test(text)))
+    report.say("no records match; --grep takes literal text, and --where 'msg~…' a regular expression");
+  else if (process.stderr.isTTY) report.say('no records match');
   return status;
 }

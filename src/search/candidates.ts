@@ -90,11 +90,13 @@ export class Candidates {
   edit(): number {
     const views = [...new Set(this.#labels.map(({ view }) => view))];
     if (views.every((view) => view.length === 0)) return 0;
+    const stored = this.#bytes.written();
     const parts = views.map((view) => {
-      const part = view.reduce((each, edit) => this.#apply(edit, each), this.#partWith(view));
+      const part = view.reduce((each, edit) => this.#apply(edit, each), this.#partWith(view, stored));
       // Views share edits, which reuse their buffers.
       return { ...part, lines: views.length > 1 ? Buffer.from(part.lines) : part.lines, done: 0, start: 0 };
     });
+    if (parts[0].lines === stored) return 0;
     const partOf = this.#labels.map(({ view }) => parts[views.indexOf(view)]);
     const [output, before] = [this.#spare, this.count];
     output.clear();
@@ -128,11 +130,10 @@ export class Candidates {
     };
   }
 
-  #partWith(view: readonly Edit[]): Part {
+  #partWith(view: readonly Edit[], all: Buffer): Part {
     const places: number[] = [];
     for (let place = 0; place < this.count; place++)
       if (this.#labels[this.#labelOf[place]].view === view) places.push(place);
-    const all = this.#bytes.written();
     if (places.length === this.count) return { lines: all, places };
     const output = new ByteWriter(all.length);
     for (const place of places) output.copy(all, place === 0 ? 0 : this.#ends[place - 1], this.#ends[place]);

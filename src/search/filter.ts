@@ -62,10 +62,10 @@ export class Filter {
   }
 
   #byKey({ keys, keyOf, count }: Lines): Uint32Array {
-    const wanted = Uint8Array.from(keys, (key) => Number(this.wantsKey(key)));
+    const wanted = keys.map((key) => this.wantsKey(key));
     const chosen = this.#chosen;
     let kept = 0;
-    for (let index = 0; index < count; index++) if (wanted[keyOf[index]] === 1) chosen[kept++] = index;
+    for (let index = 0; index < count; index++) if (wanted[keyOf[index]]) chosen[kept++] = index;
     return chosen.subarray(0, kept);
   }
 

@@ -69,7 +69,7 @@ test.each([
 test('tail finds a rare match in a flood, sees no more than it shows, and is ended by a slow expression', async () => {
   const cwd = scratch({
     'topiclog.yaml':
-      'redact: [pw]\nqueues: { all: { bindings: ["#"], sinks: { file: { type: disk, path: out.log } } } }',
+      'redact: [pw]\nqueues: { all: { bindings: ["#"], redact: [msg], sinks: { file: { type: disk, path: out.log } } } }',
   });
   const daemon = await startDaemon({ cwd, input: true });
   const tails = [
@@ -88,4 +88,12 @@ test('tail finds a rare match in a flood, sees no more than it shows, and is end
     { code: 0, stdout: '{"last":true}\n' },
     { code: 1, stderr: expect.stringContaining('takes too long') },
   ]);
+});
+
+test('a query that cannot mean what it seems to is explained', async () => {
+  const args = ['search', '--file', 'a.log', '--where', 'time>1h', '--where', 'level>=wran', '--grep', 'a|b'];
+  expect(await runCli(args, { cwd: scratch({ 'a.log': LINES[0] }) })).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/use --since.*\n.*did you mean "warn".*\n.*--grep takes literal text/),
+  });
 });

@@ -121,7 +121,7 @@ sources: { web: { type: file, paths: [access.log], format: nginx, defaults: { sy
 
 test('the lines of a stack trace have the time of its first, wherever a chunk ends', async () => {
   const trace = (n: number) =>
-    `2026-01-01T00:00:00Z ERROR boom\n${'    at frame\n'.repeat(200)}    at last${n}.\n`;
+    `2026-01-01T00:00:00Z ERROR boom\n${`    at ${'frame'.repeat(20)}\n`.repeat(25)}    at last${n}.\n`;
   const log = Array.from({ length: 900 }, (_, n) => trace(n)).join('');
   const { search } = folder({ 'a.log': log });
   const cut = Number(/last(\d+)/.exec(log.slice(2 * 2 ** 20))?.[1]);

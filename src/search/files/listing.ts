@@ -13,7 +13,7 @@ export const isStream = (path: string): boolean =>
 
 /** From the current folder, if it lies below that. */
 export const shortName = (path: string): string =>
-  relative('.', path).startsWith('..') ? path : relative('.', path);
+  /^(\.\.|$)/.test(relative('.', path)) ? path : relative('.', path);
 
 /** Each file once, and for what cannot be read, why. */
 export function listFiles(paths: readonly string[]): { files: Entry[]; problems: string[] } {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { writesTo } from '../../../sinks/disk/paths.js';
 import { outputsOf } from '../../config/endpoints.js';
 import type { Config } from '../../config/schema.js';
-import { isContainer, layersOf } from '../../ingest/decode/format.js';
+import { FORMAT_NAMES, isContainer, layersOf } from '../../ingest/decode/format.js';
 import { Ingest } from '../../ingest/index.js';
 import type { Input } from '../../ingest/input.js';
 import type { StepOptions } from '../../ingest/steps/options.js';
@@ -77,8 +77,11 @@ export class Reading {
 }
 
 function formatOf(format: string): SourceOptions['format'] {
-  const { data, error } = sourceOptions.safeParse({ format: format.split(',') });
-  if (!data) throw new QueryError(`--format ${format}: ${error.issues[0].message}`);
+  const { data } = sourceOptions.safeParse({ format: format.split(',') });
+  if (!data)
+    throw new QueryError(
+      `--format ${format}: expected one of ${FORMAT_NAMES.join(', ')}, or a list such as cri,nginx`,
+    );
   return data.format;
 }
 

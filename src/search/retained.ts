@@ -1,5 +1,7 @@
 // Searches the records that queues retain, in the order in which they were accepted.
 import type { Config } from '../config/schema.js';
+import { mayContinueSecret } from '../ingest/redact/redactor.js';
+import { loadModules } from '../ingest/steps/preload.js';
 import type { Frame, Route } from '../spool/frame.js';
 import { openRetained } from '../spool/retained.js';
 import { retainedOf } from '../spool/retaining.js';
@@ -54,6 +56,11 @@ export async function* searchRetained(
   const { signal, after = -1, reverse, onProgress, onGap = () => {} } = control;
   const queues = queuesOf(config, query);
   if (queues.length === 0) return onGap(NOTHING_RETAINS);
+  // A module that is missing would hide nothing.
+  loadModules({
+    baseDir: config.baseDir,
+    queues: Object.fromEntries(queues.map((name) => [name, config.queues[name]])),
+  });
   const matcher = new Matcher(config, query, control);
   const { report, filter } = matcher;
   const reader = await openRetained(config.spool.dir, config.queues, { report });
@@ -122,7 +129,9 @@ export async function* searchRetained(
       const view = viewsByRoute[routeOf[label]];
       return view && { key: keys[label], view: view.view, queues: view.queues };
     };
-    const indexes = hits ? holding(hits, frame, retained) : retained;
+    let indexes = hits ? holding(hits, frame, retained) : retained;
+    if (hits && mayAdd && indexes.some((index) => mayContinueSecret(frame.body, frame.offset(index))))
+      indexes = retained;
     for (let at = 0; at < indexes.length; ) {
       at = candidates.add(frame, indexes, at, labelAt);
       if (candidates.isFull) yield* flush();

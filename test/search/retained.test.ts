@@ -105,6 +105,9 @@ test('what the config hides now is hidden before the filters, and what its steps
   const refilling = { ...only({}), steps: [{ remove: ['reqId'] }, { rename: { id: 'reqId' } }] };
   expect(await count({ where: ['reqId=r7'] }, refilling)).toBe(1);
 
+  await expect(count({}, only({ steps: [{ module: join(cwd, 'gone.mjs') }] }))).rejects.toThrow(
+    'cannot load',
+  );
   writeFileSync(join(cwd, 'hide.mjs'), 'export default ({ pw, ...rest }) => rest;');
   expect(await count({ grep: ['hunter2'] }, only({ steps: [{ module: join(cwd, 'hide.mjs') }] }))).toBe(0);
 });
@@ -142,4 +145,10 @@ test("a source's own level numbers mean what they did on the way in", async () =
   expect((await search({ where: ['level>=warn'] })).found).toMatchObject([
     { level: 'error', line: '{"sev":"error","level":30}' },
   ]);
+});
+
+test('a secret in broken, pretty-printed JSON is not found without the line that names it', async () => {
+  const { search } = await retaining(`${FILLER}{\n  "pw": [\n    "hunter2",\n  ]\n}\n`);
+  expect((await search({ grep: ['hunter2'] })).lines.length).toBe(1);
+  expect((await search({ grep: ['hunter2'] }, only({ redact: ['pw'] }))).lines).toEqual([]);
 });

@@ -38,6 +38,12 @@ function isParsed(lines: Buffer, start: number): boolean {
   return isDigit(lines[value]) || lines[value + 1] === OPEN_BRACKET;
 }
 
+/** Whether a record is a line of text that may be inside a pretty-printed secret, as only the lines before it can tell. */
+export function mayContinueSecret(lines: Buffer, start: number): boolean {
+  const head = lines.toString('latin1', start, start + TEXT_RECORD_BYTES);
+  return TEXT_RECORD.test(head) && /"msg":"( |\\t)/.test(head);
+}
+
 export class Redactor {
   readonly #scanners: { plain: Scanner; parsed: Scanner };
   /** That of the record being scanned. */

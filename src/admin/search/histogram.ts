@@ -2,6 +2,8 @@
 import type { Bar } from '../protocol.js';
 
 const MAX_BARS = 150;
+/** Around matches of one instant, which would else be one bar as wide as the page. */
+const MIN_SPAN_MS = 40;
 /** A level is any word of a record's, so further ones are counted together. */
 const MAX_LEVELS = 16;
 const OTHER_LEVELS = 'other';
@@ -44,7 +46,12 @@ export class Histogram {
 
   bars(): Bar[] {
     const bars: Bar[] = [];
-    for (let since = this.#startOf(this.#earliest); since <= this.#latest; since += this.#width) {
+    const margin = Math.max(0, MIN_SPAN_MS - (this.#latest - this.#earliest)) / 2;
+    for (
+      let since = this.#startOf(this.#earliest - margin);
+      since <= this.#latest + margin;
+      since += this.#width
+    ) {
       const counts = this.#counts.get(since) ?? [];
       bars.push({
         since,

@@ -10,6 +10,8 @@ import { Newest } from './newest.js';
 import type { Job } from './searches.js';
 
 const UPDATE_MS = 300;
+/** The daemon passes each update on, so one of long records is followed by a longer pause. */
+const CHARACTERS_PER_MS = 500;
 const MAX_WARNINGS = 10;
 
 const tell = (update: SearchUpdate): unknown => process.send?.(update);
@@ -33,7 +35,8 @@ async function search({ config, query, before, zoneOffsetMs }: Job): Promise<voi
   function update(): void {
     if (performance.now() < dueAt) return;
     tell({ state: 'searching', findings: findings() });
-    dueAt = performance.now() + UPDATE_MS;
+    const length = newest.records.reduce((sum, { line }) => sum + line.length, 0);
+    dueAt = performance.now() + UPDATE_MS + length / CHARACTERS_PER_MS;
   }
 
   const found = searchRetained(config, query, {

@@ -2,8 +2,6 @@
 import * as z from 'zod';
 import { MAX_KEY_BYTES } from '../record/key.js';
 
-export { warningsOf } from '../search/warnings.js';
-
 const MAX_PARTS = 100;
 
 const listOf = (part: z.ZodString, name: string) =>

@@ -2,9 +2,9 @@
 import { constants, getPriority, setPriority } from 'node:os';
 import { RecordFacts } from '../../record/facts.js';
 import { searchRetained } from '../../search/retained.js';
+import { warningsOf } from '../../search/warnings.js';
 import { describeError } from '../../support/text.js';
 import type { Findings, SearchUpdate } from '../protocol.js';
-import { warningsOf } from '../query.js';
 import { Histogram } from './histogram.js';
 import { Newest } from './newest.js';
 import type { Job } from './searches.js';

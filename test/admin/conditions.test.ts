@@ -5,17 +5,21 @@ import { expect, test } from 'vitest';
 import { conditionsIn, conditionsOn, withCondition } from '../../src/admin/page/conditions.js';
 import { layOut } from '../../src/admin/page/layout.js';
 import { commandFor } from '../../src/admin/page/search/command.js';
+import { parseConfig } from '../../src/config/load.js';
 import { Levels } from '../../src/record/levels.js';
 import { Filter } from '../../src/search/filter.js';
 import { parseQuery } from '../../src/search/query.js';
+import { retaining } from './support.js';
 
 const awkward = fc.string({ unit: fc.constantFrom(...'ab1 ,"\'\\{}=!~:$`-*\n\t\u001bé😀', ' and ', 'x=') });
+
+const config = parseConfig(retaining(), 'topiclog.yaml');
 
 const fieldsOf = (line: string) => layOut(line).filter((piece) => typeof piece !== 'string');
 
 function matches(where: string, line: string) {
   const bytes = Buffer.from(`${line}\n`);
-  const filter = new Filter(parseQuery({ where: conditionsIn(where) }), { key: {}, levels: {}, sources: {} });
+  const filter = new Filter(parseQuery({ where: conditionsIn(where) }), config);
   const keyed = { keys: ['a.info.b'], keyOf: Uint32Array.of(0), levels: new Levels() };
   const lines = { ...keyed, bytes, count: 1, ends: Uint32Array.of(bytes.length), acceptedAt: () => 0 };
   return filter.select(lines).length === 1;

@@ -15,6 +15,7 @@ const SUITES = [
   'parsing',
   'queues',
   'windows',
+  'interfaces',
   'shapes',
   'steps',
   'startup',

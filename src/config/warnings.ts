@@ -173,7 +173,7 @@ function* queueMistakes(config: Config): Generator<Problem> {
   }
 }
 
-function* retainMistakes({ queues, spool }: Config): Generator<Problem> {
+function* retainMistakes({ queues, spool, unrouted }: Config): Generator<Problem> {
   const room = retainableBytes(spool.maxSize);
   for (const [name, queue] of Object.entries(queues)) {
     if ((queue.retain?.size ?? 0) > room) {
@@ -184,6 +184,13 @@ function* retainMistakes({ queues, spool }: Config): Generator<Problem> {
       };
     }
     if (Object.keys(queue.sinks).length > 0) continue;
+    if (unrouted && queues[unrouted].bindings.length === 0 && queue.bindings.includes('#') && !queue.where) {
+      const cause = `queue ${quote(name)} takes every record, so none is left for ${quote(unrouted)}`;
+      yield {
+        path: ['unrouted'],
+        message: `${cause}; give that one bindings, or put "retain" on each queue`,
+      };
+    }
     for (const option of (['ttl', 'maxSize', 'overflow'] as const).filter(
       (each) => queue[each] !== undefined,
     )) {

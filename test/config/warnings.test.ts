@@ -30,6 +30,7 @@ test.each([
   [withQueue(`where: { env: prod }, ${SINKS}`), /add bindings: \["#"\]/],
   [catchAll(`where: { level: { gte: wran } }, ${SINKS}`), /unknown level "wran"; did you mean "warn"\?/],
   [catchAll(`delivery: failover, ${SINKS}`), /changes nothing with one sink/],
+  [catchAll('retain: { for: 7d }'), /^c.yaml:4:11: queue "q" takes every record, so none is left for "rest"/],
   [catchAll(`overflow: drop-oldest, ${SINKS}`), /overflow acts at maxSize/],
   [catchAll(`maxSize: 9GiB, ${SINKS}`), /the whole spool \(8 GiB\) fills before/],
   [`sources: { in: { type: stdin, defaults: { sytem: a } } }\n${binding('#')}`, /did you mean "system"\?/],

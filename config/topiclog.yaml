@@ -16,6 +16,7 @@
 queues:
   keep:
     bindings: ["core.#", "*.*.important", "*.error.*", "*.fatal.*"]
+    # retain: { for: 7d }   # keeps them for "topiclog search" and "topiclog replay"
     sinks:
       file: { type: disk, path: logs/keep.log }
       # collector: { type: http, url: "https://logs.example.com/ingest" }

@@ -3,6 +3,7 @@
 // cursors can be stored, and segments freed, on a full disk.
 import { join } from 'node:path';
 import { type Disk, type DiskFile, readAll, withFile, writeAll } from '../support/disk.js';
+import { free } from '../support/free.js';
 import { KiB } from '../support/units.js';
 import { AT, Frame } from './frame.js';
 import { FrameBuilder } from './frame-builder.js';
@@ -134,16 +135,18 @@ export class StateStore {
     try {
       const delta = lineOf(ledger.takeDelta());
       let offset = slot.end ?? Infinity;
-      let bytes = this.#seal(this.#lastDelta + delta);
+      let frame = this.#seal(this.#lastDelta + delta);
       // The state grows by no more than its deltas, so the other half leaves it room to double.
-      if (offset + bytes.length > slot.capacity / 2) {
+      if (offset + frame.length + END_MARK.length > slot.capacity / 2) {
         offset = 0;
-        bytes = this.#seal(lineOf(ledger.snapshot()));
+        frame = this.#seal(lineOf(ledger.snapshot()));
       }
+      const bytes = Buffer.concat([frame, END_MARK]);
       this.#lastDelta = delta;
       await beforeWrite?.();
       await this.#write(slot, bytes, offset);
-      slot.end = offset + bytes.length - END_MARK.length;
+      slot.end = offset + frame.length;
+      free(bytes);
     } catch (error) {
       ledger.changed = true;
       await this.close();
@@ -157,7 +160,8 @@ export class StateStore {
     const record = Buffer.from(lines);
     this.#builder.reset();
     this.#builder.add(record, 0, record.length, this.#builder.label('', ['state']));
-    return Buffer.concat([this.#builder.seal(this.generation + 1, Date.now()), END_MARK]);
+    free(record);
+    return this.#builder.seal(this.generation + 1, Date.now());
   }
 
   async #write(slot: Slot, bytes: Buffer, offset: number): Promise<void> {

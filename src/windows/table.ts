@@ -1,12 +1,13 @@
 // The bounded counter that `dedupe`, `throttle` and `alert` share. A window counts some records of one group whose
 // times are less than `span` apart. It is found by its group and its time, so there is no clock that one record could
 // move for the others, and a group may have windows at many times at once.
-// Slots are reused in a ring, so that a flood of new groups changes few pages of the stored state.
+// Slots are reused by the clock algorithm. It takes them in order, so new groups change few pages of the stored state.
 import { formatCount } from '../support/units.js';
 import type { Group } from './digest.js';
 import type { Context } from './store.js';
 
-export const MAX_WINDOWS = 65_536;
+const MAX_WINDOWS = 65_536;
+const TOO_MANY = `${formatCount(MAX_WINDOWS)} windows`;
 export const NONE = -1;
 
 /** A slot is the group's four words, its earliest time as a double, its latest less its earliest, and its count. */
@@ -15,7 +16,7 @@ const [EXTENT, COUNT] = [6, 7];
 const PAGE_SLOTS = 8;
 const PAGE_BYTES = PAGE_SLOTS * SLOT_WORDS * 4;
 const CHAINS = 2 * MAX_WINDOWS;
-/** A window that has been used again survives up to this many turns of the ring without another use. */
+/** Each use earns a window one more pass of the hand, up to this many. */
 const MAX_CREDIT = 3;
 /** On top of two spans, for a source that reads the same times later than another. */
 const IDLE_MS = 600_000;
@@ -98,7 +99,14 @@ export class WindowTable {
 
   /** A new window with one record. It may take the slot of any other. */
   open(group: Group, moment: Moment): number {
-    const slot = this.#takeSlot(moment);
+    const slot = this.#nextSlot(moment);
+    // Past the limit, rare groups only displace each other, and storing each would cost more than all else.
+    // The store keeps the displaced window, which is still true, until `use` shows that the new one matters.
+    if (this.count(slot) !== 1 || !this.#isNear(slot, moment.time)) this.#markChanged(slot);
+    if (this.count(slot) > 0) {
+      if (this.#isNear(slot, moment.time)) this.context.warn(TOO_MANY);
+      this.#release(slot);
+    }
     for (let index = 0; index < 4; index++) this.#words[slot * SLOT_WORDS + index] = group[index];
     this.#write(slot, 1, moment.time, moment.time);
     this.#link(slot);
@@ -110,6 +118,7 @@ export class WindowTable {
   /** Notes that a record has met this window, which makes it the last to be forgotten. */
   use(slot: number, now: number): void {
     this.#usedAt[slot] = now;
+    if (this.#credit[slot] === 0) this.#markChanged(slot);
     if (this.#credit[slot] < MAX_CREDIT) this.#credit[slot]++;
   }
 
@@ -123,13 +132,13 @@ export class WindowTable {
     if (moves) this.#unlink(slot);
     this.#write(slot, count, earliest, latest);
     if (moves) this.#link(slot);
+    this.#markChanged(slot);
   }
 
   free(slot: number): void {
     if (this.count(slot) === 0) return;
-    this.#unlink(slot);
-    this.#write(slot, 0, 0, 0);
-    this.onFree?.(slot);
+    this.#release(slot);
+    this.#markChanged(slot);
   }
 
   /** Frees a window to make room, and says so if records of this time could still have met it. */
@@ -155,21 +164,28 @@ export class WindowTable {
     this.#changedPages.clear();
   }
 
-  #takeSlot(moment: Moment): number {
+  /** A spare slot, or a new one, or else that of a window which has no credit left. */
+  #nextSlot(moment: Moment): number {
     // After a lull new windows go to the front, so that the slots behind them can be given up.
     if (this.#isIdle(0, moment.now) && this.#isSpare(0, moment)) this.#hand = 0;
     for (;;) {
       if (this.#hand >= this.#size) this.#hand = 0;
       const slot = this.#hand++;
-      if (slot < this.#size && this.#isSpare(slot, moment)) this.free(slot);
-      else if (this.#size < MAX_WINDOWS) return this.#size++;
-      else if (this.#credit[slot] === 0) this.evict(slot, moment.time, TOO_MANY);
-      else {
-        this.#credit[slot]--;
-        continue;
-      }
-      return slot;
+      if (slot < this.#size && this.#isSpare(slot, moment)) return slot;
+      if (this.#size < MAX_WINDOWS) return this.#size++;
+      if (this.#credit[slot] === 0) return slot;
+      this.#credit[slot]--;
     }
+  }
+
+  #release(slot: number): void {
+    this.#unlink(slot);
+    this.#write(slot, 0, 0, 0);
+    this.onFree?.(slot);
+  }
+
+  #markChanged(slot: number): void {
+    this.#changedPages.add(Math.floor(slot / PAGE_SLOTS));
   }
 
   #isNear(slot: number, time: number): boolean {
@@ -190,7 +206,6 @@ export class WindowTable {
     this.#doubles[(slot * SLOT_WORDS) / 2 + 2] = earliest;
     this.#unsigned[slot * SLOT_WORDS + EXTENT] = latest - earliest;
     this.#words[slot * SLOT_WORDS + COUNT] = count;
-    this.#changedPages.add(Math.floor(slot / PAGE_SLOTS));
   }
 
   #holds(slot: number, group: Group): boolean {
@@ -228,8 +243,6 @@ export class WindowTable {
     links[at] = this.#next[slot];
   }
 }
-
-const TOO_MANY = `${formatCount(MAX_WINDOWS)} windows`;
 
 /** A group's neighbouring periods have neighbouring chains, so one lookup reads one line of the cache. */
 const chainOf = (word: number, period: number): number => (word + period) & (CHAINS - 1);

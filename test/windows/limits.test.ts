@@ -27,6 +27,18 @@ test('amid a flood, dedupe keeps every new group, still limits a hot one, and sa
   expect(statSync(join(queue.dir, 'spool/state.a')).size).toBeLessThan(13e6);
 });
 
+test('a group that repeats amid a flood is still limited after a restart', async () => {
+  const options = { dedupe: { by: 'g' } };
+  const queue = await openQueue(options);
+  const linesOf = (groups: unknown[]) => groups.map((g) => `{"time":${T0},"g":"${g}"}\n`).join('');
+  for (const groups of [range(0, 66_000), ['late'], ['late']]) await queue.write(linesOf(groups));
+  await queue.delivered();
+  await queue.close();
+  const next = await openQueue(options, queue.dir);
+  await next.write(linesOf(['late', 60_000, 'new']));
+  expect(await next.delivered()).toMatchObject([{ g: 'new' }]);
+});
+
 test('amid a flood, alert still alerts, and its state shrinks afterwards', async () => {
   const queue = await openQueue({ alert: { count: 13, by: 'g' } });
   await flood(queue);

@@ -28,5 +28,5 @@ export const windowFieldsOf = (queue: SelectionOptions): string[] =>
   windowOptionsOf(queue).flatMap((name) => [
     'time',
     ...(name === 'alert' ? ['level'] : []),
-    ...(queue[name]?.by ?? []),
+    ...(queue[name]?.by ?? ['msg']),
   ]);

@@ -1,7 +1,7 @@
 // The level and the time of a plain text line. Only the line's head is read: a message that merely speaks of an error,
 // or of a date, is neither. Ids, brackets and punctuation may stand before them, but few plain words.
 import { CLOSE_BRACKET, COLON, DOT, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
-import { byteSet, isDigit, viewOf } from '../json/tokens.js';
+import { byteSet, isDigit, type Span, viewOf } from '../json/tokens.js';
 import type { Levels } from './levels.js';
 import { AFTER_TIME, ANY_AFTER_TIME, BEFORE_MESSAGE, NONE, OPENINGS, ShapeMatcher } from './text-shapes.js';
 import { type Word, Words } from './text-words.js';
@@ -57,13 +57,16 @@ export class TextHead {
   }
 
   read(bytes: Buffer, from: number, to: number): void {
-    if (bytes !== this.#bytes) [this.#bytes, this.#view, this.#text] = [bytes, viewOf(bytes), ''];
-    this.level = this.time = undefined;
-    this.#isCertain = false;
     this.#readWords(bytes, from, to);
     if (this.#isCertain) return;
     const level = this.#levelByShape(bytes, from, to);
     if (level !== undefined) this.level = level === NONE ? undefined : level;
+  }
+
+  /** Reads only `time`, and tells where it stands. */
+  findTime(bytes: Buffer, from: number, to: number): Span | undefined {
+    this.#readWords(bytes, from, to);
+    return this.time && { start: this.#timeStart, end: this.#timeEnd };
   }
 
   #levelByShape(bytes: Buffer, from: number, to: number): string | undefined {
@@ -88,6 +91,9 @@ export class TextHead {
   }
 
   #readWords(bytes: Buffer, from: number, to: number): void {
+    if (bytes !== this.#bytes) [this.#bytes, this.#view, this.#text] = [bytes, viewOf(bytes), ''];
+    this.level = this.time = undefined;
+    this.#isCertain = false;
     const limit = Math.min(to, from + HEAD_BYTES);
     let at = this.times.hasFormat && this.#takeTime(bytes, from, to) ? this.#timeEnd : from;
     let words = 0;

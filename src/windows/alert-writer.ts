@@ -4,7 +4,7 @@ import { type QueueEdits, queueSteps } from '../delivery/edits.js';
 import { Redactor } from '../ingest/redact/redactor.js';
 import { QUOTE } from '../json/ascii.js';
 import { Editor } from '../json/editor.js';
-import { type Span, skipString, textOf, viewOf } from '../json/tokens.js';
+import { isScalar, type Span, skipString, textOf, viewOf } from '../json/tokens.js';
 import { RecordFacts } from '../record/facts.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount, formatDuration, KiB } from '../support/units.js';
@@ -64,8 +64,10 @@ export class AlertWriter {
   readonly #edit: ((line: Buffer, key: string) => Buffer) | undefined;
   /** By the names of a group's fields. A summary may be from before a change of `by`. */
   readonly #facts = new Map<string, RecordFacts>();
+  readonly #renames: [from: string, to: string][];
 
   constructor(edits: QueueEdits, report: Reporter) {
+    this.#renames = edits.steps.flatMap(({ rename = {} }) => Object.entries(rename));
     const steps = queueSteps(edits, report);
     const redactor = new Redactor(edits.redact);
     if (steps) this.#edit = (line, key) => steps(line, [key]).lines;
@@ -83,7 +85,10 @@ export class AlertWriter {
   /** With its newline. */
   write(given: Sample, { count, first, last, kind }: Tally): string {
     const sample = given.isEdited ? given : this.#edited(given);
-    const { values, message } = this.#read(sample);
+    const { values, message: edited } = this.#read(sample);
+    // The steps act on the alert too, so what they have put around the message would be there twice.
+    const original = sample === given ? '' : this.#read(given).message;
+    const message = original && edited.includes(original) ? original : edited;
     const group = kind === 'others' ? [] : values;
     const msg = [
       formatCount(count, kind === 'alert' ? 'record' : 'more record'),
@@ -122,23 +127,37 @@ export class AlertWriter {
     return { ...sample, json: `{${[...kept, ['msg', JSON.stringify(message)] as const].map(asField)}}` };
   }
 
-  /** The JSON of each field that the group has, and the sample's message. */
+  /** The JSON of each field that the group has, and the sample's message. A field may have been renamed since. */
   #read({ fields, json }: Sample): { values: [string, string][]; message: string } {
-    const names = fields.map(([name]) => name);
-    const facts = this.#facts.get(String(names)) ?? new RecordFacts({ fields: names });
-    this.#facts.set(String(names), facts);
+    const names = [...fields.map(([name]) => name), 'msg'];
+    const facts = this.#factsOf(names);
     const bytes = Buffer.from(json);
     facts.read(bytes);
-    const jsonAt = (span: Span | undefined): string | undefined =>
-      span && bytes.toString('utf8', span.start, span.end);
+    const spanAt = (index: number): Span | undefined => facts.span(names.length + index) ?? facts.span(index);
     const values = fields.flatMap(([name, word], index): [string, string][] => {
-      const value = word === null ? jsonAt(facts.span(index)) : JSON.stringify(word);
-      return value === undefined ? [] : [[name, value]];
+      if (word !== null) return [[name, JSON.stringify(word)]];
+      const span = spanAt(index);
+      return span ? [[name, bytes.toString('utf8', span.start, span.end)]] : [];
     });
-    const span = facts.messageSpan();
-    return { values, message: span ? textOf(bytes, span) : '' };
+    const span = facts.messageSpan() ?? spanAt(fields.length);
+    return { values, message: span && isScalar(bytes, span) ? textOf(bytes, span) : '' };
+  }
+
+  /** It finds these fields, and then the same under the names that the queue's steps give them. */
+  #factsOf(names: readonly string[]): RecordFacts {
+    let facts = this.#facts.get(String(names));
+    if (!facts) {
+      facts = new RecordFacts({
+        fields: [...names, ...names.map((name) => this.#renames.reduce(renamed, name))],
+      });
+      this.#facts.set(String(names), facts);
+    }
+    return facts;
   }
 }
+
+const renamed = (name: string, [from, to]: [string, string]): string =>
+  `${name}.`.startsWith(`${from}.`) ? to + name.slice(from.length) : name;
 
 const asField = ([name, json]: readonly [string, string]): string => `${JSON.stringify(name)}:${json}`;
 

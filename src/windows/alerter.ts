@@ -14,8 +14,12 @@ import { type Moment, NONE, WindowTable } from './table.js';
 const LIVE_MS = 60_000;
 const BACKFILL_MS = 3_600_000;
 
-/** `printed` says that apps have counted all its records for their own consoles. */
-export type Send = (sample: Sample, tally: Tally, printed: boolean) => void;
+export interface Output {
+  /** The record that is being counted, as an alert would show it. */
+  sample(): Sample;
+  /** `printed` says that apps have counted all its records for their own consoles. */
+  send(sample: Sample, tally: Tally, printed: boolean): void;
+}
 
 const nameOf = (group: ArrayLike<number>): string => `${group[0]} ${group[1]} ${group[2]} ${group[3]}`;
 
@@ -31,7 +35,7 @@ export class Alerter {
   constructor(
     private readonly option: AlertOption,
     private readonly context: Context,
-    private readonly send: Send,
+    private readonly output: Output,
   ) {
     const { count, within, cooldown = within } = option;
     this.#counts = new SlidingCount(count, within, context);
@@ -47,12 +51,12 @@ export class Alerter {
   }
 
   /** Tells whether the record has become a sample, so that an alert or a summary takes its place. */
-  add(group: Group, subject: Subject, sample: () => Sample): boolean {
+  add(group: Group, subject: Subject): boolean {
     const cooldowns = this.#cooldowns;
     const slot = cooldowns?.fitting(group, subject.time) ?? NONE;
     if (cooldowns && slot !== NONE) {
       cooldowns.use(slot, subject.now);
-      const summary = this.#byCooldown.get(slot) ?? this.#open(cooldowns, slot, group, subject, sample);
+      const summary = this.#byCooldown.get(slot) ?? this.#open(cooldowns, slot, group, subject);
       this.summaries.add(summary, subject);
       return summary.progress.count === 1;
     }
@@ -60,7 +64,11 @@ export class Alerter {
     if (!run) return false;
     const previous = this.#latestByGroup.size > 0 && this.#latestByGroup.get(nameOf(group));
     if (previous && this.#isOver(previous, subject)) this.#close(previous);
-    this.send(sample(), { ...run, count: this.option.count, kind: 'alert' }, subject.origin.printed);
+    this.output.send(
+      this.output.sample(),
+      { ...run, count: this.option.count, kind: 'alert' },
+      subject.origin.printed,
+    );
     cooldowns?.open(group, { time: run.last, now: subject.now });
     return true;
   }
@@ -76,14 +84,14 @@ export class Alerter {
     this.summaries.save();
   }
 
-  /** Whether the input that fed a summary has passed its cooldown, as opposed to some other input. */
+  /** Whether this record shows that a summary's cooldown is over. One of another stream, or beside a backfill, does not. */
   #isOver(summary: Summary, { time, now, origin }: Subject): boolean {
     const end = this.summaries.endOf(summary);
     const mayBeBackfill = time > now - LIVE_MS && end < now - BACKFILL_MS;
     return end <= Math.min(time, now) && summary.progress.stream === origin.stream && !mayBeBackfill;
   }
 
-  #open(cooldowns: WindowTable, slot: number, group: Group, subject: Subject, sample: () => Sample): Summary {
+  #open(cooldowns: WindowTable, slot: number, group: Group, subject: Subject): Summary {
     const { summaries } = this;
     for (const oldest of summaries.pending) {
       if (!summaries.isFull || summaries.endOf(oldest) > Math.min(subject.time, subject.now)) break;
@@ -93,7 +101,7 @@ export class Alerter {
     if (isFull && this.#others) return this.#others;
     if (isFull) this.context.warn(`${formatCount(summaries.pending.size)} pending summaries`);
     const firedAt = cooldowns.earliest(slot);
-    const summary = summaries.open(sample(), {
+    const summary = summaries.open(this.output.sample(), {
       kind: isFull ? 'others' : 'summary',
       group: [...group],
       firedAt,
@@ -121,6 +129,6 @@ export class Alerter {
     if (this.#latestByGroup.get(name) === summary) this.#latestByGroup.delete(name);
     if (this.#others === summary) this.#others = undefined;
     this.summaries.close(summary);
-    this.send(sample, progress, progress.printed);
+    this.output.send(sample, progress, progress.printed);
   }
 }

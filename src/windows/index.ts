@@ -9,9 +9,10 @@ import { keyWordNames } from '../record/key.js';
 import type { Records } from '../record/records.js';
 import type { Reporter } from '../support/reporter.js';
 import { formatCount, KiB } from '../support/units.js';
-import { AlertWriter, type Sample } from './alert-writer.js';
-import { Alerter, type Send } from './alerter.js';
+import { AlertWriter } from './alert-writer.js';
+import { Alerter, type Output } from './alerter.js';
 import { Digest } from './digest.js';
+import { Lags } from './lags.js';
 import { Limiter } from './limiter.js';
 import { type Context, type Entries, Store } from './store.js';
 import { type GroupField, type Origin, Subject } from './subject.js';
@@ -59,8 +60,7 @@ interface Stage {
   counter: Limiter | Alerter;
   store: Store | undefined;
   by: GroupField[] | undefined;
-  sample(): Sample;
-  hasNotedBareRepeat?: true;
+  hasWarnedOfMissingFields?: true;
 }
 
 const idOf = ({ queue, name }: Pick<Settings, 'queue' | 'name'>): string => `${queue}:${name}`;
@@ -71,6 +71,7 @@ export class Windows {
   readonly #stages = new Map<string, Stage>();
   readonly #stores = new Map<string, Store>();
   readonly #writers = new Map<string, AlertWriter>();
+  readonly #lags = new Lags();
   #alerters: Alerter[] = [];
   #alerts: Alert[] = [];
   #subject!: Subject;
@@ -113,7 +114,6 @@ export class Windows {
         const stage = this.#stages.get(idOf({ queue, name })) ?? this.#create(queue, name, options);
         const { by } = stage.settings.option;
         stage.by = by && subject.fieldsOf(by);
-        stage.sample = () => (this.#writers.get(queue) as AlertWriter).sampleOf(subject, stage.by ?? []);
         return stage;
       });
       if (stages.length > 0) this.queues.set(queue, stages);
@@ -125,9 +125,13 @@ export class Windows {
 
   /** Starts on a batch. */
   load(records: Records, origin: Origin): void {
-    this.#subject.load(records, origin);
+    const subject = this.#subject;
+    subject.load(records, origin);
+    if (this.#alerters.length === 0 || records.count === 0) return;
+    subject.moveTo(records.count - 1);
+    subject.lag = this.#lags.note(origin.stream, subject.time, subject.now);
     if (records.bytes.length >= BACKLOG_BYTES)
-      for (const { summaries } of this.#alerters) summaries.noteBacklog(this.#subject.now);
+      for (const { summaries } of this.#alerters) summaries.noteBacklog(subject.now);
   }
 
   /** Counts one record of the batch for one of `queues`. */
@@ -135,11 +139,11 @@ export class Windows {
     const subject = this.#subject;
     subject.moveTo(index);
     for (let each = 0; each < stages.length; each++) {
-      const { counter, digest, by, settings, sample } = stages[each];
+      const { counter, digest, by, settings } = stages[each];
       const group = subject.group(digest, by);
-      if (counter instanceof Alerter) return counter.add(group, subject, sample) ? 'sample' : 'alert';
+      if (counter instanceof Alerter) return counter.add(group, subject) ? 'sample' : 'alert';
       if (counter.keeps(group, subject)) continue;
-      if (settings.name === 'dedupe' && by && !subject.hasAny(by)) this.#noteBareRepeat(stages[each]);
+      if (settings.name === 'dedupe' && by && !subject.hasAny(by)) this.#warnOfMissingFields(stages[each]);
       return settings.name;
     }
     return 'kept';
@@ -167,9 +171,9 @@ export class Windows {
   }
 
   /** A misspelt field would otherwise make all records equal without a word. */
-  #noteBareRepeat(stage: Stage): void {
-    if (stage.hasNotedBareRepeat) return;
-    stage.hasNotedBareRepeat = true;
+  #warnOfMissingFields(stage: Stage): void {
+    if (stage.hasWarnedOfMissingFields) return;
+    stage.hasWarnedOfMissingFields = true;
     const { queue, option } = stage.settings;
     this.report.say(
       `queue ${queue}: "dedupe" takes all records with no ${option.by?.join(' or ')} for equal, and is dropping some; check its "by", or keep them out with "where"`,
@@ -194,15 +198,18 @@ export class Windows {
       hasWarned = true;
     };
     const context: Context = { store, stored, warn };
-    const send: Send = (sample, tally, printed) => {
-      const line = this.#writers.get(queue)?.write(sample, tally);
-      if (line) this.#alerts.push({ queue, key: sample.key, line, printed });
+    const output: Output = {
+      sample: () => (this.#writers.get(queue) as AlertWriter).sampleOf(this.#subject, stage.by ?? []),
+      send: (sample, tally, printed) => {
+        const line = this.#writers.get(queue)?.write(sample, tally);
+        if (line) this.#alerts.push({ queue, key: sample.key, line, printed });
+      },
     };
     const counter =
       'count' in option
-        ? new Alerter(option, context, send)
+        ? new Alerter(option, context, output)
         : new Limiter('max' in option ? option.max : 1, 'max' in option ? option.per : option.for, context);
-    const stage = { settings, digest: new Digest(settings.key), counter, store } as Stage;
+    const stage: Stage = { settings, digest: new Digest(settings.key), counter, store, by: undefined };
     this.#stages.set(idOf(settings), stage);
     return stage;
   }

@@ -1,16 +1,21 @@
 // The record that is being counted: its time, and its group under a `by`. It is read from the spans that ingest
 // noted for the router, and the times that it noted, so the record is not scanned again.
 import { FieldValues } from '../conditions/field-values.js';
-import { type Span, viewOf } from '../json/tokens.js';
+import { QUOTE } from '../json/ascii.js';
+import { isScalar, type Span, viewOf } from '../json/tokens.js';
 import { RecordFacts } from '../record/facts.js';
+import { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
-import { TimeReader } from '../record/time.js';
+import { TextHead } from '../record/text-head.js';
+import { type Instant, millisecondsOf, TimeReader } from '../record/time.js';
 import type { Digest, Group } from './digest.js';
 import { respelled, spellText } from './spelling.js';
 
 /** A number or a boolean is text, as in `where`. `other` is null, an object or an array. */
 const KIND = { missing: 0, text: 1, other: 2 };
 const MAX_CACHED_WORDS = 10_000;
+/** A container's runtime stamps a line a little later than the line does itself. */
+const SAME_TIME_MS = 2000;
 
 /** Where a batch came from. */
 export interface Origin {
@@ -34,8 +39,12 @@ export class Subject {
   time = 0;
   now = 0;
   origin!: Origin;
+  /** How far its stream's clock runs behind this one, if that is known. */
+  lag: number | undefined;
   readonly #values: FieldValues;
   readonly #times = new TimeReader();
+  readonly #head = new TextHead(new Levels({}), this.#times);
+  readonly #messagePlace: number;
   readonly #timePlace: number;
   readonly #levelPlace: number;
   readonly #encoded = new Map<string, DataView>();
@@ -49,6 +58,7 @@ export class Subject {
     private readonly wordNames: readonly string[],
   ) {
     this.#values = new FieldValues(fields.length);
+    this.#messagePlace = fields.indexOf('msg');
     this.#timePlace = fields.indexOf('time');
     this.#levelPlace = fields.indexOf('level');
   }
@@ -98,21 +108,14 @@ export class Subject {
   /** Whether the record has a value for some of these fields. */
   hasAny(by: readonly GroupField[]): boolean {
     for (let index = 0; index < by.length; index++)
-      if (this.#values.select(by[index].place) || this.wordFor(by[index]) !== undefined) return true;
+      if (this.#spanOf(by[index].place) || this.wordFor(by[index]) !== undefined) return true;
     return false;
   }
 
-  /** Without `by`, a group is a key and a record's bytes around its time. */
   group(digest: Digest, by: readonly GroupField[] | undefined): Group {
     digest.begin();
     if (by) for (let index = 0; index < by.length; index++) this.#addField(digest, by[index]);
-    else {
-      const values = this.#values;
-      const time = this.#timeSpan();
-      this.#addWord(digest, values.key);
-      digest.add(KIND.other, values.view, this.#start, time.start);
-      digest.add(KIND.other, values.view, time.end, this.#end);
-    }
+    else this.#addRecord(digest);
     return digest.finish();
   }
 
@@ -125,24 +128,61 @@ export class Subject {
     return this.#values.records.ends[this.#values.index];
   }
 
+  /** Scans the record again, for what the router has not noted. */
+  #scan(): RecordFacts {
+    this.#facts ??= new RecordFacts({ times: this.#times });
+    return this.#facts.read(this.#values.bytes, this.#start);
+  }
+
+  /** `msg` stands for the message under any logger's name for it. The span lasts until the next is asked for. */
+  #spanOf(place: number): Span | undefined {
+    if (this.#values.select(place)) return this.#values;
+    return place === this.#messagePlace ? this.#scan().messageSpan() : undefined;
+  }
+
   /** Where the record's time stands, or else its end. */
   #timeSpan(): Span {
     const values = this.#values;
     if (values.select(this.#timePlace) && this.#times.readValue(values.bytes, values)) return values;
-    this.#facts ??= new RecordFacts({ times: this.#times });
-    return this.#facts.read(values.bytes, this.#start).timeSpan() ?? { start: this.#end, end: this.#end };
+    return this.#scan().timeSpan() ?? { start: this.#end, end: this.#end };
+  }
+
+  /** Where a message shows its record's own time, as a text line does. Any other time is part of what it says. */
+  #timeIn(message: Span): Span | undefined {
+    const span = this.#head.findTime(this.#values.bytes, message.start + 1, message.end - 1);
+    const distance = span ? Math.abs(millisecondsOf(this.#head.time as Instant) - this.time) : Infinity;
+    return distance < SAME_TIME_MS ? span : undefined;
+  }
+
+  /** Its key, and its bytes apart from its time. */
+  #addRecord(digest: Digest): void {
+    const values = this.#values;
+    const { start, end } = this.#timeSpan();
+    const shown = values.select(this.#messagePlace) && values.start > end ? this.#timeIn(values) : undefined;
+    this.#addWord(digest, values.key);
+    digest.add(KIND.other, values.view, this.#start, start);
+    this.#addAround(digest, end, this.#end, shown);
+  }
+
+  #addAround(digest: Digest, start: number, end: number, gap: Span | undefined): void {
+    const { view } = this.#values;
+    digest.add(KIND.other, view, start, gap?.start ?? end);
+    if (gap) digest.add(KIND.other, view, gap.end, end);
   }
 
   #addField(digest: Digest, field: GroupField): void {
-    const values = this.#values;
+    const { bytes, view } = this.#values;
     const word = this.wordFor(field);
+    const span = word === undefined ? this.#spanOf(field.place) : undefined;
+    const shown = span && field.place === this.#messagePlace ? this.#timeIn(span) : undefined;
     if (word !== undefined) this.#addWord(digest, word);
-    else if (!values.select(field.place)) digest.add(KIND.missing, values.view, 0, 0);
+    else if (!span) digest.add(KIND.missing, view, 0, 0);
+    else if (shown) this.#addAround(digest, span.start, span.end, shown);
     else {
-      const kind = values.isScalar ? KIND.text : KIND.other;
-      const text = respelled(values.bytes, values.view, values);
-      const quote = values.isString ? 1 : 0;
-      if (text === undefined) digest.add(kind, values.view, values.start + quote, values.end - quote);
+      const kind = isScalar(bytes, span) ? KIND.text : KIND.other;
+      const text = respelled(bytes, view, span);
+      const quote = bytes[span.start] === QUOTE ? 1 : 0;
+      if (text === undefined) digest.add(kind, view, span.start + quote, span.end - quote);
       else digest.add(kind, viewOf(Buffer.from(text)), 0, Buffer.byteLength(text));
     }
   }

@@ -5,7 +5,7 @@ import type { Sample, Tally } from './alert-writer.js';
 import type { Context } from './store.js';
 import type { Subject } from './subject.js';
 
-export const MAX_SUMMARIES = 10_000;
+const MAX_SUMMARIES = 10_000;
 const MAX_SAMPLE_CHARACTERS = 4 * MiB;
 /** For a cooldown's last records, which are still on their way when it ends. */
 const GRACE_MS = 500;
@@ -21,7 +21,7 @@ interface Progress extends Tally {
   group: number[];
   /** In the records' time: that of the alert, from which the cooldown runs. */
   firedAt: number;
-  /** Its cooldown has had a summary before, so its source's clock is slow, rather than its records old. */
+  /** Its cooldown has had a summary before, so its records still trickle in, and are no backlog. */
   isRepeat: boolean;
   /** On the clock. */
   openedAt: number;
@@ -86,7 +86,7 @@ export class Summaries {
     return summary;
   }
 
-  add(summary: Summary, { time, now, origin }: Subject): void {
+  add(summary: Summary, { time, now, origin, lag }: Subject): void {
     const { progress } = summary;
     progress.count++;
     progress.first = Math.min(progress.first, time);
@@ -96,9 +96,11 @@ export class Summaries {
     const end = this.endOf(summary);
     const left = end - progress.last;
     progress.isLate = now >= end;
+    // A live source takes `left` to reach the cooldown's end, whatever its clock says. A backlog gets there at once.
+    const isLive = progress.isRepeat || (lag !== undefined && Math.abs(now - time - lag) < QUIET_MS);
     const dueAt = progress.isLate
-      ? now + Math.max(QUIET_MS, progress.isRepeat ? left : 0)
-      : Math.min(end, now + left) + GRACE_MS;
+      ? now + Math.max(QUIET_MS, isLive ? left + GRACE_MS : 0)
+      : Math.min(isLive ? Infinity : end, now + left) + GRACE_MS;
     // Records whose time stands still must not put it off for ever.
     progress.dueAt = Math.min(dueAt, progress.openedAt + this.cooldown + QUIET_MS);
     this.nextDueAt = Math.min(this.nextDueAt, progress.dueAt);

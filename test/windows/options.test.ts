@@ -62,6 +62,30 @@ describe('groups', () => {
     expect(queue.messages).toEqual([expect.stringContaining('takes all records with no mesage for equal')]);
   });
 
+  test('"msg" is the message under any logger\'s name for it', async () => {
+    const records = [{ message: 'a' }, { message: 'b' }, { '@m': 'c' }];
+    const repeats = [{ message: 'b' }, { msg: 'c' }];
+    expect(await through({ dedupe: { by: 'msg' } }, [...records, ...repeats])).toEqual(records);
+  });
+
+  test.each([{ by: 'msg' }, {}])(
+    'text lines that differ only in their times are equal under %j',
+    async (dedupe) => {
+      const lines = [
+        '2020-01-01T00:00:01Z ERROR db down',
+        '2020-01-01T00:00:02.5Z ERROR db down',
+        '2020-01-01T00:00:03Z ERROR db up',
+        '[WARN] 2020-01-01T00:00:04Z slow',
+        '[WARN] 2020-01-01T00:00:05Z slow',
+        '2020-01-01T00:01:01Z ERROR db down',
+      ];
+      const kept = await through({ dedupe }, `${lines.join('\n')}\n`);
+      expect(valuesOf(kept, 'msg')).toEqual([0, 2, 3, 5].map((index) => lines[index]));
+      const slots = ['09', '10'].map((hour) => ({ time: T0, msg: `2020-01-01T${hour}:00:00Z is booked` }));
+      expect(await through({ dedupe }, slots)).toEqual(slots);
+    },
+  );
+
   test('without "by", dedupe compares all but the time', async () => {
     const at = (ms: number) => new Date(T0 + ms).toISOString();
     const records = [
@@ -175,6 +199,24 @@ describe('alert', () => {
     expect(alerts).toMatchObject([shown, shown]);
   });
 
+  test("a step that renames the group's field or the message takes neither from the alert", async () => {
+    const steps = [
+      { rename: { host: 'server', msg: 'text' } },
+      { rename: { server: 'node', req: 'request' } },
+    ];
+    const record = { host: 'h1', req: { id: 7 }, msg: 'down' };
+    expect(await through({ alert: { by: ['host', 'req.id'] }, steps }, [record])).toMatchObject([
+      { text: '1 record (host h1, req.id 7): down', node: 'h1', sample: { node: 'h1', text: 'down' } },
+    ]);
+  });
+
+  test('what a step puts around a message is in the alert once', async () => {
+    const steps = [{ set: { msg: '[prod] {msg}' } }];
+    expect(await through({ alert: {}, steps }, [{ msg: 'down' }])).toMatchObject([
+      { msg: '[prod] 1 record: down', sample: { msg: '[prod] down' } },
+    ]);
+  });
+
   test('a large sample is cut, and keeps the digits of its numbers', async () => {
     const line = `{"id":9007199254740993,"text":"\\"${'é'.repeat(20_000)}"}\n`;
     const [{ msg, sample }] = await through({ alert: { by: 'id' } }, line);
@@ -206,6 +248,15 @@ describe('a change of config', () => {
       { count: 10 },
       { count: 8, sample: { token: '[Redacted]' } },
     ]);
+  });
+
+  test('a new redact reaches the sample of an alert that waits for its sink', async () => {
+    const queue = await openQueue({ alert: {} });
+    await queue.pipeline.setPaused('q/out', true);
+    await queue.write([{ token: 'secret', 'x-key': 'secret' }]);
+    await reload(queue, { alert: {}, redact: ['token', '["x-key"]', `${'a.'.repeat(31)}a`] });
+    await queue.pipeline.setPaused('q/out', false);
+    expect(await queue.finish()).toMatchObject([{ sample: { token: '[Redacted]', 'x-key': '[Redacted]' } }]);
   });
 
   test.each(['reload', 'restart'])('sends the summaries of an alert that a %s removes, once', async (how) => {

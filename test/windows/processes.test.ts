@@ -124,3 +124,23 @@ test('capture counts at once, gives summaries when drained, and starts afresh wh
     show();`);
   expect(stdout).toBe('[10]\n[10,2]\n[10]\n');
 });
+
+test('a source whose clock lags gets one summary when its cooldown ends, and a backlog gets it soon', async () => {
+  const { stdout } = await folderWith({ alert: { cooldown: '1m' } }).run(`
+    import { capture } from 'topiclog/testing';
+    let now = 1e12;
+    Date.now = () => now;
+    // Each step is the seconds on the clock, and those of a record's time if one comes.
+    function show(...steps) {
+      const logs = capture();
+      for (const [clock, time] of steps) {
+        now = 1e12 + clock * 1000;
+        if (time !== undefined) logs.write(JSON.stringify({ level: 50, time: 1e12 + time * 1000 }) + '\\n');
+      }
+      console.log(JSON.stringify(logs.records('q').map(({ record }) => record.count)));
+    }
+    for (const lag of [3600, 3]) show(...[0, 10, 30, 59].map((at) => [at, at - lag]), [59]);
+    for (const lag of [3600, 3]) show(...[0, 10, 30, 59].map((at) => [at, at - lag]), [65]);
+    show([0, -3600], [0, -3590], [0, -3570], [6]);`);
+  expect(stdout).toBe('[1]\n[1]\n[1,3]\n[1,3]\n[1,2]\n');
+});

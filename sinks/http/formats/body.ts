@@ -54,7 +54,10 @@ export const body: FormatFactory = ({ body: shape = '', maxLength = Infinity, al
     const bytesAt = (span?: Span): Value => span && batch.bytes.subarray(span.start, span.end);
     const valueFor = (name: string, path?: string): Value => {
       if (path === WHOLE_RECORD) return batch.record(0);
-      if (path !== undefined) return bytesAt(facts.span(fields.indexOf(path)));
+      if (path !== undefined)
+        return bytesAt(
+          facts.span(fields.indexOf(path)) ?? (name === 'msg' ? facts.messageSpan() : undefined),
+        );
       const isWord = name !== 'date' && context.keyWords.includes(name);
       return isWord ? wordOf(name) : builtInValue(name, { time: batch.acceptedAt(0) });
     };

@@ -38,6 +38,11 @@ test.each([
   expect(await sent(record)).toBe(`[${expected}]`);
 });
 
+test("{msg} is the message under any logger's name for it", async () => {
+  const sent = await webhook(['{msg}', '{.msg}']);
+  expect(await sent({ message: 'down' })).toBe('["down",null]');
+});
+
 test('a missing field is reported once', async () => {
   const { url } = await startCollector();
   const { report, messages } = recordingReporter();

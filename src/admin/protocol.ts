@@ -137,7 +137,10 @@ export interface Calls {
   login: { given: { password: string }; answer: { session: string } };
   logout: { given: object; answer: object };
   snapshot: { given: { since: number }; answer: Snapshot };
-  tail: { given: Pick<QueryText, 'patterns' | 'where'>; answer: AsyncIterable<TailUpdate> };
+  tail: {
+    given: Pick<QueryText, 'patterns' | 'where' | 'grep' | 'ignoreCase'>;
+    answer: AsyncIterable<TailUpdate>;
+  };
   search: { given: SearchRequest; answer: AsyncIterable<SearchUpdate> };
   route: { given: { text: string; kind?: 'key'; source?: string; file?: string }; answer: Route[] };
   deadLetters: { given: { sink: string }; answer: (DeadLetter & ShownRecord)[] };

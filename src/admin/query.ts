@@ -14,14 +14,14 @@ export const patternText = z
 export const tailRequest = {
   patterns: listOf(patternText, 'patterns'),
   where: listOf(z.string(), 'conditions'),
+  grep: listOf(z.string(), 'texts'),
+  ignoreCase: z.boolean().optional(),
 };
 
 const positionPart = z.number('the address names no page of the list');
 
 export const searchRequest = {
   ...tailRequest,
-  grep: listOf(z.string(), 'texts'),
-  ignoreCase: z.boolean().optional(),
   queue: z.string().optional(),
   since: z.string().optional(),
   until: z.string().optional(),

@@ -58,7 +58,7 @@ export async function* tail(
 ): AsyncGenerator<TailUpdate> {
   const facts = new RecordFacts({ levels: pipeline.config.levels });
   const subscription = pipeline.subscribe(query.patterns, TAIL_HELD_BYTES, TAIL_RECORDS);
-  if (query.where) subscription.filteredBy(liveFilter(query, pipeline.config));
+  if (query.where || query.grep) subscription.filteredBy(liveFilter(query, pipeline.config));
   const sightings = subscription[Symbol.asyncIterator]();
   const nothing = (): TailUpdate => ({ at: Date.now(), records: [], skipped: 0 });
   signal.addEventListener('abort', () => subscription.close());

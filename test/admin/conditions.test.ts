@@ -1,9 +1,10 @@
-// The page's text of conditions, the conditions that a click adds, and the command that it shows.
+// The page's query, the conditions that a click adds, and the command that it shows.
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { conditionsIn, conditionsOn, withCondition } from '../../src/admin/page/conditions.js';
+import { conditionsOn } from '../../src/admin/page/conditions.js';
 import { layOut } from '../../src/admin/page/layout.js';
+import { queryIn, warningsOn, withCondition } from '../../src/admin/page/query.js';
 import { commandFor } from '../../src/admin/page/search/command.js';
 import { parseConfig } from '../../src/config/load.js';
 import { Levels } from '../../src/record/levels.js';
@@ -19,22 +20,58 @@ const fieldsOf = (line: string) => layOut(line).filter((piece) => typeof piece !
 
 function matches(where: string, line: string) {
   const bytes = Buffer.from(`${line}\n`);
-  const filter = new Filter(parseQuery({ where: conditionsIn(where) }), config);
+  const filter = new Filter(parseQuery(queryIn(where)), config);
   const keyed = { keys: ['a.info.b'], keyOf: Uint32Array.of(0), levels: new Levels() };
   const lines = { ...keyed, bytes, count: 1, ends: Uint32Array.of(bytes.length), acceptedAt: () => 0 };
   return filter.select(lines).length === 1;
 }
 
 test.each([
-  ['status>=500 req.id=r7', ['status>=500', 'req.id=r7']],
-  ['status >= 500 and env != prod, err,', ['status >= 500', 'env != prod', 'err']],
-  ['a=1,b=2', ['a=1', 'b=2']],
-  ["msg=can't pay, !user", ["msg=can't pay", '!user']],
-  ['msg="a, b c=d" n~^\\d{1, 3}', ['msg="a, b c=d"', 'n~^\\d{1, 3}']],
-  ['{ any: [{ a: "}" }, { b: 2 }] }, c=3', ['{ any: [{ a: "}" }, { b: 2 }] }', 'c=3']],
-  ['a=1 or b=2', ['a=1 or b=2']],
-  ['query= a=1', ['query= a=1']],
-])('the conditions in %j', (text, conditions) => expect(conditionsIn(text)).toEqual(conditions));
+  ['timeout', { grep: ['timeout'] }],
+  ['status>=500 err', { where: ['status>=500'], grep: ['err'] }],
+  [
+    '*.error.* req.id=r7 "connection reset"',
+    { patterns: ['*.error.*'], where: ['req.id=r7'], grep: ['connection reset'] },
+  ],
+  [
+    'level:error status:>=500 err:* !user "msg":"a b"',
+    { where: ['level=error', 'status>=500', 'err', '!user', '"msg"="a b"'] },
+  ],
+  [
+    'core.#, biz.warn.common key:"my app.paid" key=1',
+    { patterns: ['core.#', 'biz.warn.common', 'my app.paid'], where: ['key=1'] },
+  ],
+  ['status >= 500 AND env != prod, a=1,b=2,', { where: ['status>=500', 'env!=prod', 'a=1', 'b=2'] }],
+  ['msg="a, b c=d" n~^\\d{1,3}', { where: ['msg="a, b c=d"', 'n~^\\d{1,3}'] }],
+  [
+    '{ any: [{ a: "}" }, { b: 2 }] }, c=3 {d: ',
+    { where: ['{ any: [{ a: "}" }, { b: 2 }] }', 'c=3', '{d: '] },
+  ],
+  ['"a=1" "say \\"*\\"" \'b c\'', { grep: ['a=1', 'say "*"', 'b c'] }],
+])('the query %j', (text, parts) =>
+  expect(queryIn(text)).toEqual({ patterns: [], where: [], grep: [], ignoreCase: 'grep' in parts, ...parts }),
+);
+
+test('words from a message are text', () => {
+  const text =
+    "TypeError: can't 10.0.0.7:5432 09:15:00 https://a.example.com/?b=1 /pay?id=7 #1041 1,000 app.js:12:5 a::b 日本";
+  expect(queryIn(text)).toMatchObject({ patterns: [], where: [], grep: text.split(' ') });
+});
+
+test('an "or" is explained', () => {
+  expect(warningsOn(queryIn('a=1 or b=2'))).toEqual([expect.stringContaining('{ any:')]);
+  expect(warningsOn(queryIn('"file or directory" not found'))).toEqual([]);
+});
+
+test('any text in quotes is searched for as it is', () => {
+  const typed = fc.array(awkward.map((text) => text.replace(/\p{Cc}/gu, '')));
+  fc.assert(
+    fc.property(typed, (texts) => {
+      expect(queryIn(texts.map((text) => JSON.stringify(text)).join(' ')).grep).toEqual(texts);
+    }),
+    { seed: 1 },
+  );
+});
 
 test('a record is laid out as JSON.stringify would', () => {
   fc.assert(
@@ -68,7 +105,7 @@ test("each value's condition finds its record, its exclusion does not, and they 
         ]);
       }
       const all = [...new Set(pairs.flat())];
-      expect(conditionsIn(all.reduce(withCondition, ''))).toEqual(all);
+      expect(queryIn([...all, ...all].reduce(withCondition, '')).where).toEqual(all);
     }),
     { seed: 1, numRuns: 60 },
   );

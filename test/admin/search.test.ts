@@ -93,6 +93,15 @@ test('two searches run at once, and each ends with its connection, its process o
   await until(() => stalledIn(cwd).length === 0);
 });
 
+test('a busy search does not outlive a daemon that is killed', async () => {
+  const { cwd, daemon, send, post } = await startSearchable(STALLING.config, STALLING.files);
+  await send({ stall: true });
+  (await post('search', {})).on('error', () => {});
+  await until(() => stalledIn(cwd).length === 1);
+  await daemon.stop('SIGKILL');
+  await until(() => stalledIn(cwd).length === 0);
+});
+
 test('the bars count each match where its time is, however the times and levels spread', () => {
   const time = fc.oneof(...[10, 1e4, 1e8, 1e12].map((most) => fc.nat(most).map((ms) => START - ms)));
   const match = fc.record({ time, level: fc.nat(20).map(String) });

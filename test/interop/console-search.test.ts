@@ -42,8 +42,8 @@ const expectFound = (page: Page, total: number, listed: number[]) =>
     expect(rows.map((text) => Number(/\bn=(\d+)/.exec(text)?.[1]))).toEqual(listed);
   });
 
-async function submit(page: Page, label: string, text: string) {
-  await page.getByLabel(label, { exact: true }).fill(text);
+async function submit(page: Page, text: string) {
+  await page.getByLabel('Query', { exact: true }).fill(text);
   await page.keyboard.press('Enter');
 }
 
@@ -56,12 +56,11 @@ test('a query narrows the list, pages go on, and the address holds it all', asyn
   await page.getByRole('button', { name: '20 older' }).click();
   await expectFound(page, 120, downFrom(19, 20));
 
-  await submit(page, 'Patterns', 'core.#');
+  await submit(page, 'core.#');
   await expectFound(page, 60, downFrom(119, 60, 2));
-  await page.getByLabel('Ignore case').check();
-  await submit(page, 'Text', 'timeout');
+  await submit(page, 'core.# timeout');
   await expectFound(page, 12, downFrom(119, 12, 10));
-  await submit(page, 'Conditions', 'n>=20 n<50');
+  await submit(page, 'core.# n>=20 timeout n<50');
   await page.reload();
   await expectFound(page, 3, [49, 39, 29]);
   const command = await page.locator('.command').textContent();
@@ -73,12 +72,12 @@ test('a query narrows the list, pages go on, and the address holds it all', asyn
   });
   expect(stdout.match(/(?<="n":)\d+/g)).toEqual(['29', '39', '49']);
 
-  await submit(page, 'Conditions', 'n=>3');
+  await submit(page, 'n=>3');
   await expectInView(page.getByText(/n=>3.*expected a field/));
   expect(await page.locator('.record').count()).toBe(0);
   await page.goBack();
   await expectFound(page, 3, [49, 39, 29]);
-  expect(await page.getByLabel('Conditions').inputValue()).toBe('n>=20 n<50');
+  expect(await page.getByLabel('Query').inputValue()).toBe('core.# n>=20 timeout n<50');
 });
 
 test("the range follows a drag, the keys, exact times in the browser's zone and presets", async () => {
@@ -106,6 +105,12 @@ test("the range follows a drag, the keys, exact times in the browser's zone and 
   await send({ n: 500 });
   await page.getByRole('combobox', { name: 'Time' }).selectOption('Last 7 days');
   await expectFound(page, 1, [500]);
+  await page.goto(`${url}/#search?since=2020-01-01T00:00Z`);
+  await page.getByText(/goes back to 1 Mar( 2026)?, 15:30:00/).waitFor();
+  await send({ n: 600, time: Date.parse('2019-06-01T00:00Z') });
+  await page.goto(`${url}/#search?q=n:600`);
+  await expectFound(page, 1, [600]);
+  expect(await page.locator('.record time').textContent()).toBe('1 Jun 2019, 05:30:00');
 });
 
 test('a click on a value filters by it or excludes it, and HTML stays text', async () => {
@@ -139,7 +144,7 @@ test('a search shows its first matches, and stops with its button, a new search,
   const page = await openConsole(`${url}/#search`);
   const endings = [
     () => page.getByRole('button', { name: 'Cancel' }).click(),
-    () => submit(page, 'Patterns', 'biz.#'),
+    () => submit(page, 'biz.#'),
     () => page.getByRole('link', { name: 'Overview' }).click(),
     () => page.close(),
   ];
@@ -176,4 +181,8 @@ test('with nothing retained it says how to start, which works; and it fits a pho
     .getByRole('article', { name: 'Retained by recent' })
     .getByText(/^1 kept/)
     .waitFor();
+  await until(async () => {
+    await send({ n: 2 });
+    return (await page.locator('.queues .flowing').count()) === 2;
+  });
 });

@@ -102,7 +102,7 @@ test('a key with a blank is tailed, and the patterns survive a reload and Back',
 
 test('conditions choose the latest matches of a burst, a click adds one, and mistakes are named', async () => {
   const { url, send } = await startAdmin();
-  const page = await openConsole(`${url}/#tail?q=core.%23,pay*&where=n<400`);
+  const page = await openConsole(`${url}/#tail?q=core.%23,pay*&filter=n<400`);
   await page.getByText('the pattern "pay*"').waitFor();
   await send(...many(1000, { system: 'core' }));
   const latest = [...downFrom(399, 300), 'Not shown: 100 earlier records'];
@@ -115,7 +115,14 @@ test('conditions choose the latest matches of a burst, a click adds one, and mis
   await send(...many(1000, { system: 'core' }));
   await until(async () => expect(await rowsOf(page)).toEqual([399]));
 
-  await page.getByLabel('Conditions').fill('msg~^(a+)+$');
+  await page.getByLabel('Filter').fill('timeout');
+  await page.keyboard.press('Enter');
+  await page.locator('.empty').getByText('timeout').waitFor();
+  await page.getByText('following').waitFor();
+  await send({ system: 'core', n: 1 }, { system: 'core', n: 2, cause: 'Timeout' }, { system: 'core', n: 3 });
+  await until(async () => expect(await rowsOf(page)).toEqual([2]));
+
+  await page.getByLabel('Filter').fill('msg~^(a+)+$');
   await page.keyboard.press('Enter');
   await page.locator('.empty').getByText('msg~').waitFor();
   await page.getByText('following').waitFor();

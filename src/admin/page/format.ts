@@ -20,9 +20,20 @@ const formatOf = (parts: Intl.DateTimeFormatOptions): ((time: number) => string)
   new Intl.DateTimeFormat('en-GB', parts).format;
 
 export const dayAndMinute = formatOf({ ...DAY, ...MINUTE });
-export const dayAndMillisecond = formatOf({ ...DAY, ...SECOND, fractionalSecondDigits: 3 });
+const dayAndMillisecond = formatOf({ ...DAY, ...SECOND, fractionalSecondDigits: 3 });
 const dayAndSecond = formatOf({ ...DAY, ...SECOND });
 const dayAndYear = formatOf({ ...DAY, year: 'numeric' });
+const yearAndSecond = formatOf({ ...DAY, year: 'numeric', ...SECOND });
+
+/** A time of another year shows that in place of its milliseconds. */
+export const moment = (time: number): string =>
+  (new Date(time).getFullYear() === new Date().getFullYear() ? dayAndMillisecond : yearAndSecond)(time);
+
+/** The daemon's messages have ISO times, since it does not know the reader's zone. */
+export const withLocalTimes = (message: string): string =>
+  message.replace(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/g, (iso) =>
+    Date.parse(iso) ? moment(Date.parse(iso)) : iso,
+  );
 
 /** The format that tells apart the bars of a chart that spans so long. */
 export function timeIn(spanMs: number): (time: number) => string {

@@ -14,6 +14,7 @@ const HISTORY_MS = 15 * 60_000;
 export interface Live extends Snapshot {
   receiving(source: string): number | undefined;
   delivering(sink: string): number | undefined;
+  retaining(queue: string): number | undefined;
   unroutedRate: number | undefined;
 }
 
@@ -29,6 +30,11 @@ function combine(recent: Snapshot[], history: Sample[]): Live {
     history,
     receiving: (name) => rate(({ sources }) => sources[name]?.received),
     delivering: (id) => rate(({ sinks }) => sinks[id]?.delivered),
+    retaining: (queue) =>
+      rate(
+        ({ retained: { [queue]: extent } }) =>
+          extent && Object.values(extent.letGo).reduce((sum, count) => sum + count, extent.records),
+      ),
     unroutedRate: rate(({ unrouted }) => unrouted),
   };
 }

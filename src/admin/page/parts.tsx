@@ -75,13 +75,12 @@ export function Form({ label, field, verb, onSubmit, children }: FormProps): VNo
 interface CodeFieldProps {
   label: string;
   example: string;
-  isWide?: boolean;
   value?: string;
   onEdit(text: string): void;
 }
 
-export const CodeField = ({ label, example, isWide, value = '', onEdit }: CodeFieldProps): VNode => (
-  <label class={isWide ? 'wide' : undefined}>
+export const CodeField = ({ label, example, value = '', onEdit }: CodeFieldProps): VNode => (
+  <label>
     {label}
     <input
       {...CODE_FIELD}

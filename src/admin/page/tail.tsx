@@ -1,15 +1,15 @@
-// New records that match some patterns and conditions, newest first. Each match is either shown or counted in a mark.
+// New records that match some patterns and a filter, newest first. Each match is either shown or counted in a mark.
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { sleep } from '../../support/wait.js';
 import { TAIL_RECORDS, type TailUpdate } from '../protocol.js';
 import { goTo, linkWith, useAddress } from './address.js';
 import { stream } from './client.js';
-import { CONDITIONS_EXAMPLE, conditionsIn, withCondition } from './conditions.js';
 import { clock, counted, exact } from './format.js';
 import { RETRY_MS } from './hooks.js';
 import { Badge, Button, CodeField, Notice, Panel, Patterns, Warnings } from './parts.js';
 import { PATTERNS_EXAMPLE, patternsIn } from './patterns.js';
+import { queryIn, type TypedQuery, warningsOn, withCondition } from './query.js';
 import { RecordRow } from './record.js';
 
 interface Row {
@@ -43,8 +43,8 @@ const mark = (text: string, count = 0): Row => ({
 const countIn = (rows: Row[]): number => rows.reduce((sum, { count }) => sum + count, 0);
 
 /** Oldest first. */
-function rowsOf({ at, records, skipped }: TailUpdate, where: string): Row[] {
-  const narrowed = (condition: string): string => linkWith({ where: withCondition(where, condition) });
+function rowsOf({ at, records, skipped }: TailUpdate, filter: string): Row[] {
+  const narrowed = (condition: string): string => linkWith({ filter: withCondition(filter, condition) });
   const time = clock(at);
   const rows = records.map((record) => ({
     node: <RecordRow key={rowsMade++} record={record} time={time} narrowed={narrowed} />,
@@ -61,6 +61,12 @@ function extend({ rows, total }: Feed, added: Row[]): Feed {
   return { rows: oldest ? all.slice(0, all.indexOf(oldest) + 1) : all, total: total + countIn(added) };
 }
 
+/** Patterns have a field of their own here, so one in the filter is text. */
+function queryOf(keys: string, filter: string): TypedQuery {
+  const { patterns, where, grep } = queryIn(filter);
+  return { patterns: patternsIn(keys), where, grep: [...grep, ...patterns], ignoreCase: true };
+}
+
 interface Link {
   state: 'connecting' | 'following' | 'stopped';
   error?: string;
@@ -68,7 +74,7 @@ interface Link {
 }
 
 /** Starts afresh when what it follows changes, and connects again whenever it is cut off. */
-function useFeed(keys: string, where: string): Link & { feed: Feed } {
+function useFeed(keys: string, filter: string): Link & { feed: Feed } {
   const [feed, setFeed] = useState(EMPTY);
   const [link, setLink] = useState<Link>({ state: 'connecting' });
   useEffect(() => {
@@ -77,13 +83,12 @@ function useFeed(keys: string, where: string): Link & { feed: Feed } {
     let heardAt: number | undefined;
     async function follow(): Promise<void> {
       let cutAt = heardAt;
-      const query = { patterns: patternsIn(keys), where: conditionsIn(where) };
-      for await (const update of stream('tail', query, stop.signal)) {
+      for await (const update of stream('tail', queryOf(keys, filter), stop.signal)) {
         if (stop.signal.aborted) return;
         if (cutAt)
           add([mark(`Disconnected: records from ${clock(cutAt)} to ${clock(update.at)} may be missing`)]);
         [cutAt, heardAt] = [undefined, update.at];
-        add(rowsOf(update, where));
+        add(rowsOf(update, filter));
         const { error, warnings } = update;
         setLink((link) => ({
           state: error ? 'stopped' : 'following',
@@ -103,27 +108,28 @@ function useFeed(keys: string, where: string): Link & { feed: Feed } {
       }
     })();
     return () => stop.abort();
-  }, [keys, where]);
+  }, [keys, filter]);
   return { feed, ...link };
 }
 
 export function Tail(): VNode {
-  const { q: keys = '#', where = '' } = useAddress().state;
-  const { feed, state, error, warnings } = useFeed(keys, where);
-  const [typed, setTyped] = useState({ keys, where });
+  const { q: keys = '#', filter = '' } = useAddress().state;
+  const { feed, state, error, warnings } = useFeed(keys, filter);
+  const [typed, setTyped] = useState({ keys, filter });
   // A pause holds only what is shown. The feed goes on, so the pause leaves no gap.
   const [held, setHeld] = useState<Feed>();
   useEffect(() => {
-    setTyped({ keys, where });
+    setTyped({ keys, filter });
     setHeld(undefined);
-  }, [keys, where]);
+  }, [keys, filter]);
 
   function follow(event: Event): void {
     event.preventDefault();
-    goTo({ q: typed.keys.trim(), where: typed.where.trim() });
+    goTo({ q: typed.keys.trim(), filter: typed.filter.trim() });
     setHeld(undefined);
   }
 
+  const query = queryOf(keys, filter);
   const { rows, total } = held ?? feed;
   const earlier = total - countIn(rows);
   const shown = held ? `paused, ${exact(feed.total - total)} new` : state;
@@ -137,10 +143,10 @@ export function Tail(): VNode {
           onEdit={(keys) => setTyped({ ...typed, keys })}
         />
         <CodeField
-          label="Conditions"
-          example={CONDITIONS_EXAMPLE}
-          value={typed.where}
-          onEdit={(where) => setTyped({ ...typed, where })}
+          label="Filter"
+          example="status>=500 timeout"
+          value={typed.filter}
+          onEdit={(filter) => setTyped({ ...typed, filter })}
         />
         <button type="submit" class="primary">
           Follow
@@ -148,7 +154,7 @@ export function Tail(): VNode {
         <Button onClick={() => setHeld(held ? undefined : feed)}>{held ? 'Resume' : 'Pause'}</Button>
       </form>
       <Notice error={error} />
-      <Warnings warnings={warnings} />
+      <Warnings warnings={[...warningsOn(query), ...(warnings ?? [])]} />
       {/* Going to a record pauses the tail, or it would scroll away as it is read. */}
       <div class="records" onFocusIn={() => setHeld(held ?? feed)}>
         {rows.map(({ node }) => node)}
@@ -156,8 +162,8 @@ export function Tail(): VNode {
       </div>
       {total === 0 && (
         <p class="empty">
-          New records that match <Patterns patterns={[...patternsIn(keys), ...conditionsIn(where)]} /> appear
-          here, newest first.
+          New records that match <Patterns patterns={[...query.patterns, ...query.where, ...query.grep]} />{' '}
+          appear here, newest first.
         </p>
       )}
     </Panel>

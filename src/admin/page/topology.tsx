@@ -121,7 +121,7 @@ function Retained({ live, queue }: { live: Live; queue: string }): VNode | null 
   const { records, bytes, oldest, droppedBy } = retained;
   const limits = [retained.for && age(retained.for), retained.size && size(retained.size)].filter(Boolean);
   return (
-    <li>
+    <li class={flowing(live.retaining(queue))}>
       <article class="node sink" aria-label={`Retained by ${queue}`}>
         <header>
           <h4>retained</h4>
@@ -143,7 +143,7 @@ function Queue({ live, queue }: { live: Live; queue: QueueOutline }): VNode {
   const ids = idsOf(queue);
   const tags = name === live.topology.unrouted ? ['unrouted', ...traits] : traits;
   return (
-    <li class={flowing(ids.map(live.delivering).find(Boolean))}>
+    <li class={flowing(ids.map(live.delivering).find(Boolean) ?? live.retaining(name))}>
       <div class="queue">
         <div class="node">
           <header>

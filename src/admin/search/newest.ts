@@ -7,9 +7,12 @@ import { show } from '../records.js';
 const isBefore = (time: number, sequence: number, other: Position): boolean =>
   time < other[0] || (time === other[0] && sequence < other[1]);
 
+const pageOf = <Entry extends { position: Position }>(entries: Entry[]): Entry[] =>
+  entries.sort(({ position: a }, { position: b }) => b[0] - a[0] || b[1] - a[1]).slice(0, PAGE_RECORDS);
+
 export class Newest {
   /** Newest first. */
-  readonly records: FoundRecord[] = [];
+  records: FoundRecord[] = [];
   /** How many matches belong to earlier pages. */
   newer = 0;
 
@@ -18,16 +21,24 @@ export class Newest {
     private readonly before: Position = [Infinity, 0],
   ) {}
 
-  offer(matches: Matches, index: number, time: number): void {
-    const { records } = this;
-    const sequence = matches.position(index);
-    if (!isBefore(time, sequence, this.before)) return void this.newer++;
-    let place = records.length;
-    while (place > 0 && !isBefore(time, sequence, records[place - 1].position)) place--;
-    if (place === PAGE_RECORDS) return;
-    const line = matches.bytes.toString('utf8', matches.offset(index), matches.offset(index + 1) - 1);
-    const shown = show({ key: matches.key(index), line }, this.facts);
-    records.splice(place, 0, { ...shown, level: matches.level(index), position: [time, sequence] });
-    if (records.length > PAGE_RECORDS) records.pop();
+  /** Only the newest of a batch become text, since each of its matches may be newer than all before it. */
+  offer(matches: Matches, times: Float64Array): void {
+    const oldest = this.records.at(PAGE_RECORDS - 1)?.position ?? [-Infinity, 0];
+    const entering: { index: number; position: Position }[] = [];
+    for (let index = 0; index < matches.count; index++) {
+      const sequence = matches.position(index);
+      if (!isBefore(times[index], sequence, this.before)) this.newer++;
+      else if (!isBefore(times[index], sequence, oldest))
+        entering.push({ index, position: [times[index], sequence] });
+    }
+    const found = pageOf(entering).map(({ index, position }) => {
+      const line = matches.bytes.toString('utf8', matches.offset(index), matches.offset(index + 1) - 1);
+      return {
+        ...show({ key: matches.key(index), line }, this.facts),
+        level: matches.level(index),
+        position,
+      };
+    });
+    this.records = pageOf([...this.records, ...found]);
   }
 }

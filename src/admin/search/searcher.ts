@@ -1,5 +1,6 @@
 // The process that runs one search. It says what it has found so far, until the daemon ends it.
 import { constants, getPriority, setPriority } from 'node:os';
+import { Worker } from 'node:worker_threads';
 import { RecordFacts } from '../../record/facts.js';
 import { searchRetained } from '../../search/retained.js';
 import { warningsOf } from '../../search/warnings.js';
@@ -48,12 +49,12 @@ async function search({ config, query, before, zoneOffsetMs }: Job): Promise<voi
     },
   });
   for await (const matches of found) {
-    // From the newest, so that few enter the page only to leave it again.
-    for (let index = matches.count - 1; index >= 0; index--) {
-      const time = matches.time(index);
-      histogram.add(time, matches.level(index));
-      newest.offer(matches, index, time);
+    const times = new Float64Array(matches.count);
+    for (let index = 0; index < matches.count; index++) {
+      times[index] = matches.time(index);
+      histogram.add(times[index], matches.level(index));
     }
+    newest.offer(matches, times);
     // The first matches are the newest, and do not wait.
     if (total === 0) dueAt = 0;
     total += matches.count;
@@ -65,7 +66,9 @@ async function search({ config, query, before, zoneOffsetMs }: Job): Promise<voi
 
 // Where cores are short, delivery comes first.
 setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
-process.on('disconnect', () => process.exit());
+// A daemon that is killed cannot end this process, whose main thread may be too busy to notice.
+const WATCHDOG = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 500)`;
+new Worker(WATCHDOG, { eval: true }).unref();
 process.once('message', (job: Job) =>
   search(job).catch((error) => tell({ state: 'failed', error: describeError(error) })),
 );

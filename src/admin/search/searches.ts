@@ -10,7 +10,8 @@ import { Notifier } from '../../support/wait.js';
 import { HEARTBEAT_MS, type SearchRequest, type SearchUpdate } from '../protocol.js';
 
 const MAX_RUNNING = 2;
-const MAX_HEAP_MIB = 256;
+/** A search's garbage dies young, so the default size of V8's young generation would only cost memory. */
+const HEAP_LIMITS = ['--max-old-space-size=256', '--max-semi-space-size=4'];
 /** The build puts it beside this code. */
 const SEARCHER = new URL('searcher.cjs', import.meta.url);
 
@@ -29,7 +30,7 @@ async function runSearcher(
   tell: (update: SearchUpdate) => void,
 ): Promise<string> {
   const child = fork(fileURLToPath(SEARCHER), {
-    execArgv: [`--max-old-space-size=${MAX_HEAP_MIB}`],
+    execArgv: HEAP_LIMITS,
     serialization: 'advanced',
     // A queue's module may print, and the daemon's stdout may be a sink's.
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

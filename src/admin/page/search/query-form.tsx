@@ -4,12 +4,11 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import type { QueryText } from '../../../search/query.js';
 import type { Bar } from '../../protocol.js';
 import type { State } from '../address.js';
-import { CONDITIONS_EXAMPLE } from '../conditions.js';
 import { CodeField } from '../parts.js';
-import { PATTERNS_EXAMPLE } from '../patterns.js';
 import { commandFor } from './command.js';
 import { TimeRangeFields } from './time-range.js';
 
+const EXAMPLE = '*.error.* status>=500 "connection reset"';
 const HOUR_MS = 3600_000;
 
 interface Props {
@@ -25,7 +24,6 @@ export function QueryForm({ queues, state, request, bars = [], onSearch }: Props
   const [draft, setDraft] = useState(state);
   useLayoutEffect(() => setDraft(state), [JSON.stringify(state)]);
   const edit = (changes: State): void => setDraft({ ...draft, ...changes });
-  const field = (name: string) => ({ value: draft[name], onEdit: (text: string) => edit({ [name]: text }) });
   const shown = { since: bars[0]?.since ?? Date.now() - HOUR_MS, until: bars.at(-1)?.until ?? Date.now() };
   const submit = (event: Event): void => {
     event.preventDefault();
@@ -34,19 +32,7 @@ export function QueryForm({ queues, state, request, bars = [], onSearch }: Props
   // A time's `step` is only for which of its parts are shown.
   return (
     <form class="query" noValidate onSubmit={submit}>
-      <div class="fields">
-        <CodeField label="Patterns" example={PATTERNS_EXAMPLE} {...field('q')} />
-        <CodeField label="Conditions" example={CONDITIONS_EXAMPLE} isWide {...field('where')} />
-        <CodeField label="Text" example="timeout" {...field('grep')} />
-        <label class="check">
-          <input
-            type="checkbox"
-            checked={Boolean(draft.anyCase)}
-            onChange={(event) => onSearch({ ...draft, anyCase: event.currentTarget.checked ? '1' : '' })}
-          />
-          Ignore case
-        </label>
-      </div>
+      <CodeField label="Query" example={EXAMPLE} value={draft.q} onEdit={(q) => edit({ q })} />
       {(queues.length > 1 || draft.queue) && (
         <label class="range">
           Queue

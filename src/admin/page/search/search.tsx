@@ -3,10 +3,9 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { type Findings, PAGE_RECORDS, type SearchRequest } from '../../protocol.js';
 import { goTo, linkWith, type State, useAddress } from '../address.js';
-import { conditionsIn, withCondition } from '../conditions.js';
-import { counted, dayAndMillisecond, exact } from '../format.js';
+import { counted, exact, moment, withLocalTimes } from '../format.js';
 import { Badge, Button, Notice, Panel, type ViewProps, Warnings } from '../parts.js';
-import { patternsIn } from '../patterns.js';
+import { queryIn, type TypedQuery, warningsOn, withCondition } from '../query.js';
 import { RecordRow } from '../record.js';
 import { Histogram } from './histogram.js';
 import { QueryForm } from './query-form.js';
@@ -18,13 +17,10 @@ const SETUP = `queues:
     bindings: ["#"]
     retain: { for: 7d, size: 2GiB }`;
 
-function requestOf({ q = '', where = '', grep, anyCase, queue, since, until, before }: State): SearchRequest {
+function requestOf({ q = '', queue, since, until, before }: State): SearchRequest & TypedQuery {
   const [time, sequence] = before?.split('_').map(Number) ?? [];
   return {
-    patterns: patternsIn(q),
-    where: conditionsIn(where),
-    grep: grep ? [grep] : [],
-    ignoreCase: Boolean(anyCase),
+    ...queryIn(q),
     queue,
     since,
     until,
@@ -67,9 +63,9 @@ function Pages({ total, newer, records }: Findings): VNode {
   );
 }
 
-function Matches({ findings, where = '' }: { findings: Findings; where?: string }): VNode {
+function Matches({ findings, q = '' }: { findings: Findings; q?: string }): VNode {
   const narrowed = (condition: string): string =>
-    linkWith({ where: withCondition(where, condition), before: undefined });
+    linkWith({ q: withCondition(q, condition), before: undefined });
   return (
     <>
       <Histogram bars={findings.bars} onNarrow={(bar) => goTo({ ...exactRange(bar), before: undefined })} />
@@ -78,7 +74,7 @@ function Matches({ findings, where = '' }: { findings: Findings; where?: string 
           <RecordRow
             key={String(record.position)}
             record={record}
-            time={dayAndMillisecond(record.position[0])}
+            time={moment(record.position[0])}
             narrowed={narrowed}
           />
         ))}
@@ -106,8 +102,8 @@ function Searching({ queues }: { queues: string[] }): VNode {
     <>
       <Panel title="Search">
         <QueryForm queues={queues} state={state} request={request} bars={findings?.bars} onSearch={search} />
-        <Notice error={run.error} />
-        <Warnings warnings={findings?.warnings} />
+        <Notice error={run.error && withLocalTimes(run.error)} />
+        <Warnings warnings={[...warningsOn(request), ...(findings?.warnings ?? []).map(withLocalTimes)]} />
       </Panel>
       {run.state !== 'failed' && (
         <section class="panel results" aria-label="Matches">
@@ -118,7 +114,7 @@ function Searching({ queues }: { queues: string[] }): VNode {
             <Progress {...run} />
           </header>
           <div class="findings" aria-busy={isOutdated}>
-            {findings && findings.total > 0 && <Matches findings={findings} where={state.where} />}
+            {findings && findings.total > 0 && <Matches findings={findings} q={state.q} />}
             {findings?.total === 0 && isWhole && <p class="empty">No retained record matches.</p>}
           </div>
         </section>

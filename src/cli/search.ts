@@ -69,7 +69,8 @@ export async function search(args: string[], options: Options): Promise<number> 
 
   /** `take` tells whether to go on. */
   async function each(take: (matches: Matches) => Promise<boolean> | boolean): Promise<void> {
-    for await (const matches of run({ onGap, onProgress: (done, total) => progress.show(done, total) })) {
+    const onProgress = (done: number, total: number): void => progress.show(done, total);
+    for await (const matches of run({ onGap, onProgress, inAnyOrder: names.length > 0 })) {
       progress.found += matches.count;
       if (!(await take(matches))) break;
     }

@@ -29,7 +29,7 @@ interface Position<T> {
 }
 
 /** The empty key has no words, rather than one empty word. */
-const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
+export const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
 
 const bindingsAt = <T>(nodes: readonly Node<T>[]): Binding<T>[] =>
   nodes.flatMap(({ bound }) => [...bound.values()]).sort((a, b) => a.order - b.order);

@@ -2,11 +2,11 @@
 import { ByteWriter } from '../json/byte-writer.js';
 import { endOfLine } from '../json/tokens.js';
 import type { Levels } from '../record/levels.js';
-import type { Frame } from '../spool/frame.js';
-import type { Lines } from './matches.js';
+import type { FrameView } from '../spool/frame.js';
+import type { Lines } from './lines.js';
 import type { Edit } from './views.js';
 
-/** What the records with one key and one route have in common. */
+/** What the records with one key and the same retaining queues have in common. */
 export interface Label {
   key: string;
   queues: readonly string[];
@@ -29,6 +29,7 @@ export class Candidates {
   readonly #ends = new Uint32Array(MAX_RECORDS);
   readonly #labelOf = new Uint32Array(MAX_RECORDS);
   readonly #labels: Label[] = [];
+  readonly #placeOf = new Map<Label, number>();
   #bytes = new ByteWriter(0);
   #spare = new ByteWriter(0);
 
@@ -44,19 +45,20 @@ export class Candidates {
 
   clear(): void {
     this.count = this.#labels.length = 0;
+    this.#placeOf.clear();
     this.#bytes.clear();
   }
 
   /** Takes the records at `indexes` from `from` on, but for those with no label, and tells how far it came. */
   add(
-    frame: Frame,
-    indexes: Uint32Array,
+    frame: FrameView,
+    indexes: ArrayLike<number>,
     from: number,
     labelAt: (label: number) => Label | undefined,
   ): number {
     const output = this.#bytes;
-    /** For each of the frame's labels: 0 if it was not met yet, -1 if it is left out, else its place here plus 1. */
-    const places = new Int32Array(frame.manifest.keys.length);
+    /** For each of the frame's labels that was met: its place among ours, or -1 if it is left out. */
+    const places = new Array<number>(frame.manifest.keys.length);
     let { count } = this;
     let size = output.length;
     let [runStart, runEnd] = [0, 0];
@@ -64,10 +66,7 @@ export class Candidates {
     for (; at < indexes.length && count < MAX_RECORDS && size < this.maxBytes; at++) {
       const index = indexes[at];
       const label = frame.label(index);
-      if (places[label] === 0) {
-        const met = labelAt(label);
-        places[label] = met ? this.#labels.push(met) : -1;
-      }
+      places[label] ??= this.#place(labelAt(label));
       if (places[label] < 0) continue;
       const start = frame.offset(index);
       if (start !== runEnd) {
@@ -77,7 +76,7 @@ export class Candidates {
       runEnd = frame.offset(index + 1);
       size += runEnd - start;
       this.#ends[count] = size;
-      this.#labelOf[count] = places[label] - 1;
+      this.#labelOf[count] = places[label];
       this.sequences[count++] = frame.sequence(index);
     }
     output.copy(frame.body, runStart, runEnd);
@@ -128,6 +127,16 @@ export class Candidates {
       levels,
       acceptedAt: (index) => this.#acceptedAt[index],
     };
+  }
+
+  #place(label: Label | undefined): number {
+    if (!label) return -1;
+    let place = this.#placeOf.get(label);
+    if (place === undefined) {
+      place = this.#labels.push(label) - 1;
+      this.#placeOf.set(label, place);
+    }
+    return place;
   }
 
   #partWith(view: readonly Edit[], all: Buffer): Part {

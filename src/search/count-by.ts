@@ -1,9 +1,9 @@
 // `--count-by`: groups matches by the values of some fields.
 import { createHash } from 'node:crypto';
 import type { Config } from '../config/schema.js';
-import { BACKSLASH, NEWLINE, QUOTE } from '../json/ascii.js';
+import { BACKSLASH, DOT, MINUS, NEWLINE, QUOTE, ZERO } from '../json/ascii.js';
 import { ByteWriter, Literal } from '../json/byte-writer.js';
-import { type Span, textOf } from '../json/tokens.js';
+import { isDigit, type Span, textOf } from '../json/tokens.js';
 import { keyWordNames } from '../record/key.js';
 import { KiB } from '../support/units.js';
 import type { Matches } from './matches.js';
@@ -15,6 +15,14 @@ const MAX_VALUE_BYTES = 4 * KiB;
 const SHOWN_BYTES = 200;
 const MAX_LITERALS = 10_000;
 const NULL = new Literal('null');
+
+/** Whether it is a number with an exponent or a trailing zero, as 500 is in `5e2` and `500.0`. */
+function isRespelled(bytes: Buffer, { start, end }: Span): boolean {
+  if (!isDigit(bytes[start]) && bytes[start] !== MINUS) return false;
+  for (let at = start + 1; at < end; at++)
+    if (bytes[at] === DOT ? bytes[end - 1] === ZERO : !isDigit(bytes[at])) return true;
+  return false;
+}
 
 /** Writes one value of the record last read, as JSON. */
 type Column = (bytes: Buffer, key: string) => void;
@@ -81,6 +89,11 @@ export class CountBy {
       const text = textOf(bytes, span);
       const hash = createHash('sha256').update(text).digest('hex').slice(0, 16);
       this.#value.text(JSON.stringify(`${text.slice(0, SHOWN_BYTES)}… (sha256 ${hash})`));
+      return;
+    }
+    if (isRespelled(bytes, span)) {
+      const number = Number(textOf(bytes, span));
+      this.#value.text(Number.isFinite(number) ? `${number}` : textOf(bytes, span));
       return;
     }
     let at = bytes[start] === QUOTE ? start : end;

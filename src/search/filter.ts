@@ -5,17 +5,14 @@ import { type Condition, testsIn } from '../conditions/where.js';
 import { TopicExchange } from '../exchange/topic-exchange.js';
 import { type Levels, STANDARD_LEVELS } from '../record/levels.js';
 import { type Grep, grepFor } from './grep.js';
-import type { Lines } from './matches.js';
-import type { Query } from './query.js';
+import type { Lines } from './lines.js';
+import { type Query, QueryError, TOO_SLOW } from './query.js';
 import { type LevelOptions, RecordReader } from './record-reader.js';
 
 /** How a level that stands in no field is noted: see `Records.spans`. */
 const placeOf = (level: string): number => STANDARD_LEVELS.indexOf(level) + 1;
 
 export class Filter {
-  /** How often a regular expression has run out of time. The results are then not to be used. */
-  undecided = 0;
-
   readonly #exchange = new TopicExchange<true>();
   readonly #fields: string[] = [];
   readonly #passes: Predicate | undefined;
@@ -45,7 +42,7 @@ export class Filter {
     return this.#exchange.route(key).length > 0 && this.#levelMayPass(this.#reader.levelOfAll(key));
   }
 
-  /** The indexes of the matches. They last until the next call. */
+  /** The indexes of the matches. They last until the next call. Throws `QueryError`. */
   select(lines: Lines): Uint32Array {
     if (this.#chosen.length < lines.count) {
       this.#chosen = new Uint32Array(lines.count * 2);
@@ -109,7 +106,7 @@ export class Filter {
       values.index = chosen[at];
       if (passes(values)) chosen[kept++] = chosen[at];
     }
-    this.undecided = values.undecided;
+    if (values.undecided > 0) throw new QueryError(TOO_SLOW);
     return chosen.subarray(0, kept);
   }
 

@@ -24,7 +24,7 @@ export function liveFilter(query: Query, config: LevelOptions): (records: Record
       0,
       overrunMs + usedMs - ALLOWED.msPerBatch - records.bytes.length / ALLOWED.bytesPerMs,
     );
-    if (filter.undecided > 0 || overrunMs > MAX_OVERRUN_MS) throw new QueryError(TOO_SLOW);
+    if (overrunMs > MAX_OVERRUN_MS) throw new QueryError(TOO_SLOW);
     return chosen;
   };
 }

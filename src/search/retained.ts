@@ -2,24 +2,30 @@
 import type { Config } from '../config/schema.js';
 import { mayContinueSecret } from '../ingest/redact/redactor.js';
 import { loadModules } from '../ingest/steps/preload.js';
-import type { Frame, Route } from '../spool/frame.js';
+import { ByteWriter } from '../json/byte-writer.js';
+import type { FrameView, Route } from '../spool/frame.js';
 import { openRetained } from '../spool/retained.js';
 import { retainedOf } from '../spool/retaining.js';
+import { Reporter } from '../support/reporter.js';
 import { KiB } from '../support/units.js';
 import { Candidates, type Label } from './candidates.js';
-import { gapIn, NOTHING_RETAINS } from './coverage.js';
-import { Matcher } from './matcher.js';
-import type { Matches, SearchControl } from './matches.js';
-import { needlesOf } from './needles.js';
+import { NOTHING_RETAINS, rangeGaps, withheldGap } from './coverage.js';
+import { Filter } from './filter.js';
+import { type Identities, Matches, type SearchControl } from './matches.js';
+import { Prefilter } from './prefilter/index.js';
+import { needlesOf } from './prefilter/needles.js';
 import { type Query, QueryError } from './query.js';
-import type { Identities } from './selection.js';
-import { Sieve } from './sieve.js';
+import { RecordReader } from './record-reader.js';
 import { addedBy, editOf, hiddenAtIntake, isEmpty, keepsTimes, viewOf } from './views.js';
 
 /** A batch of this size stays in the processor's cache from its copy to its last test. */
 const BATCH_BYTES = 256 * KiB;
 /** A match does not wait longer than this for others to fill its batch. */
 const GATHER_MS = 50;
+const MAX_KEYS = 10_000;
+
+/** Gives one label for each key, and none if the key's records are left out. */
+type LabelOf = (key: string) => Label | undefined;
 
 /** The queues that the query reads. */
 export function queuesOf({ queues }: Config, { queue }: Query): string[] {
@@ -32,7 +38,7 @@ export function queuesOf({ queues }: Config, { queue }: Query): string[] {
 }
 
 /** Those of `indexes` whose records hold one of the `hits`. Both rise. */
-function holding(hits: readonly number[], frame: Frame, indexes: Uint32Array): Uint32Array {
+function holding(hits: readonly number[], frame: FrameView, indexes: Uint32Array): number[] {
   const held: number[] = [];
   let low = 0;
   for (const hit of hits) {
@@ -44,7 +50,7 @@ function holding(hits: readonly number[], frame: Frame, indexes: Uint32Array): U
     }
     if (low < indexes.length && frame.offset(indexes[low]) <= hit) held.push(indexes[low++]);
   }
-  return Uint32Array.from(held);
+  return held;
 }
 
 /** A match's position is its sequence number. Throws `QueryError`. */
@@ -53,7 +59,14 @@ export async function* searchRetained(
   query: Query,
   control: SearchControl = {},
 ): AsyncGenerator<Matches> {
-  const { signal, after = -1, reverse, onProgress, onGap = () => {} } = control;
+  const {
+    signal,
+    after = -1,
+    reverse,
+    onProgress,
+    onGap = () => {},
+    report = new Reporter(() => {}),
+  } = control;
   const queues = queuesOf(config, query);
   if (queues.length === 0) return onGap(NOTHING_RETAINS);
   // A module that is missing would hide nothing.
@@ -61,32 +74,43 @@ export async function* searchRetained(
     baseDir: config.baseDir,
     queues: Object.fromEntries(queues.map((name) => [name, config.queues[name]])),
   });
-  const matcher = new Matcher(config, query, control);
-  const { report, filter } = matcher;
+  const filter = new Filter(query, config);
   const reader = await openRetained(config.spool.dir, config.queues, { report });
-  for (const [queue, extent] of reader.extents) {
-    const gap = queues.includes(queue) ? gapIn(queue, extent, query) : undefined;
-    if (gap) onGap({ ...gap, isOfRange: true });
-  }
+  for (const gap of rangeGaps(queues, reader.extents, query, config)) onGap({ ...gap, isOfRange: true });
 
   const atIntake = hiddenAtIntake(config);
   const hiding = isEmpty(atIntake) ? [] : [editOf(atIntake, queues.join(', '), config, report)];
-  const views = new Map<string, Omit<Label, 'key'> | undefined>();
-  function viewFor(route: Route): Omit<Label, 'key'> | undefined {
+  const labelsByQueues = new Map<string, LabelOf>();
+  function labelsOf(route: Route): LabelOf {
     const names = queues.filter((queue) => route.includes(retainedOf(queue)));
     const id = names.join(', ');
-    if (!views.has(id)) {
-      const view = viewOf(names, config, report);
-      views.set(id, view && { queues: names, view: [...hiding, ...view] });
-      const message = `left out the records that queues ${id} all retain, since their steps cannot be combined; name one with --queue`;
-      if (!view) onGap({ kind: 'withheld', message });
+    const known = labelsByQueues.get(id);
+    if (known) return known;
+    const own = viewOf(names, config, report);
+    const view = own && [...hiding, ...own];
+    const labels = new Map<string, Label | null>();
+    let isTold = false;
+    function labelOf(key: string): Label | undefined {
+      let label = labels.get(key);
+      if (label !== undefined) return label ?? undefined;
+      const isWanted = filter.wantsKey(key);
+      if (isWanted && !view && !isTold) {
+        isTold = true;
+        const message = `left out the records that queues ${id} all retain, since their steps cannot be combined; name one with --queue`;
+        onGap({ kind: 'withheld', message });
+      }
+      label = isWanted && view ? { key, queues: names, view } : null;
+      if (labels.size === MAX_KEYS) labels.clear();
+      labels.set(key, label);
+      return label ?? undefined;
     }
-    return views.get(id);
+    labelsByQueues.set(id, labelOf);
+    return labelOf;
   }
 
   const edits = [atIntake, ...queues.map((queue) => config.queues[queue])];
   const mayAdd = edits.every(isEmpty) ? undefined : addedBy(edits.flatMap(({ steps }) => steps));
-  const sieve = new Sieve(needlesOf(query, mayAdd));
+  const prefilter = new Prefilter(needlesOf(query, mayAdd, true));
   const candidates = new Candidates(BATCH_BYTES);
   const position = (index: number): number => candidates.sequences[index];
   const identities: Identities = {
@@ -95,14 +119,17 @@ export async function* searchRetained(
     queues: (index) => candidates.labelOf(index).queues,
   };
   let hits: number[] | undefined;
+  const [matchReader, output] = [new RecordReader(config), new ByteWriter(0)];
+  let withheld = 0;
   let dueAt = 0;
   const isDue = (): boolean => candidates.count > 0 && performance.now() >= dueAt;
 
   function* flush(): Generator<Matches> {
-    matcher.withheld += candidates.edit();
-    const lines = candidates.lines(matcher.levels);
-    const chosen = matcher.select(lines);
-    if (chosen.length > 0 && !signal?.aborted) yield matcher.matches(lines, chosen, identities);
+    withheld += candidates.edit();
+    const lines = candidates.lines(matchReader.levels);
+    const chosen = filter.select(lines);
+    if (chosen.length > 0 && !signal?.aborted)
+      yield new Matches(lines, chosen, identities, matchReader, output);
     candidates.clear();
     dueAt = performance.now() + GATHER_MS;
   }
@@ -114,7 +141,7 @@ export async function* searchRetained(
     from: after + 1,
     reverse,
     wants(body) {
-      hits = sieve.hitsIn(body);
+      hits = prefilter.hitsIn(body);
       return hits?.length !== 0 || isDue();
     },
     onProgress,
@@ -122,15 +149,13 @@ export async function* searchRetained(
   });
   for await (const { frame, indexes: retained } of frames) {
     const { keys, routes, routeOf } = frame.manifest;
-    const viewsByRoute: (Omit<Label, 'key'> | undefined)[] = [];
+    const byRoute: LabelOf[] = [];
     const labelAt = (label: number): Label | undefined => {
-      if (!filter.wantsKey(keys[label])) return undefined;
-      viewsByRoute[routeOf[label]] ??= viewFor(routes[routeOf[label]]);
-      const view = viewsByRoute[routeOf[label]];
-      return view && { key: keys[label], view: view.view, queues: view.queues };
+      byRoute[routeOf[label]] ??= labelsOf(routes[routeOf[label]]);
+      return byRoute[routeOf[label]](keys[label]);
     };
     let indexes = hits ? holding(hits, frame, retained) : retained;
-    if (hits && mayAdd && indexes.some((index) => mayContinueSecret(frame.body, frame.offset(index))))
+    if (hits && mayAdd && indexes.some((index: number) => mayContinueSecret(frame.body, frame.offset(index))))
       indexes = retained;
     for (let at = 0; at < indexes.length; ) {
       at = candidates.add(frame, indexes, at, labelAt);
@@ -139,7 +164,7 @@ export async function* searchRetained(
     if (isDue()) yield* flush();
   }
   yield* flush();
-  matcher.end();
+  if (withheld > 0) onGap(withheldGap(withheld));
   const { damaged, letGo } = reader.skipped;
   if (damaged > 0)
     onGap({ kind: 'unread', message: 'some of the spool is damaged, so matches may be missing' });

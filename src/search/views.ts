@@ -8,7 +8,7 @@ import type { StepOptions } from '../ingest/steps/options.js';
 import { NO_SLOT, PathState, parsePath } from '../json/paths.js';
 import { TIME_FIELDS, TIMES_BESIDE } from '../record/fields.js';
 import type { Reporter } from '../support/reporter.js';
-import type { MayAdd } from './needles.js';
+import type { MayAdd } from './prefilter/needles.js';
 
 export type Edits = Pick<QueueConfig, 'redact' | 'steps'>;
 

@@ -8,6 +8,8 @@ export const FORMAT_VERSION = 2;
 /** It opens with a control character, which no JSON record can hold. */
 export const MAGIC = Buffer.from('\x1eTLF', 'latin1');
 
+const MAGIC_WORD = MAGIC.readInt32LE();
+
 /** Where each field of the header stands. The head is the header, the table and the manifest. */
 export const AT = {
   headChecksum: 4,
@@ -107,7 +109,7 @@ export class NewerFormatError extends Error {
 
 /** The length that the frame at the start of `bytes` claims, unchecked, or undefined if none starts there. */
 export function claimedLength(bytes: Buffer): number | undefined {
-  if (bytes.length < AT.table || MAGIC.compare(bytes, 0, MAGIC.length) !== 0) return undefined;
+  if (bytes.length < AT.table || bytes.readInt32LE() !== MAGIC_WORD) return undefined;
   return bytes.readUInt32LE(AT.headLength) + bytes.readUInt32LE(AT.bodyLength);
 }
 
@@ -132,8 +134,24 @@ interface SortedIndexes {
   indexes: Uint32Array;
 }
 
+/** What `read` makes of a frame whose head is whole, or undefined if the rest is damaged. */
+export function checkBody<T>(bytes: Buffer, read: (bytes: Buffer) => T): T | undefined {
+  const headLength = bytes.readUInt32LE(AT.headLength);
+  const length = headLength + bytes.readUInt32LE(AT.bodyLength);
+  const version = bytes.readUInt32LE(AT.version);
+  if (version > FORMAT_VERSION) throw new NewerFormatError(version);
+  const whole = length <= bytes.length;
+  if (whole && crc32(bytes.subarray(headLength, length)) !== bytes.readUInt32LE(AT.bodyChecksum))
+    return undefined;
+  try {
+    return read(length < bytes.length ? bytes.subarray(0, length) : bytes);
+  } catch {
+    return undefined; // The checksums hold, but what they cover is no frame.
+  }
+}
+
 /** A view of a frame's bytes, which it borrows. */
-export class Frame {
+export class FrameView {
   /** It covers the sequence numbers from `first` up to `next`: at least one, even with no records. */
   readonly first: number;
   readonly next: number;
@@ -142,29 +160,10 @@ export class Frame {
   readonly bytes: Buffer;
   readonly body: Buffer;
   readonly manifest: Manifest;
-  readonly shares = new Map<string, Share>();
   /** The frame's end is missing; `count` tells how many whole records are left. */
   readonly cut: boolean;
   readonly #table: DataView;
   readonly #row: number;
-  #sorted: SortedIndexes | undefined;
-
-  /** The frame at the start of `bytes`, or undefined if it is damaged. */
-  static check(bytes: Buffer): Frame | undefined {
-    const length = claimedLength(bytes);
-    if (length === undefined || !hasWholeHead(bytes)) return undefined;
-    const headLength = bytes.readUInt32LE(AT.headLength);
-    const version = bytes.readUInt32LE(AT.version);
-    if (version > FORMAT_VERSION) throw new NewerFormatError(version);
-    const whole = length <= bytes.length;
-    if (whole && crc32(bytes.subarray(headLength, length)) !== bytes.readUInt32LE(AT.bodyChecksum))
-      return undefined;
-    try {
-      return new Frame(bytes.subarray(0, length));
-    } catch {
-      return undefined; // The checksums hold, but what they cover is no frame.
-    }
-  }
 
   /** The frame's writer has its `manifest` at hand, and spares it being parsed. */
   constructor(bytes: Buffer, manifest?: Manifest) {
@@ -181,7 +180,6 @@ export class Frame {
     this.manifest = manifest ?? manifestIn(bytes);
     while (count > 0 && this.offset(count) > this.body.length) count--;
     this.count = count;
-    this.#tallyShares();
   }
 
   /** Where a record starts in `body`. `offset(count)` is the end of the last. */
@@ -195,6 +193,22 @@ export class Frame {
 
   sequence(index: number): number {
     return this.first + (this.#row === 8 ? index : this.#table.getUint32(index * this.#row + 8, true));
+  }
+}
+
+/** A frame, with what each destination is owed by it. */
+export class Frame extends FrameView {
+  readonly shares = new Map<string, Share>();
+  #sorted: SortedIndexes | undefined;
+
+  /** The frame at the start of `bytes`, or undefined if it is damaged. */
+  static check(bytes: Buffer): Frame | undefined {
+    return hasWholeHead(bytes) ? checkBody(bytes, (checked) => new Frame(checked)) : undefined;
+  }
+
+  constructor(bytes: Buffer, manifest?: Manifest) {
+    super(bytes, manifest);
+    this.#tallyShares();
   }
 
   /** The records that `destination` is owed, in order. One pass finds them for all destinations. */

@@ -6,11 +6,20 @@ import { type Disk, type DiskFile, readAll, realDisk, withFile } from '../suppor
 import type { Reporter } from '../support/reporter.js';
 import { errorCode } from '../support/text.js';
 import { formatCount, formatSize } from '../support/units.js';
-import { AT, claimedLength, Frame, hasWholeHead, MAGIC, manifestIn, type Share } from './frame.js';
+import {
+  AT,
+  checkBody,
+  claimedLength,
+  FrameView,
+  hasWholeHead,
+  MAGIC,
+  manifestIn,
+  type Share,
+} from './frame.js';
 import type { Ledger, Segment } from './ledger.js';
 import { Recovery } from './recovery.js';
 import { limitsOf, type RetainingQueues, retainedOf, retainingQueue, type TimeRange } from './retaining.js';
-import { type Extent, indexesFrom, Retention } from './retention.js';
+import { type Extent, Retention } from './retention.js';
 import { type Piece, type SegmentFile, SegmentFiles } from './segment-files.js';
 
 export type { Extent };
@@ -47,11 +56,9 @@ export interface FrameQuery {
 
 /** Valid until the next is asked for. */
 export interface RetainedFrame {
-  frame: Frame;
+  frame: FrameView;
   /** The records that any of the queues retains, in order. Never empty. */
   indexes: Uint32Array;
-  /** The same for each queue that has some, in the order of the query. */
-  byQueue: ReadonlyMap<string, Uint32Array>;
 }
 
 /** `queues` are the config's. What is past their limits, or another queue's, is left out. */
@@ -120,6 +127,8 @@ interface Scan extends FrameQuery {
   from: number;
   before: number;
   isInRange(times: TimeRange): boolean;
+  /** 0, 1, 2 and so on, for the largest frame so far. */
+  everyIndex: Uint32Array;
 }
 
 /** It shows the spool as it was when it was opened, less what is deleted since. */
@@ -155,6 +164,7 @@ export class RetainedReader {
       from: query.from ?? 0,
       before: Math.min(query.before ?? Infinity, this.next),
       isInRange: ([earliest, latest]) => latest >= since && earliest <= until,
+      everyIndex: new Uint32Array(0),
     };
     const buffers = [new SegmentBuffer(this.files), new SegmentBuffer(this.files)];
     let done = 0;
@@ -174,8 +184,8 @@ export class RetainedReader {
           reading = index + 1 < plan.length ? buffers[(index + 1) % 2].read(plan[index + 1]) : undefined;
           reading?.catch(() => {}); // It is awaited in its turn.
           for (const frame of this.#framesIn(bytes, segment, scan)) {
-            const found = select(frame, ledger, scan);
-            if (found) yield found;
+            const indexes = retainedIn(frame, ledger, scan);
+            if (indexes.length > 0) yield { frame, indexes };
             if (signal?.aborted) return;
           }
           if (scan.reverse) scan.before = segment.first;
@@ -197,7 +207,7 @@ export class RetainedReader {
   }
 
   /** The checked frames that the scan may want, in its order. */
-  *#framesIn(bytes: Buffer, { name, size, owed }: Segment, scan: Scan): Generator<Frame> {
+  *#framesIn(bytes: Buffer, { name, size, owed }: Segment, scan: Scan): Generator<FrameView> {
     const damaged = (offset: number, end: number): void => {
       this.skipped.damaged++;
       this.files.reportDamage(name, offset, end);
@@ -223,7 +233,7 @@ export class RetainedReader {
       )
         continue;
       if (scan.wants?.(piece.subarray(piece.readUInt32LE(AT.headLength))) === false) continue;
-      const frame = Frame.check(piece);
+      const frame = checkBody(piece, (checked) => new FrameView(checked));
       const offset = piece.byteOffset - bytes.byteOffset;
       if (frame) yield frame;
       else damaged(offset, offset + piece.length);
@@ -286,26 +296,32 @@ function planOf({ segments }: Ledger, scan: Scan): Segment[] {
   return scan.reverse ? plan.reverse() : plan;
 }
 
-function select(
-  frame: Frame,
-  ledger: Ledger,
-  { destinations, from, before }: Scan,
-): RetainedFrame | undefined {
-  const byQueue = new Map<string, Uint32Array>();
-  for (const destination of destinations) {
-    let indexes = indexesFrom(frame, destination, Math.max(from, ledger.cursor(destination).next));
-    if (before < frame.next) indexes = indexes.filter((index) => frame.sequence(index) < before);
-    if (indexes.length > 0) byQueue.set(retainingQueue(destination), indexes);
-  }
-  const lists = [...byQueue.values()];
-  if (lists.length === 0) return undefined;
-  return { frame, byQueue, indexes: lists.length === 1 ? lists[0] : unionOf(lists, frame.count) };
+/** The indexes of the records that the scan has left, and that one of its queues still retains. */
+function retainedIn(frame: FrameView, ledger: Ledger, scan: Scan): Uint32Array {
+  const { routes, routeOf } = frame.manifest;
+  const firstOf = routes.map((route) => {
+    const retaining = scan.destinations.filter((destination) => route.includes(destination));
+    return Math.max(scan.from, Math.min(...retaining.map((each) => ledger.cursor(each).next)));
+  });
+  if (scan.everyIndex.length < frame.count)
+    scan.everyIndex = new Uint32Array(frame.count * 2).map((_, at) => at);
+  const all = scan.everyIndex.subarray(0, frame.count);
+  if (frame.next <= scan.before && firstOf.every((first) => first <= frame.first)) return all;
+  return selectFrom(
+    all,
+    frame,
+    routeOf.map((route) => firstOf[route]),
+    scan.before,
+  );
 }
 
-function unionOf(lists: readonly Uint32Array[], count: number): Uint32Array {
-  const union = new Uint32Array(count);
-  for (const list of lists) for (let at = 0; at < list.length; at++) union[list[at]] = 1;
-  let length = 0;
-  for (let index = 0; index < count; index++) if (union[index] === 1) union[length++] = index;
-  return union.subarray(0, length);
+/** `firstOf` has the lowest sequence number to take, for each label. */
+function selectFrom(all: Uint32Array, frame: FrameView, firstOf: number[], before: number): Uint32Array {
+  const indexes = all.slice();
+  let count = 0;
+  for (let index = 0; index < frame.count; index++) {
+    const sequence = frame.sequence(index);
+    if (sequence >= firstOf[frame.label(index)] && sequence < before) indexes[count++] = index;
+  }
+  return indexes.subarray(0, count);
 }

@@ -25,26 +25,25 @@ const MAX_MIB = 150;
 interface Fields {
   n: number;
   time: number;
-  level: number;
-  ms: number;
-  userId: number;
   requestId: string;
 }
 
 function writeLogs(dir: string, records: number, end: number) {
   const head = Math.ceil(records * JQ_SHARE);
-  const kept: string[] = [];
+  const failed: string[] = [];
   const keys = new Map<string, number>();
   let [pending, bytes] = ['', 0];
   let rare = '';
-  const shape = pinoShape(55, ({ n, random }) => ({
+  const shape = pinoShape(35, ({ n, random }) => ({
     time: end - Math.ceil(((records - n) * SPAN_MS) / records),
+    // A few records to a request. Many ids start alike: r7, r70, r700.
+    req: { id: `r${n >> 2}` },
     status: random() < 0.005 ? 503 : 200,
   }));
   for (const entry of entries(records)) {
     const line = `${shape(entry)}\n`;
     if (entry.n === head >> 1) rare = line;
-    if (line.includes('"ms":499.') || line.includes('"ms":500,')) kept.push(line);
+    if (line.includes('"status":503')) failed.push(line);
     keys.set(keyOf(entry), (keys.get(keyOf(entry)) ?? 0) + 1);
     pending += line;
     if (pending.length < 1e6 && entry.n !== head - 1 && entry.n !== records - 1) continue;
@@ -53,7 +52,7 @@ function writeLogs(dir: string, records: number, end: number) {
     bytes += pending.length;
     pending = '';
   }
-  return { head, bytes, keys, slow: kept, rare: JSON.parse(rare) as Fields };
+  return { head, bytes, keys, failed, rare: JSON.parse(rare) as Fields };
 }
 
 const where = (lines: string[], holds: (fields: Fields) => boolean) =>
@@ -63,7 +62,7 @@ export default async function search() {
   if (!wanted('search')) return;
   const cwd = newFolder();
   const [records, end] = [sized(10_000_000), Date.now()];
-  const { head, bytes, keys, slow, rare } = writeLogs(cwd, records, end);
+  const { head, bytes, keys, failed, rare } = writeLogs(cwd, records, end);
   writeConfig(cwd, { queues: { all: { bindings: ['#'], retain: { for: '1d' } } } });
   await topiclog(['run', '--once', 'all.log'], cwd).finish();
 
@@ -80,10 +79,7 @@ export default async function search() {
   });
   const ours = (name: string, args: string[]) =>
     program(name, process.execPath, [BIN, 'search', '--json', ...args]);
-  const both = (...args: string[]) => [
-    ours('retained', args),
-    ours('--file', [...args, '--file', 'all.log']),
-  ];
+  const inFile = (args: string[]) => ours('--file', [...args, '--file', 'all.log']);
   const linesOf = (name: string) => (outputs.get(name) ?? '').split(/(?<=\n)/).filter(Boolean);
   let peakMiB = 0;
   async function race(title: string, contenders: Contender[]) {
@@ -93,7 +89,8 @@ export default async function search() {
     return results;
   }
 
-  async function besideJq(condition: string, filter: string) {
+  async function besideJq(condition: string, filter: string, others: (args: string[]) => Contender[]) {
+    const args = ['--where', condition];
     const name = `jq, on the first ${JQ_SHARE * 100}%`;
     const jq = {
       ...program(name, 'jq', ['-c', `select(${filter})`, 'head.log']),
@@ -101,41 +98,45 @@ export default async function search() {
       bytes: bytes * JQ_SHARE,
       rounds: 1,
     };
-    const results = await race(condition, [...both('--where', condition), jq]);
+    const results = await race(condition, [ours('retained', args), ...others(args), jq]);
     assert(linesOf(name).length > 0);
     assert.equal(
       where(linesOf('retained'), ({ n }) => n < head),
       outputs.get(name),
     );
-    assert.equal(outputs.get('--file'), outputs.get('retained'));
     figure(`search ${condition}, times jq's speed`, results.retained.rate / results[name].rate, {
       atLeast: 20,
     });
-    figure('the same in the file', results['--file'].rate / results[name].rate);
-    return results[name].rate;
+    if (results['--file']) {
+      assert.equal(outputs.get('--file'), outputs.get('retained'));
+      figure('the same in the file', results['--file'].rate / results[name].rate);
+    }
+    return results;
   }
 
-  await besideJq(`userId=${rare.userId}`, `.userId == ${rare.userId}`);
-  await besideJq('status>=500', '.status >= 500');
-  const jqRate = await besideJq('ms>499', '.ms > 499');
-  assert.equal(outputs.get('retained'), slow.join(''));
-  // Nothing in the raw bytes rules out a record here, so each one is parsed.
-  const scan = ['--where', '{ not: { ms: { lte: 499 } } }'];
   const since = end - 300_000;
-  const lately = ours('the last five minutes', [...scan, '--since', new Date(since).toISOString()]);
-  const scans = await race('every record parsed', [ours('all three hours', scan), lately]);
-  assert.equal(outputs.get('all three hours'), slow.join(''));
-  assert.equal(
-    outputs.get(lately.name),
-    where(slow, ({ time }) => time >= since),
-  );
-  figure("search with every record parsed, times jq's speed", scans['all three hours'].rate / jqRate);
-  const share = scans[lately.name].seconds / scans['all three hours'].seconds;
-  figure('search the last five minutes, share of that full scan', share, { atMost: 0.1 });
+  const lately = (args: string[]) =>
+    ours('the last five minutes', [...args, '--since', new Date(since).toISOString()]);
+  function shareOfLately(results: Awaited<ReturnType<typeof race>>) {
+    assert.equal(outputs.get('retained'), failed.join(''));
+    assert.equal(
+      outputs.get('the last five minutes'),
+      where(failed, ({ time }) => time >= since),
+    );
+    return results['the last five minutes'].seconds / results.retained.seconds;
+  }
+
+  await besideJq('req.id=r7', '.req.id == "r7"', (args) => [inFile(args)]);
+  const filtered = await besideJq('status>=500', '.status >= 500', (args) => [inFile(args), lately(args)]);
+  figure('the same for the last five minutes, share of the time', shareOfLately(filtered));
+  // Nothing in the raw bytes rules out a record here, so each one is parsed.
+  const scans = await besideJq('status!=200', '.status != 200', (args) => [lately(args)]);
+  figure('search the last five minutes, share of that full scan', shareOfLately(scans), { atMost: 0.1 });
 
   const text = rare.requestId;
   const greps = await race('a rare string', [
-    ...both('--grep', text),
+    ours('retained', ['--grep', text]),
+    inFile(['--grep', text]),
     program('ripgrep', 'rg', ['-F', text, 'all.log']),
   ]);
   for (const name of ['retained', '--file']) assert.equal(outputs.get(name), outputs.get('ripgrep'));

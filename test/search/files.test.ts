@@ -52,6 +52,48 @@ test("under any names, the records' times give the order, and a file that is nam
   expect((await search({}, {}, found[1].position)).found).toEqual(found.slice(2));
 });
 
+test("several services' files are merged by time, through rotation and across chunks", async () => {
+  const names = ['api.log.1.gz', 'api.log', 'db.log', ...Array.from({ length: 9 }, (_, n) => `pod${n}.log`)];
+  const logs = names.map((): object[] => []);
+  const count = 12_000;
+  for (let n = 0; n < count; n++) {
+    const log = n % 3 === 0 ? Number(n > count / 2) : n % 3 === 1 ? 2 : 3 + (Math.floor(n / 30) % 9);
+    logs[log].push({ n, time: START + n, system: `s${log}`, pad: 'x'.repeat(300) });
+    if (n === 1000) logs[log].push({ n: n + 0.5, system: `s${log}` });
+  }
+  const contents = names.map((name, at) => [
+    name,
+    (name.endsWith('.gz') ? gzipSync : String)(ndjson(logs[at])),
+  ]);
+  const { search } = folder({ ...Object.fromEntries(contents), 'empty.log': '' });
+  const { found, records } = await search();
+  expect(records.map(({ n }) => n)).toEqual([...Array(count).keys()].toSpliced(1001, 0, 1000.5));
+  expect(found.filter(({ key }, at) => key !== `${records[at].system}.info.common`)).toEqual([]);
+  expect((await search({}, {}, found[count - 9].position)).found).toEqual(found.slice(count - 8));
+  const rare = await search({ where: ['{ n: [11000, 7, 9000, 5, 6] }'] });
+  expect(rare.records.map(({ n }) => n)).toEqual([5, 6, 7, 9000, 11_000]);
+});
+
+test('a banner with no time does not hold back its file, and more files than can be open are all read', async () => {
+  const { search } = folder({
+    'a.log': 'starting\n2026-01-01T00:00:00Z one\n2026-01-01T00:00:02Z three\n',
+    'b.log': '2026-01-01T00:00:01Z two\n',
+  });
+  expect((await search()).records.map(({ msg }) => msg.split(' ').at(-1))).toEqual([
+    'starting',
+    'one',
+    'two',
+    'three',
+  ]);
+
+  const many = Array.from({ length: 140 }, (_, n) => [
+    `${n}.log`,
+    ndjson([n, n + 140].map((n) => ({ n, time: START + n }))),
+  ]);
+  const { records } = await folder(Object.fromEntries(many)).search();
+  expect(records.map(({ n }) => n).sort((a, b) => a - b)).toEqual([...Array(280).keys()]);
+});
+
 const TEXT = '{"level":50,"msg":"é"}\n2026-01-01T00:00:00Z WARN é\n{"msg":"last é"}';
 test.each([
   ['plain', 'a.log', TEXT],

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkNumber, findByStrides } from '../../src/search/find.js';
+import { checkNumber, findByStrides } from '../../src/search/prefilter/find.js';
 
 const SEEDED = { seed: 21, numRuns: 300 };
 const letters = (minLength: number, maxLength: number) =>

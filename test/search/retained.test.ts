@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ndjson } from '../support/index.js';
+import { ndjson, runCli } from '../support/index.js';
 import { RETAINS_ALL, retaining } from './support.js';
 
 const START = Date.parse('2027-01-01T00:00:00Z');
@@ -151,4 +151,39 @@ test('a secret in broken, pretty-printed JSON is not found without the line that
   const { search } = await retaining(`${FILLER}{\n  "pw": [\n    "hunter2",\n  ]\n}\n`);
   expect((await search({ grep: ['hunter2'] })).lines.length).toBe(1);
   expect((await search({ grep: ['hunter2'] }, only({ redact: ['pw'] }))).lines).toEqual([]);
+});
+
+test("a queue's gap is told only if the query could miss records by it", async () => {
+  const bound = (binding: string, more = {}) => ({ ...RETAINS_ALL, bindings: [binding], ...more });
+  const queues = { shop: bound('shop.#'), errors: bound('*.error.*'), fatal: bound('shop.fatal.*') };
+  const input = ndjson([
+    { system: 'shop', time: START },
+    { system: 'pay', level: 'error', time: START + 60_000 },
+  ]);
+  const { search } = await retaining(input, { queues });
+  const gapsOf = async (pattern: string, later?: object) =>
+    (await search({ patterns: [pattern], since: '2027-01-01T00:00:30Z' }, later)).gaps.map(
+      ({ message }) => message,
+    );
+  const errors = expect.stringContaining('queue errors goes back to 2027-01-01T00:01:00Z');
+  expect(await gapsOf('#')).toEqual([errors]);
+  expect(await gapsOf('shop.#')).toEqual([]);
+  expect(await gapsOf('*.info.*')).toEqual([]);
+  expect(await gapsOf('pay.info.*')).toEqual([expect.stringContaining('queue shop retains only shop.#')]);
+  expect(await gapsOf('shop.#', { queues: { ...queues, shop: bound('shop.#', { sample: 0.5 }) } })).toEqual([
+    errors,
+    'queue fatal retains no records now',
+  ]);
+});
+
+test('a number is counted as one value however it is spelled', async () => {
+  const spellings = ['500', '5e2', '500.0', '1.50', '1.5', '9007199254740993', '"500.0"'];
+  const { cwd } = await retaining(spellings.map((each) => `{"v":${each}}\n`).join(''));
+  const { stdout } = await runCli(['search', '--count-by', 'v', '--json'], { cwd });
+  expect(stdout.trimEnd().split('\n').sort()).toEqual([
+    '{"v":"500.0","count":1}',
+    '{"v":1.5,"count":2}',
+    '{"v":500,"count":3}',
+    '{"v":9007199254740993,"count":1}',
+  ]);
 });

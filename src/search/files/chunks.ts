@@ -3,7 +3,14 @@ import { createReadStream } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import { GzipContent, openContent } from '../../sources/file/content.js';
 import type { Entry } from '../../sources/file/entry.js';
+import { KiB, MiB } from '../../support/units.js';
 import { STDIN } from './listing.js';
+
+/** The framer puts the start of an unfinished line here, before a file's next chunk. */
+export const ROOM_BYTES = 64 * KiB;
+/** So many files at a time are read in large chunks. */
+const MAX_LARGE = 4;
+const CHUNK_BYTES = { large: MiB, small: 64 * KiB };
 
 /** It lasts until the next is asked for. */
 export interface Chunk {
@@ -13,7 +20,10 @@ export interface Chunk {
 }
 
 /** Reads into one buffer while the other is used. It stops at the size that was listed: the output may go to the file. */
-export async function* chunksOfFile(file: Entry, buffers: readonly [Buffer, Buffer]): AsyncGenerator<Chunk> {
+export async function* chunksOfFile(file: Entry, alreadyOpen: number): AsyncGenerator<Chunk> {
+  const isLarge = alreadyOpen < MAX_LARGE && file.size > CHUNK_BYTES.small;
+  const length = ROOM_BYTES + (isLarge ? CHUNK_BYTES.large : CHUNK_BYTES.small);
+  const buffers = [0, 1].map(() => Buffer.allocUnsafeSlow(length).subarray(ROOM_BYTES));
   const content = openContent(file);
   if (!content) throw new Error('it was deleted or compressed during the search');
   const packed = content instanceof GzipContent ? content : undefined;

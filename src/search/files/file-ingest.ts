@@ -1,5 +1,5 @@
 // Makes records of the parts of one file that may match. A line of text that shows no time takes that of the line
-// before it, also where that was in an earlier chunk that was passed over, and at first that of the file.
+// before it, also where that was in an earlier chunk that was passed over, and at first the file's first time.
 import type { Input } from '../../ingest/input.js';
 import { NEWLINE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
@@ -20,29 +20,29 @@ export class FileIngest {
     readonly reading: Reading,
     private readonly reader: RecordReader,
     private readonly file: string | undefined,
-    readonly writtenAt: number,
+    firstMs: number,
   ) {
-    this.#lastMs = writtenAt;
+    this.#lastMs = Math.floor(firstMs);
   }
 
   read(input: Input): Records | undefined {
     if (input.bytes.length === 0) return undefined;
-    const sifted = this.reading.sift(input);
+    const candidates = this.reading.candidatesIn(input);
     const passedOver = this.#passedOver;
-    if (sifted === input && passedOver.length > 0) this.#ingest({ bytes: passedOver.written() });
+    if (candidates === input && passedOver.length > 0) this.#ingest({ bytes: passedOver.written() });
     passedOver.clear();
-    if (sifted !== input) {
+    if (candidates !== input) {
       const cut = input.bytes.length - LOOK_BACK_BYTES;
       passedOver.copy(input.bytes, cut > 0 ? input.bytes.indexOf(NEWLINE, cut) + 1 : 0);
     }
-    return sifted.bytes.length > 0 ? this.#ingest(sifted) : undefined;
+    return candidates.bytes.length > 0 ? this.#ingest(candidates) : undefined;
   }
 
   #ingest(input: Input): Records {
     const records = this.reading.ingest.read(input, { file: this.file, fallbackMs: this.#lastMs });
     if (records.count > 0) {
       this.reader.facts.read(records.bytes, records.ends[records.count - 2] ?? 0);
-      this.#lastMs = Math.floor(this.reader.time() ?? this.writtenAt);
+      this.#lastMs = Math.floor(this.reader.time() ?? this.#lastMs);
     }
     return records;
   }

@@ -1,4 +1,4 @@
-// Searches files one after another, oldest first, through the framing and ingest that a source would use.
+// Searches files, oldest record first, through the framing and ingest that a source would use.
 import type { Config } from '../../config/schema.js';
 import { ownIdIn } from '../../delivery/own-ids.js';
 import type { Input } from '../../ingest/input.js';
@@ -9,14 +9,16 @@ import { createFramer } from '../../sources/framing/index.js';
 import { frameSample } from '../../sources/sample.js';
 import { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
-import { KiB, MiB } from '../../support/units.js';
-import { Matcher } from '../matcher.js';
-import type { Lines, Matches, SearchControl } from '../matches.js';
+import { withheldGap } from '../coverage.js';
+import { Filter } from '../filter.js';
+import { type Lines, subsetOf } from '../lines.js';
+import { Matches, type SearchControl } from '../matches.js';
 import { type Query, QueryError } from '../query.js';
 import { RecordReader } from '../record-reader.js';
-import { type Chunk, chunksOfFile, chunksOfStream } from './chunks.js';
+import { type Chunk, chunksOfFile, chunksOfStream, ROOM_BYTES } from './chunks.js';
 import { FileIngest } from './file-ingest.js';
 import { isStream, listFiles, oldestFirst, STDIN, shortName } from './listing.js';
+import { mergeByTime } from './merge.js';
 import { type ReadAs, readings } from './reading.js';
 
 export interface Files extends ReadAs {
@@ -26,45 +28,45 @@ export interface Files extends ReadAs {
   listed?: readonly Entry[];
 }
 
-const CHUNK_BYTES = MiB;
-
-/** The framer puts the start of an unfinished line here, before the next chunk. */
-const ROOM_BYTES = 64 * KiB;
 /** What a line of text is given if it shows no time. */
 const NO_TIME = 1e12 + 1;
 
-const newBuffer = (): Buffer => Buffer.allocUnsafeSlow(ROOM_BYTES + CHUNK_BYTES).subarray(ROOM_BYTES);
-
-/** Gives the first time that the start of a file shows. */
-function firstTimes(config: Config, files: Files): (file: Entry) => Promise<number | undefined> {
+/** The first time that the start of each file shows, if it shows any. */
+async function firstTimesOf(
+  files: readonly Entry[],
+  config: Config,
+  as: ReadAs,
+): Promise<Map<Entry, number>> {
   // What is amiss is said when the file is searched. Here its last line is cut short.
   const silent = new Reporter(() => {});
-  const readingOf = readings(config, { patterns: [] }, files, silent);
+  const readingOf = readings(config, { patterns: [] }, as, silent);
   const reader = new RecordReader(config);
-  return async (file) => {
+  const times = new Map<Entry, number>();
+  for (const file of files) {
     const head = await withContent(file, (content) => content.head()).catch(() => undefined);
-    if (!head?.length) return undefined;
+    if (!head?.length) continue;
     const { source, ingest } = readingOf(file.path);
     const { bytes, count, ends } = ingest.read(frameSample(source, head, silent), {
       file: file.path,
       fallbackMs: NO_TIME,
     });
-    for (let index = 0; index < count; index++) {
+    for (let index = 0; index < count && !times.has(file); index++) {
       reader.facts.read(bytes, ends[index - 1] ?? 0);
       const time = reader.time();
-      if (time !== undefined && time !== NO_TIME) return time;
+      if (time !== undefined && time !== NO_TIME) times.set(file, time);
     }
-    return undefined;
-  };
+  }
+  return times;
 }
 
 /** The files, oldest first, and for what cannot be read, why. */
 export async function listInOrder(
   config: Config,
   given: Files,
-): Promise<{ listed: readonly Entry[]; problems: string[] }> {
+): Promise<{ listed: readonly Entry[]; firstTimes: Map<Entry, number>; problems: string[] }> {
   const { files, problems } = listFiles(given.paths.filter((path) => !isStream(path)));
-  return { listed: await oldestFirst(files, firstTimes(config, given)), problems };
+  const firstTimes = await firstTimesOf(given.listed ?? files, config, given);
+  return { listed: given.listed ?? oldestFirst(files, firstTimes), firstTimes, problems };
 }
 
 /** A match's position is the number of matches before it. Throws `QueryError`. */
@@ -76,51 +78,44 @@ export async function* searchFiles(
 ): AsyncGenerator<Matches> {
   if (query.queue !== undefined)
     throw new QueryError('--queue is for retained records, and --file for files; give one');
-  const { signal, after = -1, onProgress } = control;
+  const { signal, after = -1, onProgress, report = new Reporter(() => {}) } = control;
   const unread = (message: string): void => control.onGap?.({ kind: 'unread', message });
-  const matcher = new Matcher(config, query, control);
-  const readingOf = readings(config, query, given, matcher.report);
-  const { listed: files, problems } = given.listed
-    ? { listed: given.listed, problems: [] }
-    : await listInOrder(config, given);
+  const filter = new Filter(query, config);
+  const readingOf = readings(config, query, given, report);
+  const { listed, firstTimes, problems } = await listInOrder(config, given);
   problems.forEach(unread);
-  const total = files.reduce((sum, { size }) => sum + size, 0);
-  let doneBefore = 0;
-  let found = 0;
-
+  const total = listed.reduce((sum, { size }) => sum + size, 0);
   const reader = new RecordReader(config);
-  const kept = new ByteWriter(0);
+  let doneInAll = 0;
+  let withheld = 0;
 
-  function* matchesIn(input: Input, ingest: FileIngest): Generator<Matches> {
-    for (const { reason } of input.oversized ?? []) unread(`${reason}; it was not searched`);
-    const records = ingest.read(input);
-    if (!records) return;
-    matcher.withheld += ingest.reading.ingest.deadLetters.length;
-    const lines: Lines = { ...records, acceptedAt: () => ingest.writtenAt };
-    const all = matcher.select(lines);
-    const chosen = all.subarray(Math.max(0, after + 1 - found));
-    found += all.length;
-    const first = found - chosen.length;
-    if (chosen.length === 0) return;
-    // Framers share their memory, and a daemon's sources go on while the matches are used.
-    kept.clear();
-    kept.copy(records.bytes);
-    lines.bytes = kept.written();
-    yield matcher.matches(lines, chosen, {
-      id: (index) => ownIdIn(lines.bytes, records.ends[index - 1] ?? 0),
-      position: (_, match) => first + match,
-    });
-  }
-
-  async function* search(name: string, chunks: AsyncIterable<Chunk>, file?: Entry): AsyncGenerator<Matches> {
+  async function* search(name: string, chunks: AsyncIterable<Chunk>, file?: Entry): AsyncGenerator<Lines> {
+    if (signal?.aborted) return;
     const reading = readingOf(file?.path);
-    const framer = createFramer(reading.source, { origin: name }, matcher.report);
-    const ingest = new FileIngest(reading, reader, file?.path, Math.floor(file?.modifiedMs ?? Date.now()));
+    const framer = createFramer(reading.source, { origin: name }, report);
+    const writtenAt = Math.floor(file?.modifiedMs ?? Date.now());
+    const ingest = new FileIngest(reading, reader, file?.path, (file && firstTimes.get(file)) ?? writtenAt);
+    const output = new ByteWriter(0);
+    let doneHere = 0;
+
+    function* matchesIn(input: Input): Generator<Lines> {
+      for (const { reason } of input.oversized ?? []) unread(`${reason}; it was not searched`);
+      const records = ingest.read(input);
+      if (!records) return;
+      withheld += reading.ingest.deadLetters.length;
+      const lines = { ...records, acceptedAt: () => writtenAt };
+      const chosen = filter.select(lines);
+      // A copy, since framers share their memory, and other files are read while the matches are in use.
+      if (chosen.length > 0) yield subsetOf(lines, chosen, output);
+    }
+
     try {
       for await (const { bytes, done } of chunks) {
         if (signal?.aborted) return;
-        yield* matchesIn(framer.push(bytes, file && ROOM_BYTES), ingest);
-        onProgress?.(doneBefore + done, total);
+        yield* matchesIn(framer.push(bytes, file && ROOM_BYTES));
+        doneInAll += done - doneHere;
+        doneHere = done;
+        onProgress?.(doneInAll, total);
       }
     } catch (error) {
       if (error instanceof QueryError) throw error;
@@ -132,16 +127,30 @@ export async function* searchFiles(
           : `cannot read ${name}: ${cause}`,
       );
     }
-    yield* matchesIn(framer.end(), ingest);
+    yield* matchesIn(framer.end());
   }
 
-  const buffers = [newBuffer(), newBuffer()] as const;
-  for (const file of files) {
+  const files = listed.map((file) => ({
+    firstMs: control.inAnyOrder ? undefined : firstTimes.get(file),
+    open: (alreadyOpen: number) => search(shortName(file.path), chunksOfFile(file, alreadyOpen), file),
+  }));
+  const streams = [...new Set(given.paths.filter(isStream))].map((path) => ({
+    firstMs: undefined,
+    open: () => search(path === STDIN ? 'stdin' : path, chunksOfStream(path, signal)),
+  }));
+  const [matchReader, output] = [new RecordReader(config), new ByteWriter(0)];
+  let found = 0;
+  for await (const lines of mergeByTime([...files, ...streams], reader)) {
     if (signal?.aborted) return;
-    yield* search(shortName(file.path), chunksOfFile(file, buffers), file);
-    doneBefore += file.size;
+    const first = found;
+    found += lines.count;
+    const chosen = lines.ends.map((_, index) => index).subarray(Math.max(0, after + 1 - first));
+    if (chosen.length === 0) continue;
+    const identities = {
+      id: (index: number) => ownIdIn(lines.bytes, lines.ends[index - 1] ?? 0),
+      position: (index: number) => first + index,
+    };
+    yield new Matches(lines, chosen, identities, matchReader, output);
   }
-  for (const path of new Set(given.paths.filter(isStream)))
-    if (!signal?.aborted) yield* search(path === STDIN ? 'stdin' : path, chunksOfStream(path, signal));
-  matcher.end();
+  if (withheld > 0) control.onGap?.(withheldGap(withheld));
 }

@@ -46,17 +46,9 @@ function byNames(files: readonly Entry[]): Entry[] {
  * The times of the files' first records decide, since a copy or a checkout resets all that the file system knows.
  * A file that shows no time keeps the place that its name gives it.
  */
-export async function oldestFirst(
-  files: readonly Entry[],
-  firstTime: (file: Entry) => Promise<number | undefined>,
-): Promise<Entry[]> {
-  if (files.length < 2) return [...files];
+export function oldestFirst(files: readonly Entry[], firstTimes: ReadonlyMap<Entry, number>): Entry[] {
   const named = byNames(files);
-  const times = new Map<Entry, number>();
-  for (const file of named) {
-    const time = await firstTime(file);
-    if (time !== undefined) times.set(file, time);
-  }
-  const timed = [...times].sort(([, a], [, b]) => a - b).map(([file]) => file);
-  return named.map((file) => (times.has(file) ? (timed.shift() as Entry) : file));
+  const timeOf = (file: Entry): number => firstTimes.get(file) as number;
+  const timed = named.filter((file) => firstTimes.has(file)).sort((a, b) => timeOf(a) - timeOf(b));
+  return named.map((file) => (firstTimes.has(file) ? (timed.shift() as Entry) : file));
 }

@@ -15,9 +15,9 @@ import { includedBy } from '../../sources/file/globs.js';
 import { originalsOf, withoutGzip } from '../../sources/file/rotation/names.js';
 import { type SourceOptions, sourceOptions } from '../../sources/options.js';
 import type { Reporter } from '../../support/reporter.js';
-import { type MayAdd, needlesOf } from '../needles.js';
+import { Prefilter } from '../prefilter/index.js';
+import { type MayAdd, needlesOf } from '../prefilter/needles.js';
 import { type Query, QueryError } from '../query.js';
-import { Sieve } from '../sieve.js';
 import { addedBy, hiddenAtIntake } from '../views.js';
 
 export interface ReadAs {
@@ -43,7 +43,7 @@ function addedIn(source: SourceOptions, steps: readonly StepOptions[], config: C
 /** One way to read, which many files may share. */
 export class Reading {
   readonly ingest: Ingest;
-  readonly #sieve: Sieve;
+  readonly #prefilter: Prefilter;
   readonly #output = new ByteWriter(0);
 
   constructor(
@@ -55,13 +55,13 @@ export class Reading {
     const steps = withoutDrops(config.steps);
     const own = { ...source, steps: withoutDrops(source.steps) };
     this.ingest = new Ingest({ ...config, steps, source: own, origin: 'stdin', fields: [], report });
-    this.#sieve = new Sieve(needlesOf(query, addedIn(own, steps, config)));
+    this.#prefilter = new Prefilter(needlesOf(query, addedIn(own, steps, config)));
   }
 
   /** The part of `input` that may match. A line of text may take its time from others, and so keeps them all. */
-  sift(input: Input): Input {
+  candidatesIn(input: Input): Input {
     const { bytes, messages } = input;
-    const hits = messages?.length ? undefined : this.#sieve.hitsIn(bytes);
+    const hits = messages?.length ? undefined : this.#prefilter.hitsIn(bytes);
     if (!hits) return input;
     this.#output.clear();
     let end = 0;

@@ -1,9 +1,9 @@
 // Works out texts that a record must hold to match a query, so that the rest need not be parsed.
 // Invariant: no record that matches is ruled out, however its JSON is spelled and whatever edits it then gets.
-import { ORDERS } from '../conditions/predicates.js';
-import type { Condition, FieldTest } from '../conditions/where.js';
-import { numberIn } from '../json/tokens.js';
-import type { Query } from './query.js';
+import { ORDERS } from '../../conditions/predicates.js';
+import type { Condition, FieldTest } from '../../conditions/where.js';
+import { numberIn } from '../../json/tokens.js';
+import type { Query } from '../query.js';
 
 /** A record holds it as it is, or has one of its characters as a `\u` escape. */
 export interface Needle {
@@ -24,10 +24,18 @@ const UNESCAPED = /[ !#-.0-[\]-\ufffc]+/g;
 const UNESCAPED_ASCII = /[ !#-.0-[\]-~]+/g;
 /** Edits and decoders put these side by side anew, but make none out of two. */
 const WORD = /[\w.@+-]+/g;
+const MAY_BE_UNQUOTED = /^(true|false|null|-?\d[\d.eE+-]*)$/;
 const MAX_NEEDLES = 16;
 
-/** Each of the results is enough by itself. Without `mayAdd`, records are shown as they are stored. */
-export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAdd?: MayAdd): Needles[] {
+/**
+ * Each of the results is enough by itself. Without `mayAdd`, records are shown as they are stored.
+ * `isJson` says that the raw bytes are records, and not lines of text or records inside a string.
+ */
+export function needlesOf(
+  { where, grep = [], ignoreCase = false }: Query,
+  mayAdd?: MayAdd,
+  isJson = false,
+): Needles[] {
   function within(text: string, { ignoreCase = false, isName = false } = {}): Needles[] {
     const runs = text.match(mayAdd ? WORD : ignoreCase ? UNESCAPED_ASCII : UNESCAPED) ?? [];
     return runs
@@ -46,7 +54,11 @@ export function needlesOf({ where, grep = [], ignoreCase = false }: Query, mayAd
     const byNumber = inOrder
       ? [[{ text: `${name}"`, passes: (value: number) => inOrder(value - operand) }]]
       : [];
-    return [...names, ...byNumber, ...within(spellingOf(test))];
+    const values = within(spellingOf(test));
+    // With its quotes, r7 is not found in r70.
+    const isString =
+      operator === 'eq' && values[0]?.[0].text === operand && !MAY_BE_UNQUOTED.test(`${operand}`);
+    return [...names, ...byNumber, ...(isJson && isString ? [[{ text: `"${operand}"` }]] : values)];
   }
 
   function of(condition: Condition): Needles[] {

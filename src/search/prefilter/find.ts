@@ -1,8 +1,8 @@
 // The ways to find a needle in raw bytes. Which is the quickest depends on the needle and on the input.
-import { shortDecimalOf } from '../conditions/field-values.js';
-import { COLON } from '../json/ascii.js';
-import { INVALID, skipBlanks, skipNumber, viewOf } from '../json/tokens.js';
-import { KiB } from '../support/units.js';
+import { shortDecimalOf } from '../../conditions/field-values.js';
+import { COLON } from '../../json/ascii.js';
+import { INVALID, skipBlanks, skipNumber, viewOf } from '../../json/tokens.js';
+import { KiB } from '../../support/units.js';
 import type { Needle, Needles } from './needles.js';
 
 const WORD_BYTES = 4;
@@ -18,14 +18,22 @@ export type Find = (bytes: Buffer, hits: number[]) => void;
 /** Whether a hit counts, by what follows the needle from `end` on. */
 type Check = (bytes: Buffer, end: number) => boolean;
 
-/** `length` is how far the needle reaches from the start of `piece`. */
-export const findBytes =
-  (piece: Buffer, length = piece.length, check?: Check): Find =>
-  (bytes, hits) => {
-    const step = check ? 1 : piece.length;
-    for (let at = bytes.indexOf(piece); at !== -1; at = bytes.indexOf(piece, at + step))
-      if (!check || check(bytes, at + length)) hits.push(at);
+function standsAt(needle: Buffer, bytes: Buffer, start: number): boolean {
+  let length = 0;
+  while (length < needle.length && bytes[start + length] === needle[length]) length++;
+  return length === needle.length;
+}
+
+/** Looks for the piece of `whole` from `from` up to `to`, and compares the rest where that stands. */
+export function findByPiece(whole: Buffer, from: number, to: number, check?: Check): Find {
+  const piece = whole.subarray(from, to);
+  return (bytes, hits) => {
+    for (let at = bytes.indexOf(piece); at !== -1; at = bytes.indexOf(piece, at + 1)) {
+      const start = at - from;
+      if (standsAt(whole, bytes, start) && (!check || check(bytes, start + whole.length))) hits.push(start);
+    }
   };
+}
 
 /** Any value but a short, plain number is left to the filter. */
 export function checkNumber(passes: (value: number) => boolean): Check {
@@ -98,9 +106,7 @@ export function findByStrides(needle: Needle, check?: Check): Find {
     ) {
       for (let offsets = table[hashOf(view.getInt32(at, true))]; offsets !== 0; offsets &= offsets - 1) {
         const start = at - (31 - Math.clz32(offsets & -offsets)) + lead;
-        let length = 0;
-        while (length < whole.length && bytes[start + length] === whole[length]) length++;
-        if (length === whole.length && (!check || check(bytes, start + length))) hits.push(start);
+        if (standsAt(whole, bytes, start) && (!check || check(bytes, start + whole.length))) hits.push(start);
       }
     }
   };

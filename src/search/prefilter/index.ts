@@ -1,19 +1,18 @@
-// Finds where matches may be in raw bytes, at the speed of memchr. A sample of the input shows which needles
-// are the rarest, and whether looking for them saves anything.
-
-import { ByteWriter } from '../json/byte-writer.js';
-import { countNewlines } from '../json/tokens.js';
-import { KiB, MiB } from '../support/units.js';
+// A prefilter finds where matches may be in raw bytes, so that only those records are parsed. A sample of the input
+// shows which needles are the rarest, and whether looking for them saves anything.
+import { ByteWriter } from '../../json/byte-writer.js';
+import { countNewlines } from '../../json/tokens.js';
+import { KiB, MiB } from '../../support/units.js';
+import { literally } from '../grep.js';
 import {
   checkNumber,
   type Find,
+  findByPiece,
   findByStrides,
-  findBytes,
   findEscapes,
   findExpression,
   strideOf,
 } from './find.js';
-import { literally } from './grep.js';
 import type { Needle, Needles } from './needles.js';
 
 const SAMPLE_BYTES = 32 * KiB;
@@ -56,8 +55,8 @@ function planFor(needle: Needle, sample: Buffer, counts: Uint32Array): Plan {
     const piece = whole.subarray(start, start + length);
     const looking = piece.length > PIECE_BYTES + 1 ? skipping : stopsAt(start);
     return planOf(
-      findBytes(piece, whole.length - start, check),
-      looking + hitsOf(findBytes(piece)) * COSTS.call,
+      findByPiece(whole, start, start + length, check),
+      looking + hitsOf(findByPiece(piece, 0, piece.length)) * COSTS.call,
     );
   }
   let best = planOfPiece(0, whole.length);
@@ -69,7 +68,7 @@ function planFor(needle: Needle, sample: Buffer, counts: Uint32Array): Plan {
   return best;
 }
 
-export class Sieve {
+export class Prefilter {
   readonly #sample = new ByteWriter(0);
   #finds: Find[] | undefined;
   #untilSample = 0;
@@ -84,7 +83,7 @@ export class Sieve {
     if (!this.#finds) return undefined;
     const hits: number[] = [];
     for (const find of this.#finds) find(bytes, hits);
-    return hits.sort((a, b) => a - b);
+    return hits.length > 1 ? hits.sort((a, b) => a - b) : hits;
   }
 
   #learnFrom(bytes: Buffer): void {

@@ -185,9 +185,7 @@ export class Janitor {
 
   get #occasion(): Occasion {
     const { space } = this.parts;
-    const tight = space.tight || this.#crowded;
-    const targetBytes = tight && space.diskIsLow ? space.reserveBytes / 2 : space.segmentBytes;
-    return { tight, closing: this.#closed, targetBytes };
+    return { tight: space.tight || this.#crowded, closing: this.#closed, targetBytes: space.compactionBytes };
   }
 
   /** Whether input waits for space, or a segment can be deleted. Deleting it soon lets the page cache be reused. */

@@ -42,6 +42,11 @@ export class Space {
     return clamp(this.limits.maxSize / 16, KiB, 2 * MiB);
   }
 
+  /** How much one compaction should write. Input goes on meanwhile, so it counts on little of what is free. */
+  get compactionBytes(): number {
+    return clamp(this.diskIsLow ? 0 : this.#freeBytes / 8, this.reserveBytes / 2, this.segmentBytes);
+  }
+
   get usedBytes(): number {
     return this.ledger.bytes + this.writes().pendingBytes;
   }
@@ -50,8 +55,13 @@ export class Space {
     return this.#freeWhenMeasured - (this.usedBytes - this.#usedWhenMeasured);
   }
 
+  /** Input that could take the released reserve would leave compaction no room, and the disk full for good. */
+  get #minFree(): number {
+    return Math.max(this.limits.minFree, this.reserveBytes);
+  }
+
   get diskIsLow(): boolean {
-    return this.#freeBytes < this.limits.minFree;
+    return this.#freeBytes < this.#minFree;
   }
 
   /** The limit that holds input back, if any. */
@@ -89,7 +99,7 @@ export class Space {
   }
 
   get #roomBytes(): number {
-    return Math.max(0, Math.min(this.limits.maxSize, this.usedBytes + this.#freeBytes - this.limits.minFree));
+    return Math.max(0, Math.min(this.limits.maxSize, this.usedBytes + this.#freeBytes - this.#minFree));
   }
 
   get #headroomBytes(): number {

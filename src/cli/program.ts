@@ -179,6 +179,7 @@ withSources(withFilters(program.command('replay')))
   )
   .option('--to <sink>', SINK)
   .option('--dry-run', 'only count the records')
+  .option('--again', 'begin anew if the same replay was interrupted and has finished since')
   .option('--list', 'show the unfinished replays')
   .option('--cancel <id>', 'end an unfinished replay')
   .addHelpText(

@@ -22,7 +22,7 @@ import { ask, request } from './request.js';
 
 type Options = ConfigOption &
   FilterOptions &
-  SourceOptions & { to?: string; dryRun?: boolean; list?: boolean; cancel?: string };
+  SourceOptions & { to?: string; dryRun?: boolean; again?: boolean; list?: boolean; cancel?: string };
 
 /** How long the command waits behind an obstacle before it leaves the replay to go on alone. */
 const PATIENCE_MS = 5000;
@@ -51,7 +51,9 @@ export async function replay(args: string[], options: Options): Promise<number> 
   if (to === undefined || !planFor(plans, to)) throw new UsageError(unknownSink(plans, to));
   try {
     const { config, order } = await orderOf(args, to, options);
-    return await (dryRun ? countAll(config, order) : carryOut(config, order, options));
+    if (dryRun) return await countAll(config, order);
+    if (options.again) await forgetIfFinished(order.id, options);
+    return await carryOut(config, order, options);
   } catch (error) {
     throw error instanceof QueryError ? new UsageError(error.message) : error;
   } finally {
@@ -65,7 +67,7 @@ async function orderOf(
   options: Options,
 ): Promise<{ config: Config; order: ReplayOrder }> {
   const { config, query, files: paths } = searchOf(args, options);
-  const { config: _, dryRun: __, ...typed } = options;
+  const { config: _, dryRun: __, again: ___, ...typed } = options;
   // As they were typed: `--since 2h` is the same command later, though it then means another time.
   const identity = JSON.stringify([args, Object.entries(typed).sort(), paths.length > 0 && process.cwd()]);
   const id = createHash('sha256').update(identity).digest('hex').slice(0, 8);
@@ -117,6 +119,11 @@ async function countAll(config: Config, order: ReplayOrder): Promise<number> {
   });
   print(`would put ${records(sum.records)} (${formatSize(sum.bytes)}) in line for ${order.to}`);
   return status;
+}
+
+async function forgetIfFinished(id: string, options: ConfigOption): Promise<void> {
+  const { replays = [] } = await ask(options, 'status');
+  if (replays.some((each) => each.id === id && each.finished)) await ask(options, 'dismissReplay', id);
 }
 
 /** The replay's progress, through any change of the spool's owner. */
@@ -172,9 +179,13 @@ async function carryOut(config: Config, order: ReplayOrder, options: ConfigOptio
   process.once('SIGINT', leave).once('SIGTERM', leave);
 
   let movedAt = performance.now();
+  let wasDone = false;
   for await (const progress of watch(config, order, options)) {
     const { stored, share, obstacle, delivers, earlier } = progress;
-    if (earlier && !last) tellOfEarlier(earlier);
+    if (earlier && !last) {
+      tellOfEarlier(earlier);
+      wasDone = earlier.finished;
+    }
     if (!obstacle || stored.records !== last?.stored.records) movedAt = performance.now();
     last = progress;
     for (const gap of stored.gaps) report.once(gap, gap);
@@ -184,7 +195,9 @@ async function carryOut(config: Config, order: ReplayOrder, options: ConfigOptio
   showPassingLine('');
   const { stored, obstacle, delivers } = last as ReplayProgress;
   let { failed } = stored;
-  if (stored.finished) {
+  if (wasDone) {
+    print(`put ${records(stored.records)} in line for ${to} earlier, and none now`);
+  } else if (stored.finished) {
     const when = delivers || stored.records === 0 ? '' : '; the next run delivers them';
     print(`put ${records(stored.records)} in line for ${to}${when}`);
   } else if (delivers) {

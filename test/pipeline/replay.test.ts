@@ -135,6 +135,21 @@ test('it says so if live input has pushed out what it had yet to read', async ()
   expect(stored.gaps).toEqual([expect.stringContaining('matches may be missing')]);
 });
 
+test('it says so if its queue has been renamed by the next start', async () => {
+  const dir = scratch();
+  const { queues } = twoQueues({ maxSize: '16KiB' });
+  const first = await openPipeline(dir, { queues }, { 'out/a': testSink(() => DOWN) });
+  await fill(first, 0, 200);
+  await replay(first, orderTo('out/a'), { stops: true });
+  await first.close();
+  const renamed = { queues: { history: queues.keep, out: queues.out } };
+  const { stored } = await replay(
+    await openPipeline(dir, renamed, { 'out/a': testSink() }),
+    orderTo('out/a'),
+  );
+  expect(stored.gaps).toContain('queue keep no longer retains, so matches may be missing');
+});
+
 test('it waits while the sink rejects it, and the dead letters keep their ids', async () => {
   const ids = new Set<string>();
   let outcome: Outcome | undefined = { kind: 'rejected', reason: 'too old' };

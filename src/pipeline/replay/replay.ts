@@ -141,12 +141,15 @@ export class Replay {
 
   /** A search tells only of records that are let go while it runs. */
   #checkForLoss(): void {
+    const { spool, config } = this.parts;
     const { cursors, place, before } = this.stored;
     for (const [destination, start] of Object.entries(cursors)) {
-      const unread = Math.max(start, place.after + 1);
-      if (unread >= Math.min(before, this.parts.spool.ledger.cursor(destination).next)) continue;
-      const message = `queue ${retainingQueue(destination)} let records go before the replay came to them, so matches may be missing`;
-      this.#noteGap({ kind: 'not-retained', message });
+      const queue = retainingQueue(destination);
+      const retains = config().queues[queue]?.retain !== undefined;
+      const readableFrom = retains ? spool.ledger.cursor(destination).next : Infinity;
+      if (Math.max(start, place.after + 1) >= Math.min(before, readableFrom)) continue;
+      const cause = retains ? 'let records go before the replay came to them' : 'no longer retains';
+      this.#noteGap({ kind: 'not-retained', message: `queue ${queue} ${cause}, so matches may be missing` });
     }
   }
 

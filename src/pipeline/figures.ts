@@ -54,7 +54,7 @@ export interface RetainedStatus extends Omit<Extent, 'cursor'> {
   /** The queue's limits, in milliseconds and bytes. */
   for: number | null;
   size: number | null;
-  /** For a queue that no longer retains: true, and its records are about to be let go. */
+  /** True for a queue that no longer retains. Its records are kept for a time, and are not searched. */
   removed: boolean;
   /** What its `sample`, `dedupe` and `throttle` left out. */
   droppedBy: Partial<Record<DropReason, number>>;

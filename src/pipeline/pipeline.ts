@@ -33,8 +33,6 @@ import type { Subscription } from './subscription.js';
 const STOP_GRACE_MS = 1000;
 /** How long, at a stop, a write that fails is tried again. */
 const LAST_WRITE_MS = 2000;
-/** How long a queue's retained records outlast its `retain`, so that a slip in a live config can be undone. */
-const REMOVAL_GRACE_MS = 10 * 60_000;
 
 export interface PipelineOptions {
   report: Reporter;
@@ -101,8 +99,7 @@ export class Pipeline {
       await pipeline.#intake.prepare(config);
       pipeline.#intake.start();
       pipeline.#forgetFormerPauses();
-      // An app may have started with an older config than the daemon's.
-      pipeline.#removeFormerRetained(options.hosted ? REMOVAL_GRACE_MS : 0);
+      pipeline.#noteFormerRetention();
       for (const id of spool.ledger.paused.keys())
         report.say(`${id} is still paused; "topiclog resume ${id}" lets it deliver`);
       pipeline.#handOverBacklogs();
@@ -213,7 +210,7 @@ export class Pipeline {
       await this.sources.follow(sources, () => this.#route(config));
       reportIneffective(config, this.options.report);
       await this.spool.retain(config.queues);
-      this.#removeFormerRetained(REMOVAL_GRACE_MS);
+      this.#noteFormerRetention();
       await this.#startDeliveries();
       this.#forgetFormerPauses();
       this.#handOverBacklogs();
@@ -316,13 +313,12 @@ export class Pipeline {
     for (const id of this.spool.ledger.paused.keys()) if (!ids.includes(id)) this.spool.setPaused(id, false);
   }
 
-  #removeFormerRetained(graceMs: number): void {
+  #noteFormerRetention(): void {
     const { retention, ledger } = this.spool;
-    for (const destination of retention?.scheduleRemovals(graceMs) ?? []) {
+    for (const [destination, staysMs] of retention?.noteFormerQueues() ?? []) {
       const what = formatCount(ledger.backlog(destination).records, 'record');
-      const when = graceMs > 0 ? ` in ${formatDuration(graceMs)}, unless it retains again` : '';
       this.options.report.say(
-        `queue ${retainingQueue(destination)} no longer retains, and lets go of ${what}${when}`,
+        `queue ${retainingQueue(destination)} no longer retains: what it has (${what}) is not searched, but stays for up to ${formatDuration(staysMs)} in case it comes back; "topiclog backlog purge ${destination}" deletes it`,
       );
     }
   }

@@ -5,6 +5,7 @@ import { RecordFacts } from '../record/facts.js';
 import { errorCode } from '../support/text.js';
 import { formatDuration } from '../support/units.js';
 import { Mutex } from '../support/wait.js';
+import { CautiousClock } from './cautious-clock.js';
 import { bytesFreedWithout } from './compaction-plan.js';
 import type { Frame, Share } from './frame.js';
 import { type Amount, addCounts, type Ledger, type Segment } from './ledger.js';
@@ -31,6 +32,19 @@ export interface Extent extends Amount {
   letGo: Record<LetGoReason, number>;
 }
 
+/** How long the records of a queue that had no `for` outlast its `retain`. */
+const FORMER_MS = 7 * 86_400_000;
+
+/** What is stored with a retained destination's cursor. */
+interface Checkpoints {
+  /** The queue's last `for`, which still holds when it has left the config. */
+  for?: number;
+  /** When it left the config. */
+  leftAt?: number;
+  /** Since when its first record is dated in the future, because the clock was ahead then or is behind now. */
+  aheadSince?: number;
+}
+
 type RetainedShare = Share & { times: ShareTimes };
 
 const shareOf = (segment: Segment, destination: string): RetainedShare =>
@@ -41,6 +55,7 @@ export class Retention {
   limits: ReadonlyMap<string, RetainLimits> = new Map();
   /** The limits spare the records from this sequence number on, which a replay has yet to read. */
   heldFrom = (): number => Infinity;
+  readonly #clock = new CautiousClock();
   readonly #trims = new Mutex();
   readonly #scanner = new SegmentScanner();
   readonly #facts = new RecordFacts();
@@ -71,20 +86,18 @@ export class Retention {
     };
   }
 
-  /** When the records of a queue that has left the config will be let go. */
-  #removalTime(destination: string): number | undefined {
-    return this.ledger.cursor(destination).checkpoints.removeAt as number | undefined;
-  }
-
-  /** Gives queues that have left the config `graceMs` to come back, and returns those that have just left. */
-  scheduleRemovals(graceMs: number): string[] {
-    return this.ledger.destinations.filter(isRetained).filter((destination) => {
-      const before = this.#removalTime(destination);
-      const hasLeft = !this.limits.has(destination);
-      const removeAt = hasLeft ? (before ?? Date.now() + graceMs) : undefined;
-      if (removeAt !== before) this.#setRemovalTime(destination, removeAt);
-      return hasLeft && removeAt !== before && this.ledger.backlog(destination).records > 0;
-    });
+  /**
+   * Notes which queues have left the config, and returns those that have just left, with how long their records may
+   * stay. They are not let go at once, since a typo or another config on the same spool looks the same.
+   */
+  noteFormerQueues(): [destination: string, staysMs: number][] {
+    for (const [destination, limits] of this.limits)
+      this.#checkpoint(destination, { for: limits.for, leftAt: undefined });
+    const left = this.ledger.retaining.filter(
+      (each) => !this.limits.has(each) && this.#checkpointsOf(each).leftAt === undefined,
+    );
+    for (const destination of left) this.#checkpoint(destination, { leftAt: this.#clock.now() });
+    return left.map((each) => [each, this.#checkpointsOf(each).for ?? FORMER_MS]);
   }
 
   /** Whether some queue holds `slackBytes` more than its size. */
@@ -102,12 +115,17 @@ export class Retention {
 
   async #trim(exactly: boolean): Promise<void> {
     const { ledger } = this;
-    const now = Date.now();
+    const now = this.#clock.now();
     for (const destination of ledger.retaining) {
+      const { for: lastAge, leftAt = Infinity } = this.#checkpointsOf(destination);
       const limits = this.limits.get(destination);
-      if (!limits && (this.#removalTime(destination) ?? Infinity) <= now)
+      if (!limits && lastAge === undefined && leftAt + FORMER_MS <= now)
         this.letAllGo(destination, 'removed');
-      const { for: age = Infinity, size = Infinity } = limits ?? {};
+      const { for: age = Infinity, size = Infinity }: RetainLimits = limits ?? { for: lastAge };
+      // A date in the future says nothing of a record's age, but it was there when that was first seen.
+      const aheadSince = this.#noteAhead(destination, now);
+      const hasExpired = (acceptedAt: number): boolean =>
+        (acceptedAt > Date.now() ? aheadSince : acceptedAt) <= now - age;
       while (ledger.segmentsOwedTo(destination).length > 0) {
         const [segment] = ledger.segmentsOwedTo(destination);
         const { bytes, times, last } = shareOf(segment, destination);
@@ -115,10 +133,20 @@ export class Retention {
         const excess = ledger.backlog(destination).bytes - size;
         if (times.accepted[1] <= now - age) this.#pass(destination, segment, 'age');
         else if (excess >= bytes) this.#pass(destination, segment, 'size');
-        else if (!exactly || (excess <= 0 && times.accepted[0] > now - age)) break;
-        else if (await this.#trimWithin(destination, segment, now - age, excess)) break;
+        else if (!exactly || (excess <= 0 && !hasExpired(times.accepted[0]))) break;
+        else if (await this.#trimWithin(destination, segment, hasExpired, excess)) break;
       }
+      this.#noteAhead(destination, now);
     }
+  }
+
+  /** Returns since when the first record is dated in the future, or Infinity if it is not. */
+  #noteAhead(destination: string, now: number): number {
+    const [oldest] = this.ledger.segmentsOwedTo(destination);
+    const isAhead = oldest && shareOf(oldest, destination).times.accepted[0] > Date.now();
+    const aheadSince = isAhead ? (this.#checkpointsOf(destination).aheadSince ?? now) : undefined;
+    this.#checkpoint(destination, { aheadSince });
+    return aheadSince ?? Infinity;
   }
 
   /**
@@ -162,7 +190,12 @@ export class Retention {
   }
 
   /** Moves the cursor to the first record that is to stay, and tells whether the segment has one. */
-  async #trimWithin(destination: string, segment: Segment, expiry: number, excess: number): Promise<boolean> {
+  async #trimWithin(
+    destination: string,
+    segment: Segment,
+    hasExpired: (acceptedAt: number) => boolean,
+    excess: number,
+  ): Promise<boolean> {
     const position = this.#positions.get(destination);
     const start = position?.segment === segment ? position.offset : 0;
     // The active segment grows while it is read.
@@ -170,7 +203,7 @@ export class Retention {
     try {
       for await (const { frame, offset } of this.files.frames(this.#scanner, { name, size }, start)) {
         const indexes = indexesFrom(frame, destination, this.ledger.cursor(destination).next);
-        const isExpired = frame.time <= expiry;
+        const isExpired = hasExpired(frame.time);
         const passed = { records: 0, bytes: 0 };
         for (const index of indexes) {
           if (!isExpired && passed.bytes >= excess) break;
@@ -225,9 +258,16 @@ export class Retention {
     this.ledger.apply({ destination, cursor });
   }
 
-  #setRemovalTime(destination: string, removeAt: number | undefined): void {
-    const checkpoints = removeAt === undefined ? {} : { removeAt };
-    this.ledger.apply({ destination, cursor: { ...this.ledger.cursor(destination), checkpoints } });
+  #checkpointsOf(destination: string): Checkpoints {
+    return this.ledger.cursor(destination).checkpoints;
+  }
+
+  #checkpoint(destination: string, changes: Checkpoints): void {
+    const cursor = this.ledger.cursor(destination);
+    if (Object.entries(changes).every(([name, value]) => cursor.checkpoints[name] === value)) return;
+    const entries = Object.entries({ ...cursor.checkpoints, ...changes });
+    const checkpoints = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+    this.ledger.apply({ destination, cursor: { ...cursor, checkpoints } });
   }
 
   #reportCutShort(destination: string): void {

@@ -39,11 +39,15 @@ async function open(config: object, sinks = {}, dir = scratch(), disk?: Disk) {
 const numbersIn = (lines: string[]) => lines.map((line) => JSON.parse(line).n);
 const bytesOf = (numbers: number[]) => ndjson(numbers.map((n) => ({ n, ...PAD }))).length;
 
-/** Only the date moves: timers stay real. */
-function passTime(ms: number) {
-  const offset = Date.now() + ms - performance.now();
-  const spy = vi.spyOn(Date, 'now').mockImplementation(() => Math.floor(offset + performance.now()));
+/** Moves a clock by `ms` more. Timers stay real. */
+function shift(clock: { now(): number }, ms: number) {
+  const before = vi.mocked(clock.now).getMockImplementation?.() ?? clock.now.bind(clock);
+  const spy = vi.spyOn(clock, 'now').mockImplementation(() => before() + ms);
   onTestFinished(() => spy.mockRestore());
+}
+
+function passTime(ms: number) {
+  for (const clock of [Date, performance]) shift(clock, ms);
 }
 
 describe('a queue that retains', () => {
@@ -121,6 +125,37 @@ describe('a queue that retains', () => {
     passTime(2 * HOUR);
     expect(await numbers()).toEqual([]);
     expect((await reader()).extents.get('q')).toMatchObject({ records: 0, oldest: null, letGo: { age: 4 } });
+  });
+
+  it('loses nothing to a clock that is wrong for a moment, and lets go of what was accepted then', async () => {
+    const { send, status, numbers, pipeline } = await open({ queues: { q: all({ for: '3h' }) } });
+    const trim = () => pipeline.spool.retention?.trim(true).then(() => pipeline.spool.save());
+    await send([0]);
+    for (const ms of [10_000 * HOUR, -10_000 * HOUR]) {
+      await trim();
+      shift(Date, ms);
+      if (ms > 0) await send([1]);
+      await trim();
+      shift(Date, -ms);
+    }
+    await send([2]);
+    await trim();
+    expect([await numbers(), status().records]).toEqual([[0, 1, 2], 3]);
+    passTime(4 * HOUR);
+    await trim();
+    passTime(2 * HOUR);
+    await send([3]);
+    passTime(2 * HOUR);
+    await trim();
+    expect([await numbers(), status().letGo.age]).toEqual([[3], 3]);
+  });
+
+  it('believes a jump of the clock that lasts', async () => {
+    const { send, status } = await open({ queues: { q: all({ for: '3h' }) } });
+    await send([0]);
+    shift(Date, 4 * HOUR);
+    passTime(HOUR / 4);
+    await until(() => status().records === 0);
   });
 
   it('pins little beside its own records, and rewrites them seldom', async () => {
@@ -258,6 +293,29 @@ describe('retained records give way', () => {
     isNewest(await numbers(), 2000);
   });
 
+  it("and leave room to compact a stuck sink's segments, also with a minFree of 0", async () => {
+    const dir = scratch();
+    const freeBytes = () => 150_000 - usedIn(dir);
+    const disk: Disk = {
+      ...realDisk,
+      freeBytes: async () => freeBytes(),
+      async open(path, ...rest) {
+        const file = await realDisk.open(path, ...rest);
+        const write: typeof file.write = async (bytes, ...args) => {
+          if (path.includes('segments') && bytes.length > freeBytes())
+            throw Object.assign(new Error('full'), { code: 'ENOSPC' });
+          return file.write(bytes, ...args);
+        };
+        return { ...file, write };
+      },
+    };
+    const queues = { q, stuck: { bindings: ['stuck.#'], sinks: { out: SINK } } };
+    const config = { spool: { maxSize: '512KiB', minFree: 0 }, queues };
+    const { feed, sink } = await open(config, { 'stuck/out': testSink(() => DOWN) }, dir, disk);
+    await feed(0, 2000, (n) => (n % 10 === 0 ? 'stuck.a.b' : 'a.b.c'));
+    expect(sink('stuck/out').backlog).toBe(200);
+  });
+
   it.each([
     ['EDQUOT', true],
     ['EIO', false],
@@ -312,30 +370,27 @@ describe('an operator', () => {
     expect(out.numbers()).toEqual(range(0, 50));
   });
 
-  it('has ten minutes to undo a rename in a live config, and none at a start', async () => {
-    const [named, renamed] = ['q', 'qq'].map((name) => ({ queues: { [name]: all({ for: '1d' }) } }));
-    const { send, pipeline, dir, status, numbers, messages, close } = await open(named);
+  it.each([
+    [{ for: '1d' }, '1d', 24],
+    [{ size: '1MiB' }, '1w', 7 * 24],
+  ])('can undo the rename of a queue with %j within %s', async (retain, text, hours) => {
+    const [named, renamed] = ['q', 'qq'].map((name) => ({ queues: { [name]: all(retain) } }));
+    const { send, dir, numbers, close } = await open(named);
     await send([0, 1]);
-    await pipeline.reload(configIn(dir, renamed), {});
-    expect(messages).toEqual([
-      expect.stringContaining('queue q no longer retains, and lets go of 2 records in 10m'),
-    ]);
-    expect(status()).toMatchObject({ records: 2, removed: true });
     await close();
-    await (await open(renamed, {}, dir)).close();
-    const mended = await open(named, {}, dir);
-    passTime(HOUR);
-    await mended.close();
-    expect(await numbers()).toEqual([0, 1]);
+    const slip = await open(renamed, {}, dir);
+    expect(slip.messages).toEqual([
+      expect.stringContaining(`(2 records) is not searched, but stays for up to ${text}`),
+    ]);
+    passTime((hours - 1) * HOUR);
+    await slip.close();
+    expect(slip.status()).toMatchObject({ records: 2, removed: true });
 
-    const second = await open(named, {}, dir);
-    await second.pipeline.reload(configIn(dir, renamed), {});
-    await second.send([2]);
-    passTime(HOUR);
-    await until(() => second.status() === undefined);
-    await second.close();
-    const third = await open(named, {}, dir);
-    await until(() => third.segments().length === 0);
+    const mended = await open(named, {}, dir);
+    expect(await numbers()).toEqual([0, 1]);
+    await mended.pipeline.reload(configIn(dir, renamed), {});
+    passTime(hours * HOUR);
+    await until(() => mended.status() === undefined && mended.segments().length === 0);
   });
 });
 

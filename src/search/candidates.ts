@@ -3,16 +3,9 @@ import { ByteWriter } from '../json/byte-writer.js';
 import { endOfLine } from '../json/tokens.js';
 import type { Levels } from '../record/levels.js';
 import type { FrameView } from '../spool/frame.js';
+import type { Label } from './labels.js';
 import type { Lines } from './lines.js';
 import type { Edit } from './views.js';
-
-/** What the records with one key and the same retaining queues have in common. */
-export interface Label {
-  key: string;
-  queues: readonly string[];
-  /** The same array for all that get the same edits. */
-  view: readonly Edit[];
-}
 
 /** Some records on their way through edits, and where each stands among the candidates. */
 interface Part {
@@ -24,6 +17,8 @@ const MAX_RECORDS = 4096;
 
 export class Candidates {
   count = 0;
+  /** Their frames' time indexes show that all are in the query's range. */
+  areInRange = true;
   readonly sequences = new Float64Array(MAX_RECORDS);
   readonly #acceptedAt = new Float64Array(MAX_RECORDS);
   readonly #ends = new Uint32Array(MAX_RECORDS);
@@ -45,6 +40,7 @@ export class Candidates {
 
   clear(): void {
     this.count = this.#labels.length = 0;
+    this.areInRange = true;
     this.#placeOf.clear();
     this.#bytes.clear();
   }
@@ -54,7 +50,7 @@ export class Candidates {
     frame: FrameView,
     indexes: ArrayLike<number>,
     from: number,
-    labelAt: (label: number) => Label | undefined,
+    labelAt: (label: number) => Label | null,
   ): number {
     const output = this.#bytes;
     /** For each of the frame's labels that was met: its place among ours, or -1 if it is left out. */
@@ -129,7 +125,7 @@ export class Candidates {
     };
   }
 
-  #place(label: Label | undefined): number {
+  #place(label: Label | null): number {
     if (!label) return -1;
     let place = this.#placeOf.get(label);
     if (place === undefined) {

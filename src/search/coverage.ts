@@ -17,6 +17,11 @@ export const withheldGap = (count: number): Gap => ({
   message: `left out ${formatCount(count, 'record')} on which a mask or remove step failed`,
 });
 
+export const uncombinedGap = (queues: readonly string[]): Gap => ({
+  kind: 'withheld',
+  message: `left out the records that queues ${queues.join(', ')} all retain, since their steps cannot be combined; name one with --queue`,
+});
+
 /** A queue's gap does not count if the query asks for none of its keys, or if another queue has all of those. */
 export function rangeGaps(
   names: readonly string[],
@@ -50,7 +55,9 @@ function gapIn(queue: string, extent: Extent, { since, until }: Query): Gap | un
     return { kind: 'nothing-retained', message: `queue ${queue} retains no records now${gone}` };
   // One record with a wrong time must not make it seem that all since then is there.
   const start = letGo > 0 && newest >= acceptedSince ? Math.max(oldest, acceptedSince) : oldest;
-  if (since === undefined ? until === undefined || until > start : since >= start) return undefined;
+  const isRetained =
+    since === undefined ? until === undefined || (until > start && letGo === 0) : since >= start;
+  if (isRetained) return undefined;
   const message = `the range reaches past what is retained: queue ${queue} goes back to ${formatTime(start)}${gone}`;
   return { kind: 'not-retained', message };
 }

@@ -42,20 +42,24 @@ export class Filter {
     return this.#exchange.route(key).length > 0 && this.#levelMayPass(this.#reader.levelOfAll(key));
   }
 
-  /** The indexes of the matches. They last until the next call. Throws `QueryError`. */
-  select(lines: Lines): Uint32Array {
+  /** Whether all times from `earliest` to `latest`, in whole milliseconds, are in the query's range. */
+  coversTimes([earliest, latest]: readonly [number, number]): boolean {
+    return earliest >= this.#since && latest + 1 <= this.#until;
+  }
+
+  /**
+   * The indexes of the matches, which last until the next call. `isInRange` spares a look at the records' times.
+   * Throws `QueryError`.
+   */
+  select(lines: Lines, isInRange = this.coversTimes([-Infinity, Infinity])): Uint32Array {
     if (this.#chosen.length < lines.count) {
       this.#chosen = new Uint32Array(lines.count * 2);
       this.#spans = new Uint32Array(lines.count * 4 * this.#fields.length);
     }
     let chosen = this.#byKey(lines);
     for (const grep of this.#greps) chosen = byText(lines, chosen, grep);
-    if (this.#passes || this.#hasRange) chosen = this.#scan(lines, chosen);
+    if (this.#passes || !isInRange) chosen = this.#scan(lines, chosen, isInRange);
     return this.#passes && chosen.length > 0 ? this.#byCondition(lines, chosen, this.#passes) : chosen;
-  }
-
-  get #hasRange(): boolean {
-    return this.#since !== -Infinity || this.#until !== Infinity;
   }
 
   #byKey({ keys, keyOf, count }: Lines): Uint32Array {
@@ -67,20 +71,19 @@ export class Filter {
   }
 
   /** Keeps the records in the range of time, and notes where their fields stand. */
-  #scan(lines: Lines, chosen: Uint32Array): Uint32Array {
+  #scan(lines: Lines, chosen: Uint32Array, isInRange: boolean): Uint32Array {
     const { bytes, ends } = lines;
     const { facts } = this.#reader;
     const spans = this.#spans;
     const width = this.#fields.length;
     const level = this.#fields.indexOf('level');
-    const hasRange = this.#hasRange;
     // An expression is run on the whole batch, also on the records that are out already.
     spans.fill(0, 0, lines.count * width * 2);
     let kept = 0;
     for (let at = 0; at < chosen.length; at++) {
       const index = chosen[at];
       facts.read(bytes, index === 0 ? 0 : ends[index - 1]);
-      if (hasRange) {
+      if (!isInRange) {
         const time = this.#reader.time() ?? lines.acceptedAt(index);
         if (time < this.#since || time >= this.#until) continue;
       }

@@ -3,14 +3,15 @@ import type { Config } from '../config/schema.js';
 import { mayContinueSecret } from '../ingest/redact/redactor.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { ByteWriter } from '../json/byte-writer.js';
-import type { FrameView, Route } from '../spool/frame.js';
+import type { FrameView } from '../spool/frame.js';
 import { openRetained } from '../spool/retained.js';
-import { retainedOf } from '../spool/retaining.js';
+import { ANY_TIME } from '../spool/retaining.js';
 import { Reporter } from '../support/reporter.js';
 import { KiB } from '../support/units.js';
-import { Candidates, type Label } from './candidates.js';
-import { NOTHING_RETAINS, rangeGaps, withheldGap } from './coverage.js';
+import { Candidates } from './candidates.js';
+import { NOTHING_RETAINS, rangeGaps, uncombinedGap, withheldGap } from './coverage.js';
 import { Filter } from './filter.js';
+import { type Label, type LabelOf, labeller } from './labels.js';
 import { type Identities, Matches, type SearchControl } from './matches.js';
 import { Prefilter } from './prefilter/index.js';
 import { needlesOf } from './prefilter/needles.js';
@@ -22,10 +23,6 @@ import { addedBy, editOf, hiddenAtIntake, isEmpty, keepsTimes, viewOf } from './
 const BATCH_BYTES = 256 * KiB;
 /** A match does not wait longer than this for others to fill its batch. */
 const GATHER_MS = 50;
-const MAX_KEYS = 10_000;
-
-/** Gives one label for each key, and none if the key's records are left out. */
-type LabelOf = (key: string) => Label | undefined;
 
 /** The queues that the query reads. */
 export function queuesOf({ queues }: Config, { queue }: Query): string[] {
@@ -80,34 +77,12 @@ export async function* searchRetained(
 
   const atIntake = hiddenAtIntake(config);
   const hiding = isEmpty(atIntake) ? [] : [editOf(atIntake, queues.join(', '), config, report)];
-  const labelsByQueues = new Map<string, LabelOf>();
-  function labelsOf(route: Route): LabelOf {
-    const names = queues.filter((queue) => route.includes(retainedOf(queue)));
-    const id = names.join(', ');
-    const known = labelsByQueues.get(id);
-    if (known) return known;
-    const own = viewOf(names, config, report);
-    const view = own && [...hiding, ...own];
-    const labels = new Map<string, Label | null>();
-    let isTold = false;
-    function labelOf(key: string): Label | undefined {
-      let label = labels.get(key);
-      if (label !== undefined) return label ?? undefined;
-      const isWanted = filter.wantsKey(key);
-      if (isWanted && !view && !isTold) {
-        isTold = true;
-        const message = `left out the records that queues ${id} all retain, since their steps cannot be combined; name one with --queue`;
-        onGap({ kind: 'withheld', message });
-      }
-      label = isWanted && view ? { key, queues: names, view } : null;
-      if (labels.size === MAX_KEYS) labels.clear();
-      labels.set(key, label);
-      return label ?? undefined;
-    }
-    labelsByQueues.set(id, labelOf);
-    return labelOf;
-  }
-
+  const labelsOf = labeller(queues, filter, (names) => {
+    const view = viewOf(names, config, report);
+    if (view) return [...hiding, ...view];
+    onGap(uncombinedGap(names));
+    return undefined;
+  });
   const edits = [atIntake, ...queues.map((queue) => config.queues[queue])];
   const mayAdd = edits.every(isEmpty) ? undefined : addedBy(edits.flatMap(({ steps }) => steps));
   const prefilter = new Prefilter(needlesOf(query, mayAdd, true));
@@ -127,17 +102,18 @@ export async function* searchRetained(
   function* flush(): Generator<Matches> {
     withheld += candidates.edit();
     const lines = candidates.lines(matchReader.levels);
-    const chosen = filter.select(lines);
+    const chosen = filter.select(lines, candidates.areInRange);
     if (chosen.length > 0 && !signal?.aborted)
       yield new Matches(lines, chosen, identities, matchReader, output);
     candidates.clear();
     dueAt = performance.now() + GATHER_MS;
   }
 
+  const isIndexValid = edits.every(keepsTimes);
   const frames = reader.frames({
     queues,
     // The index has whole milliseconds.
-    ...(edits.every(keepsTimes) && { since: query.since && Math.floor(query.since), until: query.until }),
+    ...(isIndexValid && { since: query.since && Math.floor(query.since), until: query.until }),
     from: after + 1,
     reverse,
     wants(body) {
@@ -148,16 +124,19 @@ export async function* searchRetained(
     signal,
   });
   for await (const { frame, indexes: retained } of frames) {
-    const { keys, routes, routeOf } = frame.manifest;
+    const { keys, routes, routeOf, times } = frame.manifest;
+    const ranges = isIndexValid && times ? Object.values(times) : [ANY_TIME];
+    const isInRange = ranges.every((range) => filter.coversTimes(range));
     const byRoute: LabelOf[] = [];
-    const labelAt = (label: number): Label | undefined => {
+    const labelAt = (label: number): Label | null => {
       byRoute[routeOf[label]] ??= labelsOf(routes[routeOf[label]]);
       return byRoute[routeOf[label]](keys[label]);
     };
     let indexes = hits ? holding(hits, frame, retained) : retained;
-    if (hits && mayAdd && indexes.some((index: number) => mayContinueSecret(frame.body, frame.offset(index))))
+    if (hits && mayAdd && indexes.some((index) => mayContinueSecret(frame.body, frame.offset(index))))
       indexes = retained;
     for (let at = 0; at < indexes.length; ) {
+      candidates.areInRange &&= isInRange;
       at = candidates.add(frame, indexes, at, labelAt);
       if (candidates.isFull) yield* flush();
     }

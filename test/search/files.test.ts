@@ -141,6 +141,20 @@ test('a rare text is found in a line longer than any buffer, and in text that ta
   expect((await search({ where: ['level=error', 'msg'] })).lines.length).toBe(1);
 });
 
+test("a rare value is found as a whole line of text, and inside a container's line", async () => {
+  const records = Array.from({ length: 3000 }, (_, n) => ({ time: START, msg: 'filler', id: `r${n}` }));
+  const docker = records.map((each) => ({
+    log: ndjson([each]),
+    stream: 'stdout',
+    time: '2026-01-01T00:00:00Z',
+  }));
+  const { search } = folder({ 'a.log': `${ndjson(records)}boom\n`, 'docker.txt': ndjson(docker) });
+  expect((await search({ where: ['msg=boom'] })).lines.length).toBe(1);
+  expect((await search({ where: ['id=r29'] }, { paths: ['a.log'] })).records).toEqual([records[29]]);
+  const inside = await search({ where: ['id=r2999'] }, { paths: ['docker.txt'], format: 'docker' });
+  expect(inside.records).toMatchObject([records[2999]]);
+});
+
 test('a file is read as its source would, and an archive keeps its keys and ids', async () => {
   const access = '10.0.0.1 - - [01/Jan/2026:00:00:00 +0000] "GET /health HTTP/1.1" 502 5 "-" "curl"\n';
   const archived = { logKey: 'orders.created', logId: 'abc-7', msg: 'once', pw: 'x' };

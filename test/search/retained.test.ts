@@ -187,3 +187,10 @@ test('a number is counted as one value however it is spelled', async () => {
     '{"v":9007199254740993,"count":1}',
   ]);
 });
+
+test('a range with no start reaches past what has been let go', async () => {
+  const { search } = await retaining(FILLER);
+  const gapsUnder = async (config?: object) => (await search({ until: '2100-01-01' }, config)).gaps;
+  expect(await gapsUnder()).toEqual([]);
+  expect(await gapsUnder(only({ retain: { size: '10KiB' } }))).toMatchObject([{ kind: 'not-retained' }]);
+});

@@ -140,7 +140,7 @@ export async function* searchFiles(
   }));
   const [matchReader, output] = [new RecordReader(config), new ByteWriter(0)];
   let found = 0;
-  for await (const lines of mergeByTime([...files, ...streams], reader)) {
+  for await (const lines of mergeByTime([...files, ...streams], reader, report)) {
     if (signal?.aborted) return;
     const first = found;
     found += lines.count;

@@ -1,6 +1,7 @@
 // Merges the matches of several files by their times, as `sort -m` would. Each file's own order is kept.
 // A file is opened only when its first time is reached, so a log's rotated files are read one after another.
 import { ByteWriter } from '../../json/byte-writer.js';
+import type { Reporter } from '../../support/reporter.js';
 import type { Lines } from '../lines.js';
 import type { RecordReader } from '../record-reader.js';
 
@@ -74,6 +75,7 @@ class MergedBatch {
 export async function* mergeByTime(
   files: readonly MergeInput[],
   reader: RecordReader,
+  report: Reporter,
 ): AsyncGenerator<Lines> {
   const starts = new Float64Array(files.length + 1).fill(Infinity);
   for (let at = files.length - 1; at >= 0; at--) starts[at] = files[at].firstMs ?? starts[at + 1];
@@ -94,6 +96,8 @@ export async function* mergeByTime(
   try {
     while (open.length > 0 || opened < files.length) {
       const first = open.at(0);
+      if (open.length === MAX_OPEN && starts[opened] < open[0].time)
+        report.once('crowded', `over ${MAX_OPEN} files overlap in time, so some records come out of order`);
       const nextStart = open.length < MAX_OPEN ? starts[opened] : Infinity;
       if (!first || nextStart < first.time) {
         const file = files[opened];

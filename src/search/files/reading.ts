@@ -55,7 +55,9 @@ export class Reading {
     const steps = withoutDrops(config.steps);
     const own = { ...source, steps: withoutDrops(source.steps) };
     this.ingest = new Ingest({ ...config, steps, source: own, origin: 'stdin', fields: [], report });
-    this.#prefilter = new Prefilter(needlesOf(query, addedIn(own, steps, config)));
+    this.#prefilter = new Prefilter(
+      needlesOf(query, addedIn(own, steps, config), !layersOf(source.format).some(isContainer)),
+    );
   }
 
   /** The part of `input` that may match. A line of text may take its time from others, and so keeps them all. */

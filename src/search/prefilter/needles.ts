@@ -29,7 +29,7 @@ const MAX_NEEDLES = 16;
 
 /**
  * Each of the results is enough by itself. Without `mayAdd`, records are shown as they are stored.
- * `isJson` says that the raw bytes are records, and not lines of text or records inside a string.
+ * `isJson` says that no record is stored inside a string, as a container's are.
  */
 export function needlesOf(
   { where, grep = [], ignoreCase = false }: Query,
@@ -58,7 +58,11 @@ export function needlesOf(
     // With its quotes, r7 is not found in r70.
     const isString =
       operator === 'eq' && values[0]?.[0].text === operand && !MAY_BE_UNQUOTED.test(`${operand}`);
-    return [...names, ...byNumber, ...(isJson && isString ? [[{ text: `"${operand}"` }]] : values)];
+    return [
+      ...names,
+      ...byNumber,
+      ...(isJson && isString && !mayAdd?.(name, true) ? [[{ text: `"${operand}"` }]] : values),
+    ];
   }
 
   function of(condition: Condition): Needles[] {

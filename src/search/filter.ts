@@ -48,10 +48,11 @@ export class Filter {
   }
 
   /**
-   * The indexes of the matches, which last until the next call. `isInRange` spares a look at the records' times.
+   * The indexes of the matches, which last until the next call. `isKnownInRange` spares a look at the records' times.
    * Throws `QueryError`.
    */
-  select(lines: Lines, isInRange = this.coversTimes([-Infinity, Infinity])): Uint32Array {
+  select(lines: Lines, isKnownInRange = false): Uint32Array {
+    const isInRange = isKnownInRange || (this.#since === -Infinity && this.#until === Infinity);
     if (this.#chosen.length < lines.count) {
       this.#chosen = new Uint32Array(lines.count * 2);
       this.#spans = new Uint32Array(lines.count * 4 * this.#fields.length);

@@ -26,7 +26,7 @@ export class RecordReader {
   readonly facts: RecordFacts;
   readonly levels: Levels;
   readonly #keyComesFirst: boolean;
-  readonly #levelsOfKeys = new Map<string, string | undefined>();
+  readonly #levelsOfKeys = new Map<string, string | null>();
 
   constructor({ levels, sources, queues }: LevelOptions, fields: readonly string[] = []) {
     const names = Object.assign({}, ...Object.values(sources).map((source) => source.levels), levels);
@@ -58,8 +58,12 @@ export class RecordReader {
 
   #levelIn(key: string): string | undefined {
     const known = this.#levelsOfKeys;
-    if (known.size === MAX_KEYS) known.clear();
-    if (!known.has(key)) known.set(key, this.levels.known(key.split('.', 2)[1] ?? ''));
-    return known.get(key);
+    let level = known.get(key);
+    if (level === undefined) {
+      if (known.size === MAX_KEYS) known.clear();
+      level = this.levels.known(key.split('.', 2)[1] ?? '') ?? null;
+      known.set(key, level);
+    }
+    return level ?? undefined;
   }
 }

@@ -5,7 +5,6 @@ import { loadModules } from '../ingest/steps/preload.js';
 import { ByteWriter } from '../json/byte-writer.js';
 import type { FrameView } from '../spool/frame.js';
 import { openRetained } from '../spool/retained.js';
-import { ANY_TIME } from '../spool/retaining.js';
 import { Reporter } from '../support/reporter.js';
 import { KiB } from '../support/units.js';
 import { Candidates } from './candidates.js';
@@ -125,8 +124,8 @@ export async function* searchRetained(
   });
   for await (const { frame, indexes: retained } of frames) {
     const { keys, routes, routeOf, times } = frame.manifest;
-    const ranges = isIndexValid && times ? Object.values(times) : [ANY_TIME];
-    const isInRange = ranges.every((range) => filter.coversTimes(range));
+    const isInRange =
+      isIndexValid && times !== undefined && Object.values(times).every((range) => filter.coversTimes(range));
     const byRoute: LabelOf[] = [];
     const labelAt = (label: number): Label | null => {
       byRoute[routeOf[label]] ??= labelsOf(routes[routeOf[label]]);

@@ -96,7 +96,7 @@ export class Retention {
     const left = this.ledger.retaining.filter(
       (each) => !this.limits.has(each) && this.#checkpointsOf(each).leftAt === undefined,
     );
-    for (const destination of left) this.#checkpoint(destination, { leftAt: this.#clock.now() });
+    for (const destination of left) this.#checkpoint(destination, { leftAt: Date.now() });
     return left.map((each) => [each, this.#checkpointsOf(each).for ?? FORMER_MS]);
   }
 

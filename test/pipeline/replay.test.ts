@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import type { ReplayOrder } from '../../src/pipeline/replay/state.js';
 import type { Outcome } from '../../src/sink.js';
 import { scratch, until } from '../support/index.js';
-import { DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';
+import { configIn, DOWN, openPipeline, range, SINK, testSink } from '../support/pipeline.js';
 
 type Run = Awaited<ReturnType<typeof openPipeline>>;
 
@@ -133,6 +133,23 @@ test('it says so if live input has pushed out what it had yet to read', async ()
   await first.close();
   const { stored } = await replay(await openPipeline(dir, config, { 'out/a': testSink() }), orderTo('out/a'));
   expect(stored.gaps).toEqual([expect.stringContaining('matches may be missing')]);
+});
+
+test('a redact that a reload adds hides the rest, and a rename takes none of it away', async () => {
+  const dir = scratch();
+  const a = testSink();
+  const { queues } = twoQueues({ maxSize: '16KiB' });
+  const run = await openPipeline(dir, { queues }, { 'out/a': a });
+  await fill(run, 0, 200);
+  await run.pipeline.setPaused('out/a', true);
+  const { stored } = await replay(run, orderTo('out/a'), { stops: true });
+  const keep = { ...queues.keep, redact: ['pad'] };
+  await run.pipeline.reload(configIn(dir, { queues: { ...queues, keep } }), {});
+  await run.pipeline.reload(configIn(dir, { queues: { history: keep, out: queues.out } }), {});
+  await run.pipeline.setPaused('out/a', false);
+  await run.pipeline.drain({});
+  const expected = range(0, 200).map((n) => ({ n, pad: n < stored.records ? PAD.pad : '[Redacted]' }));
+  expect(a.records).toEqual(expected);
 });
 
 test('it says so if its queue has been renamed by the next start', async () => {

@@ -36,6 +36,9 @@ export interface ReplayParts {
 export const deadBytesOf = ({ ledger }: Spool, { sinks }: Plan): number =>
   sinks.reduce((sum, { id }) => sum + ledger.backlog(deadLettersOf(id)).bytes, 0);
 
+const isRetainedIn = ({ queues }: Config, destination: string): boolean =>
+  queues[retainingQueue(destination)]?.retain !== undefined;
+
 export class Replay {
   /** How much of its input it has read, from 0 to 1. */
   share = 0;
@@ -50,6 +53,7 @@ export class Replay {
   #waits = false;
   /** The spool's next sequence number after the last chunk. */
   #lastNext = Infinity;
+  #lastConfig: Config | undefined;
 
   constructor(
     stored: StoredReplay,
@@ -92,12 +96,19 @@ export class Replay {
 
   /** Goes on from what is stored, until it has finished, or `signal` aborts and the spool's `changed` notifies. */
   async run(signal: AbortSignal): Promise<void> {
-    const { config, report } = this.parts;
+    while (!signal.aborted && !this.stored.finished) await this.#copy(signal);
+  }
+
+  /** Searches with one config, and ends early if a reload outdates that. */
+  async #copy(signal: AbortSignal): Promise<void> {
+    const { report } = this.parts;
+    const config = this.#config();
+    const isOver = (): boolean => signal.aborted || this.#config() !== config;
     const chunk = new Chunk();
     this.#chunk = chunk;
     const isResumed = this.stored.records > 0;
-    this.#checkForLoss();
-    const remaining = remainingMatches(withoutRetainLimits(config()), this.stored, {
+    this.#checkForLoss(config);
+    const remaining = remainingMatches(withoutRetainLimits(config), this.stored, {
       signal,
       report,
       // What is retained by now says nothing of the part that was done before.
@@ -113,12 +124,20 @@ export class Replay {
         const chunkBytes = Math.min(MAX_CHUNK_BYTES, this.#windowBytes / 2);
         from = chunk.add(found, from, chunkBytes);
         if (chunk.bytes < chunkBytes && performance.now() < dueAt) continue;
-        await this.#write(signal);
-        if (signal.aborted) return;
+        await this.#write(signal, isOver);
+        if (isOver()) return;
         dueAt = performance.now() + GATHER_MS;
       }
     }
-    await this.#write(signal, true);
+    await this.#write(signal, isOver, true);
+  }
+
+  /** The newest config, since it may hide more, but not one that would end the replay short by dropping its queue. */
+  #config(): Config {
+    const latest = this.parts.config();
+    if (Object.keys(this.stored.cursors).every((each) => isRetainedIn(latest, each)))
+      this.#lastConfig = latest;
+    return this.#lastConfig ?? latest;
   }
 
   get #windowBytes(): number {
@@ -140,12 +159,12 @@ export class Replay {
   }
 
   /** A search tells only of records that are let go while it runs. */
-  #checkForLoss(): void {
-    const { spool, config } = this.parts;
+  #checkForLoss(config: Config): void {
+    const { spool } = this.parts;
     const { cursors, place, before } = this.stored;
     for (const [destination, start] of Object.entries(cursors)) {
       const queue = retainingQueue(destination);
-      const retains = config().queues[queue]?.retain !== undefined;
+      const retains = isRetainedIn(config, destination);
       const readableFrom = retains ? spool.ledger.cursor(destination).next : Infinity;
       if (Math.max(start, place.after + 1) >= Math.min(before, readableFrom)) continue;
       const cause = retains ? 'let records go before the replay came to them' : 'no longer retains';
@@ -153,16 +172,16 @@ export class Replay {
     }
   }
 
-  async #write(signal: AbortSignal, finished = false): Promise<void> {
+  async #write(signal: AbortSignal, isOver: () => boolean, finished = false): Promise<void> {
     const { spool, deliveryOf } = this.parts;
     const chunk = this.#chunk;
     const hurry = (): void => deliveryOf(this.plan?.destination ?? '')?.sendStored();
     // A sink that gathers large batches would wait for more than a window.
     if (!this.#hasRoom) hurry();
     this.#waits = true;
-    while (!signal.aborted && !this.#hasRoom) await spool.changed.next();
+    while (!isOver() && !this.#hasRoom) await spool.changed.next();
     this.#waits = false;
-    if (signal.aborted) return;
+    if (isOver()) return;
     const { plan } = this;
     const { records, bytes, place } = this.#state;
     const changes = {

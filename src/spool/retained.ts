@@ -172,17 +172,16 @@ export class RetainedReader {
       const plan = planOf(ledger, scan);
       const total = plan.reduce((sum, { size }) => sum + size, done);
       let gone: Segment | undefined;
-      let reading = plan.length > 0 ? buffers[0].read(plan[0], attempts > 0) : undefined;
       try {
+        if (plan.length > 0) await buffers[0].start(plan[0], attempts > 0);
         for (const [index, segment] of plan.entries()) {
-          const bytes = await reading;
+          const bytes = await buffers[index % 2].bytes;
           if (signal?.aborted) return;
           if (!bytes) {
             gone = segment;
             break;
           }
-          reading = index + 1 < plan.length ? buffers[(index + 1) % 2].read(plan[index + 1]) : undefined;
-          reading?.catch(() => {}); // It is awaited in its turn.
+          if (index + 1 < plan.length) await buffers[(index + 1) % 2].start(plan[index + 1]);
           for (const frame of this.#framesIn(bytes, segment, scan)) {
             const indexes = retainedIn(frame, ledger, scan);
             if (indexes.length > 0) yield { frame, indexes };
@@ -195,7 +194,7 @@ export class RetainedReader {
           scan.onProgress?.(done, total);
         }
       } finally {
-        await reading?.catch(() => {});
+        await Promise.allSettled(buffers.map(({ bytes }) => bytes));
       }
       if (!gone) return;
       if (++attempts === MAX_ATTEMPTS) throw new Error(`cannot read ${this.files.path(gone.name)}`);
@@ -261,26 +260,35 @@ export class RetainedReader {
 
 /** Holds one segment at a time. */
 class SegmentBuffer {
+  /** Undefined if the segment has been deleted, compacted again under its name, or cut back after a failed write. */
+  bytes: Promise<Buffer | undefined> | undefined;
   #buffer = Buffer.alloc(0);
 
   constructor(private readonly files: SegmentFiles) {}
 
   /**
-   * Undefined if the segment has been deleted, compacted again under its name, or cut back after a failed write.
-   * One that is still short when the ledger has been read again is damaged, and is given as it is.
+   * Resolves once the read itself is under way, so that it goes on while the caller keeps this thread busy.
+   * A segment that is still short when the ledger has been read again is damaged, and is given as it is.
    */
-  async read({ name, size }: Segment, isRetry = false): Promise<Buffer | undefined> {
+  start({ name, size }: Segment, isRetry = false): Promise<void> {
     if (this.#buffer.length < size) this.#buffer = Buffer.allocUnsafeSlow(Math.ceil(size * 1.25));
-    try {
-      return await withFile(this.files.open(name, 'r'), async (file) => {
+    return new Promise((started) => {
+      this.bytes = withFile(this.files.open(name, 'r'), async (file) => {
         if (name.includes('-') && (await file.stat()).size !== size) return undefined;
-        const bytes = await readAll(file, this.#buffer.subarray(0, size), 0);
+        const reading = readAll(file, this.#buffer.subarray(0, size), 0);
+        started();
+        const bytes = await reading;
         return bytes.length === size || isRetry ? bytes : undefined;
+      }).catch((error) => {
+        if (errorCode(error) === 'ENOENT') return undefined;
+        throw error;
       });
-    } catch (error) {
-      if (errorCode(error) === 'ENOENT') return undefined;
-      throw error;
-    }
+      // A failure is thrown where `bytes` is awaited.
+      this.bytes.then(
+        () => started(),
+        () => started(),
+      );
+    });
   }
 }
 

@@ -3,7 +3,7 @@
 // cursors can be stored, and segments freed, on a full disk.
 import { join } from 'node:path';
 import { type Disk, type DiskFile, readAll, withFile, writeAll } from '../support/disk.js';
-import { free } from '../support/free.js';
+import { freeIfLarge } from '../support/free.js';
 import { KiB } from '../support/units.js';
 import { AT, Frame } from './frame.js';
 import { FrameBuilder } from './frame-builder.js';
@@ -146,7 +146,7 @@ export class StateStore {
       await beforeWrite?.();
       await this.#write(slot, bytes, offset);
       slot.end = offset + frame.length;
-      free(bytes);
+      freeIfLarge(bytes);
     } catch (error) {
       ledger.changed = true;
       await this.close();
@@ -160,7 +160,7 @@ export class StateStore {
     const record = Buffer.from(lines);
     this.#builder.reset();
     this.#builder.add(record, 0, record.length, this.#builder.label('', ['state']));
-    free(record);
+    freeIfLarge(record);
     return this.#builder.seal(this.generation + 1, Date.now());
   }
 

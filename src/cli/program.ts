@@ -37,7 +37,7 @@ function toMilliseconds(text: string): number {
 
 const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
 export const program = new Command('topiclog')
-  .description('Routes log records by topic, through a durable spool, to disk, console, HTTP and AMQP sinks.')
+  .description('Routes log records by topic, through a durable spool, to sinks; searches and replays them.')
   .version(version, '-V, --version', 'show the version')
   .addOption(
     new Option('-c, --config <file>', 'the config (default: ./topiclog.yaml)').env('TOPICLOG_CONFIG'),

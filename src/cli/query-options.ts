@@ -33,6 +33,6 @@ export const withFilters = (command: Command): Command =>
 export const withSources = (command: Command): Command =>
   command
     .option('--queue <name>', 'only what this queue retains, as its sinks get it')
-    .option('--file <path>', 'read this file or glob instead, or stdin for -; repeatable', repeated)
+    .option('--file <path>', 'read this file or glob instead; repeatable', repeated)
     .option('--source <name>', 'read the files as this source would')
     .option('--format <name>', 'read the files in this format, such as nginx or logfmt');

@@ -13,6 +13,8 @@ const FOREIGN_OPERATOR = new RegExp(raw`^(?:${FIELD})\s*(?:=>|=<\s*\d|<>|[!=]==|
 const IS_QUOTED = new RegExp(`^(?:${QUOTED})$`, 's');
 const IS_YAML = /^\{|^[^\s"'=!<>~]+:\s/;
 const JOINS_TESTS = /\s(and|or|&&|\|\|)\s+[\w.@]+\s*(!=|[=<>~])/i;
+/** As in `status=500 env=prod` or `status>=500 err`. Taken for text, such a value would silently match nothing. */
+const NUMBER_AND_MORE = /^(==?|!=)\s*-?[\d.]+[\s,]+[\w.@]+\s*(!=|[=<>~])|^[<>]=?\s*-?[\d.]+[\s,]+\D/;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?$/i;
 const WORDS: Readonly<Record<string, Operand>> = { true: true, false: false, null: null };
 
@@ -83,7 +85,7 @@ function mappingOf(text: string): unknown {
     throw new Error(
       `expected a field, one of ${Object.keys(TESTS).join(' ')} and a value, as in status>=500`,
     );
-  if (!IS_QUOTED.test(value) && JOINS_TESTS.test(value))
+  if (!IS_QUOTED.test(value) && (JOINS_TESTS.test(value) || NUMBER_AND_MORE.test(operator + value)))
     throw new Error(
       'give each condition by itself, or write { any: [{ a: 1 }, { b: 2 }] }; or quote the value',
     );

@@ -48,6 +48,8 @@ test.each([
   ['a<>b', 'expected a field'],
   ['status>=', 'nothing to compare'],
   ['a=1 and b=2', 'each condition by itself'],
+  ['a=1 b=2', 'each condition by itself'],
+  ['status>=500 err', 'each condition by itself'],
   ['.status>1', 'no leading dot'],
   ['not=1', 'cannot name a field'],
   ['msg~(', 'Invalid regular expression'],

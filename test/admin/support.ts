@@ -89,11 +89,15 @@ export const STALLING = {
   config: ADMIN + SOURCE + retaining(', steps: [{ module: ./stall.mjs }]'),
   files: {
     'stalled/.keep': '',
-    'stall.mjs': `import { writeFileSync } from 'node:fs';
+    'stall.mjs': `import { execFileSync } from 'node:child_process';
+      import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+      // A step's time limit would end a loop, but not the wait for a pipe that nobody writes.
+      const pipe = import.meta.dirname + '/pipe';
+      if (!existsSync(pipe)) execFileSync('mkfifo', [pipe]);
       export default (record) => {
         if (!record.stall) return record;
         writeFileSync(new URL('stalled/' + process.pid, import.meta.url), '');
-        for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+        readFileSync(pipe);
       };`,
   },
 };

@@ -78,9 +78,22 @@ function hashOf(word: number): number {
 export const strideOf = ({ text, passes }: Needle): number =>
   Math.min(MAX_STRIDE, Buffer.byteLength(text) + (passes ? 2 : 0) - WORD_BYTES + 1);
 
-/** The first of the words from `at` on whose hash is in the table. */
+const offsetsOf = (view: DataView, table: Uint16Array, at: number): number =>
+  table[hashOf(view.getInt32(at, true))];
+
+/** The first of the words from `at` on whose hash is in the table. Four at a time share the loop's own cost. */
 function nextWord(view: DataView, table: Uint16Array, at: number, last: number, stride: number): number {
-  while (at <= last && table[hashOf(view.getInt32(at, true))] === 0) at = (at + stride) | 0;
+  const [twice, thrice] = [2 * stride, 3 * stride];
+  while (
+    at <= last - thrice &&
+    (offsetsOf(view, table, at) |
+      offsetsOf(view, table, (at + stride) | 0) |
+      offsetsOf(view, table, (at + twice) | 0) |
+      offsetsOf(view, table, (at + thrice) | 0)) ===
+      0
+  )
+    at = (at + 4 * stride) | 0;
+  while (at <= last && offsetsOf(view, table, at) === 0) at = (at + stride) | 0;
   return at;
 }
 
@@ -104,7 +117,7 @@ export function findByStrides(needle: Needle, check?: Check): Find {
       at <= last;
       at = nextWord(view, table, at + stride, last, stride)
     ) {
-      for (let offsets = table[hashOf(view.getInt32(at, true))]; offsets !== 0; offsets &= offsets - 1) {
+      for (let offsets = offsetsOf(view, table, at); offsets !== 0; offsets &= offsets - 1) {
         const start = at - (31 - Math.clz32(offsets & -offsets)) + lead;
         if (standsAt(whole, bytes, start) && (!check || check(bytes, start + whole.length))) hits.push(start);
       }

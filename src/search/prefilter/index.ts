@@ -24,7 +24,7 @@ const MAX_PIECES = 32;
  * In nanoseconds, roughly: a stop of memchr, a step by the table, a word in a stride, a call of `indexOf`,
  * and parsing a record in vain.
  */
-const COSTS = { stop: 10, step: 4, word: 1.3, call: 80, record: 350 };
+const COSTS = { stop: 10, step: 4, word: 0.7, call: 80, record: 350 };
 
 interface Plan {
   finds: Find[];

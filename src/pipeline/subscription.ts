@@ -9,7 +9,7 @@ export interface Sighting {
   /** The record's JSON. */
   line: string;
   /** The level names of its source. Only where the latest are kept, since other sightings are sent as JSON. */
-  levels?: Levels;
+  levels?: Levels | undefined;
 }
 
 export interface Sightings {
@@ -21,16 +21,9 @@ export interface Sightings {
 /** Gives the indexes of the records that are wanted. */
 type Filter = (records: Records) => Uint32Array;
 
-function sightingAt({ bytes, ends, keys, keyOf }: Records, index: number): Sighting {
-  return { key: keys[keyOf[index]], line: bytes.toString('utf8', ends[index - 1] ?? 0, ends[index] - 1) };
-}
-
-/** `wanted` has an answer for each key. */
-function indexesOf({ count, keyOf }: Records, wanted: boolean[]): Uint32Array {
-  const indexes = new Uint32Array(count);
-  let found = 0;
-  for (let index = 0; index < count; index++) if (wanted[keyOf[index]]) indexes[found++] = index;
-  return indexes.subarray(0, found);
+function sightingAt({ bytes, ends, keys, keyOf }: Records, index: number, levels?: Levels): Sighting {
+  const line = bytes.toString('utf8', index === 0 ? 0 : ends[index - 1], ends[index] - 1);
+  return { key: keys[keyOf[index]], line, levels };
 }
 
 export class Subscription implements AsyncIterable<Sightings> {
@@ -41,6 +34,7 @@ export class Subscription implements AsyncIterable<Sightings> {
   #closed = false;
   #filter: Filter | undefined;
   #failure: unknown;
+  #indexes = new Uint32Array(0);
 
   constructor(
     patterns: readonly string[],
@@ -62,9 +56,9 @@ export class Subscription implements AsyncIterable<Sightings> {
     const wanted = records.keys.map((key) => this.#exchange.route(key).length > 0);
     if (!wanted.includes(true)) return;
     try {
-      const chosen = this.#filter?.(records) ?? indexesOf(records, wanted);
+      const chosen = this.#filter?.(records) ?? this.#indexesOf(records, wanted);
       if (this.latest !== undefined) this.#keepLatest(records, chosen, this.latest);
-      else for (const index of chosen) this.#keep(records, index);
+      else this.#keepFirst(records, chosen);
     } catch (error) {
       this.#failure = error;
       this.close();
@@ -72,17 +66,27 @@ export class Subscription implements AsyncIterable<Sightings> {
     this.#arrived.notify();
   }
 
-  #keep(records: Records, index: number): void {
-    if (this.#heldBytes >= this.maxBytes) this.#held.skipped++;
-    else {
+  /** `wanted` has an answer for each key. */
+  #indexesOf({ count, keyOf }: Records, wanted: boolean[]): Uint32Array {
+    if (this.#indexes.length < count) this.#indexes = new Uint32Array(count * 2);
+    const indexes = this.#indexes;
+    let found = 0;
+    for (let index = 0; index < count; index++) if (wanted[keyOf[index]]) indexes[found++] = index;
+    return indexes.subarray(0, found);
+  }
+
+  #keepFirst(records: Records, chosen: Uint32Array): void {
+    let kept = 0;
+    for (; kept < chosen.length && this.#heldBytes < this.maxBytes; kept++) {
+      const index = chosen[kept];
       this.#held.records.push(sightingAt(records, index));
       this.#heldBytes += records.ends[index] - (records.ends[index - 1] ?? 0);
     }
+    this.#held.skipped += chosen.length - kept;
   }
 
   /** Reads the batch from its end, so that no text is made of a record that has no room. */
   #keepLatest(records: Records, chosen: Uint32Array, latest: number): void {
-    const { levels } = records;
     const held = this.#held;
     const newestFirst: Sighting[] = [];
     let size = 0;
@@ -92,7 +96,7 @@ export class Subscription implements AsyncIterable<Sightings> {
       size += sighting.line.length;
     };
     let left = chosen.length;
-    while (left > 0 && hasRoom()) keep({ ...sightingAt(records, chosen[--left]), levels });
+    while (left > 0 && hasRoom()) keep(sightingAt(records, chosen[--left], records.levels));
     held.skipped += left;
     while (held.records.length > 0 && hasRoom()) keep(held.records.pop() as Sighting);
     held.skipped += held.records.length;

@@ -121,7 +121,7 @@ export default async function admin() {
   }
   if (wanted(SEARCHED)) {
     const retained = writeInput(scaled(1_000_000));
-    const { alone, searched } = await compare(SEARCHED, { ...input, rounds: 3 }, [
+    const { alone, searched } = await compare(SEARCHED, input, [
       daemonOn(input, 'alone', { retained }),
       daemonOn(input, 'searched', { retained, beside: (_, url) => search(url, retained.records) }),
     ]);

@@ -1,5 +1,4 @@
 // The process that runs one search. It says what it has found so far, until the daemon ends it.
-import { constants, getPriority, setPriority } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { RecordFacts } from '../../record/facts.js';
 import { searchRetained } from '../../search/retained.js';
@@ -64,8 +63,6 @@ async function search({ config, query, before, zoneOffsetMs }: Job): Promise<voi
   tell({ state: 'done', findings: findings() });
 }
 
-// Where cores are short, delivery comes first.
-setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
 // A daemon that is killed cannot end this process, whose main thread may be too busy to notice.
 const WATCHDOG = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 500)`;
 new Worker(WATCHDOG, { eval: true }).unref();

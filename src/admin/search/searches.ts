@@ -2,6 +2,7 @@
 // or take its thread pool from the spool's syncs; and it can always be stopped.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { constants, getPriority, setPriority } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import type { Config } from '../../config/schema.js';
 import type { Query } from '../../search/query.js';
@@ -40,6 +41,8 @@ async function runSearcher(
   // A process that has started ends in `close`, whatever else goes wrong.
   child.on('error', () => {});
   await once(child, 'spawn');
+  // Where cores are short, delivery comes first. On Linux only threads that start after this inherit it.
+  setPriority(child.pid as number, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
   child.on('message', (update: SearchUpdate) => {
     tell(update);
     if (isLast(update)) child.kill('SIGKILL');

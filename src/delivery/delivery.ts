@@ -38,13 +38,11 @@ import { Progress } from './progress.js';
 import { BatchQueue } from './queue.js';
 import { Settlement } from './settlement.js';
 import { BURST_MS, Shedder } from './shedder.js';
+import { Spacing } from './spacing.js';
 import { WaitingRoom } from './waiting-room.js';
 
 /** How long a sink gets to give up after it is told to, and again to close. */
 const GIVE_UP_MS = 2000;
-/** With more destinations than this in a frame, each of them spaces its small batches out. */
-const FEW_DESTINATIONS = 8;
-const MAX_SPACING_MS = 500;
 /** A sink with no records to try stops showing as failing this long after its backoff has ended. */
 const STALE_MS = 3000;
 /** A longer wait for a batch to fill keeps no process alive, and is broken this often to see if the spool is full. */
@@ -86,13 +84,13 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   /** Only where there is a consumer sink. */
   readonly #crashes: CrashGuard | undefined;
   readonly #aborting = new AbortController();
+  readonly #spacing = new Spacing();
   readonly #answered = new Notifier();
   readonly #alarm = new Alarm(() => this.dispatch());
   readonly #idleAlarm = new Alarm(() => this.dispatch());
   /** Each batch that awaits its outcome, and when it was sent. */
   readonly #inFlight = new Map<RecordBatch, number>();
   #state: 'running' | 'draining' | 'stopping' | 'stopped' = 'running';
-  #lastSentAt = -Infinity;
   /** A batch that starts below this sequence number does not wait to be filled. */
   #dueBelow = 0;
   /** The one that is in flight, or else the one that last failed. */
@@ -312,7 +310,7 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       if (dueInMs > 0) return dueInMs;
       const batch = queue.take(full && outlet.wantsFullBatches ? count : Math.min(count, this.#fairShare()));
       this.group.tookTurn(outlet);
-      this.#lastSentAt = now;
+      this.#spacing.sent(batch.offset(batch.count), now);
       void this.#whileBusy(outlet, this.#send(batch, settlement));
     }
     return Infinity;
@@ -424,11 +422,10 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
   }
 
   /** How long a batch waits for more records. It never waits so long that records are dropped or input pauses. */
-  #timeToFill(batch: RecordBatch, { limits }: Outlet, now: number): number {
+  #timeToFill(batch: RecordBatch, { limits, needsOrder }: Outlet, now: number): number {
     const { ttl = Infinity, maxSize = Infinity } = this.plan;
     const { feeder, space } = this.parts.spool;
-    // A millisecond for each destination: else every frame would cost hundreds of tiny writes and syncs.
-    const spacedMs = this.#lastSentAt + Math.min(feeder.fanOut - FEW_DESTINATIONS, MAX_SPACING_MS) - now;
+    const spacedMs = this.#spacing.dueAt(batch.offset(batch.count), feeder.fanOut, needsOrder) - now;
     if ((limits.waitMs === 0 && spacedMs <= 0) || this.#state !== 'running') return 0;
     if (this.backlog.bytes >= maxSize / 2 || space.full || batch.sequence(0) < this.#dueBelow) return 0;
     const waitedMs = Date.now() - batch.storedAt(0);

@@ -80,10 +80,15 @@ export function manyQueues(count: number, records: number) {
   return { input, queues, systems };
 }
 
-/** The routing job, with one more queue that retains the records that `takes` holds for. */
+const withHistory = (bindings: string[], retain: object) => ({
+  ...routingQueues(),
+  history: { bindings, retain },
+});
+
+/** The routing job on `queues`, of which `queue` retains the records that `takes` holds for. */
 const retaining =
-  (bindings: string[], retain: object, takes: (entry: Entry) => boolean) => (name: string) => {
-    const queues = { ...routingQueues(), history: { bindings, retain } };
+  (queues: object, takes: (entry: Entry) => boolean, queue = 'history') =>
+  (name: string) => {
     const input = standardInput();
     let expected = 0;
     for (const entry of entries(input.records)) {
@@ -96,7 +101,7 @@ const retaining =
         cwd: dir,
         encoding: 'utf8',
       });
-      const { records, letGo } = JSON.parse(status).retained.history;
+      const { records, letGo } = JSON.parse(status).retained[queue];
       assert.equal(records + letGo.size, expected, 'records that were to be retained are missing');
     });
   };
@@ -120,11 +125,15 @@ export default async function routing() {
   await againstRoutingJob(
     'retaining',
     {
-      'every record': retaining(['#'], { for: '7d', size: '2GiB' }, () => true),
-      'every record, at its size': retaining(['#'], { size: '32MiB' }, () => true),
+      'on its own queues': retaining(
+        routingQueues({ retain: { for: '7d' } }),
+        ({ level }) => level === 30,
+        'q2',
+      ),
+      'every record': retaining(withHistory(['#'], { for: '7d', size: '2GiB' }), () => true),
+      'every record, at its size': retaining(withHistory(['#'], { size: '32MiB' }), () => true),
       '1% of the records': retaining(
-        ['core.error.*'],
-        { for: '7d' },
+        withHistory(['core.error.*'], { for: '7d' }),
         ({ system, level }) => system === 'core' && level === 50,
       ),
     },

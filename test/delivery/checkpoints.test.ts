@@ -69,3 +69,12 @@ test('a set-up that is broken for a while makes no dead letter', async () => {
   expect(sink.numbers()).toEqual(range(0, 51));
   expect(await dead()).toEqual([]);
 });
+
+test('records that are synced one by one share their batches', async () => {
+  const { send, sink } = await open(() => false);
+  const began = performance.now();
+  for (const n of range(0, 300)) await send([n]);
+  await until(() => sink.records.length === 300);
+  expect(sink.numbers()).toEqual(range(0, 300));
+  expect(sink.calls).toBeLessThanOrEqual(10 + (performance.now() - began) / 40);
+});

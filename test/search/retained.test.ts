@@ -188,6 +188,13 @@ test('a number is counted as one value however it is spelled', async () => {
   ]);
 });
 
+test('a number is found wherever its point stands', async () => {
+  const spellings = ['123456789000', '1.23456789e11', '123.456789e9', '1234567.89e5', '"123456789000"'];
+  const lines = spellings.map((each) => `{"v":${each}}\n`).join('');
+  const { search } = await retaining(`${'{"v":"none"}\n'.repeat(5000)}${lines}`);
+  expect((await search({ where: ['v=123456789000'] })).lines.length).toBe(5);
+});
+
 test('a range with no start reaches past what has been let go', async () => {
   const { search } = await retaining(FILLER);
   const gapsUnder = async (config?: object) => (await search({ until: '2100-01-01' }, config)).gaps;

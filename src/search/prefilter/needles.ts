@@ -43,6 +43,14 @@ export function needlesOf(
       .map((text) => [{ text, ignoreCase }]);
   }
 
+  /** 123400 may be written 123400.0, 1.234e5 or 12.34e4, but a point cuts only one half of its digits. */
+  function ofNumber(text: string): Needles[] {
+    const digits = /^-?([1-9]\d*?)0*$/.exec(text)?.[1] ?? '';
+    const middle = digits.length >> 1;
+    const halves = [digits.slice(0, middle), digits.slice(middle)].flatMap((half) => within(half));
+    return halves.length === 2 ? [halves.flat()] : [];
+  }
+
   function ofTest(test: FieldTest): Needles[] {
     const { field, operator, operand } = test;
     // Other fields, and the key, can stand in for these two.
@@ -54,7 +62,7 @@ export function needlesOf(
     const byNumber = inOrder
       ? [[{ text: `${name}"`, passes: (value: number) => inOrder(value - operand) }]]
       : [];
-    const values = within(spellingOf(test));
+    const values = isForNumber(test) ? ofNumber(String(operand)) : within(spellingOf(test));
     // With its quotes, r7 is not found in r70.
     const isString =
       operator === 'eq' && values[0]?.[0].text === operand && !MAY_BE_UNQUOTED.test(`${operand}`);
@@ -78,19 +86,16 @@ export function needlesOf(
   return [...(where ? of(where) : []), ...grep.flatMap((text) => within(text, { ignoreCase }))];
 }
 
+/** `contains` takes an array's elements by their value. */
+const isForNumber = ({ operator, operand }: FieldTest): boolean =>
+  operator === 'eq'
+    ? typeof operand === 'number'
+    : operator === 'contains' && !Number.isNaN(numberIn(String(operand)));
+
 /** A text that is part of every value that passes. */
 function spellingOf({ operator, operand }: FieldTest): string {
-  const text = String(operand);
-  if (operator === 'matches') return literalIn(text);
-  if (operator !== 'eq' && operator !== 'prefix' && operator !== 'contains') return '';
-  // `contains` takes an array's elements by their value.
-  const isNumber =
-    operator === 'eq'
-      ? typeof operand === 'number'
-      : operator === 'contains' && !Number.isNaN(numberIn(text));
-  if (!isNumber) return text;
-  // 123400 may be written 123400.0 or 1.234e5.
-  return /^-?[1-9](\d*?)0*$/.exec(text)?.[1] ?? '';
+  if (operator === 'matches') return literalIn(String(operand));
+  return operator === 'eq' || operator === 'prefix' || operator === 'contains' ? String(operand) : '';
 }
 
 /** The longest plain text in an expression, before any group, class or escape, where it has no alternatives. */

@@ -225,18 +225,18 @@ export const topiclogOn = (
 /** Each makes a contender of its name, and is called only if `--only` wants that. */
 export type Variants = Record<string, (name: string) => Contender>;
 
-const interleaved = (title: string, variants: Variants) =>
+const interleaved = (title: string, variants: Variants, rounds: number) =>
   compare(
     title,
-    { records: 0, rounds: 3 },
+    { records: 0, rounds },
     Object.entries(variants).map(([name, make]) => make(name)),
   );
 
 /** For inputs too large to lie side by side. */
-async function oneByOne(title: string, variants: Variants) {
+async function oneByOne(title: string, variants: Variants, rounds: number) {
   const results: Record<string, Result> = {};
   for (const [name, make] of Object.entries(variants)) {
-    Object.assign(results, await interleaved(title, { [name]: make }));
+    Object.assign(results, await interleaved(title, { [name]: make }, rounds));
     await cleanUp();
   }
   return results;
@@ -247,7 +247,7 @@ export async function againstRoutingJob(
   title: string,
   variants: Variants,
   target: (name: string) => number | undefined,
-  unit: 'bytes' | 'records' = 'bytes',
+  { unit = 'bytes', rounds = 3 }: { unit?: 'bytes' | 'records'; rounds?: number } = {},
 ) {
   const chosen = Object.entries(variants).filter(([name]) => wanted(`${title}: ${name}`));
   if (chosen.length === 0) return;
@@ -258,6 +258,7 @@ export async function againstRoutingJob(
   const { 'the routing job': job, ...results } = await (settings.records ? oneByOne : interleaved)(
     title,
     all,
+    rounds,
   );
   const speed = unit === 'bytes' ? 'byteRate' : 'rate';
   for (const [name, result] of Object.entries(results).sort(([, a], [, b]) => a[speed] - b[speed])) {

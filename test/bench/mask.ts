@@ -57,6 +57,6 @@ export default async function mask() {
       ),
     },
     (name) => (name.startsWith('three kinds') ? 0.4 : undefined),
-    'records',
+    { unit: 'records' },
   );
 }

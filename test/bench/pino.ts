@@ -197,6 +197,6 @@ export default async function pino() {
   const callers = {
     '1,000 callers': (name: string) => publishing(name, settings.records ?? scaled(500) * 1000),
   };
-  await againstRoutingJob('publish', callers, () => 0.25, 'records');
+  await againstRoutingJob('publish', callers, () => 0.25, { unit: 'records' });
   if (wanted('collector down')) await outage('collector down');
 }

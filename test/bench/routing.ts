@@ -138,6 +138,8 @@ export default async function routing() {
       ),
     },
     () => 0.9,
+    // Its target is closer to the job than single runs are to each other.
+    { rounds: settings.rounds },
   );
 
   // `--records` has given every input its size already.

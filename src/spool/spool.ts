@@ -34,6 +34,8 @@ export class Spool {
   readonly space: Space;
   /** Notifies when a write begins or ends, a cursor moves, or space is freed. */
   readonly changed = new Notifier();
+  /** How often retained records have been purged. A reader that began before may still hold some of them. */
+  purges = 0;
   readonly #writer: Writer;
   readonly #janitor: Janitor;
 
@@ -138,8 +140,10 @@ export class Spool {
   }
 
   /** Resolves when the records are off the disk, apart from those that something else still needs. */
-  purgeRetained(destination: string): Promise<void> {
-    return this.#janitor.purge(destination);
+  async purgeRetained(destination: string): Promise<void> {
+    await this.#janitor.purge(destination);
+    this.purges++;
+    this.changed.notify();
   }
 
   /** Moves a cursor in memory. It is stored shortly, or by `save`. */

@@ -152,6 +152,20 @@ test('a redact that a reload adds hides the rest, and a rename takes none of it 
   expect(a.records).toEqual(expected);
 });
 
+test('a purge of the retained records also takes those that it has read ahead', async () => {
+  const a = testSink();
+  const run = await openPipeline(scratch(), twoQueues({ maxSize: '16KiB' }), { 'out/a': a });
+  await fill(run, 0, 200);
+  await run.pipeline.setPaused('out/a', true);
+  const { stored: before } = await replay(run, orderTo('out/a'), { stops: true });
+  await run.pipeline.backlogs.purge('retained:keep');
+  await run.pipeline.setPaused('out/a', false);
+  const { stored } = await replay(run, orderTo('out/a'));
+  await run.pipeline.drain({});
+  expect(a.numbers()).toEqual(range(0, before.records));
+  expect(stored.gaps).toEqual([expect.stringContaining('queue keep let records go')]);
+});
+
 test('it says so if its queue has been renamed by the next start', async () => {
   const dir = scratch();
   const { queues } = twoQueues({ maxSize: '16KiB' });

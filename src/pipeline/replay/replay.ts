@@ -99,11 +99,12 @@ export class Replay {
     while (!signal.aborted && !this.stored.finished) await this.#copy(signal);
   }
 
-  /** Searches with one config, and ends early if a reload outdates that. */
+  /** Searches with one config, and ends early if a reload outdates that, or a purge what it has read ahead. */
   async #copy(signal: AbortSignal): Promise<void> {
-    const { report } = this.parts;
+    const { spool, report } = this.parts;
     const config = this.#config();
-    const isOver = (): boolean => signal.aborted || this.#config() !== config;
+    const { purges } = spool;
+    const isOver = (): boolean => signal.aborted || this.#config() !== config || spool.purges !== purges;
     const chunk = new Chunk();
     this.#chunk = chunk;
     const isResumed = this.stored.records > 0;

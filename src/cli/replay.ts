@@ -15,6 +15,7 @@ import { isLocked } from '../spool/lock.js';
 import { formatCount, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
+import { warnOfInboxes } from './inboxes.js';
 import { canShowPassingLine, EXIT, print, report, showPassingLine, table, UsageError } from './output.js';
 import { searchOf } from './query.js';
 import type { FilterOptions, SourceOptions } from './query-options.js';
@@ -79,6 +80,7 @@ async function orderOf(
   if (paths.length === 0) {
     const { queuesOf } = await import('../search/retained.js');
     if (queuesOf(config, query).length === 0) throw new UsageError(NOTHING_RETAINS.message);
+    await warnOfInboxes(config);
     return { config, order };
   }
   const [{ listInOrder }, { isStream }] = await Promise.all([

@@ -4,6 +4,7 @@ import { fieldName } from '../record/options.js';
 import type { Gap, Matches } from '../search/matches.js';
 import { formatCount, formatSize } from '../support/units.js';
 import type { ConfigOption } from './config-file.js';
+import { warnOfInboxes } from './inboxes.js';
 import { canShowPassingLine, EXIT, report, showPassingLine, UsageError } from './output.js';
 import { type PrintOptions, recordPrinter } from './printing.js';
 import { searchOf } from './query.js';
@@ -60,6 +61,7 @@ function fieldsToCount({ countBy = [], includeKey }: Options): string[] {
 export async function search(args: string[], options: Options): Promise<number> {
   const names = fieldsToCount(options);
   const { config, run } = searchOf(args, options);
+  if (!options.file) await warnOfInboxes(config);
   const progress = new Progress();
   let status: number = EXIT.done;
   function onGap({ kind, message }: Gap): void {

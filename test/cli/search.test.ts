@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { retaining } from '../search/support.js';
+import { RETAINS_ALL, retaining } from '../search/support.js';
 import { ndjson, runCli, scratch, startCli, startDaemon, until } from '../support/index.js';
 
 const LINES = [
@@ -39,6 +39,19 @@ test('search prints and counts retained records, and changes nothing', async () 
     stderr: expect.stringContaining("--where 'status is 5'"),
   });
   expect(state()).toEqual(before);
+});
+
+test('search and replay tell of records that wait in an inbox while nothing runs', async () => {
+  const sinks = { file: { type: 'disk', path: 'out.log' } };
+  const { cwd } = await retaining(LINES[0], { queues: { all: { ...RETAINS_ALL, sinks } } });
+  await runCli(['send', '--no-deliver', 'shop.fatal.common', '{"msg":"last words"}'], { cwd });
+  const search = () => runCli(['search', '*.fatal.*', '--count-by', 'msg', '--json'], { cwd });
+  const warning = { code: 0, stderr: expect.stringMatching(/left out \d+ B .* inboxes.*run --once/) };
+  expect(await search()).toMatchObject({ ...warning, stdout: '' });
+  expect(await runCli(['replay', '--to', 'all/file'], { cwd })).toMatchObject(warning);
+
+  await runCli(['run', '--once', 'in.log'], { cwd });
+  expect(await search()).toMatchObject({ stdout: '{"msg":"last words","count":1}\n', stderr: '' });
 });
 
 test('with no config, it reads the names that a shell has expanded, and stdin', async () => {

@@ -4,7 +4,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Disk, type DiskFile, readAll, realDisk, withFile } from '../support/disk.js';
 import type { Reporter } from '../support/reporter.js';
-import { errorCode } from '../support/text.js';
+import { describeError, errorCode } from '../support/text.js';
 import { formatCount, formatSize } from '../support/units.js';
 import {
   AT,
@@ -81,6 +81,10 @@ export async function openRetained(
         for (const name of missing) files.reportLost(name);
         return retention;
       } catch (error) {
+        if (errorCode(error) === 'EACCES')
+          throw new Error(
+            `this user may not read the spool; run the command as its owner (${describeError(error)})`,
+          );
         if (errorCode(error) !== 'ENOENT' || attempt === MAX_ATTEMPTS) throw error;
       }
     }

@@ -50,6 +50,12 @@ function passTime(ms: number) {
   for (const clock of [Date, performance]) shift(clock, ms);
 }
 
+it("tells a user who may not read the spool to be the spool's owner", async () => {
+  const stat = () => Promise.reject(Object.assign(new Error('permission denied'), { code: 'EACCES' }));
+  const options = { report: recordingReporter().report, disk: { ...realDisk, stat } };
+  await expect(openRetained(scratch(), {}, options)).rejects.toThrow('run the command as its owner');
+});
+
 describe('a queue that retains', () => {
   it('keeps one copy after delivery and through a restart, and has no backlog', async () => {
     const config = { queues: { q: all({ for: '1d' }, { sinks: { out: SINK } }), r: all({ size: '1MiB' }) } };

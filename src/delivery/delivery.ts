@@ -496,7 +496,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
       else inFlightBytes += batch.bytes.length;
     }
     const keepsUp = this.outlets.some((outlet) => outlet.healthy && outlet.silentFor(now) < BURST_MS);
-    return this.#shedder.shed(this.backlog.bytes - inFlightBytes, keepsUp);
+    const needsOrder = this.outlets.some((outlet) => outlet.healthy && outlet.needsOrder);
+    return this.#shedder.shed(this.backlog.bytes - inFlightBytes, keepsUp, needsOrder);
   }
 
   /** What is still owed when the feed has read everything was in a damaged part of the spool. */

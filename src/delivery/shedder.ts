@@ -30,14 +30,21 @@ export class Shedder {
     return this.#ttl < Infinity || this.#maxBytes < Infinity;
   }
 
-  /** `waitingBytes` leaves out what is in flight. Returns how soon there may be more to drop. */
-  shed(waitingBytes: number, keepsUp: boolean): number {
+  /**
+   * `waitingBytes` leaves out what is in flight. Returns how soon there may be more to drop.
+   * `needsOrder` is for a working sink with a checkpoint. After a crash it may have the first records already, and
+   * would not know them again once they were postponed.
+   */
+  shed(waitingBytes: number, keepsUp: boolean, needsOrder: boolean): number {
     const { queue } = this;
     const now = Date.now();
     let excess = waitingBytes - this.#maxBytes;
     for (let batch = queue.peek(); batch; batch = queue.peek()) {
-      const spared = (index: number): boolean => keepsUp && Math.abs(now - batch.storedAt(index)) < BURST_MS;
-      const expired = batch.countLeading((index) => this.#timeLeft(batch, index, now) <= 0);
+      const stays = (index: number): boolean => needsOrder && batch.isReplayed(index);
+      if (stays(0)) return BURST_MS;
+      const spared = (index: number): boolean =>
+        stays(index) || (keepsUp && Math.abs(now - batch.storedAt(index)) < BURST_MS);
+      const expired = batch.countLeading((index) => this.#timeLeft(batch, index, now) <= 0 && !stays(index));
       const count = expired || batch.countLeading((index) => batch.offset(index) < excess && !spared(index));
       const sparedForMs = excess > 0 ? batch.storedAt(0) + BURST_MS - now : Infinity;
       if (count === 0) return Math.min(this.#timeLeft(batch, 0, now), sparedForMs);

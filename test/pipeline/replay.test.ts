@@ -1,5 +1,6 @@
 // Replays in a pipeline whose sinks the test gives.
 import { expect, test } from 'vitest';
+import { BURST_MS } from '../../src/delivery/shedder.js';
 import type { ReplayOrder } from '../../src/pipeline/replay/state.js';
 import type { Outcome } from '../../src/sink.js';
 import { scratch, until } from '../support/index.js';
@@ -89,6 +90,29 @@ test.each([{ ttl: '30ms' }, { maxSize: '8KiB', overflow: 'drop-oldest' }])(
     await run.pipeline.drain({});
     const replayed = (a.numbers() as number[]).filter((n) => n < 1000);
     expect(replayed.sort((x, y) => x - y)).toEqual(range(0, 200));
+  },
+);
+
+test.each([{ ttl: '30ms' }, { maxSize: '8KiB', overflow: 'drop-oldest' }])(
+  'with %j a working sink with a checkpoint gets replayed records under their first numbers after a restart',
+  async (limits) => {
+    const dir = scratch();
+    const before = testSink((records) => (records[0].n === -1 ? { kind: 'delivered', checkpoint: 1 } : DOWN));
+    const first = await openPipeline(dir, twoQueues(), { 'out/a': before });
+    await first.send([-1], 'live.info.common');
+    await until(() => before.records.length === 1);
+    await fill(first, 0, 200);
+    await replay(first, orderTo('out/a'));
+    const [storedAt, { next }] = [Date.now(), first.pipeline.spool.ledger];
+    await first.close();
+    await until(() => Date.now() > storedAt + BURST_MS);
+
+    const sequences: number[] = [];
+    const after = testSink((_, batch) => void sequences.push(batch.sequence(batch.count - 1)));
+    const second = await openPipeline(dir, twoQueues(limits), { 'out/a': after });
+    await second.pipeline.drain({});
+    expect(after.numbers()).toEqual(range(0, 200));
+    expect(Math.max(...sequences)).toBeLessThan(next);
   },
 );
 

@@ -99,6 +99,10 @@ export class Janitor {
       await this.#round;
       if (this.#failure) throw this.#failure;
     } while (isLeft());
+    // Earlier snapshots hold the samples of alerts.
+    await this.#saves.run(async () => this.parts.store.wipe());
+    await this.save();
+    await this.save();
   }
 
   /** The writer must be closed first. */

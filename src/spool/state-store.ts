@@ -23,6 +23,8 @@ interface Slot {
   capacity: number;
   /** Where its next delta goes. Undefined when it needs a new base. */
   end?: number;
+  /** Its next base is followed by zeros, over all that it held. */
+  wipes?: boolean;
 }
 
 /** What a whole state file holds. */
@@ -121,6 +123,11 @@ export class StateStore {
     return wasOpen ? saving.catch(() => this.#save(ledger, beforeWrite)) : saving;
   }
 
+  /** After the next two saves, neither file holds anything that has left the ledger. Not during a save. */
+  wipe(): void {
+    for (const slot of this.slots) Object.assign(slot, { end: undefined, wipes: true });
+  }
+
   /** A later save opens the files again, and gives each a new base. */
   async close(): Promise<void> {
     for (const slot of this.slots) {
@@ -173,11 +180,13 @@ export class StateStore {
     const { file } = slot;
     await writeAll(file, bytes, offset);
     slot.capacity = Math.max(slot.capacity, offset + bytes.length);
+    if (slot.wipes) await writeAll(file, Buffer.alloc(slot.capacity - bytes.length), bytes.length);
     if (offset === 0 && slot.capacity < Math.max(MIN_CAPACITY, 3 * bytes.length)) {
       const spare = Buffer.alloc(Math.max(MIN_CAPACITY, 4 * bytes.length) - slot.capacity);
       // On a full disk the snapshot matters more than room for later ones.
       slot.capacity += await file.write(spare, slot.capacity).catch(() => 0);
     }
     await file.sync();
+    slot.wipes = false;
   }
 }

@@ -1,8 +1,10 @@
+import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { renderMetrics } from '../../src/admin/metrics.js';
 import { capture } from '../../src/testing/index.js';
-import { ndjson, ROOT, runCli, scratch, startProcess } from '../support/index.js';
+import { ownerStatus } from '../library/owner-status.js';
+import { ndjson, ROOT, runCli, scratch, startDaemon, startProcess, textOf, until } from '../support/index.js';
 
 const HISTORY = "history: { bindings: '#', retain: { for: 7d, size: 1000 } }";
 
@@ -24,6 +26,25 @@ test('a queue with no sinks retains, shows how far back, and can be purged', asy
   expect((await runCli(['backlog', 'purge', 'retained:history'], { cwd })).stdout).toContain(
     'purged 32 records',
   );
+});
+
+test("a purge leaves no copy of a record that was a summary's sample", async () => {
+  const alerts = "alerts: { bindings: '#', alert: { cooldown: 1s }, sinks: { out: { type: console } } }";
+  const cwd = scratch({
+    'topiclog.yaml': `spool: { dir: spool }\nqueues: { ${HISTORY}, ${alerts} }`,
+    'in.log': '',
+  });
+  const daemon = await startDaemon({ cwd }, ['in.log']);
+  const holders = () =>
+    readdirSync(join(cwd, 'spool'), { recursive: true, withFileTypes: true })
+      .filter((each) => each.isFile() && textOf(each.parentPath, each.name).includes('hunter2'))
+      .map(({ name }) => name);
+  appendFileSync(join(cwd, 'in.log'), ndjson([{ msg: 'first' }, { msg: 'hunter2' }]));
+  await until(() => daemon.output.stdout.includes('hunter2'));
+  await until(async () => (await ownerStatus({ cwd })).sinks['alerts/out'].backlog === 0);
+  expect(holders()).toContainEqual(expect.stringMatching(/^state/));
+  await runCli(['backlog', 'purge', 'retained:history'], { cwd });
+  expect(holders()).toEqual([]);
 });
 
 test('check warns of limits that cannot act', async () => {

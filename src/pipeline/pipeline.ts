@@ -254,7 +254,7 @@ export class Pipeline {
     return flushed && !this.#deliveries.all.some((delivery) => this.#owes(delivery));
   }
 
-  /** For a run that no other is sure to follow: the summaries of alerts go out now, due or not. `drain` comes next. */
+  /** For a run that no other is sure to follow: the summaries of alerts go out early. `drain` comes next. */
   sendSummaries(): void {
     this.#intake.sendSummaries();
   }

@@ -18,7 +18,10 @@ const MAX_LISTS = 10_000;
 
 export class Windowing {
   readonly #windows: Windows;
-  readonly #timer = new SummaryTimer(() => this.sendSummaries(Date.now()));
+  readonly #timer = new SummaryTimer(() => {
+    this.#windows.sendDue(Date.now());
+    this.#append();
+  });
   /** Routes are told apart by identity, so each list of queues is made once. */
   readonly #lists = new Map<string, readonly string[]>();
   #admission!: Admission;
@@ -53,9 +56,9 @@ export class Windowing {
     };
   }
 
-  /** Stores the summaries that are due by then for their sinks; by default, all. */
-  sendSummaries(now = Infinity): void {
-    this.#windows.sendDue(now);
+  /** Stores summaries for their sinks before they are due. */
+  sendSummaries(): void {
+    this.#windows.sendEarly();
     this.#append();
   }
 

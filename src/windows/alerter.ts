@@ -78,6 +78,19 @@ export class Alerter {
     for (const summary of this.summaries.due(now)) this.#close(summary);
   }
 
+  /**
+   * For a run that no other is sure to follow. A cooldown sends only one summary early, or a job that keeps failing
+   * would send one each time. Returns how many records are in those that still wait.
+   */
+  sendEarly(now: number): number {
+    for (const summary of this.summaries.due(Infinity)) {
+      const { isRepeat, isLate, dueAt } = summary.progress;
+      if (!isRepeat || isLate || dueAt <= now) this.#close(summary);
+    }
+    this.sendDue(now); // It also notes when the rest are due.
+    return this.summaries.records;
+  }
+
   save(moment: Moment): void {
     this.#counts.save(moment);
     this.#cooldowns?.save(moment);

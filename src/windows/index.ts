@@ -154,6 +154,18 @@ export class Windows {
     for (const alerter of this.#alerters) if (alerter.summaries.nextDueAt <= now) alerter.sendDue(now);
   }
 
+  /** See `Alerter.sendEarly`. */
+  sendEarly(): void {
+    for (const { counter, settings } of this.#stages.values()) {
+      const waiting = counter instanceof Alerter ? counter.sendEarly(Date.now()) : 0;
+      if (waiting === 0) continue;
+      this.report.once(
+        `summary waits ${settings.queue}`,
+        `queue ${settings.queue}: a summary of ${formatCount(waiting, 'record')} waits in the spool, for the first run after its cooldown`,
+      );
+    }
+  }
+
   /** Those made since the last call, in order. */
   takeAlerts(): Alert[] {
     const alerts = this.#alerts;
@@ -217,8 +229,7 @@ export class Windows {
   #stop({ settings, counter, store }: Stage): void {
     const { queue } = settings;
     if (counter instanceof Alerter) {
-      const { pending } = counter.summaries;
-      const count = [...pending].reduce((sum, { progress }) => sum + progress.count, 0);
+      const count = counter.summaries.records;
       if (count > 0 && !this.#writers.has(queue))
         this.report.say(
           `queue ${queue} has left the config, so no summary is sent for ${formatCount(count, 'record')}`,

@@ -70,6 +70,10 @@ export class Summaries {
     return this.pending.size >= MAX_SUMMARIES || this.#characters >= MAX_SAMPLE_CHARACTERS;
   }
 
+  get records(): number {
+    return [...this.pending].reduce((sum, { progress }) => sum + progress.count, 0);
+  }
+
   endOf({ progress }: Summary): number {
     return progress.firedAt + this.cooldown;
   }

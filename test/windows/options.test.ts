@@ -1,6 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { scratch, until } from '../support/index.js';
-import { configIn, range } from '../support/pipeline.js';
+import { configIn, range, testSink } from '../support/pipeline.js';
 import { burst, configWith, HOUR, MINUTE, openQueue, SECOND, T0, through, valuesOf } from './support.js';
 
 const FUTURE = Date.UTC(2200, 0, 1);
@@ -257,6 +257,26 @@ describe('a change of config', () => {
     await reload(queue, { alert: {}, redact: ['token', '["x-key"]', `${'a.'.repeat(31)}a`] });
     await queue.pipeline.setPaused('q/out', false);
     expect(await queue.finish()).toMatchObject([{ sample: { token: '[Redacted]', 'x-key': '[Redacted]' } }]);
+  });
+
+  test('short runs send one early summary in a cooldown, and the first run after it sends the rest', async () => {
+    const [dir, out] = [scratch(), testSink()];
+    async function shortRun(errors: number) {
+      const queue = await openQueue({ alert: ALERT }, dir, out);
+      await queue.write(burst(errors, Date.now()));
+      const counts = valuesOf(await queue.finish(), 'count');
+      await queue.close();
+      return { counts, messages: queue.messages.join() };
+    }
+    expect((await shortRun(15)).counts).toEqual([10, 5]);
+    await shortRun(3);
+    expect(await shortRun(4)).toEqual({
+      counts: [10, 5],
+      messages: expect.stringContaining('7 records waits'),
+    });
+    vi.setSystemTime(Date.now() + HOUR);
+    onTestFinished(() => void vi.useRealTimers());
+    expect((await shortRun(0)).counts).toEqual([10, 5, 7]);
   });
 
   test.each(['reload', 'restart'])('sends the summaries of an alert that a %s removes, once', async (how) => {

@@ -10,6 +10,7 @@ export interface SourceOptions {
   file?: string[];
   source?: string;
   format?: string;
+  multiline?: string;
 }
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
@@ -35,4 +36,8 @@ export const withSources = (command: Command): Command =>
     .option('--queue <name>', 'only what this queue retains, as its sinks get it')
     .option('--file <path>', 'read this file or glob instead; repeatable', repeated)
     .option('--source <name>', 'read the files as this source would')
-    .option('--format <name>', 'read the files in this format, such as nginx or logfmt');
+    .option('--format <name>', 'read the files in this format, such as nginx or logfmt')
+    .option(
+      '--multiline <start>',
+      "join the files' lines: stacktrace, or a regular expression for a first line",
+    );

@@ -49,8 +49,9 @@ function configFor(options: ConfigOption & SourceOptions): Config {
 }
 
 export function searchOf(args: string[], options: ConfigOption & FilterOptions & SourceOptions): Search {
-  const { file, source, format } = options;
-  if (!file && (source ?? format) !== undefined) throw new UsageError('--source and --format go with --file');
+  const { file, source, format, multiline } = options;
+  if (!file && (source ?? format ?? multiline) !== undefined)
+    throw new UsageError('--source, --format and --multiline go with --file');
   // After the shell has expanded a glob, only its first name is the option's.
   const files = file ? [...file, ...args.filter(namesFile)] : [];
   const query = queryOf(file ? args.filter((each) => !namesFile(each)) : args, options);
@@ -65,7 +66,7 @@ export function searchOf(args: string[], options: ConfigOption & FilterOptions &
         yield* (await import('../search/files/index.js')).searchFiles(
           config,
           query,
-          { paths: files, source, format },
+          { paths: files, source, format, multiline },
           control,
         );
     } catch (error) {

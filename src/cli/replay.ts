@@ -89,10 +89,10 @@ async function orderOf(
   ]);
   if (paths.some(isStream))
     throw new UsageError('a pipe cannot be read again after a crash; save it to a file first');
-  const { source, format } = options;
-  const { listed, problems } = await listInOrder(config, { paths, source, format });
+  const { source, format, multiline } = options;
+  const { listed, problems } = await listInOrder(config, { paths, source, format, multiline });
   if (problems.length > 0) throw new Error(problems.join('; '));
-  return { config, order: { ...order, files: { listed, source, format } } };
+  return { config, order: { ...order, files: { listed, source, format, multiline } } };
 }
 
 /** Reads the matches, and changes nothing. */

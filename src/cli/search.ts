@@ -1,7 +1,10 @@
 import { fstatSync } from 'node:fs';
+import { testsIn } from '../conditions/where.js';
+import type { Config } from '../config/schema.js';
 import { keyWordNames } from '../record/key.js';
 import { fieldName } from '../record/options.js';
 import type { Gap, Matches } from '../search/matches.js';
+import type { Query } from '../search/query.js';
 import { formatCount, formatSize } from '../support/units.js';
 import type { ConfigOption } from './config-file.js';
 import { warnOfInboxes } from './inboxes.js';
@@ -58,9 +61,21 @@ function fieldsToCount({ countBy = [], includeKey }: Options): string[] {
   return [...new Set(names)];
 }
 
+/** Why a query that looks right may have found nothing. */
+function hintFor({ grep, where }: Query, config: Config): string | undefined {
+  if (grep?.some((text) => LIKE_A_REGEX.test(text)))
+    return "--grep takes literal text, and --where 'msg~…' a regular expression";
+  const fields = where ? testsIn(where).map(({ field }) => field) : [];
+  const word = keyWordNames(config.key).find((name) => name !== 'level' && fields.includes(name));
+  if (word) return `--where tests a record's own "${word}", and a pattern such as 'shop.#' its key`;
+  if (fields.includes('msg'))
+    return '--where tests the field "msg", and --grep finds a message under any name';
+  return undefined;
+}
+
 export async function search(args: string[], options: Options): Promise<number> {
   const names = fieldsToCount(options);
-  const { config, run } = searchOf(args, options);
+  const { config, query, run } = searchOf(args, options);
   if (!options.file) await warnOfInboxes(config);
   const progress = new Progress();
   let status: number = EXIT.done;
@@ -98,8 +113,8 @@ export async function search(args: string[], options: Options): Promise<number> 
     });
   }
   if (progress.found > 0) return status;
-  if (options.grep?.some((text) => LIKE_A_REGEX.test(text)))
-    report.say("no records match; --grep takes literal text, and --where 'msg~…' a regular expression");
+  const hint = hintFor(query, config);
+  if (hint) report.say(`no records match; ${hint}`);
   else if (process.stderr.isTTY) report.say('no records match');
   return status;
 }

@@ -41,6 +41,30 @@ test('search prints and counts retained records, and changes nothing', async () 
   expect(state()).toEqual(before);
 });
 
+test('--multiline joins the lines of files that no source names', async () => {
+  const trace = 'java.lang.Error: no\n\tat App.main(App.java:112)';
+  const cwd = scratch({
+    'app.log': `2026-01-01 10:00:00 ERROR failed\n${trace}\n2026-01-01 10:00:01 INFO up\n`,
+  });
+  const search = (start: string) =>
+    runCli(['search', '--file', 'app.log', '--multiline', start, '--grep', ':112', '--json'], { cwd });
+  for (const start of ['stacktrace', '^\\d{4}-'])
+    expect(JSON.parse((await search(start)).stdout)).toMatchObject({
+      level: 'error',
+      msg: expect.stringContaining(`failed\n${trace}`),
+    });
+  expect(await search('(')).toMatchObject({ code: 2, stderr: expect.stringContaining('--multiline (') });
+});
+
+test('a search that finds nothing by a name that the record may not have says what else to try', async () => {
+  const cwd = scratch({ 'app.log': '{"service":"shop","message":"paid"}\n' });
+  const told = async (where: string) =>
+    (await runCli(['search', '--file', 'app.log', '--where', where], { cwd })).stderr;
+  expect(await told('system=shop')).toContain('a pattern such as');
+  expect(await told('msg=paid')).toContain('--grep finds');
+  expect(await told('service=none')).toBe('');
+});
+
 test('search and replay tell of records that wait in an inbox while nothing runs', async () => {
   const sinks = { file: { type: 'disk', path: 'out.log' } };
   const { cwd } = await retaining(LINES[0], { queues: { all: { ...RETAINS_ALL, sinks } } });

@@ -23,8 +23,9 @@ import { addedBy, hiddenAtIntake } from '../views.js';
 export interface ReadAs {
   /** The source whose options apply to all files. */
   source?: string;
-  /** In place of the source's. */
+  /** These two stand in place of the source's. */
   format?: string;
+  multiline?: string;
 }
 
 /** What the record of a line of text has besides the line. */
@@ -87,11 +88,24 @@ function formatOf(format: string): SourceOptions['format'] {
   return data.format;
 }
 
+function multilineOf(start: string): SourceOptions['multiline'] {
+  const { data } = sourceOptions.safeParse({ multiline: { start } });
+  if (!data)
+    throw new QueryError(
+      `--multiline ${start}: expected stacktrace, or a regular expression for a record's first line`,
+    );
+  return data.multiline;
+}
+
 /** Gives the way to read the file at a path, or a stream if there is none. */
-export function readings(config: Config, query: Query, { source: name, format }: ReadAs, report: Reporter) {
+export function readings(config: Config, query: Query, readAs: ReadAs, report: Reporter) {
+  const { source: name, format, multiline } = readAs;
   if (name !== undefined && !Object.hasOwn(config.sources, name))
     throw new QueryError(`there is no source "${name}"`);
-  const given = format === undefined ? {} : { format: formatOf(format) };
+  const given = {
+    ...(format !== undefined && { format: formatOf(format) }),
+    ...(multiline !== undefined && { multiline: multilineOf(multiline) }),
+  };
   const lazily = (source: SourceOptions, settings = config): (() => Reading) => {
     let reading: Reading | undefined;
     return () => (reading ??= new Reading({ ...source, ...given }, settings, query, report));

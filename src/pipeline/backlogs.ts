@@ -82,9 +82,12 @@ export class Backlogs {
   }
 
   purgeDead(sink: string): Promise<number> {
-    return this.parts.exclusively([], () =>
-      purgeBacklog(this.parts.spool, deadLettersOf(this.#deadOwners(sink)[0])),
-    );
+    return this.parts.exclusively([], async () => {
+      let purged = 0;
+      for (const owner of this.#deadOwners(sink))
+        purged += await purgeBacklog(this.parts.spool, deadLettersOf(owner));
+      return purged;
+    });
   }
 
   /** Moves a backlog behind another sink's. The dead letters of a sink that has left the config go too. */
@@ -154,7 +157,9 @@ export class Backlogs {
   #deadOwners(sink: string | undefined): string[] {
     if (sink === undefined) return this.#owners('dead');
     this.#destinationOf(sink);
-    return [sink];
+    // The name of a shared or failover queue stands for its sinks.
+    const ofQueue = this.parts.plans().find(({ destination }) => destination === sink)?.sinks ?? [];
+    return [...new Set([sink, ...ofQueue.map(({ id }) => id)])];
   }
 
   /** A backlog that is stored under the very name comes first, so that a sink's former one can be reached. */

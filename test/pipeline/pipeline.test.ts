@@ -101,6 +101,15 @@ test('a drain waits for a slow sink for as long as it makes progress', async () 
   expect(await pipeline.drain({ idleMs: 1000 })).toBe(true);
 });
 
+test("a failover queue's name stands for its sinks' dead letters", async () => {
+  const config = { queues: { q: { ...queue(['#'], { a: SINK, b: SINK }), delivery: 'failover' } } };
+  const sinks = { 'q/a': testSink(() => ({ kind: 'rejected', reason: 'no' })), 'q/b': testSink() };
+  const { send, pipeline, dead } = await openPipeline(scratch(), config, sinks);
+  await send([1, 2]);
+  await pipeline.drain({});
+  expect([await pipeline.backlogs.purgeDead('q'), await dead()]).toEqual([2, []]);
+});
+
 test('dead letters outlast a restart, and are replayed or purged', async () => {
   const dir = scratch();
   const config = { queues: { q: queue(['#'], { a: SINK, b: SINK }) } };

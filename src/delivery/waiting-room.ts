@@ -39,7 +39,9 @@ export class WaitingRoom {
   async #requeue(room: string, records: number): Promise<void> {
     const { signal } = this.#closing;
     // A tenth of a millisecond for each record keeps a large room from crowding out those that can be delivered.
-    await sleep(Math.max(backoffMs(this.#rounds++, this.retry), records / 10), signal);
+    // The first round does without, or a short run would always end before its turn.
+    const forSizeMs = this.#rounds === 0 ? 0 : records / 10;
+    await sleep(Math.max(backoffMs(this.#rounds++, this.retry), forSizeMs), signal);
     const moving = moveBacklog(this.spool, room, [this.destination], signal);
     await moving.catch(() => this.#closing.abort()); // The spool has closed.
     this.#requeuedUpTo = this.spool.ledger.received(this.destination).last + 1;

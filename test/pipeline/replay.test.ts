@@ -1,5 +1,6 @@
 // Replays in a pipeline whose sinks the test gives.
 import { expect, test } from 'vitest';
+import { waitingRoomOf } from '../../src/delivery/destinations.js';
 import { BURST_MS } from '../../src/delivery/shedder.js';
 import type { ReplayOrder } from '../../src/pipeline/replay/state.js';
 import type { Outcome } from '../../src/sink.js';
@@ -115,6 +116,22 @@ test.each([{ ttl: '30ms' }, { maxSize: '8KiB', overflow: 'drop-oldest' }])(
     expect(Math.max(...sequences)).toBeLessThan(next);
   },
 );
+
+test('a short run delivers what an earlier one postponed, however much that is', async () => {
+  const dir = scratch();
+  const config = twoQueues({ ttl: '30ms' });
+  const first = await openPipeline(dir, config, { 'out/a': testSink(() => DOWN) });
+  await first.send(range(0, 50_000));
+  await replay(first, orderTo('out/a'));
+  const { ledger } = first.pipeline.spool;
+  await until(() => ledger.backlog(waitingRoomOf('out/a')).records >= 40_000);
+  await first.close();
+
+  const a = testSink();
+  const second = await openPipeline(dir, twoQueues(), { 'out/a': a });
+  expect(await second.pipeline.drain({ idleMs: 2500 })).toBe(true);
+  expect((a.numbers() as number[]).sort((x, y) => x - y)).toEqual(range(0, 50_000));
+});
 
 test('it passes through a spool that retained records have filled, and pushes none of them out', async () => {
   const a = testSink();

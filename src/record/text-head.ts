@@ -1,6 +1,6 @@
 // The level and the time of a plain text line. Only the line's head is read: a message that merely speaks of an error,
 // or of a date, is neither. Ids, brackets and punctuation may stand before them, but few plain words.
-import { CLOSE_BRACKET, COLON, DOT, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
+import { BACKSLASH, CLOSE_BRACKET, COLON, DOT, NEWLINE, OPEN_BRACKET, QUOTE, SPACE } from '../json/ascii.js';
 import { byteSet, isDigit, type Span, viewOf } from '../json/tokens.js';
 import type { Levels } from './levels.js';
 import { AFTER_TIME, ANY_AFTER_TIME, BEFORE_MESSAGE, NONE, OPENINGS, ShapeMatcher } from './text-shapes.js';
@@ -17,6 +17,7 @@ const MAX_COUNT_DIGITS = 3;
 const MAX_LABEL_GAP = 4;
 const NOWHERE = -HEAD_BYTES;
 const [ESCAPE, EQUALS, LESS_THAN, BAR, SLASH, APOSTROPHE] = Buffer.from("\x1b=<|/'");
+const PADDED_CONTROLS: Record<string, string> = { '\\t': '\t\t', '\\u001b': '\x1b'.repeat(6) };
 
 const LETTERS = byteSet(/[a-z\x80-\xff]/i);
 const CAPITALS = byteSet(/[A-Z]/);
@@ -63,10 +64,14 @@ export class TextHead {
     if (level !== undefined) this.level = level === NONE ? undefined : level;
   }
 
-  /** Reads only `time`, and tells where it stands. */
+  /** Reads only `time`, of a line that stands between a JSON string's quotes, and tells where it stands. */
   findTime(bytes: Buffer, from: number, to: number): Span | undefined {
     this.#readWords(bytes, from, to);
-    return this.time && { start: this.#timeStart, end: this.#timeEnd };
+    if (this.time) return { start: this.#timeStart, end: this.#timeEnd };
+    const head = withControls(bytes, from, Math.min(to, from + 2 * HEAD_BYTES));
+    if (!head) return undefined;
+    this.#readWords(head, 0, head.length);
+    return this.time && { start: from + this.#timeStart, end: from + this.#timeEnd };
   }
 
   #levelByShape(bytes: Buffer, from: number, to: number): string | undefined {
@@ -214,6 +219,16 @@ export class TextHead {
     this.#timeEnd = this.times.end;
     return this.time !== undefined;
   }
+}
+
+/** A copy in which escaped tabs and colour codes are themselves again, padded so that nothing moves. */
+function withControls(bytes: Buffer, from: number, to: number): Buffer | undefined {
+  let at = from;
+  while (at < to && bytes[at] !== BACKSLASH) at++;
+  if (at === to) return undefined;
+  const escaped = bytes.toString('latin1', from, to);
+  const text = escaped.replace(/\\(?:u001b|.)/g, (each) => PADDED_CONTROLS[each] ?? each);
+  return text === escaped ? undefined : Buffer.from(text, 'latin1');
 }
 
 /** Brackets also hold loggers, threads and ids: `[shop.debug]`, `[error-handler]`, `[trace: 4bf9]`. */

@@ -86,6 +86,17 @@ describe('groups', () => {
     },
   );
 
+  test.each([{ by: 'msg' }, {}])('nor does a time count after a colour or a tab under %j', async (dedupe) => {
+    const lines = [1, 2].flatMap((second) => [
+      `\x1b[32m2020-01-01 00:00:0${second}.${second}\x1b[0m | \x1b[31mERROR\x1b[0m | db down`,
+      `\x1b[31mERROR\x1b[0m[2020-01-01T00:00:0${second}Z] db down`,
+      `ERROR\t2020-01-01 00:00:0${second}\tdb down`,
+      `ERROR\t2020-01-01 00:00:0${second}\tdb ${second} down`,
+    ]);
+    const kept = await through({ dedupe }, `${lines.join('\n')}\n`);
+    expect(valuesOf(kept, 'msg')).toEqual([0, 1, 2, 3, 7].map((index) => lines[index]));
+  });
+
   test('without "by", dedupe compares all but the time', async () => {
     const at = (ms: number) => new Date(T0 + ms).toISOString();
     const records = [

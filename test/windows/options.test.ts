@@ -97,6 +97,17 @@ describe('groups', () => {
     expect(valuesOf(kept, 'msg')).toEqual([0, 1, 2, 3, 7].map((index) => lines[index]));
   });
 
+  test.each([{ by: 'msg' }, {}])('nor does a time of day before a level under %j', async (dedupe) => {
+    const lines = [1, 2].flatMap((second) => [
+      `05:06:0${second}.12${second} [main] ERROR c.e.App - db down`,
+      `[05:06:0${second} ERR] db down`,
+      `\x1b[2m05:06:0${second},5\x1b[0m \x1b[31mWARN\x1b[0m db down`,
+      `09:00:0${second} is booked`,
+    ]);
+    const kept = await through({ dedupe }, `${lines.join('\n')}\n`);
+    expect(valuesOf(kept, 'msg')).toEqual([0, 1, 2, 3, 7].map((index) => lines[index]));
+  });
+
   test('without "by", dedupe compares all but the time', async () => {
     const at = (ms: number) => new Date(T0 + ms).toISOString();
     const records = [

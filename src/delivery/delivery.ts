@@ -202,7 +202,8 @@ export class Delivery<Options extends SinkOptions = SinkOptions> {
     // Nothing tells the shedder when the spool fills up with other destinations' records, so it polls.
     const pollMs = this.#shedder.hasLimits && this.#inFlight.size > 0 ? BURST_MS : Infinity;
     if (this.#queue.exhausted) this.#dropUnreadable();
-    this.#waitingRoom.check();
+    // With every sink paused, a `ttl` would only send replayed records back, over and over.
+    if (this.outlets.length === 0 || this.outlets.some(({ paused }) => !paused)) this.#waitingRoom.check();
     const waitMs = waitsLong ? Math.min(LONG_WAIT_MS, shedMs) : Infinity;
     this.#idleAlarm.set(Math.min(this.#clearStaleFailures(now), waitMs), { keepAlive: false });
     this.#alarm.set(Math.min(delayMs, pollMs), { keepAlive: true });

@@ -133,6 +133,22 @@ test('a short run delivers what an earlier one postponed, however much that is',
   expect((a.numbers() as number[]).sort((x, y) => x - y)).toEqual(range(0, 50_000));
 });
 
+test('replayed records that a paused sink has postponed lie still until it is resumed', async () => {
+  const a = testSink();
+  const run = await openPipeline(scratch(), twoQueues({ ttl: '30ms' }), { 'out/a': a });
+  const { ledger } = run.pipeline.spool;
+  await run.pipeline.setPaused('out/a', true);
+  await fill(run, 0, 200);
+  await replay(run, orderTo('out/a'));
+  await until(() => ledger.cursor('out/a').records >= 200);
+  // A live record's ttl is longer than the pause before they would come back.
+  await run.send([1000], 'live.info.common');
+  await until(() => run.sink('out/a').dropped === 1);
+  expect(ledger.received('out/a').records).toBe(201);
+  await run.pipeline.setPaused('out/a', false);
+  await until(() => a.records.length === 200);
+});
+
 test('it passes through a spool that retained records have filled, and pushes none of them out', async () => {
   const a = testSink();
   const run = await openPipeline(scratch(), twoQueues({}, {}, { maxSize: '512KiB' }), { 'out/a': a });

@@ -53,7 +53,11 @@ test('--multiline joins the lines of files that no source names', async () => {
       level: 'error',
       msg: expect.stringContaining(`failed\n${trace}`),
     });
-  expect(await search('(')).toMatchObject({ code: 2, stderr: expect.stringContaining('--multiline (') });
+  for (const start of ['(', 'stacktraces'])
+    expect(await search(start)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`--multiline ${start}:`),
+    });
 });
 
 test('a search that finds nothing by a name that the record may not have says what else to try', async () => {

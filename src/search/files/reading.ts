@@ -89,10 +89,11 @@ function formatOf(format: string): SourceOptions['format'] {
 }
 
 function multilineOf(start: string): SourceOptions['multiline'] {
-  const { data } = sourceOptions.safeParse({ multiline: { start } });
+  // A plain word is a name, so that a misspelt one is refused.
+  const { data } = sourceOptions.safeParse({ multiline: /^[\w -]+$/.test(start) ? start : { start } });
   if (!data)
     throw new QueryError(
-      `--multiline ${start}: expected stacktrace, or a regular expression for a record's first line`,
+      `--multiline ${start}: expected stacktrace, or a regular expression for a record's first line, such as '^\\d{4}-'`,
     );
   return data.multiline;
 }

@@ -44,3 +44,12 @@ export function configOrStarter(options: ConfigOption, isUseful = false): Config
   );
   return starter;
 }
+
+/** For a command whose request tells of a config that does not load, and may work without it. */
+export function configIfValid(options: ConfigOption): Config | undefined {
+  try {
+    return configOrStarter(options);
+  } catch {
+    return undefined;
+  }
+}

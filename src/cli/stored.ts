@@ -2,8 +2,9 @@
 
 import { isJsonObject } from '../json/compact.js';
 import type { DeadLetter } from '../pipeline/backlogs.js';
+import { isRetained } from '../spool/retaining.js';
 import { formatCount } from '../support/units.js';
-import type { ConfigOption } from './config-file.js';
+import { type ConfigOption, configIfValid } from './config-file.js';
 import { print, readerReady, report } from './output.js';
 import { ask, request } from './request.js';
 
@@ -63,4 +64,8 @@ export async function resume(sink: string, options: ConfigOption): Promise<void>
 
 export async function purgeBacklog(sink: string, options: ConfigOption): Promise<void> {
   print(`purged ${formatCount(await ask(options, 'purgeBacklog', sink), 'record')} of ${sink}`);
+  if (isRetained(sink) && Object.values(configIfValid(options)?.queues ?? {}).some(({ alert }) => alert))
+    report.say(
+      "an alert's summary that is not yet sent keeps one record as its sample; purge again after its cooldown",
+    );
 }

@@ -1,10 +1,9 @@
 import type { Entries } from '../../sinks/common/entries.js';
-import type { Config } from '../config/schema.js';
 import { OwnerGoneError } from '../host/owner/control-client.js';
 import type { Sighting } from '../pipeline/subscription.js';
 import { keyWordNames } from '../record/key.js';
 import { formatCount, MiB } from '../support/units.js';
-import { type ConfigOption, configOrStarter } from './config-file.js';
+import { type ConfigOption, configIfValid } from './config-file.js';
 import { endOnInterrupt, report } from './output.js';
 import { type PrintOptions, recordPrinter } from './printing.js';
 import { queryOf, warnOf } from './query.js';
@@ -13,15 +12,6 @@ import { request } from './request.js';
 
 /** What the pipeline holds for us before it skips records. */
 const MAX_HELD_BYTES = MiB;
-
-function configIfValid(options: ConfigOption): Config | undefined {
-  try {
-    return configOrStarter(options);
-  } catch {
-    // The request tells of a config that does not load, and may work without it.
-    return undefined;
-  }
-}
 
 function toEntries(sightings: Sighting[]): Entries {
   const offsets = [0];

@@ -43,8 +43,8 @@ test("a purge leaves no copy of a record that was a summary's sample", async () 
   await until(() => daemon.output.stdout.includes('hunter2'));
   await until(async () => (await ownerStatus({ cwd })).sinks['alerts/out'].backlog === 0);
   expect(holders()).toContainEqual(expect.stringMatching(/^state/));
-  await runCli(['backlog', 'purge', 'retained:history'], { cwd });
-  expect(holders()).toEqual([]);
+  const { stderr } = await runCli(['backlog', 'purge', 'retained:history'], { cwd });
+  expect([holders(), stderr]).toEqual([[], expect.stringContaining('not yet sent')]);
 });
 
 test('check warns of limits that cannot act', async () => {

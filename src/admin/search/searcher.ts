@@ -13,6 +13,9 @@ const UPDATE_MS = 300;
 /** The daemon passes each update on, so one of long records is followed by a longer pause. */
 const CHARACTERS_PER_MS = 500;
 const MAX_WARNINGS = 10;
+/** In case the clock is set back. */
+const MAX_REST_MS = 100;
+const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
 const tell = (update: SearchUpdate): unknown => process.send?.(update);
 
@@ -66,6 +69,9 @@ async function search({ config, query, before, zoneOffsetMs }: Job): Promise<voi
 // A daemon that is killed cannot end this process, whose main thread may be too busy to notice.
 const WATCHDOG = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, 'SIGKILL'), 500)`;
 new Worker(WATCHDOG, { eval: true }).unref();
-process.once('message', (job: Job) =>
-  search(job).catch((error) => tell({ state: 'failed', error: describeError(error) })),
-);
+process.on('message', (message: Job | number) => {
+  if (typeof message !== 'number')
+    search(message).catch((error) => tell({ state: 'failed', error: describeError(error) }));
+  // Messages are taken between segments, so the search still reads one after each rest.
+  else Atomics.wait(NEVER_NOTIFIED, 0, 0, Math.min(MAX_REST_MS, message - Date.now()));
+});

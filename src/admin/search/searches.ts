@@ -1,6 +1,6 @@
 // Runs each search in a process of its own. Whatever a search does, it cannot then stall or crash the daemon,
 // or take its thread pool from the spool's syncs; and it can always be stopped.
-import { fork } from 'node:child_process';
+import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
 import { fileURLToPath } from 'node:url';
@@ -16,13 +16,28 @@ const HEAP_LIMITS = ['--max-old-space-size=256', '--max-semi-space-size=4'];
 /** The build puts it beside this code. */
 const SEARCHER = new URL('searcher.cjs', import.meta.url);
 
-/** The one message that a searcher is sent. It answers with `SearchUpdate`s. */
+/** In each period in which the daemon's thread is busier than this, a searcher rests. */
+const REST = { periodMs: 25, busyShare: 0.5 };
+
+/** The first message that a searcher is sent, which it answers with `SearchUpdate`s. Any other is a time to rest until. */
 export interface Job extends Pick<SearchRequest, 'before' | 'zoneOffsetMs'> {
   config: Config;
   query: Query;
 }
 
 const isLast = ({ state }: SearchUpdate): boolean => state === 'done' || state === 'failed';
+
+/** Even at a low priority, a search takes caches and memory bandwidth from a burst. Gives the way to stop. */
+function restInBursts(child: ChildProcess): () => void {
+  let before = performance.eventLoopUtilization();
+  const timer = setInterval(() => {
+    const now = performance.eventLoopUtilization();
+    if (performance.eventLoopUtilization(now, before).utilization > REST.busyShare)
+      child.send(Date.now() + REST.periodMs);
+    before = now;
+  }, REST.periodMs);
+  return () => clearInterval(timer);
+}
 
 /** Resolves once the process is gone, with how it ended. */
 async function runSearcher(
@@ -48,6 +63,7 @@ async function runSearcher(
     if (isLast(update)) child.kill('SIGKILL');
   });
   child.send(job);
+  child.on('close', restInBursts(child));
   return new Promise((resolve) =>
     child.on('close', (code, killer) => resolve(`its process ended with ${killer ?? `status ${code}`}`)),
   );

@@ -72,6 +72,6 @@ new Worker(WATCHDOG, { eval: true }).unref();
 process.on('message', (message: Job | number) => {
   if (typeof message !== 'number')
     search(message).catch((error) => tell({ state: 'failed', error: describeError(error) }));
-  // Messages are taken between segments, so the search still reads one after each rest.
+  // A rest holds up only one turn of the event loop, so the search still gets on.
   else Atomics.wait(NEVER_NOTIFIED, 0, 0, Math.min(MAX_REST_MS, message - Date.now()));
 });

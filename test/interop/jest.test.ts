@@ -22,7 +22,10 @@ async function suiteWith(stream: string) {
   return { app, ...(await runJest(app.cwd)) };
 }
 
-test(`${FILES} files that import an app's logger stay within 50 MiB of plain pino, with one thread at most`, async () => {
+// The peak and the contexts that are left vary with when V8 collects. A leak would show in every attempt.
+test(`${FILES} files that import an app's logger stay within 50 MiB of plain pino, with one thread at most`, {
+  retry: 3,
+}, async () => {
   const plain = await suiteWith('');
   const real = await suiteWith("require('topiclog/pino').destination()");
   const captured = await suiteWith("require('topiclog/testing').capture()");

@@ -64,7 +64,7 @@ export class TextHead {
     if (level !== undefined) this.level = level === NONE ? undefined : level;
   }
 
-  /** Reads only `time`, of a line that stands between a JSON string's quotes, and tells where it stands. */
+  /** Tells where `time` stands in a line between a JSON string's quotes. `level` is read from its words, not its shape. */
   findTime(bytes: Buffer, from: number, to: number): Span | undefined {
     this.#readWords(bytes, from, to);
     if (this.time) return { start: this.#timeStart, end: this.#timeEnd };

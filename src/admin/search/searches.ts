@@ -27,8 +27,8 @@ export interface Job extends Pick<SearchRequest, 'before' | 'zoneOffsetMs'> {
 
 const isLast = ({ state }: SearchUpdate): boolean => state === 'done' || state === 'failed';
 
-/** Even at a low priority, a search takes caches and memory bandwidth from a burst. Gives the way to stop. */
-function restInBursts(child: ChildProcess): () => void {
+/** Even at a low priority, a search takes caches and memory bandwidth from a burst. */
+function restInBursts(child: ChildProcess): void {
   let before = performance.eventLoopUtilization();
   const timer = setInterval(() => {
     const now = performance.eventLoopUtilization();
@@ -36,7 +36,7 @@ function restInBursts(child: ChildProcess): () => void {
       child.send(Date.now() + REST.periodMs);
     before = now;
   }, REST.periodMs);
-  return () => clearInterval(timer);
+  child.on('close', () => clearInterval(timer));
 }
 
 /** Resolves once the process is gone, with how it ended. */
@@ -63,7 +63,7 @@ async function runSearcher(
     if (isLast(update)) child.kill('SIGKILL');
   });
   child.send(job);
-  child.on('close', restInBursts(child));
+  restInBursts(child);
   return new Promise((resolve) =>
     child.on('close', (code, killer) => resolve(`its process ended with ${killer ?? `status ${code}`}`)),
   );

@@ -1,14 +1,16 @@
 // The real daemon, under a real limit on open files and with its peak memory read from the kernel.
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { connect as connectTls } from 'node:tls';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { KiB, MiB } from '../../../src/support/units.js';
+import { ask } from '../../admin/support.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { BIN, linesOf, runCli, scratch, startProcess, textOf, until } from '../../support/index.js';
-import { closed, connectTo, send } from '../listening.js';
+import { connectTo } from '../listening.js';
 
 const TLS = { cert: 'server.pem', key: 'server.key' };
 const LINE = `{"msg":"${'x'.repeat(1013)}"}\n`;
@@ -44,17 +46,19 @@ test('idle connections on every port leave the spool, the sinks and other sender
   const { cwd, ca, ports } = daemon;
   const [tcp, syslog, http, tls, admin] = ports;
   for (const port of ports) await connectMany(300, port);
-  // Connections count as idle only once they have had time to speak.
-  const crowd = await connectTo(tcp).catch(() => undefined);
-  await until(async () => (await connectMany(50, tcp)) && (crowd?.destroyed ?? true));
-  await until(async () => (await fetch(`http://127.0.0.1:${admin}/healthz`)).ok);
 
+  // A crowd counts as idle only once it has had time to speak. Until then a sender may be refused, and tries again.
+  // It does not use fetch, whose first call in Node 20 never settles if the connection is closed at once.
+  const host = '127.0.0.1';
   const systems = Array.from({ length: 100 }, (_, index) => `s${index}`);
   const body = systems.map((system) => `{"system":"${system}"}\n`).join('');
-  expect((await fetch(`http://127.0.0.1:${http}/logs`, { method: 'POST', body })).status).toBe(204);
-  await send(syslog, '<13>viaSyslog: hello\n');
-  await closed(connectTls({ port: tls, host: '127.0.0.1', ca }).resume().end('{"system":"viaTls"}\n'));
-  for (const system of [...systems, 'viaSyslog', 'viaTls'])
+  expect((await until(() => ask(`http://${host}:${admin}/healthz`))).status).toBe(200);
+  expect((await until(() => ask(`http://${host}:${http}/logs`, { method: 'POST' }, body))).status).toBe(204);
+  const sendOn = (socket: Socket, line: string) => once(socket.resume().end(line), 'close');
+  await until(() => sendOn(connect(tcp, host), '{"system":"viaTcp"}\n'));
+  await until(() => sendOn(connect(syslog, host), '<13>viaSyslog: hello\n'));
+  await until(() => sendOn(connectTls({ port: tls, host, ca }), '{"system":"viaTls"}\n'));
+  for (const system of [...systems, 'viaTcp', 'viaSyslog', 'viaTls'])
     await until(() => expect(linesOf(cwd, `out/${system}.log`)).toHaveLength(1));
   expect((await runCli(['status'], { cwd })).code).toBe(0);
   expect(daemon.output.stderr).toContain('closed the idle connection');

@@ -19,7 +19,7 @@ import { warnOfInboxes } from './inboxes.js';
 import { canShowPassingLine, EXIT, print, report, showPassingLine, table, UsageError } from './output.js';
 import { searchOf } from './query.js';
 import type { FilterOptions, SourceOptions } from './query-options.js';
-import { ask, request } from './request.js';
+import { ask, askStatus, request } from './request.js';
 
 type Options = ConfigOption &
   FilterOptions &
@@ -124,7 +124,7 @@ async function countAll(config: Config, order: ReplayOrder): Promise<number> {
 }
 
 async function forgetIfFinished(id: string, options: ConfigOption): Promise<void> {
-  const { replays = [] } = await ask(options, 'status');
+  const { replays = [] } = await askStatus(options);
   if (replays.some((each) => each.id === id && each.finished)) await ask(options, 'dismissReplay', id);
 }
 
@@ -225,7 +225,7 @@ async function carryOut(config: Config, order: ReplayOrder, options: ConfigOptio
 }
 
 async function listReplays(options: ConfigOption): Promise<void> {
-  const { replays = [] } = await ask(options, 'status');
+  const { replays = [] } = await askStatus(options);
   if (replays.length === 0) return report.say('there are no unfinished replays');
   const rows = replays.map(({ id, finished, startedAt, records, text }) => [
     id,

@@ -1,12 +1,15 @@
 // How the commands reach a spool.
 import { ConfigError } from '../config/problems.js';
 import { SpoolClient, soleAnswer } from '../host/owner/client.js';
-import { askOwner } from '../host/owner/control-client.js';
+import { askOwner, OwnerGoneError } from '../host/owner/control-client.js';
 import type { RequestName, Requests } from '../host/owner/requests.js';
 import { RequestError } from '../pipeline/backlogs.js';
 import { describeError, errorCode } from '../support/text.js';
 import { type ConfigOption, configOrStarter } from './config-file.js';
 import { report, UsageError } from './output.js';
+
+/** An owner that hangs up on everyone, as one with no descriptors left does, must not be asked for ever. */
+const MAX_OWNERS = 5;
 
 async function answersTo(
   options: ConfigOption,
@@ -60,3 +63,17 @@ export async function ask<Name extends RequestName>(
 ): Promise<Requests[Name]['item']> {
   return soleAnswer(request(options, name, ...args));
 }
+
+/** For requests that change nothing: if the owner stops before it has answered, `read` runs again for the next. */
+export async function acrossOwners<T>(read: () => Promise<T>): Promise<T> {
+  for (let owners = 1; ; owners++) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!(error instanceof OwnerGoneError) || owners === MAX_OWNERS) throw error;
+    }
+  }
+}
+
+export const askStatus = (options: ConfigOption): Promise<Requests['status']['item']> =>
+  acrossOwners(() => ask(options, 'status'));

@@ -4,7 +4,7 @@ import { formatCount, formatDuration, formatSize } from '../support/units.js';
 import { sleep } from '../support/wait.js';
 import type { ConfigOption } from './config-file.js';
 import { endOnInterrupt, print, printJson, readerReady, table, write } from './output.js';
-import { ask } from './request.js';
+import { askStatus } from './request.js';
 
 const WATCH_EVERY_MS = 1000;
 const CLEAR_SCREEN = '\x1b[H\x1b[J';
@@ -146,7 +146,7 @@ function describe(status: Status, earlier?: Earlier): string[] {
 export async function status(options: ConfigOption & { json?: boolean; watch?: boolean }): Promise<void> {
   if (options.watch) endOnInterrupt();
   for (let earlier: Earlier | undefined; ; await sleep(WATCH_EVERY_MS)) {
-    const now = await ask(options, 'status');
+    const now = await askStatus(options);
     if (options.json) printJson(now);
     else {
       if (options.watch) write(process.stdout.isTTY ? CLEAR_SCREEN : '\n');

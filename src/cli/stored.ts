@@ -6,7 +6,7 @@ import { isRetained } from '../spool/retaining.js';
 import { formatCount } from '../support/units.js';
 import { type ConfigOption, configIfValid } from './config-file.js';
 import { print, readerReady, report } from './output.js';
-import { ask, request } from './request.js';
+import { acrossOwners, ask, askStatus, request } from './request.js';
 
 const SHOWN_CHARACTERS = 300;
 
@@ -25,17 +25,26 @@ export async function listDead(
   sink: string | undefined,
   options: ConfigOption & { json?: boolean },
 ): Promise<void> {
-  let count = 0;
-  for await (const letters of request(options, 'deadLetters', sink ?? null)) {
-    count += letters.length;
-    for (const letter of letters) print(options.json ? asJson(letter) : asText(letter));
-    await readerReady();
-  }
-  if (count === 0) report.say('there are no dead letters');
+  // By sink. Each owner lists a sink's dead letters in the same order, so the next one's first ones are skipped.
+  const printed = new Map<string, number>();
+  await acrossOwners(async () => {
+    const listed = new Map<string, number>();
+    for await (const letters of request(options, 'deadLetters', sink ?? null)) {
+      for (const letter of letters) {
+        const position = (listed.get(letter.sink) ?? 0) + 1;
+        listed.set(letter.sink, position);
+        if (position <= (printed.get(letter.sink) ?? 0)) continue;
+        printed.set(letter.sink, position);
+        print(options.json ? asJson(letter) : asText(letter));
+      }
+      await readerReady();
+    }
+  });
+  if (printed.size === 0) report.say('there are no dead letters');
 }
 
 async function whenDelivered(count: number, options: ConfigOption): Promise<string> {
-  return count === 0 || (await ask(options, 'status')).running ? '' : '; the next run delivers them';
+  return count === 0 || (await askStatus(options)).running ? '' : '; the next run delivers them';
 }
 
 export async function replayDead(sink: string | undefined, options: ConfigOption): Promise<void> {

@@ -71,6 +71,29 @@ describe.each([true, false])('with the daemon running: %s', (running) => {
   });
 });
 
+test('dead list shows each letter once when the daemon stops half way', async () => {
+  const numbers = Array.from({ length: 5000 }, (_, n) => n);
+  const rejecting = (name: string) => `${name}: { type: module, module: ./reject.mjs }`;
+  const cwd = scratch({
+    'topiclog.yaml': configOf(`${rejecting('a')}, ${rejecting('b')}`),
+    'reject.mjs': "export default { deliver: async () => ({ kind: 'rejected', reason: 'no' }) };",
+    'in.log': ndjson(numbers.map((n) => ({ n, pad: 'x'.repeat(1000) }))),
+  });
+  await runCli(['run', '--once', 'in.log'], { cwd });
+  const daemon = await startDaemon({ cwd, input: true });
+  const { child, output, exited } = startCli(['dead', 'list', '--json'], { cwd });
+  child.stdout?.once('data', () => child.stdout?.pause());
+  await until(() => output.stdout !== '');
+  await daemon.stop();
+  child.stdout?.resume();
+  const { code, stdout, stderr } = await exited;
+  expect([code, stderr]).toEqual([0, '']);
+  const letters = stdout.trim().split('\n');
+  expect(letters.map((line) => JSON.parse(line)).map(({ sink, record }) => `${sink} ${record.n}`)).toEqual(
+    ['all/a', 'all/b'].flatMap((sink) => numbers.map((n) => `${sink} ${n}`)),
+  );
+});
+
 test('status reaches a daemon whose secrets this shell lacks, or whose config is broken', async () => {
   const cwd = scratch({ 'topiclog.yaml': configOf('file: { type: disk, path: "${ONLY_THERE}" }') });
   const daemon = await startDaemon({ cwd, env: { ONLY_THERE: 'out.log' } });

@@ -53,12 +53,7 @@ async function setUp() {
     await drained();
     const numbers = (await ask('HKEYS', 'seen')).trim().split('\n').map(Number);
     expect(numbers.sort((a, b) => a - b)).toEqual(good);
-    // A daemon that has just started may take the spool over, which ends a listing with an error.
-    const { stdout } = await until(async () => {
-      const listing = await app.cli('dead', 'list', '--json');
-      expect(listing.code).toBe(0);
-      return listing;
-    });
+    const { stdout } = await app.cli('dead', 'list', '--json');
     const dead = stdout.trim().split('\n');
     expect(dead.map((line) => JSON.parse(line).record.n).sort((a, b) => a - b)).toEqual(bad);
     expect(dead.filter((line) => !line.includes('not an integer'))).toEqual([]);

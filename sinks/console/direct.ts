@@ -8,6 +8,7 @@ import { writeAllSync } from '../../src/support/disk.js';
 import type { Reporter } from '../../src/support/reporter.js';
 import { describeError, errorCode } from '../../src/support/text.js';
 import { formatCount, formatSize, MiB } from '../../src/support/units.js';
+import { sleepSync } from '../../src/support/wait.js';
 import {
   ATOMIC_BYTES,
   atomicEnd,
@@ -23,7 +24,6 @@ const PAUSE_MS = 0.25;
 const RETRY_MS = 20;
 const MAX_HELD_BYTES = 64 * MiB;
 
-const neverSet = new Int32Array(new SharedArrayBuffer(4));
 const outputs = new Map<string | StandardFd, DirectOutput>();
 
 export interface Output {
@@ -134,7 +134,7 @@ export class DirectOutput implements Output {
     const endOfWrite = (at: number): number => atomicEnd(lines, at);
     let error: unknown;
     do {
-      if (error) Atomics.wait(neverSet, 0, 0, PAUSE_MS);
+      if (error) sleepSync(PAUSE_MS);
       const result = writeAllSync(this.#fd, lines, { start: this.#start, endOfWrite });
       if (result.end > this.#start) this.#progressAt = performance.now();
       this.#start = result.end;

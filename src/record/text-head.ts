@@ -18,6 +18,9 @@ const MAX_LABEL_GAP = 4;
 const NOWHERE = -HEAD_BYTES;
 const [ESCAPE, EQUALS, LESS_THAN, BAR, SLASH, APOSTROPHE] = Buffer.from("\x1b=<|/'");
 const PADDED_CONTROLS: Record<string, string> = { '\\t': '\t\t', '\\u001b': '\x1b'.repeat(6) };
+/** As logback and Serilog open a line, perhaps in brackets or in colour. It is matched in JSON's spelling. */
+const TIME_OF_DAY = /^(?:\[|\\u001b\[[\d;]*m)*\d\d?:\d\d:\d\d(?:[.,]\d+)?/;
+const TIME_OF_DAY_BYTES = 48;
 
 const LETTERS = byteSet(/[a-z\x80-\xff]/i);
 const CAPITALS = byteSet(/[A-Z]/);
@@ -64,14 +67,19 @@ export class TextHead {
     if (level !== undefined) this.level = level === NONE ? undefined : level;
   }
 
-  /** Tells where `time` stands in a line between a JSON string's quotes. `level` is read from its words, not its shape. */
+  /**
+   * Tells where the stamp stands in a line between a JSON string's quotes. One with no date leaves `time` unset, and
+   * counts only in a line whose words also show a level.
+   */
   findTime(bytes: Buffer, from: number, to: number): Span | undefined {
     this.#readWords(bytes, from, to);
     if (this.time) return { start: this.#timeStart, end: this.#timeEnd };
     const head = withControls(bytes, from, Math.min(to, from + 2 * HEAD_BYTES));
-    if (!head) return undefined;
-    this.#readWords(head, 0, head.length);
-    return this.time && { start: from + this.#timeStart, end: from + this.#timeEnd };
+    if (head) this.#readWords(head, 0, head.length);
+    if (this.time) return { start: from + this.#timeStart, end: from + this.#timeEnd };
+    if (this.level === undefined) return undefined;
+    const stamp = TIME_OF_DAY.exec(bytes.toString('latin1', from, Math.min(to, from + TIME_OF_DAY_BYTES)));
+    return stamp ? { start: from, end: from + stamp[0].length } : undefined;
   }
 
   #levelByShape(bytes: Buffer, from: number, to: number): string | undefined {

@@ -6,6 +6,11 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Resolves after `ms`, or as soon as `signal` aborts. It never rejects. */
 export const sleep = (ms: number, signal?: AbortSignal): Promise<void> => pause(ms, signal);
 
+/** Stops the whole thread, event loop and all. */
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 /** While it lasts, `wakers` holds a function that ends it. */
 function pause(ms: number, signal?: AbortSignal, wakers?: Set<() => void>): Promise<void> {
   return new Promise((resolve) => {

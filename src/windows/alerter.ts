@@ -83,11 +83,8 @@ export class Alerter {
    * would send one each time. Returns how many records are in those that still wait.
    */
   sendEarly(now: number): number {
-    for (const summary of this.summaries.due(Infinity)) {
-      const { isRepeat, isLate, dueAt } = summary.progress;
-      if (!isRepeat || isLate || dueAt <= now) this.#close(summary);
-    }
-    this.sendDue(now); // It also notes when the rest are due.
+    const due = this.summaries.due(now, ({ isRepeat, isLate, dueAt }) => !isRepeat || isLate || dueAt <= now);
+    for (const summary of due) this.#close(summary);
     return this.summaries.records;
   }
 

@@ -7,7 +7,7 @@ import { RecordFacts } from '../record/facts.js';
 import { Levels } from '../record/levels.js';
 import type { Records } from '../record/records.js';
 import { TextHead } from '../record/text-head.js';
-import { type Instant, millisecondsOf, TimeReader } from '../record/time.js';
+import { millisecondsOf, TimeReader } from '../record/time.js';
 import type { Digest, Group } from './digest.js';
 import { respelled, spellText } from './spelling.js';
 
@@ -16,9 +16,6 @@ const KIND = { missing: 0, text: 1, other: 2 };
 const MAX_CACHED_WORDS = 10_000;
 /** A container's runtime stamps a line a little later than the line does itself. */
 const SAME_TIME_MS = 2000;
-/** As logback and Serilog open a line, perhaps in brackets or in colour. It is matched in JSON's spelling. */
-const TIME_OF_DAY = /^(?:\[|\\u001b\[[\d;]*m)*\d\d?:\d\d:\d\d(?:[.,]\d+)?/;
-const TIME_OF_DAY_BYTES = 48;
 
 /** Where a batch came from. */
 export interface Origin {
@@ -153,21 +150,8 @@ export class Subject {
   /** Where a message shows its record's own time, as a text line does. Any other time is part of what it says. */
   #timeIn(message: Span): Span | undefined {
     const span = this.#head.findTime(this.#values.bytes, message.start + 1, message.end - 1);
-    if (!span) return this.#head.level === undefined ? undefined : this.#timeOfDayIn(message);
-    const distance = Math.abs(millisecondsOf(this.#head.time as Instant) - this.time);
-    return distance < SAME_TIME_MS ? span : undefined;
-  }
-
-  /** With no date it cannot be compared, so it counts as a stamp only in a line that also shows a level. */
-  #timeOfDayIn(message: Span): Span | undefined {
-    const start = message.start + 1;
-    const head = this.#values.bytes.toString(
-      'latin1',
-      start,
-      Math.min(message.end, start + TIME_OF_DAY_BYTES),
-    );
-    const stamp = TIME_OF_DAY.exec(head);
-    return stamp ? { start, end: start + stamp[0].length } : undefined;
+    const { time } = this.#head;
+    return time && Math.abs(millisecondsOf(time) - this.time) >= SAME_TIME_MS ? undefined : span;
   }
 
   /** Its key, and its bytes apart from its time. */

@@ -123,15 +123,15 @@ export class Summaries {
     this.#catchingUpUntil = now + QUIET_MS;
   }
 
-  /** In the order of their cooldowns' ends. The caller closes them. */
-  due(now: number): Summary[] {
+  /** In the order of their cooldowns' ends. The caller closes them. `isEarly` adds some whose time has not come. */
+  due(now: number, isEarly?: (progress: Progress) => boolean): Summary[] {
     const due: Summary[] = [];
     this.nextDueAt = Infinity;
     for (const summary of this.pending) {
       const { dueAt, isLate } = summary.progress;
       const heldUntil = Math.min(this.#catchingUpUntil, Math.max(dueAt, this.#startedAt) + MAX_HOLD_MS);
       const at = isLate ? Math.max(dueAt, heldUntil) : dueAt;
-      if (at <= now) due.push(summary);
+      if (at <= now || isEarly?.(summary.progress)) due.push(summary);
       else this.nextDueAt = Math.min(this.nextDueAt, at);
     }
     return due.sort((a, b) => this.endOf(a) - this.endOf(b));

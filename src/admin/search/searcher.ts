@@ -4,6 +4,7 @@ import { RecordFacts } from '../../record/facts.js';
 import { searchRetained } from '../../search/retained.js';
 import { warningsOf } from '../../search/warnings.js';
 import { describeError } from '../../support/text.js';
+import { sleepSync } from '../../support/wait.js';
 import type { Findings, SearchUpdate } from '../protocol.js';
 import { Histogram } from './histogram.js';
 import { Newest } from './newest.js';
@@ -15,7 +16,6 @@ const CHARACTERS_PER_MS = 500;
 const MAX_WARNINGS = 10;
 /** In case the clock is set back. */
 const MAX_REST_MS = 100;
-const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
 const tell = (update: SearchUpdate): unknown => process.send?.(update);
 
@@ -73,5 +73,5 @@ process.on('message', (message: Job | number) => {
   if (typeof message !== 'number')
     search(message).catch((error) => tell({ state: 'failed', error: describeError(error) }));
   // A rest holds up only one turn of the event loop, so the search still gets on.
-  else Atomics.wait(NEVER_NOTIFIED, 0, 0, Math.min(MAX_REST_MS, message - Date.now()));
+  else sleepSync(Math.min(MAX_REST_MS, message - Date.now()));
 });

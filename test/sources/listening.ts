@@ -109,7 +109,7 @@ export async function connectTo(port: number, allowHalfOpen = false) {
 
 export const closed = (socket: Socket) => until(() => socket.destroyed);
 
-/** Sends `data` on a connection of its own, and waits until the listener has read it all. */
+/** Sends `data` on a connection of its own, and waits until the listener has read it all. It may still be gathering. */
 export async function send(port: number, data: string | Buffer) {
   await closed((await connectTo(port)).end(data));
 }

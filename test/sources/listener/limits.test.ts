@@ -51,10 +51,10 @@ test('senders that stall inside large records hold up no one for long', async ()
   const stalled = await Promise.all(Array.from({ length: 2 }, () => connectTo(source.port)));
   for (const socket of stalled) socket.write(half);
   await send(source.port, '{"small":1}\n');
-  expect(source.lines()).toEqual(['{"small":1}']);
+  await until(() => expect(source.lines()).toEqual(['{"small":1}']));
   await until(() => source.messages.some((message) => message.includes('while others waited for memory')));
   await send(source.port, `{"large":"${'x'.repeat(MiB)}"}\n`);
-  expect(source.lines().some((line) => line.startsWith('{"large"'))).toBe(true);
+  await until(() => expect(source.lines().some((line) => line.startsWith('{"large"'))).toBe(true));
 });
 
 test('at maxConnections, an idle connection gives way to a new one', async () => {

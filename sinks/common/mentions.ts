@@ -17,7 +17,9 @@ const FORMS = [
   // Google Chat, Teams and Telegram.
   /<users\/\w{0,64}|<at[ >]|tg:\/\/user(?:\?id=\d{0,64})?/u,
   // A link of Slack's or Google Chat's, whose label would hide where it leads.
-  /<(?=[a-z]+:[^\s<>|]*\|)/u,
+  /<(?=[a-z][a-z\d+.-]*:[^\s<>|]*\|)/u,
+  // Slack's date, which can be a link too.
+  /<!date\^/u,
 ];
 /** A lookahead, since one mention may start inside another. */
 const MENTION = new RegExp(`(?=(${FORMS.map(({ source }) => source).join('|')}))`, 'giu');

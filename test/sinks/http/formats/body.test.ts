@@ -74,6 +74,8 @@ test.each([
   '<users/all>',
   '<at>Ann</at>',
   'tg://user?id=1',
+  '<ms-word:x|a>',
+  '<!date^1^a^https://example.com|a>',
 ])('%s is broken wherever two values divide it, unless mentions are allowed', async (mention) => {
   const [sent, allowed] = [await webhook(['{a}{b}']), await webhook(['{a}{b}'], { allowMentions: true })];
   for (const at of range(mention.length))

@@ -3,7 +3,7 @@ import type { Condition } from '../conditions/where.js';
 import { parseWhereText } from '../conditions/where-text.js';
 import { TimeReader } from '../record/time.js';
 import { describeError } from '../support/text.js';
-import { parseDuration } from '../support/units.js';
+import { ambiguityIn, parseDuration } from '../support/units.js';
 import { preciseMs } from './record-reader.js';
 
 /** A record matches if it meets every part. */
@@ -55,7 +55,10 @@ export function parseTime(text: string, now = Date.now()): number {
   const date = `${day.getFullYear()}-${`0${day.getMonth() + 1}`.slice(-2)}-${`0${day.getDate()}`.slice(-2)}`;
   const time = new TimeReader().readTyped(/^\d\d:\d\d/.test(typed) ? `${date}T${typed}` : typed);
   if (time) return preciseMs(time);
-  throw new Error('expected a duration such as 2h or 7d, or a time such as 2027-01-31 or 2027-01-31T09:00Z');
+  throw new Error(
+    ambiguityIn(typed) ??
+      'expected a duration such as 2h or 7d, or a time such as 2027-01-31 or 2027-01-31T09:00Z',
+  );
 }
 
 function read<T>(option: string, text: string, parse: (text: string) => T): T {

@@ -4,7 +4,7 @@
 import { homedir } from 'node:os';
 import * as z from 'zod';
 import { isMapping, mapValues } from './data.js';
-import { parseDuration, parseSize } from './units.js';
+import { ambiguityIn, parseDuration, parseSize } from './units.js';
 
 /** A YAML scalar whose value alone would lose how it was typed: `007`, `1.10`, or nothing at all. */
 export class Spelled {
@@ -72,11 +72,16 @@ export const filePath = asText(
     .transform((path) => (path.startsWith('~/') ? homedir() + path.slice(1) : path)),
 );
 
-function quantity(parse: typeof parseSize, expected: string): z.ZodType<number, string | number> {
+function quantity(
+  parse: typeof parseSize,
+  expected: string,
+  explain?: typeof ambiguityIn,
+): z.ZodType<number, string | number> {
   return asText(
     z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
       const parsed = parse(value);
-      if (parsed === undefined) context.addIssue(`${JSON.stringify(value)} is not ${expected}`);
+      if (parsed === undefined)
+        context.addIssue(explain?.(value) ?? `${JSON.stringify(value)} is not ${expected}`);
       return parsed ?? z.NEVER;
     }),
   );
@@ -85,7 +90,11 @@ function quantity(parse: typeof parseSize, expected: string): z.ZodType<number, 
 /** An option that gives bytes. */
 export const size = quantity(parseSize, 'a size, such as 512KiB or 10MB');
 /** An option that gives milliseconds. */
-export const duration = quantity(parseDuration, 'a duration with its unit, such as 250ms, 5s or 7d');
+export const duration = quantity(
+  parseDuration,
+  'a duration with its unit, such as 250ms, 5s or 7d',
+  ambiguityIn,
+);
 
 const keyword = (value: unknown, choices: readonly string[]): string | undefined =>
   choices.find((each) => each === spellingOf(value)?.trim().toLowerCase());

@@ -31,8 +31,15 @@ function parseQuantity(value: string | number, units: Units): number | undefined
   return factor === undefined ? undefined : Math.round(Number(amount) * factor);
 }
 
+/** Grafana and Elasticsearch take a capital M for months. */
+export const ambiguityIn = (duration: string | number): string | undefined =>
+  /\d ?M(?![a-zA-Z])/.test(String(duration))
+    ? 'M could mean minutes or months; write m, or count the days, as in 30d'
+    : undefined;
+
 /** Milliseconds, or undefined. A bare number is refused: it could be seconds as well as milliseconds. */
-export const parseDuration = (text: string | number): number | undefined => parseQuantity(text, MILLISECONDS);
+export const parseDuration = (text: string | number): number | undefined =>
+  ambiguityIn(text) ? undefined : parseQuantity(text, MILLISECONDS);
 
 export const parseSize = (text: string | number): number | undefined => parseQuantity(text, BYTES);
 

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { parseConfig } from '../../src/config/load.js';
 import { parseQuery, parseTime } from '../../src/search/query.js';
 
 const NOW = Date.parse('2027-01-31T12:00:00Z');
@@ -25,6 +26,14 @@ test.each([
 
 test.each(['', '5', '2y', '2027-02-30', '25:00', 'soon'])('%j is no time', (since) => {
   expect(() => parseQuery({ since })).toThrow(`--since '${since}': expected a duration`);
+});
+
+test('a capital M is not taken for minutes', () => {
+  expect(() => parseQuery({ since: '1M' })).toThrow('minutes or months');
+  expect(() =>
+    parseConfig('queues: { all: { bindings: ["#"], retain: { for: 1M } } }', 'topiclog.yaml'),
+  ).toThrow('minutes or months');
+  expect(parseQuery({ since: '1MS' }, 5).since).toBe(4);
 });
 
 test('a reversed range is refused', () => {

@@ -50,7 +50,7 @@ export interface SourceStatus extends SourceCounts {
   error: string | null;
 }
 
-export interface RetainedStatus extends Omit<Extent, 'cursor'> {
+export interface RetainedStatus extends Omit<Extent, 'cursor' | 'completeFrom'> {
   /** The queue's limits, in milliseconds and bytes. */
   for: number | null;
   size: number | null;

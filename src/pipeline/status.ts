@@ -164,7 +164,7 @@ export function retainedFigures({ retention }: Spool): Figures['retained'] {
   const figures: Figures['retained'] = {};
   if (!retention) return figures;
   for (const destination of new Set([...retention.limits.keys(), ...retention.ledger.retaining])) {
-    const { cursor: _, ...extent } = retention.extent(destination);
+    const { cursor: _, completeFrom: __, ...extent } = retention.extent(destination);
     const limits = retention.limits.get(destination);
     const asked = { for: limits?.for ?? null, size: limits?.size ?? null, removed: !limits };
     const droppedBy = retention.ledger.turnedAway(destination);

@@ -48,16 +48,17 @@ export function rangeGaps(
 }
 
 function gapIn(queue: string, extent: Extent, { since, until }: Query): Gap | undefined {
-  const { oldest, newest, acceptedSince } = extent;
+  const { oldest, completeFrom } = extent;
   const letGo = Object.values(extent.letGo).reduce((sum, count) => sum + count, 0);
   const gone = letGo > 0 ? `; it has let go of ${formatCount(letGo, 'older record')}` : '';
-  if (oldest === null || newest === null || acceptedSince === null)
+  if (oldest === null)
     return { kind: 'nothing-retained', message: `queue ${queue} retains no records now${gone}` };
-  // One record with a wrong time must not make it seem that all since then is there.
-  const start = letGo > 0 && newest >= acceptedSince ? Math.max(oldest, acceptedSince) : oldest;
+  const start = Math.max(oldest, completeFrom ?? oldest);
   const isRetained =
-    since === undefined ? until === undefined || (until > start && letGo === 0) : since >= start;
+    since === undefined ? until === undefined || (until > start && completeFrom === null) : since >= start;
   if (isRetained) return undefined;
-  const message = `the range reaches past what is retained: queue ${queue} goes back to ${formatTime(start)}${gone}`;
+  // Records that share a millisecond may have been parted.
+  const reach = start > oldest + 1 ? 'has all its records only from' : 'goes back to';
+  const message = `the range reaches past what is retained: queue ${queue} ${reach} ${formatTime(start)}${gone}`;
   return { kind: 'not-retained', message };
 }

@@ -28,6 +28,8 @@ export interface Extent extends Amount {
   newest: number | null;
   /** When the first was accepted. */
   acceptedSince: number | null;
+  /** By the records' own times: it lacks none from then on. Null if it never lacked any. */
+  completeFrom: number | null;
   /** How many records have been let go since the spool was made. */
   letGo: Record<LetGoReason, number>;
 }
@@ -43,6 +45,8 @@ interface Checkpoints {
   leftAt?: number;
   /** Since when its first record is dated in the future, because the clock was ahead then or is behind now. */
   aheadSince?: number;
+  /** See `Extent`. */
+  completeFrom?: number;
 }
 
 type RetainedShare = Share & { times: ShareTimes };
@@ -75,6 +79,7 @@ export class Retention {
     const times = ledger.segmentsOwedTo(destination).map((segment) => shareOf(segment, destination).times);
     const least = (values: number[]): number | null =>
       values.length > 0 ? values.reduce((a, b) => Math.min(a, b)) : null;
+    const { leftAt, completeFrom = null } = this.#checkpointsOf(destination);
     const newest = least(times.map(({ own }) => -own[1]));
     return {
       ...ledger.backlog(destination),
@@ -82,6 +87,7 @@ export class Retention {
       oldest: least(times.map(({ own, first }) => first ?? own[0])),
       newest: newest === null ? null : -newest,
       acceptedSince: times.at(0)?.accepted[0] ?? null,
+      completeFrom: leftAt === undefined ? completeFrom : Date.now(),
       letGo: Object.fromEntries(LET_GO_REASONS.map((each) => [each, counts[each] ?? 0])) as Extent['letGo'],
     };
   }
@@ -91,8 +97,10 @@ export class Retention {
    * stay. They are not let go at once, since a typo or another config on the same spool looks the same.
    */
   noteFormerQueues(): [destination: string, staysMs: number][] {
-    for (const [destination, limits] of this.limits)
+    for (const [destination, limits] of this.limits) {
+      if (this.#checkpointsOf(destination).leftAt !== undefined) this.#noteLacking(destination, Date.now());
       this.#checkpoint(destination, { for: limits.for, leftAt: undefined });
+    }
     const left = this.ledger.retaining.filter(
       (each) => !this.limits.has(each) && this.#checkpointsOf(each).leftAt === undefined,
     );
@@ -185,7 +193,9 @@ export class Retention {
         missing.records -= shareOf(segment, destination).records;
         missing.bytes -= shareOf(segment, destination).bytes;
       }
-      if (missing.records > 0) this.#advance(destination, 0, missing, 'damaged');
+      if (missing.records <= 0) continue;
+      this.#advance(destination, 0, missing, 'damaged');
+      this.#noteLacking(destination, this.extent(destination).acceptedSince ?? Date.now());
     }
   }
 
@@ -219,6 +229,11 @@ export class Retention {
           this.ledger.amend(segment, destination, share);
           const upTo = kept === undefined ? frame.next : frame.sequence(kept);
           this.#advance(destination, upTo, passed, isExpired ? 'age' : 'size');
+          const latest =
+            kept === undefined
+              ? latestIn(frame, destination)
+              : this.#latestOf(frame, indexes.subarray(0, passed.records));
+          this.#noteLacking(destination, Math.min(latest, frame.time));
         }
         if (kept === undefined) continue;
         this.#noteFirst(destination, segment, frame, kept);
@@ -236,14 +251,30 @@ export class Retention {
 
   #noteFirst(destination: string, segment: Segment, frame: Frame, index: number): void {
     const share = shareOf(segment, destination);
-    const first = this.#facts.read(frame.body, frame.offset(index)).milliseconds() || frame.time;
+    const first = this.#timeOf(frame, index);
     const times: ShareTimes = { ...share.times, accepted: [frame.time, share.times.accepted[1]], first };
     this.ledger.amend(segment, destination, { ...share, times });
+  }
+
+  #timeOf(frame: Frame, index: number): number {
+    return this.#facts.read(frame.body, frame.offset(index)).milliseconds() || frame.time;
+  }
+
+  #latestOf(frame: Frame, indexes: Uint32Array): number {
+    return indexes.reduce((latest, index) => Math.max(latest, this.#timeOf(frame, index)), 0);
+  }
+
+  /** Records go in the order of their acceptance, so one that has gone may be later than some that stay. */
+  #noteLacking(destination: string, upTo: number): void {
+    const { completeFrom = 0 } = this.#checkpointsOf(destination);
+    this.#checkpoint(destination, { completeFrom: Math.max(completeFrom, Math.floor(upTo) + 1) });
   }
 
   #pass(destination: string, segment: Segment, reason: LetGoReason): void {
     const share = shareOf(segment, destination);
     this.#advance(destination, share.last + 1, share, reason);
+    // A time after its acceptance is wrong, and must not make all before it seem to have gone.
+    this.#noteLacking(destination, Math.min(share.times.own[1], share.times.accepted[1]));
   }
 
   #advance(destination: string, upTo: number, { records, bytes }: Amount, reason: LetGoReason): void {
@@ -279,6 +310,13 @@ export class Retention {
       `queue ${retainingQueue(destination)} retains less than it asks for (${oldest ? `the last ${formatDuration(age)}` : 'nothing for now'}), since the spool needs the room; raise spool.maxSize, or free some of the disk`,
     );
   }
+}
+
+function latestIn({ manifest: { routes, times } }: Frame, destination: string): number {
+  const ranges = routes.flatMap((route, at) =>
+    route.includes(destination) && times?.[at] ? [times[at]] : [],
+  );
+  return ranges.reduce((latest, range) => Math.max(latest, range[1]), 0);
 }
 
 const NONE = new Uint32Array(0);

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ndjson, runCli } from '../support/index.js';
@@ -200,4 +200,30 @@ test('a range with no start reaches past what has been let go', async () => {
   const gapsUnder = async (config?: object) => (await search({ until: '2100-01-01' }, config)).gaps;
   expect(await gapsUnder()).toEqual([]);
   expect(await gapsUnder(only({ retain: { size: '10KiB' } }))).toMatchObject([{ kind: 'not-retained' }]);
+});
+
+test('a range is incomplete up to the latest record that was let go, though older ones stay', async () => {
+  const hourOf = (system: string) =>
+    ndjson(Array.from({ length: 60 }, (_, n) => ({ system, time: START + n * 60_000 })));
+  const { search } = await retaining(hourOf('web') + hourOf('pay'));
+  const gapsOf = async (since: string, records: number) => {
+    const size = (hourOf('web').length / 60) * records;
+    return (await search({ since }, only({ retain: { size } }))).gaps.map(({ message }) => message);
+  };
+  expect(await gapsOf('2027-01-01T00:30Z', 60)).toEqual([
+    expect.stringContaining('has all its records only from 2027-01-01T00:59:00.001Z'),
+  ]);
+  expect(await gapsOf('2027-01-01T00:30Z', 100)).toEqual([]);
+});
+
+test('the time in which a queue did not retain is a gap', async () => {
+  const { cwd, search } = await retaining(ndjson([{ time: START }]));
+  const gaps = async () => (await search({ since: '2027-01-01T00:00Z' })).gaps;
+  expect(await gaps()).toEqual([]);
+  const retains = readFileSync(join(cwd, 'topiclog.yaml'));
+  for (const config of ['queues: { all: { bindings: ["#"], sinks: { out: { type: console } } } }', retains]) {
+    writeFileSync(join(cwd, 'topiclog.yaml'), config);
+    expect(await runCli(['run', '--once'], { cwd })).toMatchObject({ code: 0 });
+    expect(await gaps()).toMatchObject([{ kind: 'not-retained' }]);
+  }
 });

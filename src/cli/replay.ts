@@ -7,6 +7,7 @@ import { planDeliveries, planFor, unknownSink } from '../pipeline/plans.js';
 import { type Remainder, remainingMatches, withoutRetainLimits } from '../pipeline/replay/matches.js';
 import type { ReplayProgress } from '../pipeline/replay/replays.js';
 import { type ReplayOrder, START, type StoredReplay } from '../pipeline/replay/state.js';
+import { localZoneName } from '../record/zone.js';
 import { NOTHING_RETAINS } from '../search/coverage.js';
 import type { Gap } from '../search/matches.js';
 import { formatTime, QueryError } from '../search/query.js';
@@ -92,7 +93,7 @@ async function orderOf(
   const { source, format, multiline } = options;
   const { listed, problems } = await listInOrder(config, { paths, source, format, multiline });
   if (problems.length > 0) throw new Error(problems.join('; '));
-  return { config, order: { ...order, files: { listed, source, format, multiline } } };
+  return { config, order: { ...order, files: { listed, source, format, multiline, zone: localZoneName() } } };
 }
 
 /** Reads the matches, and changes nothing. */

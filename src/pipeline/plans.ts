@@ -1,5 +1,6 @@
 // From queues in the config to destinations in the spool.
 import type { Config, SinkConfig } from '../config/schema.js';
+import { outgoingEdits } from '../delivery/alert-edits.js';
 import type { DeliveryPlan } from '../delivery/delivery.js';
 import { waitingRoomOf } from '../delivery/destinations.js';
 import type { Route } from '../spool/frame.js';
@@ -7,18 +8,14 @@ import type { Ledger } from '../spool/ledger.js';
 
 export type Plan = DeliveryPlan<SinkConfig> & { queue: string };
 
-const inSample = (path: string): string => `sample${path.startsWith('[') ? '' : '.'}${path}`;
-
 /** Under `each` every sink is a destination, with its own cursor and limits. Otherwise the queue is one. */
-export function planDeliveries({ queues, key, levels, redact: topRedact, baseDir }: Config): Plan[] {
+export function planDeliveries({ queues, key, levels, redact, baseDir }: Config): Plan[] {
   return Object.entries(queues).flatMap(
-    ([queue, { delivery: mode, redact: paths, alert, steps, sinks: configs, ttl, maxSize, overflow }]) => {
+    ([queue, { delivery: mode, steps, sinks: configs, ttl, maxSize, overflow }]) => {
       const sinks = Object.entries(configs).map(([name, options]) => ({ id: `${queue}/${name}`, options }));
       // A delivery restarts when its plan changes, which the top's `redact` is no cause for unless it has steps.
-      const top = { key, levels, baseDir, redact: steps.length > 0 ? topRedact : [] };
-      // An alert that waits for its sink may be older than a path.
-      const redact = alert ? [...paths, ...paths.map(inSample)] : paths;
-      const common = { queue, mode, edits: { queue, redact, steps, top } };
+      const top = { key, levels, baseDir, redact: steps.length > 0 ? redact : [] };
+      const common = { queue, mode, edits: { queue, ...outgoingEdits(queues[queue]), top } };
       if (sinks.length === 0) return [];
       if (mode !== 'each') return [{ ...common, destination: queue, sinks, ttl, maxSize, overflow }];
       return sinks.map((sink) => ({

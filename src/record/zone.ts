@@ -68,6 +68,12 @@ export function zoneNamed(name: string): Zone | undefined {
   }
 }
 
+/** Undefined if `TZ` gives it by its rules, and not by a name. */
+export function localZoneName(): string | undefined {
+  const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
+  return zoneNamed(timeZone) && timeZone;
+}
+
 /** A `reading` is what the zone's clocks show, counted as if they showed UTC. */
 export class Zone {
   readonly #offsetAt: (time: number) => number;

@@ -1,5 +1,6 @@
 // Searches the records that queues retain, in the order in which they were accepted.
 import type { Config } from '../config/schema.js';
+import { hiddenAtIntake } from '../ingest/hiding.js';
 import { mayContinueSecret } from '../ingest/redact/redactor.js';
 import { loadModules } from '../ingest/steps/preload.js';
 import { ByteWriter } from '../json/byte-writer.js';
@@ -16,7 +17,7 @@ import { Prefilter } from './prefilter/index.js';
 import { needlesOf } from './prefilter/needles.js';
 import { type Query, QueryError } from './query.js';
 import { RecordReader } from './record-reader.js';
-import { addedBy, editOf, hiddenAtIntake, isEmpty, keepsTimes, viewOf } from './views.js';
+import { addedBy, editOf, isEmpty, keepsTimes, viewOf } from './views.js';
 
 /** A batch of this size stays in the processor's cache from its copy to its last test. */
 const BATCH_BYTES = 256 * KiB;

@@ -1,16 +1,14 @@
 // What may be shown of stored records: the edits that come before any filter or count, so that none of those can
 // confirm a hidden value.
-import type { Config, QueueConfig } from '../config/schema.js';
+import type { Config } from '../config/schema.js';
 import { queueSteps } from '../delivery/edits.js';
-import { Concealer, hiddenPaths } from '../ingest/concealer.js';
+import { Concealer } from '../ingest/concealer.js';
+import { covers, type Edits, isSame, writtenBy } from '../ingest/hiding.js';
 import { Redactor } from '../ingest/redact/redactor.js';
 import type { StepOptions } from '../ingest/steps/options.js';
-import { NO_SLOT, PathState, parsePath } from '../json/paths.js';
 import { TIME_FIELDS, TIMES_BESIDE } from '../record/fields.js';
 import type { Reporter } from '../support/reporter.js';
 import type { MayAdd } from './prefilter/needles.js';
-
-export type Edits = Pick<QueueConfig, 'redact' | 'steps'>;
 
 /** Gives as many lines, but for those at the indexes in `withheld`. They last until the next call. */
 export type Edit = (
@@ -20,45 +18,14 @@ export type Edit = (
 ) => { lines: Buffer; withheld?: number[] };
 
 export const isEmpty = ({ redact, steps }: Edits): boolean => redact.length + steps.length === 0;
-const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 const fillsIn = ({ set = {} }: StepOptions): boolean => /\{[^"}]/.test(JSON.stringify(set));
 const makesText = (step: StepOptions): boolean => Boolean(step.parse || step.module) || fillsIn(step);
 const movesValues = ({ steps }: Edits): boolean => steps.some((step) => step.rename || makesText(step));
-const writtenBy = ({ set = {}, rename = {} }: StepOptions): string[] => [
-  ...Object.keys(set),
-  ...Object.values(rename),
-];
 
 /** What it hides cannot be told from the stored record. */
 const hidesUnseen = ({ redact, steps }: Edits): boolean =>
   steps.some(({ module }) => module) ||
   (steps.some(({ parse }) => parse) && (redact.length > 0 || steps.some(({ remove }) => remove)));
-
-function covers(path: string, fields: readonly string[]): boolean {
-  const state = PathState.of([{ steps: parsePath(path) ?? [], slot: 0, whole: true }]);
-  return fields.some((field) => state.enter(field).slot !== NO_SLOT);
-}
-
-/**
- * What the config hides on the way in, for records that were stored before it did. A stored record does not tell
- * its source, so of the sources' steps only those count that all have.
- */
-export function hiddenAtIntake({ redact, steps: common, sources }: Config): Edits {
-  const [first = [], ...others] = Object.values(sources).map(({ steps }) => steps);
-  const all = [
-    ...first.filter((step) => others.every((steps) => steps.some((each) => isSame(each, step)))),
-    ...common,
-  ];
-  const renamesBefore = (end: number): StepOptions[] => all.slice(0, end).filter(({ rename }) => rename);
-  const steps = all.flatMap(({ mask, remove = [], when }, index): StepOptions[] => {
-    if (mask) return [{ mask, when }];
-    // A later step may have put something else under the same name.
-    const refilled = all.slice(index + 1).flatMap(writtenBy);
-    const paths = hiddenPaths(remove, renamesBefore(index)).filter((path) => !covers(path, refilled));
-    return paths.length > 0 ? [{ remove: paths, when }] : [];
-  });
-  return { redact: hiddenPaths(redact, renamesBefore(all.length)), steps };
-}
 
 export function editOf(
   edits: Edits,

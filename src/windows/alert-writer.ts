@@ -1,6 +1,7 @@
 // The record that a queue's sinks get in place of many.
 // Invariant: all that it says of its records comes from the sample after the queue's `redact` and steps.
 import { type QueueEdits, queueSteps } from '../delivery/edits.js';
+import type { Edits } from '../ingest/hiding.js';
 import { Redactor } from '../ingest/redact/redactor.js';
 import { QUOTE } from '../json/ascii.js';
 import { Editor } from '../json/editor.js';
@@ -59,19 +60,41 @@ function withShortStrings(json: string): string {
   return editor.finish().toString();
 }
 
+type Edit = (line: Buffer, key: string) => Buffer;
+
+/** Undefined for edits that change nothing. */
+function editOf(edits: QueueEdits, report: Reporter): Edit | undefined {
+  const steps = queueSteps(edits, report);
+  if (steps) return (line, key) => steps(line, [key]).lines;
+  const redactor = new Redactor(edits.redact);
+  return edits.redact.length > 0 ? (line) => redactor.redact(line) : undefined;
+}
+
+function applied(edit: Edit, sample: Sample): Sample {
+  // A record on which a step failed that was to hide something gives no line.
+  const json = String(edit(Buffer.from(`${sample.json}\n`), sample.key)).trim() || '{}';
+  // A word of the key may have come from a field that is hidden now.
+  const isHidden = (word: string): boolean =>
+    asInKey(sample.json).includes(word) && !asInKey(json).includes(word);
+  const fields = sample.fields.map(([name, word]): Sample['fields'][0] => [
+    name,
+    word && name !== 'level' && isHidden(word) ? null : word,
+  ]);
+  return { ...sample, fields, json };
+}
+
 export class AlertWriter {
-  /** Absent for a queue that changes nothing. */
-  readonly #edit: ((line: Buffer, key: string) => Buffer) | undefined;
+  readonly #edit: Edit | undefined;
+  /** A summary's sample may have come in before the config hid a value. */
+  readonly #hide: Edit | undefined;
   /** By the names of a group's fields. A summary may be from before a change of `by`. */
   readonly #facts = new Map<string, RecordFacts>();
   readonly #renames: [from: string, to: string][];
 
-  constructor(edits: QueueEdits, report: Reporter) {
+  constructor(edits: QueueEdits, hiddenAtIntake: Edits, report: Reporter) {
     this.#renames = edits.steps.flatMap(({ rename = {} }) => Object.entries(rename));
-    const steps = queueSteps(edits, report);
-    const redactor = new Redactor(edits.redact);
-    if (steps) this.#edit = (line, key) => steps(line, [key]).lines;
-    else if (edits.redact.length > 0) this.#edit = (line) => redactor.redact(line);
+    this.#edit = editOf(edits, report);
+    this.#hide = editOf({ ...edits, ...hiddenAtIntake }, report);
   }
 
   /** Where it can, it leaves the edits to `write`, so that a summary hides what the config hides by then. */
@@ -83,7 +106,8 @@ export class AlertWriter {
   }
 
   /** With its newline. */
-  write(given: Sample, { count, first, last, kind }: Tally): string {
+  write(stored: Sample, { count, first, last, kind }: Tally): string {
+    const given = this.#hide && kind !== 'alert' ? applied(this.#hide, stored) : stored;
     const sample = given.isEdited ? given : this.#edited(given);
     const { values, message: edited } = this.#read(sample);
     // The steps act on the alert too, so what they have put around the message would be there twice.
@@ -105,17 +129,7 @@ export class AlertWriter {
   }
 
   #edited(sample: Sample): Sample {
-    if (!this.#edit) return sample;
-    // A record on which a step failed that was to hide something gives no line.
-    const json = String(this.#edit(Buffer.from(`${sample.json}\n`), sample.key)).trim() || '{}';
-    // A word of the key may have come from a field that is hidden now.
-    const isHidden = (word: string): boolean =>
-      asInKey(sample.json).includes(word) && !asInKey(json).includes(word);
-    const fields = sample.fields.map(([name, word]): Sample['fields'][0] => [
-      name,
-      word && name !== 'level' && isHidden(word) ? null : word,
-    ]);
-    return { ...sample, fields, json, isEdited: true };
+    return this.#edit ? { ...applied(this.#edit, sample), isEdited: true } : sample;
   }
 
   #shortened(sample: Sample): Sample {

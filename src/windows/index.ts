@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { QueueEdits } from '../delivery/edits.js';
 import type { SelectionOptions } from '../exchange/options.js';
 import { type WindowOption, windowOptionsOf } from '../exchange/windowed.js';
+import { hiddenAtIntake, type IntakeEdits } from '../ingest/hiding.js';
 import { keyWordNames } from '../record/key.js';
 import type { Records } from '../record/records.js';
 import type { Reporter } from '../support/reporter.js';
@@ -29,9 +30,10 @@ const CONSEQUENCES: Record<WindowOption, string> = {
   alert: 'busy groups still alert, but rare ones may be counted afresh or share a summary',
 };
 
-export type WindowsConfig = QueueEdits['top'] & {
-  queues: Readonly<Record<string, SelectionOptions & Pick<QueueEdits, 'redact' | 'steps'>>>;
-};
+export type WindowsConfig = QueueEdits['top'] &
+  IntakeEdits & {
+    queues: Readonly<Record<string, SelectionOptions & Pick<QueueEdits, 'redact' | 'steps'>>>;
+  };
 
 /** The option that leaves a record out, if one does. A `sample` is left out too, but an alert takes its place. */
 export type Verdict = WindowOption | 'sample' | 'kept';
@@ -103,7 +105,10 @@ export class Windows {
     this.queues.clear();
     for (const [queue, options] of Object.entries(config.queues)) {
       if (options.alert || this.#stages.has(idOf({ queue, name: 'alert' })))
-        this.#writers.set(queue, new AlertWriter({ ...options, queue, top: config }, this.report));
+        this.#writers.set(
+          queue,
+          new AlertWriter({ ...options, queue, top: config }, hiddenAtIntake(config), this.report),
+        );
     }
     for (const stage of this.#stages.values()) {
       const { queue, name, option } = stage.settings;

@@ -171,3 +171,15 @@ test("archives keep their keys and ids, are read as they were at the start, and 
     true,
   ]);
 });
+
+test("a file's times are read in the command's zone, whatever the daemon's is", async () => {
+  const lines = ['08:30', '09:30', '10:30'].map((time) => `2026-06-01 ${time}:00 INFO up\n`);
+  const cwd = scratch({ 'topiclog.yaml': CONFIG, 'old.txt': lines.join('') });
+  await startDaemon({ cwd, env: { TZ: 'UTC' } });
+  const range = ['--since', '2026-06-01T09:00', '--until', '2026-06-01T10:00'];
+  await runCli(['replay', '--file', 'old.txt', ...range, '--to', 'new/file'], {
+    cwd,
+    env: { TZ: 'Asia/Tokyo' },
+  });
+  expect(JSON.parse(await replayed(cwd))).toMatchObject({ time: Date.parse('2026-06-01T09:30+09:00') });
+});

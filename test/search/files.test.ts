@@ -184,3 +184,27 @@ test('the lines of a stack trace have the time of its first, wherever a chunk en
   expect((await search({ grep: [`last${cut}.`] })).found).toMatchObject([{ time: START }]);
   expect((await search({ since: '2026-01-02' })).found).toEqual([]);
 });
+
+test('an archive is shown without what its queue hides now, and is not stepped again', async () => {
+  const written = { token: 'secret', card: 'secret', msg: '[eu] to secret@example.com', pin: 'kept' };
+  const dir = scratch({ 'a.log': ndjson([written]), 'alerts.log': ndjson([{ sample: written }]) });
+  const edits = `bindings: ["#"], redact: [token],
+    steps: [{ remove: [card, pin] }, { mask: email }, { set: { msg: "[eu] {msg}" } }, { rename: { id: pin } }]`;
+  const config = parseConfig(
+    `queues:
+  a: { ${edits}, sinks: { file: { type: disk, path: a.log } } }
+  b: { ${edits}, alert: {}, sinks: { file: { type: disk, path: alerts.log } } }`,
+    join(dir, 'topiclog.yaml'),
+  );
+  const { records } = await collect(() =>
+    searchFiles(config, parseQuery({}), { paths: [join(dir, '*.log')] }),
+  );
+  const shown = { token: '[Redacted]', msg: '[eu] to [Redacted]', pin: 'kept' };
+  expect(records).toEqual(expect.arrayContaining([shown, { sample: { ...shown, card: '[Redacted]' } }]));
+});
+
+test('gzip under another name is reported, and not taken for text', async () => {
+  const { lines, gaps } = await folder({ 'a.log': gzipSync(TEXT) }).search();
+  expect(lines).toEqual([]);
+  expect(gaps).toEqual([{ kind: 'unread', message: expect.stringContaining('a.log is gzipped') }]);
+});

@@ -239,6 +239,13 @@ describe('alert', () => {
     ]);
   });
 
+  test('a parse step reads the sample, and leaves the alert alone', async () => {
+    const steps = [{ parse: { format: 'logfmt' }, when: { level: 'error' } }];
+    const [alert] = await through({ alert: {}, steps }, [{ level: 50, msg: 'retry=3 db=eu' }]);
+    expect(alert).toMatchObject({ count: 1, sample: { db: 'eu' } });
+    expect(Object.keys(alert)).toEqual(['time', 'level', 'msg', 'count', 'first', 'last', 'sample']);
+  });
+
   test('a large sample is cut, and keeps the digits of its numbers', async () => {
     const line = `{"id":9007199254740993,"text":"\\"${'é'.repeat(20_000)}"}\n`;
     const [{ msg, sample }] = await through({ alert: { by: 'id' } }, line);
@@ -253,8 +260,8 @@ describe('alert', () => {
 });
 
 describe('a change of config', () => {
-  const reload = (queue: Awaited<ReturnType<typeof openQueue>>, options: object) =>
-    queue.pipeline.reload(configIn(queue.dir, configWith(options)), {});
+  const reload = (queue: Awaited<ReturnType<typeof openQueue>>, options: object, top?: object) =>
+    queue.pipeline.reload(configIn(queue.dir, configWith(options, top)), {});
 
   test('keeps the windows of an option that it leaves alone, and a summary hides what is hidden by then', async () => {
     const queue = await openQueue({ dedupe: { by: 'n', for: '1h' }, alert: ALERT });
@@ -270,6 +277,27 @@ describe('a change of config', () => {
       { count: 10 },
       { count: 8, sample: { token: '[Redacted]' } },
     ]);
+  });
+
+  test('a summary hides what the top of the config has come to hide', async () => {
+    const alert = { ...ALERT, by: ['token'] };
+    const queue = await openQueue({ alert });
+    await queue.write(
+      burst(15, Date.now(), { token: 'secret', pin: 'secret', msg: 'to secret@example.com' }),
+    );
+    await reload(queue, { alert }, { redact: 'token', steps: [{ remove: 'pin' }, { mask: 'email' }] });
+    const [, summary] = await queue.finish();
+    expect(summary).toMatchObject({ count: 5, token: '[Redacted]' });
+    expect(JSON.stringify(summary)).not.toContain('secret');
+  });
+
+  test('a new remove reaches the sample of an alert that waits for its sink', async () => {
+    const queue = await openQueue({ alert: {} });
+    await queue.pipeline.setPaused('q/out', true);
+    await queue.write([{ token: 'secret' }]);
+    await reload(queue, { alert: {}, steps: [{ remove: 'token' }] });
+    await queue.pipeline.setPaused('q/out', false);
+    expect(await queue.finish()).toMatchObject([{ sample: { token: '[Redacted]' } }]);
   });
 
   test('a new redact reaches the sample of an alert that waits for its sink', async () => {

@@ -1,5 +1,6 @@
 // Routes an app's records inside the app, at once and with no spool, by the code that the spool's owner uses.
 import type { Config } from '../../config/schema.js';
+import { outgoingEdits } from '../../delivery/alert-edits.js';
 import { RecordBatch } from '../../delivery/batch.js';
 import { type Edit, queueEditor } from '../../delivery/edits.js';
 import { Router, type Routing } from '../../exchange/router.js';
@@ -58,7 +59,7 @@ export class AppRouter {
       Object.keys(config.queues).filter((queue) => windowOptionsOf(config.queues[queue]).length > 0),
     );
     this.#edits = mapValues(config.queues, (options, queue) =>
-      queueEditor({ ...options, queue, top: this.#settings }, report),
+      queueEditor({ ...outgoingEdits(options), queue, top: this.#settings }, report),
     );
   }
 

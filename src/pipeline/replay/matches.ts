@@ -1,7 +1,6 @@
 // The matches that a replay has yet to take, from retained records or from files.
-import { writesTo } from '../../../sinks/disk/paths.js';
-import { outputsOf } from '../../config/endpoints.js';
 import type { Config } from '../../config/schema.js';
+import { writersOf } from '../../search/files/archives.js';
 import type { Matches, SearchControl } from '../../search/matches.js';
 import type { Origin } from '../../spool/origins.js';
 import type { Place, ReplayOrder, StoredReplay } from './state.js';
@@ -74,10 +73,7 @@ async function* inFiles(
   control: Control,
 ): AsyncGenerator<Found> {
   const { searchFiles } = await import('../../search/files/index.js');
-  const outputs = outputsOf(config).map((output) => ({
-    queue: output.id.split('/')[0],
-    writes: writesTo(output, config.baseDir),
-  }));
+  const writers = writersOf(config);
   const sizeUpTo = (end: number): number =>
     files.listed.slice(0, end).reduce((sum, { size }) => sum + size, 0);
   const total = sizeUpTo(files.listed.length);
@@ -87,7 +83,7 @@ async function* inFiles(
     file++, after = -1
   ) {
     const entry = files.listed[file];
-    const queues = outputs.filter(({ writes }) => writes(entry.path)).map(({ queue }) => queue);
+    const queues = writers(entry.path);
     const doneBefore = sizeUpTo(file);
     const onProgress = (done: number): void => control.onProgress?.(doneBefore + done, total);
     const one = { ...files, paths: [], listed: [entry] };

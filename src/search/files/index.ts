@@ -31,6 +31,8 @@ export interface Files extends ReadAs {
 /** What a line of text is given if it shows no time. */
 const NO_TIME = 1e12 + 1;
 
+const isGzip = (head: Buffer): boolean => head[0] === 0x1f && head[1] === 0x8b;
+
 /** The first time that the start of each file shows, if it shows any. */
 async function firstTimesOf(
   files: readonly Entry[],
@@ -97,6 +99,7 @@ export async function* searchFiles(
     const ingest = new FileIngest(reading, reader, file?.path, (file && firstTimes.get(file)) ?? writtenAt);
     const output = new ByteWriter(0);
     let doneHere = 0;
+    let isFirst = true;
 
     function* matchesIn(input: Input): Generator<Lines> {
       for (const { reason } of input.oversized ?? []) unread(`${reason}; it was not searched`);
@@ -112,6 +115,11 @@ export async function* searchFiles(
     try {
       for await (const { bytes, done } of chunks) {
         if (signal?.aborted) return;
+        if (isFirst && isGzip(bytes))
+          return unread(
+            `${name} is gzipped, and was not searched; unpack it with zcat, or give it a name that ends in .gz`,
+          );
+        isFirst = false;
         yield* matchesIn(framer.push(bytes, file && ROOM_BYTES));
         doneInAll += done - doneHere;
         doneHere = done;

@@ -1,9 +1,9 @@
 // How a file's lines become records: as the source that reads the file would make them, if the config has one.
 import { resolve } from 'node:path';
-import { writesTo } from '../../../sinks/disk/paths.js';
-import { outputsOf } from '../../config/endpoints.js';
 import type { Config } from '../../config/schema.js';
+import { outgoingEdits } from '../../delivery/alert-edits.js';
 import { FORMAT_NAMES, isContainer, layersOf } from '../../ingest/decode/format.js';
+import { type Edits, hiddenInArchive } from '../../ingest/hiding.js';
 import { Ingest } from '../../ingest/index.js';
 import type { Input } from '../../ingest/input.js';
 import type { StepOptions } from '../../ingest/steps/options.js';
@@ -11,6 +11,7 @@ import { NEWLINE, OPEN_BRACE, QUOTE } from '../../json/ascii.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { endOfLine } from '../../json/tokens.js';
 import { STANDARD_LEVELS } from '../../record/levels.js';
+import { localZoneName } from '../../record/zone.js';
 import { includedBy } from '../../sources/file/globs.js';
 import { originalsOf, withoutGzip } from '../../sources/file/rotation/names.js';
 import { type SourceOptions, sourceOptions } from '../../sources/options.js';
@@ -18,7 +19,8 @@ import type { Reporter } from '../../support/reporter.js';
 import { Prefilter } from '../prefilter/index.js';
 import { type MayAdd, needlesOf } from '../prefilter/needles.js';
 import { type Query, QueryError } from '../query.js';
-import { addedBy, hiddenAtIntake } from '../views.js';
+import { addedBy } from '../views.js';
+import { writersOf } from './archives.js';
 
 export interface ReadAs {
   /** The source whose options apply to all files. */
@@ -26,6 +28,8 @@ export interface ReadAs {
   /** These two stand in place of the source's. */
   format?: string;
   multiline?: string;
+  /** The local zone of the command that asked, which may be another process. */
+  zone?: string;
 }
 
 /** What the record of a line of text has besides the line. */
@@ -101,31 +105,37 @@ function multilineOf(start: string): SourceOptions['multiline'] {
 /** Gives the way to read the file at a path, or a stream if there is none. */
 export function readings(config: Config, query: Query, readAs: ReadAs, report: Reporter) {
   const { source: name, format, multiline } = readAs;
+  const zone = readAs.zone === undefined || readAs.zone === localZoneName() ? undefined : readAs.zone;
   if (name !== undefined && !Object.hasOwn(config.sources, name))
     throw new QueryError(`there is no source "${name}"`);
   const given = {
     ...(format !== undefined && { format: formatOf(format) }),
     ...(multiline !== undefined && { multiline: multilineOf(multiline) }),
   };
-  const lazily = (source: SourceOptions, settings = config): (() => Reading) => {
-    let reading: Reading | undefined;
-    return () => (reading ??= new Reading({ ...source, ...given }, settings, query, report));
-  };
+  const made = new Map<string, Reading>();
+  function readingOf(id: string, source: SourceOptions, edits?: Edits): Reading {
+    const time = zone === undefined ? source.time : { zone, ...source.time };
+    const reading =
+      made.get(id) ?? new Reading({ ...source, ...given, time }, { ...config, ...edits }, query, report);
+    made.set(id, reading);
+    return reading;
+  }
   const plain = sourceOptions.parse({ trustKey: true, maxRecord: '128MiB' });
-  const byDefault = lazily(name === undefined ? plain : { ...plain, ...config.sources[name] });
-  const sources = Object.values(config.sources).flatMap((source) => {
+  const sources = Object.entries(config.sources).flatMap(([id, source]) => {
     if (source.type !== 'file') return [];
     const includes = includedBy(source.paths.map((path) => resolve(config.baseDir, path)));
     const takes = (path: string): boolean => [path, withoutGzip(path), ...originalsOf(path)].some(includes);
-    return { takes, reading: lazily(source) };
+    return { id, source, takes };
   });
-  // What the sinks wrote has been through the steps already.
-  const archived = lazily(plain, { ...config, ...hiddenAtIntake(config) });
-  const outputs = outputsOf(config).map((output) => ({
-    takes: writesTo(output, config.baseDir),
-    reading: archived,
-  }));
-  const ways = name === undefined ? [...outputs, ...sources] : [];
-  return (path?: string): Reading =>
-    (ways.find(({ takes }) => path !== undefined && takes(path))?.reading ?? byDefault)();
+  const writers = writersOf(config);
+  return (path?: string): Reading => {
+    if (name !== undefined) return readingOf(`source ${name}`, { ...plain, ...config.sources[name] });
+    if (path === undefined) return readingOf('plain', plain);
+    const queues = writers(path);
+    const edits = queues.map((queue) => outgoingEdits(config.queues[queue]));
+    // What the sinks wrote has been through the steps already.
+    if (queues.length > 0) return readingOf(`archive ${queues}`, plain, hiddenInArchive(config, edits));
+    const reader = sources.find(({ takes }) => takes(path));
+    return reader ? readingOf(`source ${reader.id}`, reader.source) : readingOf('plain', plain);
+  };
 }

@@ -13,3 +13,5 @@ export function decodeStrictly(bytes: Buffer, encoding: string): string | undefi
     return undefined;
   }
 }
+
+export const startsAsGzip = (bytes: Buffer): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;

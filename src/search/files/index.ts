@@ -7,6 +7,7 @@ import { isDamage, withContent } from '../../sources/file/content.js';
 import type { Entry } from '../../sources/file/entry.js';
 import { createFramer } from '../../sources/framing/index.js';
 import { frameSample } from '../../sources/sample.js';
+import { startsAsGzip } from '../../support/encoding.js';
 import { Reporter } from '../../support/reporter.js';
 import { describeError } from '../../support/text.js';
 import { withheldGap } from '../coverage.js';
@@ -30,8 +31,6 @@ export interface Files extends ReadAs {
 
 /** What a line of text is given if it shows no time. */
 const NO_TIME = 1e12 + 1;
-
-const isGzip = (head: Buffer): boolean => head[0] === 0x1f && head[1] === 0x8b;
 
 /** The first time that the start of each file shows, if it shows any. */
 async function firstTimesOf(
@@ -115,7 +114,7 @@ export async function* searchFiles(
     try {
       for await (const { bytes, done } of chunks) {
         if (signal?.aborted) return;
-        if (isFirst && isGzip(bytes))
+        if (isFirst && startsAsGzip(bytes))
           return unread(
             `${name} is gzipped, and was not searched; unpack it with zcat, or give it a name that ends in .gz`,
           );

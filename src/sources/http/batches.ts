@@ -4,6 +4,7 @@ import { containerOf } from '../../ingest/decode/format.js';
 import type { Input } from '../../ingest/input.js';
 import { ByteWriter } from '../../json/byte-writer.js';
 import { isJsonObject } from '../../json/compact.js';
+import { startsAsGzip } from '../../support/encoding.js';
 import type { Reporter } from '../../support/reporter.js';
 import { KiB } from '../../support/units.js';
 import type { Framer, StreamStart } from '../framing/framer.js';
@@ -32,7 +33,7 @@ export function batchesOf(
   start: StreamStart,
   report: Reporter,
 ): Iterable<Input> {
-  if (body[0] === 0x1f && body[1] === 0x8b) {
+  if (startsAsGzip(body)) {
     throw new Refusal(415, 'the body is gzip: send it with "Content-Encoding: gzip"');
   }
   const other = otherProtocol(body, 'http');

@@ -37,6 +37,8 @@ test.each([
   [['app.log.10.gz', 'app.log.9.gz', 'app.log.2', 'app.log.1', 'app.log']],
   [['app.log-20261231.gz', 'app.log-20270101', 'app.log']],
   [['app.2027-01-01T09-00-00-000Z.log.gz', 'app.2027-01-01T10-00-00-000Z.log', 'app.log']],
+  [['api-out__2026-12-31_00-00-00.log.gz', 'api-out__2027-01-01_00-00-00.log', 'api-out.log']],
+  [['20261231-0000-01-app.log.gz', '20261231-0000-02-app.log', 'app.log']],
 ])('records with no time come in the order of rotation: %j', async (names) => {
   const { dir, search } = folder(numbered(names, (n) => ({ n })));
   for (const name of names) utimesSync(join(dir, name), 1e9, 1e9);

@@ -109,6 +109,51 @@ describe.each(['rename', 'copytruncate', 'rename and gzip', 'copytruncate and gz
   },
 );
 
+describe.each([
+  ['pm2-logrotate', 'api-out.log', (day) => `api-out__2027-01-0${day}_00-00-00.log`],
+  ['pm2-logrotate', 'api-out-0.log', (day) => `api-out-0__2027-01-0${day}_00-00-00.log`],
+  ['rotating-file-stream', 'api.log', (day) => `2027010${day}-0000-01-api.log`],
+  ['timberjack', 'api.log', (day) => `api-2027-01-0${day}T00-00-00.000-${day % 2 ? 'size' : 'time'}.log`],
+] as [string, string, (day: number) => string][])(
+  'the names that %s gives to %s',
+  (logger, name, rotatedName) => {
+    test.each([
+      [name, 'plain'],
+      [name, 'gzipped'],
+      ['*.log', 'plain'],
+      ['*.log', 'gzipped'],
+      ['*api*', 'plain'],
+      ['*api*', 'gzipped'],
+    ])('with paths %s and %s archives, lose and repeat nothing', async (glob, form) => {
+      const dir = scratch({ [name]: numbered(0, 100) });
+      const log = join(dir, name);
+      const source = new Harness(dir, { paths: [glob] });
+      const copies = logger === 'pm2-logrotate';
+      const rotate = (day: number) => {
+        fs.appendFileSync(log, numbered(day * 100, day * 100 + 100));
+        const archive = join(dir, rotatedName(day));
+        if (!copies) fs.renameSync(log, archive);
+        if (form === 'gzipped') {
+          fs.writeFileSync(`${archive}.gz`, gzipSync(fs.readFileSync(copies ? log : archive)));
+          if (!copies) fs.rmSync(archive);
+        } else if (copies) fs.copyFileSync(log, archive);
+        fs.writeFileSync(log, '');
+      };
+      await source.once();
+      for (const day of [1, 2, 3]) rotate(day);
+      const { stop } = await source.start();
+      await source.received(400);
+      rotate(4);
+      fs.appendFileSync(log, numbered(500, 600));
+      await source.received(600);
+      await stop();
+      await source.once();
+      expect(source.numbers).toEqual(range(0, 600));
+      expect(source.messages).toEqual([]);
+    });
+  },
+);
+
 test('reads what is written to the old file after the rename, before the new file', async () => {
   const { log, rotate, append, source } = logFolder();
   await source.start();

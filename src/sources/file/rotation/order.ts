@@ -63,7 +63,7 @@ export function oldestFirst(files: RotatedFile[], older: RotatedFile[]): Entry[]
   if (rising.length < 2) return entries;
   const { stamp } = rising[0];
   if (hasDate(stamp)) {
-    const startsWithYear = /^\D?\d{4}/.test(stamp) || !/\d{4}/.test(stamp);
+    const startsWithYear = /^\D*\d{4}/.test(stamp) || !/\d{4}/.test(stamp);
     return startsWithYear ? entries : entries.sort((a, b) => startedMs(a) - startedMs(b));
   }
   if (isHigherNewer(rising, older)) return entries;

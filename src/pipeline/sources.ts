@@ -103,6 +103,11 @@ export class Sources {
    */
   async follow(configs: Readonly<Record<string, SourceConfig>>, commit?: () => void): Promise<void> {
     const before = this.#configured;
+    for (const name of this.#outdatedBy(configs)) {
+      // Its stop would close the stream, which cannot be opened again.
+      if (sourceType(before[name]).readsStdin && this.#running.get(name)?.readAll === undefined)
+        throw new Error(`source "${name}" is reading stdin, so this change to it needs a restart`);
+    }
     loadModules({ sources: configs, baseDir: this.parts.baseDir });
     try {
       await this.#change(configs);
@@ -134,12 +139,16 @@ export class Sources {
     });
   }
 
+  /** The running sources that must stop for `configs` to apply. */
+  #outdatedBy(configs: Readonly<Record<string, SourceConfig>>): string[] {
+    const stays = (name: string): boolean =>
+      Object.hasOwn(configs, name) &&
+      isDeepStrictEqual(ownOptions(this.#configured[name]), ownOptions(configs[name]));
+    return Object.keys(this.#configured).filter((name) => this.#running.has(name) && !stays(name));
+  }
+
   async #change(configs: Readonly<Record<string, SourceConfig>>): Promise<void> {
-    const outdated = Object.entries(this.#configured).filter(
-      ([name, old]) =>
-        !Object.hasOwn(configs, name) || !isDeepStrictEqual(ownOptions(old), ownOptions(configs[name])),
-    );
-    await Promise.all(outdated.map(([name]) => this.#stop(name)));
+    await Promise.all(this.#outdatedBy(configs).map((name) => this.#stop(name)));
     for (const name of this.#health.keys()) if (!this.#running.has(name)) this.#health.delete(name);
     this.#configured = configs;
     for (const [name, options] of Object.entries(configs)) {

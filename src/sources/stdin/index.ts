@@ -32,6 +32,8 @@ export default async function startStdin(
 
   const framer = createFramer(options, { origin }, report);
   const stream = file ?? (pipe ? new Socket({ fd, writable: false }) : process.stdin);
+  if (stream.destroyed && !stream.readableEnded)
+    throw new Error('a failed reload has closed stdin, so reading it needs a restart');
   const feed = new StreamFeed(stream, framer, context);
   const ended = feed.closed.then((error) => {
     if (error) report.say(`cannot read ${origin}: ${describeError(error)}`);

@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import {
   BIN,
@@ -47,6 +49,48 @@ test("a stop reads on, for the app's last words", async () => {
   daemon.child.stdin?.end('{"msg":"bye"}\n');
   expect((await exited).code).toBe(0);
   expect(linesOf(cwd, 'out.log')).toEqual(['{"msg":"bye"}']);
+});
+
+async function reload(daemon, cwd: string, sources: object) {
+  const from = daemon.output.stderr.length;
+  writeFileSync(join(cwd, 'topiclog.yaml'), configFor({}, { sources }));
+  await until(() => /reloaded|restart|cannot start/.test(daemon.output.stderr.slice(from)));
+  return daemon.output.stderr.slice(from);
+}
+
+const STDIN = { type: 'stdin' };
+const TCP = { type: 'tcp', listen: 0 };
+
+test.each([
+  ['changes', { in: STDIN }, { in: { ...STDIN, format: 'json' } }],
+  ['renames', { in: STDIN }, { other: STDIN }],
+  ['removes', { in: STDIN, net: TCP }, { net: TCP }],
+  ['replaces the implied', {}, { in: STDIN }],
+])('a reload that %s stdin source is refused, and the pipe is read on', async (_, before, after) => {
+  const cwd = scratch({ 'topiclog.yaml': configFor({}, { sources: before }) });
+  const daemon = await startDaemon({ cwd, input: true });
+  daemon.child.stdin?.write('{"n":1}\n{"n"');
+  expect(await reload(daemon, cwd, after)).toMatch(/source ".+" is reading stdin, .* needs a restart/);
+  daemon.child.stdin?.end(':2}\n');
+  expect((await daemon.stop()).code).toBe(0);
+  expect(linesOf(cwd, 'out.log')).toEqual(['{"n":1}', '{"n":2}']);
+});
+
+test("a reload applies a stdin source's new steps", async () => {
+  const cwd = project();
+  const daemon = await startDaemon({ cwd, input: true });
+  expect(await reload(daemon, cwd, { in: { ...STDIN, steps: [{ remove: ['a'] }] } })).toContain('reloaded');
+  daemon.child.stdin?.end('{"a":1,"b":2}\n');
+  await daemon.exited;
+  expect(linesOf(cwd, 'out.log')).toEqual(['{"b":2}']);
+});
+
+test('a stdin source that a failed reload has closed is not taken for a working one', async () => {
+  const cwd = project(TCP);
+  const daemon = await startDaemon({ cwd, input: true });
+  const taken = { type: 'http', listen: portIn(daemon.output.stderr) };
+  expect(await reload(daemon, cwd, { in: TCP, pipe: STDIN, taken })).toContain('"taken" cannot start');
+  expect(await reload(daemon, cwd, { in: TCP, pipe: STDIN })).toContain('reading it needs a restart');
 });
 
 test('a stack trace is taken after its timeout, and a stop does not wait for ever on an open pipe', async () => {

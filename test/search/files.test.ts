@@ -38,6 +38,9 @@ test.each([
   [['app.log-20261231.gz', 'app.log-20270101', 'app.log']],
   [['app.2027-01-01T09-00-00-000Z.log.gz', 'app.2027-01-01T10-00-00-000Z.log', 'app.log']],
   [['api-out__2026-12-31_00-00-00.log.gz', 'api-out__2027-01-01_00-00-00.log', 'api-out.log']],
+  [['api-0__2026-12-31_00-00-00.log', 'api-0.log', 'api-1__2026-12-31_00-00-00.log', 'api-1.log']],
+  [['worker-1.log.2.gz', 'worker-1.log.1', 'worker-1.log', 'worker-2.log.1', 'worker-2.log']],
+  [['app-2027-01-01.log.gz', 'app-2027-01-02.log', 'app-2027-01-10.log']],
   [['20261231-0000-01-app.log.gz', '20261231-0000-02-app.log', 'app.log']],
 ])('records with no time come in the order of rotation: %j', async (names) => {
   const { dir, search } = folder(numbered(names, (n) => ({ n })));

@@ -1,9 +1,9 @@
 // Which files a search reads, and in what order.
 import { existsSync, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { basename, relative, resolve } from 'node:path';
 import type { Entry } from '../../sources/file/entry.js';
 import { Paths } from '../../sources/file/paths.js';
-import { originalsOf, sortedByName, withoutGzip } from '../../sources/file/rotation/names.js';
+import { hasDate, originalsOf, sortedByName, withoutGzip } from '../../sources/file/rotation/names.js';
 import { merged, seriesInOrder } from '../../sources/file/rotation/order.js';
 
 export const STDIN = '-';
@@ -32,11 +32,24 @@ export function listFiles(paths: readonly string[]): { files: Entry[]; problems:
   };
 }
 
+/** Tells which log each of the files belongs to. api-1.log is a log of its own if there are rotated files of it. */
+function logsAmong(paths: readonly string[]): (path: string) => string {
+  const undated = new Set(paths.map(withoutGzip).filter((path) => !hasDate(basename(path))));
+  const listedLogOf = (path: string): string | undefined =>
+    [...originalsOf(path, 'suffix'), ...originalsOf(path, 'infix')].find((log) => undated.has(log));
+  const withRotated = new Set(paths.map(listedLogOf));
+  return (path) => {
+    const own = withoutGzip(path);
+    return listedLogOf(path) ?? (withRotated.has(own) ? own : (originalsOf(path).at(0) ?? own));
+  };
+}
+
 /** Each log's rotated files by what their names say, and different logs by when they were last written. */
 function byNames(files: readonly Entry[]): Entry[] {
+  const logOf = logsAmong(files.map(({ path }) => path));
   const logs = new Map<string, Entry[]>();
   for (const file of sortedByName(files, ({ path }) => path)) {
-    const log = originalsOf(file.path).at(0) ?? withoutGzip(file.path);
+    const log = logOf(file.path);
     logs.set(log, [...(logs.get(log) ?? []), file]);
   }
   return merged(Array.from(logs, ([log, entries]) => seriesInOrder(entries, log) ?? entries));

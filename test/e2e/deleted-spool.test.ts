@@ -1,13 +1,14 @@
 // Someone deletes the spool's folder while it is in use, as `git clean` does.
-import { appendFileSync, existsSync, rmSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { appFolder, TO_FILE, withDestination } from '../support/apps.js';
 import { startCollector } from '../support/collector.js';
 import { freePort, ndjson, startDaemon, until } from '../support/index.js';
 
-const deleteSpool = ({ cwd }: { cwd: string }) =>
-  rmSync(join(cwd, 'spool'), { recursive: true, maxRetries: 5 });
+// `rm` fails if the owner makes new files before the folder itself is removed. The old ones are gone all the same.
+const deleteSpool = ({ cwd }: { cwd: string }) => spawnSync('rm', ['-rf', 'spool'], { cwd });
 const numbers = (app: ReturnType<typeof appFolder>) => app.records().map(({ n }) => n);
 
 /** Logs each line of its stdin as `n`, and ends with that. */
@@ -50,8 +51,8 @@ test.each([
   ]),
 ])('%s is kept', async (_, start, log, end) => {
   const app = appFolder();
-  await app.run(`${start} import { rmSync } from 'node:fs';
-    ${log}({ n: 0 }); rmSync('spool', { recursive: true, maxRetries: 5 }); ${log}({ n: 1 }); ${end}`);
+  await app.run(`${start} import { spawnSync } from 'node:child_process';
+    ${log}({ n: 0 }); spawnSync('rm', ['-rf', 'spool']); ${log}({ n: 1 }); ${end}`);
   await app.cli('run', '--once');
   expect(numbers(app)).toContain(1);
 });

@@ -32,9 +32,6 @@ const TICK_MS = { min: 50, max: 4000, perHolder: 1 };
 /** A stream comes in small chunks, and each batch has a cost. So one round's chunks are gathered, up to this in all. */
 const MAX_GATHERED_BYTES = 512 * KiB;
 
-/** A socket's pause is over before the smallest receive window is full, so that its sender never waits. */
-const REST = { minMs: 2, maxMs: 20, bytes: 48 * KiB };
-
 /** Left free before the chunks, for the framer to put its held bytes in. */
 const HEADROOM_BYTES = 64 * KiB;
 /**
@@ -101,8 +98,6 @@ export class StreamFeed implements Holder {
   /** Paused until what it has gathered is handed over. Its writer may be blocked, so it waits for no round. */
   #isBackedUp = false;
   #hasFiller = false;
-  #readAt = -Infinity;
-  #resting: NodeJS.Timeout | undefined;
   #ticker: NodeJS.Timeout | undefined;
 
   /** A stream that is no `connection` cannot be evicted, so it never waits for memory. What it holds still counts. */
@@ -164,6 +159,7 @@ export class StreamFeed implements Holder {
     else destroy();
   }
 
+  /** Chunks gather here, not in the socket: its sender holds small writes back until we read, and a reset drops them. */
   #receive(data: Buffer): void {
     const chunk = this.#withoutFiller(data);
     if (chunk.length === 0) return;
@@ -177,33 +173,14 @@ export class StreamFeed implements Holder {
       this.#isBackedUp = true;
       this.#pause();
       this.#pace.hurry();
-    } else if (this.#pausesAtOnce && !this.isAwaited) this.#restBetweenReads(chunk.length);
+    }
     void this.#pump();
-  }
-
-  /** Each read wakes the process. So a socket that brings many small chunks is left to fill a part of its buffer. */
-  #restBetweenReads(bytes: number): void {
-    const now = performance.now();
-    const sinceMs = now - this.#readAt;
-    this.#readAt = now;
-    const restMs = Math.min(REST.maxMs, (sinceMs * REST.bytes) / bytes);
-    if (sinceMs > 2 * REST.maxMs || bytes > REST.bytes * 1.2 || restMs < REST.minMs || this.#stopping) return;
-    this.#pause();
-    this.#resting ??= setTimeout(() => {
-      this.#resting = undefined;
-      if (this.#state === 'open' && !this.#waiting && !this.#isBackedUp) this.stream.resume();
-    }, restMs);
-  }
-
-  /** Any other stream, such as a TLS socket, reads on into a buffer, from which each rest would let just one chunk. */
-  get #pausesAtOnce(): boolean {
-    return this.stream.readableHighWaterMark === SOCKET_BUFFER_BYTES;
   }
 
   /** Only while a 'data' event is being handled does this stop a socket at once. */
   #pause(): void {
     this.stream.pause();
-    if (!this.#pausesAtOnce) return;
+    if (this.stream.readableHighWaterMark !== SOCKET_BUFFER_BYTES) return;
     this.#hasFiller = true;
     this.stream.unshift(FILLER);
   }

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import startTcp from '../../../src/sources/tcp/index.js';
 import { tcpSourceOptions } from '../../../src/sources/tcp/options.js';
@@ -67,4 +68,19 @@ test('at maxConnections, an idle connection gives way to a new one', async () =>
   });
   await closed(idle);
   expect(source.messages[1]).toContain('its limit of 1 connection');
+});
+
+test('a steady sender that leaves by a reset has had all its lines read', async () => {
+  const source = await tcp();
+  const socket = await connectTo(source.port);
+  const lines = Array.from({ length: 150 }, (_, n) => `{"n":${n}}`);
+  // A small write waits in the sender's system until the one before it is acknowledged, and a reset discards it.
+  for (const line of lines) {
+    socket.write(`${line}\n`);
+    await sleep(1);
+    await nextTurn();
+  }
+  socket.resetAndDestroy();
+  await source.stop();
+  expect(source.lines()).toEqual(lines);
 });

@@ -83,7 +83,7 @@ test('a TLS sender of many small records is kept up with', async () => {
   const socket = connect({ port: daemon.port, host: '127.0.0.1', ca }).on('error', () => {});
   onTestFinished(() => void socket.destroy());
   await once(socket, 'secureConnect');
-  // Each write is a TLS record of its own. At one record for each rest, these would take two minutes.
+  // Each write is a TLS record of its own.
   const lines = Array.from({ length: 6000 }, (_, n) => `{"n":${n}}`);
   for (const [n, line] of lines.entries()) {
     await new Promise((resolve) => socket.write(`${line}\n`, resolve));

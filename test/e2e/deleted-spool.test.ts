@@ -1,5 +1,5 @@
 // Someone deletes the spool's folder while it is in use, as `git clean` does.
-import { spawnSync } from 'node:child_process';
+import { execSync } from 'node:child_process';
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -7,8 +7,9 @@ import { appFolder, TO_FILE, withDestination } from '../support/apps.js';
 import { startCollector } from '../support/collector.js';
 import { freePort, ndjson, startDaemon, until } from '../support/index.js';
 
-// `rm` fails if the owner makes new files before the folder itself is removed. The old ones are gone all the same.
-const deleteSpool = ({ cwd }: { cwd: string }) => spawnSync('rm', ['-rf', 'spool'], { cwd });
+// The owner may make new files before the folder itself is removed. Any other complaint of `rm` fails the command.
+const DELETE_SPOOL = `test -d spool && ! LC_ALL=C rm -rf spool 2>&1 | grep -v 'not empty' >&2`;
+const deleteSpool = ({ cwd }: { cwd: string }) => execSync(DELETE_SPOOL, { cwd });
 const numbers = (app: ReturnType<typeof appFolder>) => app.records().map(({ n }) => n);
 
 /** Logs each line of its stdin as `n`, and ends with that. */
@@ -51,8 +52,8 @@ test.each([
   ]),
 ])('%s is kept', async (_, start, log, end) => {
   const app = appFolder();
-  await app.run(`${start} import { spawnSync } from 'node:child_process';
-    ${log}({ n: 0 }); spawnSync('rm', ['-rf', 'spool']); ${log}({ n: 1 }); ${end}`);
+  await app.run(`${start} import { execSync } from 'node:child_process';
+    ${log}({ n: 0 }); execSync("${DELETE_SPOOL}"); ${log}({ n: 1 }); ${end}`);
   await app.cli('run', '--once');
   expect(numbers(app)).toContain(1);
 });
